@@ -1,0 +1,88 @@
+/* cgrn: evaluate a fitted network from C or C++.
+ *
+ *     cc sim.c $(python -m cgrn config --cflags --libs)
+ *
+ * A network never changes after loading. Every function that takes a const network is reentrant,
+ * allocates nothing, prints nothing and starts no thread. Arrays are row-major, in the user's
+ * units, and must not overlap. A query that holds a NaN or an infinity gives NaN. */
+#ifndef CGRN_H
+#define CGRN_H
+
+#include <stddef.h>
+
+/* An exported model makes these functions static, so that several link into one program. */
+#ifndef CGRN_API
+#define CGRN_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Scratch space is on the stack, under 64 KiB of it, and so the number of inputs has a limit. */
+#define CGRN_MAX_INPUTS 1024
+
+typedef struct cgrn_network cgrn_network;
+
+/* These numbers never change. */
+typedef enum {
+    CGRN_OK = 0,
+    CGRN_ERROR_IO = 1,          /* the file could not be read; errno says why */
+    CGRN_ERROR_MEMORY = 2,      /* out of memory */
+    CGRN_ERROR_NOT_A_MODEL = 3, /* not a .cgrn file */
+    CGRN_ERROR_TRUNCATED = 4,   /* shorter than its header says */
+    CGRN_ERROR_ALTERED = 5,     /* the checksum or the length does not match */
+    CGRN_ERROR_NEWER = 6,       /* written by a later release of cgrn */
+    CGRN_ERROR_INVALID = 7      /* intact, but it describes no network */
+} cgrn_status;
+
+#ifndef CGRN_EVALUATION_ONLY
+
+/* On failure *network is NULL. The network keeps no reference to the path or the bytes. */
+CGRN_API cgrn_status cgrn_load(const char *path, cgrn_network **network);
+CGRN_API cgrn_status cgrn_load_memory(const void *bytes, size_t size, cgrn_network **network);
+
+/* Accepts NULL. */
+CGRN_API void cgrn_free(cgrn_network *network);
+
+/* A sentence that names the cause. Never NULL. */
+CGRN_API const char *cgrn_status_message(cgrn_status status);
+
+#endif
+
+CGRN_API size_t cgrn_n_inputs(const cgrn_network *network);
+CGRN_API size_t cgrn_n_outputs(const cgrn_network *network);
+
+/* UTF-8, owned by the network; NULL if it has no names or the index is out of range. */
+CGRN_API const char *cgrn_input_name(const cgrn_network *network, size_t index);
+CGRN_API const char *cgrn_output_name(const cgrn_network *network, size_t index);
+
+/* x[inputs] -> y[outputs] */
+CGRN_API void cgrn_eval(const cgrn_network *network, const double *x, double *y);
+
+/* x[n][inputs] -> y[n][outputs], bit for bit what cgrn_eval gives for each row */
+CGRN_API void cgrn_eval_batch(const cgrn_network *network, size_t n, const double *x, double *y);
+
+/* Also jacobian[outputs][inputs], from the same pass. */
+CGRN_API void cgrn_eval_jacobian(const cgrn_network *network, const double *x, double *y,
+                                 double *jacobian);
+
+/* Also hessian[outputs][inputs][inputs]. */
+CGRN_API void cgrn_eval_hessian(const cgrn_network *network, const double *x, double *y,
+                                double *jacobian, double *hessian);
+
+/* 1 if x is inside the box of the training inputs and on their span, else 0. */
+CGRN_API int cgrn_contains(const cgrn_network *network, const double *x);
+
+/* Clips each coordinate to the box of the training inputs. `clamped` may be x itself. */
+CGRN_API void cgrn_clamp(const cgrn_network *network, const double *x, double *clamped);
+
+/* "scalar", "avx2", "avx512" or "neon": the fastest that this processor runs, unless the
+ * environment variable CGRN_ISA names another that it runs. */
+CGRN_API const char *cgrn_instruction_set(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,135 @@
+/* The radial kernels and their derivatives, on tiles. Included once per instruction set.
+ *
+ * With d = z - t and r = |d|, the gradient of G(r) is slope d and its Hessian is
+ * slope I + curvature d d'. Where one of these has no limit at r = 0, its singular part is 0. */
+
+#define jet ISA(jet)
+
+typedef struct {
+    tile value, slope, curvature;
+} jet;
+
+/* A query this close is at the centre. The bound keeps 1 / r^4 finite. */
+#define CGRN_AT_CENTER 1e-150
+
+CGRN_INLINE tile ISA(divide_by_square)(tile a, tile r2) {
+    tile limit = v_set(CGRN_AT_CENTER);
+    return v_mul(a, v_zero_below(r2, limit, v_div(v_set(1), v_max(limit, r2))));
+}
+
+CGRN_INLINE tile ISA(divide_by_radius)(tile a, tile r2) {
+    tile limit = v_set(CGRN_AT_CENTER);
+    return v_mul(a, v_zero_below(r2, limit, v_rsqrt(v_max(limit, r2))));
+}
+
+/* a (-r^2)^n */
+CGRN_INLINE tile ISA(times_signed_power)(tile a, tile r2, size_t n) {
+    for (size_t i = 0; i < n; i++)
+        a = v_mul(a, v_sub(v_set(0), r2));
+    return a;
+}
+
+/* (-1)^(n+1) r^(2n+1) */
+CGRN_INLINE jet ISA(odd_power)(tile r2, size_t n) {
+    const double power = 2.0 * (double)n + 1;
+    tile value = ISA(times_signed_power)(v_sub(v_set(0), v_sqrt(r2)), r2, n);
+    tile slope = ISA(divide_by_square)(v_times(power, value), r2);
+    return (jet){value, slope, ISA(divide_by_square)(v_times(power - 2, slope), r2)};
+}
+
+/* (-1)^(n+1) r^(2n) ln r, for n >= 1 */
+CGRN_INLINE jet ISA(log_power)(tile r2, size_t n) {
+    const double power = 2.0 * (double)n;
+    tile monomial = ISA(times_signed_power)(r2, r2, n - 1);
+    tile value = v_mul(monomial, v_half_log(r2));
+    tile slope = ISA(divide_by_square)(v_fma(v_set(power), value, monomial), r2);
+    tile bend = v_fma(v_set(power - 2), slope, ISA(divide_by_square)(v_times(power, monomial), r2));
+    return (jet){value, slope, ISA(divide_by_square)(bend, r2)};
+}
+
+/* -sqrt(1 + r^2) */
+CGRN_INLINE jet ISA(multiquadric)(tile r2) {
+    tile value = v_sub(v_set(0), v_sqrt(v_add(v_set(1), r2)));
+    tile slope = v_div(v_set(1), value);
+    return (jet){value, slope, v_mul(v_times(-1, slope), v_mul(slope, slope))};
+}
+
+/* 1 / sqrt(1 + r^2) */
+CGRN_INLINE jet ISA(inverse_multiquadric)(tile r2) {
+    tile value = v_rsqrt(v_add(v_set(1), r2));
+    tile square = v_mul(value, value);
+    tile slope = v_mul(v_times(-1, value), square);
+    return (jet){value, slope, v_mul(v_times(-3, slope), square)};
+}
+
+/* 1 / (1 + r^2) */
+CGRN_INLINE jet ISA(inverse_quadratic)(tile r2) {
+    tile value = v_div(v_set(1), v_add(v_set(1), r2));
+    tile slope = v_mul(v_times(-2, value), value);
+    return (jet){value, slope, v_mul(v_times(-4, slope), value)};
+}
+
+/* exp(-r^2) */
+CGRN_INLINE jet ISA(gaussian)(tile r2) {
+    tile value = v_exp_negative(r2);
+    return (jet){value, v_times(-2, value), v_times(4, value)};
+}
+
+/* exp(-r) */
+CGRN_INLINE jet ISA(exponential)(tile r2) {
+    tile value = v_exp_negative(v_sqrt(r2));
+    tile steepness = ISA(divide_by_radius)(value, r2);
+    tile curvature = ISA(divide_by_square)(v_add(value, steepness), r2);
+    return (jet){value, v_times(-1, steepness), curvature};
+}
+
+/* sqrt(factor) r, capped where exp(-s) is 0 so that a distant query meets no 0 * infinity. */
+CGRN_INLINE tile ISA(matern_argument)(tile r2, double factor) {
+    return v_min(v_set(CGRN_EXP_CUTOFF), v_sqrt(v_times(factor, r2)));
+}
+
+/* (1 + s) exp(-s), s = sqrt(3) r */
+CGRN_INLINE jet ISA(matern32)(tile r2) {
+    tile s = ISA(matern_argument)(r2, 3), decay = v_exp_negative(s);
+    tile curvature = ISA(divide_by_radius)(v_times(5.196152422706632 /* 3^1.5 */, decay), r2);
+    return (jet){v_fma(s, decay, decay), v_times(-3, decay), curvature};
+}
+
+/* (1 + s + s^2 / 3) exp(-s), s = sqrt(5) r */
+CGRN_INLINE jet ISA(matern52)(tile r2) {
+    tile s = ISA(matern_argument)(r2, 5), decay = v_exp_negative(s);
+    tile value = v_mul(v_fma(v_fma(s, v_set(1.0 / 3), v_set(1)), s, v_set(1)), decay);
+    return (jet){value, v_times(-5.0 / 3, v_fma(s, decay, decay)), v_times(25.0 / 3, decay)};
+}
+
+/* Callers pass a constant family, so one formula is inlined, less the derivatives they ignore. */
+CGRN_INLINE jet ISA(kernel)(cgrn_family family, size_t order, tile r2) {
+    switch (family) {
+    case CGRN_ODD_POWER: return ISA(odd_power)(r2, order);
+    case CGRN_LOG_POWER: return ISA(log_power)(r2, order);
+    case CGRN_MULTIQUADRIC: return ISA(multiquadric)(r2);
+    case CGRN_INVERSE_MULTIQUADRIC: return ISA(inverse_multiquadric)(r2);
+    case CGRN_INVERSE_QUADRATIC: return ISA(inverse_quadratic)(r2);
+    case CGRN_GAUSSIAN: return ISA(gaussian)(r2);
+    case CGRN_EXPONENTIAL: return ISA(exponential)(r2);
+    case CGRN_MATERN32: return ISA(matern32)(r2);
+    default: return ISA(matern52)(r2);
+    }
+}
+
+/* Runs step(family) with the family as a constant. An exported model sets CGRN_FAMILIES to the
+ * bit mask of those it uses, and compiles no others. */
+#ifndef CGRN_FAMILIES
+#define CGRN_FAMILIES (~0u)
+#endif
+/* clang-format off */
+#define CGRN_CASE(family, step) case family: if (CGRN_FAMILIES >> family & 1) { step(family); } break;
+#define CGRN_WITH_FAMILY(family, step)                                                     \
+    switch (family) {                                                                      \
+        CGRN_CASE(CGRN_ODD_POWER, step) CGRN_CASE(CGRN_LOG_POWER, step)                    \
+        CGRN_CASE(CGRN_MULTIQUADRIC, step) CGRN_CASE(CGRN_INVERSE_MULTIQUADRIC, step)      \
+        CGRN_CASE(CGRN_INVERSE_QUADRATIC, step) CGRN_CASE(CGRN_GAUSSIAN, step)             \
+        CGRN_CASE(CGRN_EXPONENTIAL, step) CGRN_CASE(CGRN_MATERN32, step)                   \
+        CGRN_CASE(CGRN_MATERN52, step)                                                     \
+    }
+/* clang-format on */

@@ -1,0 +1,54 @@
+/* The affine map z = W (x - origin), and the chain rule through it. */
+#ifndef CGRN_MAP_H
+#define CGRN_MAP_H
+
+#include "network.h"
+
+/* A cgrn_map with its arrays located. */
+typedef struct {
+    size_t n_inputs, rank, dense;
+    const double *origin, *matrix;
+} cgrn_affine;
+
+static CGRN_FORCE_INLINE cgrn_affine cgrn_locate(const cgrn_network *network, const cgrn_map *map) {
+    return (cgrn_affine){network->layout.n_inputs, map->rank, map->dense,
+                         network->numbers + map->origin, network->numbers + map->matrix};
+}
+
+/* The origin goes first: at map coordinates, W x - W origin would cancel. */
+static CGRN_FORCE_INLINE void cgrn_project(const cgrn_affine *map, const double *x, double *z) {
+    const size_t d = map->n_inputs;
+    if (!map->dense) {
+        for (size_t j = 0; j < d; j++)
+            z[j] = map->matrix[j] * (x[j] - map->origin[j]);
+        return;
+    }
+    for (size_t axis = 0; axis < map->rank; axis++) {
+        double sum = 0;
+        for (size_t j = 0; j < d; j++)
+            sum += map->matrix[axis * d + j] * (x[j] - map->origin[j]);
+        z[axis] = sum;
+    }
+}
+
+/* gradient += weight * the gradient of z[axis] */
+static CGRN_FORCE_INLINE void cgrn_add_gradient(const cgrn_affine *map, size_t axis, double weight,
+                                                double *gradient) {
+    if (!map->dense) {
+        gradient[axis] += weight * map->matrix[axis];
+        return;
+    }
+    const double *row = map->matrix + axis * map->n_inputs;
+    for (size_t j = 0; j < map->n_inputs; j++)
+        gradient[j] += weight * row[j];
+}
+
+/* hessian += the outer product of the gradient of z[axis] with `gradient` */
+static inline void cgrn_add_outer(const cgrn_affine *map, size_t axis, const double *gradient,
+                                  double *hessian) {
+    const size_t d = map->n_inputs;
+    for (size_t i = 0; i < d; i++)
+        cgrn_add_gradient(map, axis, gradient[i], hessian + i * d);
+}
+
+#endif

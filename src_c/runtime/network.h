@@ -1,0 +1,95 @@
+/* What a network is made of:
+ *
+ *     f(x) = p(W_p (x - shift)) + sum over terms and centres of c G(|W (x - origin) - t|)
+ *
+ * Arrays are named by their offset into one pool of doubles, so the same structs describe a file
+ * (the pool is its bytes), a loaded network, and the static constants of an exported one. */
+#ifndef CGRN_NETWORK_H
+#define CGRN_NETWORK_H
+
+#include "cgrn.h"
+#include "../vector/platform.h"
+
+/* Centres are stored in panels of this many, axis by axis: a whole number of tiles on every
+ * instruction set. The last panel is padded with copies of the last centre, of coefficient 0. */
+#define CGRN_PANEL 32
+
+/* Where axis 0 of centre i is; the next axis is CGRN_PANEL further on. */
+#define CGRN_CENTER(panels, rank, i)                                                               \
+    ((panels) + (i) / CGRN_PANEL * CGRN_PANEL * (rank) + (i) % CGRN_PANEL)
+
+#define CGRN_MAX_DEGREE 32
+
+/* The numbers are those of the file format. kernels.h has the formulas. */
+typedef enum {
+    CGRN_ODD_POWER = 0,
+    CGRN_LOG_POWER = 1,
+    CGRN_MULTIQUADRIC = 2,
+    CGRN_INVERSE_MULTIQUADRIC = 3,
+    CGRN_INVERSE_QUADRATIC = 4,
+    CGRN_GAUSSIAN = 5,
+    CGRN_EXPONENTIAL = 6,
+    CGRN_MATERN32 = 7,
+    CGRN_MATERN52 = 8,
+    CGRN_N_FAMILIES
+} cgrn_family;
+
+/* What evaluation does with a query outside the domain. */
+typedef enum { CGRN_EXTRAPOLATE = 0, CGRN_CLAMP = 1, CGRN_NAN = 2 } cgrn_outside;
+
+typedef struct {
+    size_t family;
+    size_t order; /* n in r^(2n+1) and r^(2n) ln r; 0 for the other families */
+} cgrn_kernel;
+
+/* z = W (x - origin) */
+typedef struct {
+    size_t rank;   /* the length of z */
+    size_t dense;  /* 0 if W is diagonal */
+    size_t origin; /* [inputs] */
+    size_t matrix; /* [rank][inputs], or the diagonal */
+} cgrn_map;
+
+typedef struct {
+    size_t lower, upper; /* [inputs]: the box */
+    size_t anchor;       /* [inputs]: a point of the span */
+    size_t n_normals;
+    size_t normals; /* [n_normals][inputs]: on the span, |normal . (x - anchor)| <= 1 */
+} cgrn_domain;
+
+typedef struct {
+    cgrn_map map;
+    size_t degree;
+    size_t n_monomials;
+    size_t coefficients; /* [n_monomials][outputs], in the order of polynomial.h */
+} cgrn_polynomial;
+
+typedef struct {
+    cgrn_kernel kernel;
+    cgrn_map map;
+    size_t n_centers;
+    size_t centers;      /* in a file [n_centers][rank]; loaded [panels][rank][CGRN_PANEL] */
+    size_t coefficients; /* in a file [n_centers][outputs]; loaded [outputs][padded centres] */
+} cgrn_term;
+
+typedef struct {
+    size_t n_inputs, n_outputs;
+    size_t is_scalar; /* fitted to a one-dimensional y: Python drops the output axis */
+    size_t outside;
+    cgrn_domain domain;
+    cgrn_polynomial polynomial;
+    size_t n_terms;
+} cgrn_layout;
+
+struct cgrn_network {
+    cgrn_layout layout;
+    const cgrn_term *terms;
+    size_t n_numbers;
+    const double *numbers;
+    const char *const *input_names, *const *output_names; /* either may be NULL */
+};
+
+/* The position of cgrn_instruction_set() in cgrn_isa_names. */
+CGRN_API int cgrn_isa(void);
+
+#endif

@@ -1,0 +1,69 @@
+/* What differs between compilers and processors, and how per-instruction-set code is named. */
+#ifndef CGRN_PLATFORM_H
+#define CGRN_PLATFORM_H
+
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* CGRN_SIMDE runs the x86 code on any processor, through portable intrinsics; it is for tests. */
+#if defined(CGRN_SIMDE)
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512.h>
+#define CGRN_X86
+#elif defined(__x86_64__) || defined(_M_X64)
+#include <immintrin.h>
+#define CGRN_X86
+#elif defined(__aarch64__) || defined(_M_ARM64)
+#include <arm_neon.h>
+#define CGRN_ARM
+#endif
+
+/* Each function names its own instruction set, so one file holds them all and needs no flags. */
+#if defined(CGRN_SIMDE)
+#define CGRN_TARGET(features)
+#define CGRN_FORCE_INLINE inline
+#elif defined(__GNUC__) || defined(__clang__)
+#define CGRN_TARGET(features) __attribute__((target(features)))
+#define CGRN_FORCE_INLINE inline __attribute__((always_inline, unused))
+#else
+#define CGRN_TARGET(features)
+#define CGRN_FORCE_INLINE __forceinline
+#endif
+
+/* An instruction set's header defines CGRN_ISA and CGRN_ISA_TARGET; these follow from them. */
+#define CGRN_INLINE static CGRN_FORCE_INLINE CGRN_ISA_TARGET
+#define CGRN_ROUTINE static inline CGRN_ISA_TARGET
+#define CGRN_PASTE(isa, name) cgrn_##isa##_##name
+#define CGRN_JOIN(isa, name) CGRN_PASTE(isa, name)
+#define ISA(name) CGRN_JOIN(CGRN_ISA, name)
+
+/* One register of CGRN_LANES doubles. Each instruction set defines it, and on it:
+ *
+ *   set, load, store        broadcast; unaligned memory access
+ *   add, sub, mul, div, fma fma(a, b, c) = a b + c, fused wherever the hardware can
+ *   min, max                NaN if the second argument is NaN
+ *   sqrt, rsqrt             within 2 ulp; rsqrt, 1 / sqrt, needs a positive argument
+ *   zero_below(x, limit, a) 0 where x < limit, else a
+ *   total                   the sum of the lanes, in a fixed order
+ *   bits_add, bits_and, bits_up, bits_down
+ *                           integer operations on the bit patterns; the shifts are by 52 */
+#define reg ISA(reg)
+
+#define CGRN_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define CGRN_ROUND_UP(n, step) (((n) + (step) - 1) / (step) * (step))
+
+static inline double cgrn_from_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline uint64_t cgrn_to_bits(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+#endif
