@@ -1,0 +1,51 @@
+"""Generalized Regularization Networks: fit in Python, run in C.
+
+The layers, each of which imports only from those after it:
+
+    estimators   scikit-learn estimators, and the replacement for SciPy's RBFInterpolator
+    fitting      arrays in, Network out: sites, solvers, and the choice of smoothing and width
+    model        Network, its file format, and the table of kernels; NumPy only
+    _native      the Cython binding of src_c, and the threads that run it
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from cgrn.config import show_config
+from cgrn.model.distances import kernel_matrix, weighted_distances
+from cgrn.model.kernels import duchon
+from cgrn.model.network import Network, load
+
+if TYPE_CHECKING:
+    from cgrn.estimators.interpolator import RBFInterpolator
+    from cgrn.estimators.regularization import RegularizationNetwork
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Network",
+    "RBFInterpolator",
+    "RegularizationNetwork",
+    "duchon",
+    "kernel_matrix",
+    "load",
+    "show_config",
+    "weighted_distances",
+]
+
+# Imported on first use: SciPy and scikit-learn take a second to start, and evaluation needs neither.
+_LAZY = {
+    "RBFInterpolator": "cgrn.estimators.interpolator",
+    "RegularizationNetwork": "cgrn.estimators.regularization",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'cgrn' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(_LAZY[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})

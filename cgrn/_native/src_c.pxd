@@ -1,0 +1,96 @@
+# Declarations of src_c, for cgrn's own modules.
+
+from libc.stdint cimport uint64_t
+
+
+cdef extern from "runtime/network.h" nogil:
+    enum:
+        CGRN_MAX_INPUTS
+        CGRN_MAX_DEGREE
+
+    ctypedef enum cgrn_status:
+        CGRN_OK
+        CGRN_ERROR_MEMORY
+
+    ctypedef struct cgrn_kernel:
+        size_t family, order
+
+    ctypedef struct cgrn_map:
+        size_t rank, dense, origin, matrix
+
+    ctypedef struct cgrn_domain:
+        size_t lower, upper, anchor, n_normals, normals
+
+    ctypedef struct cgrn_polynomial:
+        cgrn_map map
+        size_t degree, n_monomials, coefficients
+
+    ctypedef struct cgrn_term:
+        cgrn_kernel kernel
+        cgrn_map map
+        size_t n_centers, centers, coefficients
+
+    ctypedef struct cgrn_layout:
+        size_t n_inputs, n_outputs, is_scalar, outside
+        cgrn_domain domain
+        cgrn_polynomial polynomial
+        size_t n_terms
+
+    ctypedef struct cgrn_network:
+        cgrn_layout layout
+        const cgrn_term *terms
+        size_t n_numbers
+        const double *numbers
+
+    void cgrn_free(cgrn_network *network)
+    const char *cgrn_status_message(cgrn_status status)
+    const char *cgrn_instruction_set()
+    const char *cgrn_input_name(const cgrn_network *network, size_t index)
+    const char *cgrn_output_name(const cgrn_network *network, size_t index)
+    void cgrn_eval_batch(const cgrn_network *network, size_t n, const double *x, double *y)
+    void cgrn_eval_hessian(
+        const cgrn_network *network, const double *x, double *y, double *jacobian, double *hessian
+    )
+    int cgrn_contains(const cgrn_network *network, const double *x)
+
+
+cdef extern from "runtime/reader.h" nogil:
+    enum:
+        CGRN_FORMAT_VERSION
+        CGRN_HEADER_SIZE
+
+    ctypedef struct cgrn_contents:
+        cgrn_layout layout
+
+    cgrn_status cgrn_read_header(const unsigned char *bytes, size_t size, uint64_t *length)
+    cgrn_status cgrn_verify(const unsigned char *bytes, size_t size)
+    cgrn_status cgrn_read(
+        const unsigned char *bytes, size_t size, cgrn_contents *contents, cgrn_term *terms
+    )
+    cgrn_status cgrn_build(const unsigned char *bytes, size_t size, cgrn_network **network)
+
+
+cdef extern from "fitting/matrices.h" nogil:
+    ctypedef struct cgrn_affine:
+        size_t n_inputs, rank, dense
+        const double *origin
+        const double *matrix
+
+    ctypedef struct cgrn_centers:
+        size_t count, rank
+        const double *panels
+
+    size_t cgrn_packed_size(size_t count, size_t rank)
+    void cgrn_pack(size_t count, size_t rank, const double *points, double *panels)
+    void cgrn_project_rows(const cgrn_affine *map, size_t n, const double *x, double *z)
+    void cgrn_distance_rows(const cgrn_centers *centers, size_t n, const double *z, double *out)
+    void cgrn_kernel_rows(
+        cgrn_kernel kernel, const cgrn_centers *centers, size_t n, const double *z, double *out
+    )
+    void cgrn_kernel_triangle(
+        cgrn_kernel kernel, const cgrn_centers *centers, const double *z, const double *scale,
+        size_t first, size_t last, double *matrix
+    )
+    void cgrn_monomial_rows(size_t rank, size_t count, size_t n, const double *u, double *out)
+    size_t cgrn_basis_size(const cgrn_network *network)
+    void cgrn_basis_rows(const cgrn_network *network, size_t n, const double *x, double *out)

@@ -1,0 +1,7 @@
+"""Names for the arrays that every layer passes around."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]

@@ -1,0 +1,1 @@
+"""The one representation of a model, its file format and its kernels. NumPy only."""

@@ -1,0 +1,46 @@
+"""Users' arrays, checked and converted to plain float64."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cgrn._native.scans import first_bad_row
+from cgrn._native.types import Array
+
+
+def refuse_masked(array: Any, name: str) -> None:
+    """Raise if a masked array has masked entries: converting it would expose what they hide."""
+    if type(array) is not np.ndarray and np.ma.is_masked(array):
+        row = np.argwhere(np.atleast_1d(array.mask))[0, 0]
+        raise ValueError(f"`{name}` has a masked entry in row {row}. Drop or fill that row.")
+
+
+def finite_array(array: ArrayLike, name: str) -> Array:
+    """Return a plain array of at least one dimension, or raise and name the row at fault."""
+    refuse_masked(array, name)
+    numbers = np.asarray(array)
+    if numbers.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: `{name}` must be real.")
+    numbers = np.ascontiguousarray(numbers, np.float64)
+    if not numbers.flags.aligned:
+        numbers = numbers.copy()
+    row = first_bad_row(numbers)
+    if row >= 0:
+        fault = "NaN" if np.isnan(numbers[row]).any() else "infinity"
+        raise ValueError(f"`{name}` contains {fault} in row {row}. Drop or fill that row.")
+    return numbers
+
+
+def as_metric(W: ArrayLike, n_inputs: int, name: str) -> Array:
+    """Return a scalar, diagonal or matrix as a diagonal, or a matrix no taller than it is wide."""
+    matrix = finite_array(W, name)
+    if np.ndim(W) == 0:
+        return np.full(n_inputs, matrix[0])
+    if matrix.ndim > 2 or matrix.shape[-1] != n_inputs or not matrix.size:
+        raise ValueError(
+            f"`{name}` must be a number, or have shape ({n_inputs},) or (rows, {n_inputs}); "
+            f"got {matrix.shape}."
+        )
+    # Only W'W matters, and the triangular factor has the same.
+    return np.ascontiguousarray(np.linalg.qr(matrix, "r")) if len(matrix) > n_inputs else matrix

@@ -1,0 +1,81 @@
+"""The table of radial kernels. Their formulas are in src_c/runtime/kernels.h.
+
+Signs make each kernel matrix positive definite on coefficients that annihilate the polynomials
+of `min_degree`. The wrong sign would put poles at positive values of the smoothing.
+"""
+
+from typing import NamedTuple
+
+from cgrn._native.evaluator import MAX_DEGREE
+
+# The values of cgrn_family.
+_ODD_POWER, _LOG_POWER = 0, 1
+
+
+class Kernel(NamedTuple):
+    """What fitting needs to know about a kernel."""
+
+    name: str
+    family: int
+    order: int = 0
+    min_degree: int = -1
+
+    @property
+    def has_width(self) -> bool:
+        """False for splines, where a change of scale only amounts to a change of smoothing."""
+        return self.family > _LOG_POWER
+
+
+def _spline(power: int, name: str) -> Kernel:
+    return Kernel(name, _ODD_POWER if power % 2 else _LOG_POWER, power // 2, power // 2)
+
+
+_SPLINE_NAMES = {1: "linear", 2: "thin_plate_spline", 3: "cubic", 5: "quintic"}
+_MAX_POWER = 2 * MAX_DEGREE + 1
+_SPLINES = {
+    f"duchon_{power}": _spline(power, _SPLINE_NAMES.get(power, f"duchon_{power}"))
+    for power in range(1, _MAX_POWER + 1)
+}
+_NAMED = [
+    *(_SPLINES[f"duchon_{power}"] for power in _SPLINE_NAMES),
+    Kernel("multiquadric", 2, min_degree=0),
+    Kernel("inverse_multiquadric", 3),
+    Kernel("inverse_quadratic", 4),
+    Kernel("gaussian", 5),
+    Kernel("exponential", 6),
+    Kernel("matern32", 7),
+    Kernel("matern52", 8),
+]
+_BY_NAME = {kernel.name: kernel for kernel in _NAMED} | _SPLINES
+BY_CODE = {(kernel.family, kernel.order): kernel for kernel in _BY_NAME.values()}
+
+
+def get_kernel(name: str) -> Kernel:
+    """Look a kernel up by its name, in any letter case."""
+    kernel = _BY_NAME.get(name.lower()) if isinstance(name, str) else None
+    if kernel is None:
+        names = ", ".join(repr(known.name) for known in _NAMED)
+        raise ValueError(
+            f"`kernel` must be one of {names}, or 'duchon_1' to 'duchon_{_MAX_POWER}'; "
+            f"got {name!r}."
+        )
+    return kernel
+
+
+def duchon(order: int, dimension: int) -> str:
+    """Return the name of the kernel of Duchon's spline of a given order.
+
+    That spline minimises the integral of the squared derivatives of `order` over `dimension`
+    inputs. Its kernel is r^p for odd p = 2 order - dimension, and r^p ln r for even p, up to sign.
+    Its null space has degree ``order - 1``: pass that as `degree`, since the default is the least
+    degree that the kernel needs, which in three dimensions and more is lower.
+
+    >>> duchon(2, 2), duchon(3, 2)
+    ('thin_plate_spline', 'duchon_4')
+    """
+    if dimension < 1 or 2 * order <= dimension:
+        raise ValueError(
+            f"A Duchon spline needs 2 * order > dimension > 0; got order {order} "
+            f"in dimension {dimension}."
+        )
+    return get_kernel(f"duchon_{2 * order - dimension}").name

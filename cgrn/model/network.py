@@ -1,0 +1,182 @@
+"""`Network`: the one kind of model that every estimator produces."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cgrn._native.evaluator import HEADER_SIZE, Evaluator, check_header
+from cgrn._native.types import Array
+from cgrn.model import encoding, queries
+from cgrn.model.files import StrPath, write_atomically
+from cgrn.model.parts import Domain, Polynomial, RadialTerm
+
+# From here on, one matrix product beats a pass over the kernel values for each output.
+_MANY_OUTPUTS, _MANY_POINTS = 32, 8
+
+
+class Network(Evaluator):
+    """A polynomial plus a sum of terms: immutable, and safe to share between threads.
+
+        f(x) = p(x) + sum over terms and their centres t of c G(|W (x - origin) - t|)
+
+    Get one from an estimator's ``network_`` or from `load`. Call it on one point, shape
+    (inputs,), or on many, shape (..., inputs), optionally with ``out=``. Inputs, values and
+    derivatives are in the user's units. A query that holds a NaN or an infinity gives NaN in its
+    own row.
+
+    Parameters
+    ----------
+    polynomial, terms, domain
+        The parts, from `cgrn.model.parts`. They are copied.
+    is_scalar : bool
+        Leave the axis of outputs out of every result. There must be one output.
+    outside : {"extrapolate", "clamp", "nan"}
+        What becomes of a query for which `contains` is false: nothing; each coordinate is clipped
+        to the training box; or the result is NaN.
+    input_names, output_names : sequence of str, optional
+    """
+
+    def __init__(
+        self,
+        polynomial: Polynomial,
+        terms: Sequence[RadialTerm],
+        domain: Domain,
+        *,
+        is_scalar: bool = False,
+        outside: str = "extrapolate",
+        input_names: Sequence[str] | None = None,
+        output_names: Sequence[str] | None = None,
+    ) -> None:
+        file = encoding.encode(
+            polynomial, terms, domain, is_scalar, outside, input_names, output_names
+        )
+        self._open(file, False)
+
+    @classmethod
+    def from_bytes(cls, file: bytes) -> Self:
+        """Read the contents of a ``.cgrn`` file. Raises ValueError if they are damaged."""
+        network = cls.__new__(cls)
+        network._open(file if type(file) is bytes else bytes(memoryview(file)), True)
+        _ = network.input_names, network.output_names  # C does not check that they are UTF-8
+        return network
+
+    def to_bytes(self) -> bytes:
+        """Return the contents of this network's ``.cgrn`` file."""
+        return encoding.seal(self._file)
+
+    def save(self, path: StrPath) -> None:
+        """Write a ``.cgrn`` file. If that fails, any file already at `path` is left as it was."""
+        write_atomically(path, self.to_bytes())
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Self], tuple[bytes]]:
+        return type(self).from_bytes, (self.to_bytes(),)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("A Network cannot be changed; `replace` returns an altered copy.")
+
+    @cached_property
+    def _parts(self) -> encoding.Parts:
+        return encoding.decode(self)
+
+    @property
+    def polynomial(self) -> Polynomial:
+        """The polynomial part."""
+        return self._parts.polynomial
+
+    @property
+    def terms(self) -> tuple[RadialTerm, ...]:
+        """The terms, each with its kernel, metric, centres and coefficients."""
+        return self._parts.terms
+
+    @property
+    def domain(self) -> Domain:
+        """The box and the span of the training inputs."""
+        return self._parts.domain
+
+    @property
+    def outside(self) -> str:
+        """What becomes of a query outside the domain: "extrapolate", "clamp" or "nan"."""
+        return self._parts.outside
+
+    @property
+    def n_centers(self) -> int:
+        """The number of centres, over all terms."""
+        return sum(len(term.centers) for term in self.terms)
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a copy with some of the constructor's arguments changed.
+
+        For example ``net.replace(outside="clamp")`` or ``net.replace(output_names=["drag"])``.
+        """
+        current = self._parts._asdict() | {
+            "is_scalar": not self.output_shape,
+            "input_names": self.input_names,
+            "output_names": self.output_names,
+        }
+        return type(self)(**(current | changes))
+
+    def contains(self, x: ArrayLike) -> NDArray[np.bool_]:
+        """Return whether each point is inside the training box and on the span of the data."""
+        return queries.locate(self, queries.Query(self, x))[()]
+
+    @cached_property
+    def _coefficients(self) -> Array:
+        return np.vstack([part.coefficients for part in (self.polynomial, *self.terms)])
+
+    def _evaluate(self, x: ArrayLike, derivatives: int, out: Array | None) -> tuple[Array, ...]:
+        """Return the value and `derivatives` of its derivatives, at any query."""
+        query = queries.Query(self, x)
+        n, d, q = len(query.rows), self.n_inputs, self.n_outputs
+        shape = query.shape + self.output_shape
+        if out is not None and not _can_hold(out, shape):
+            raise ValueError(f"`out` must be a writeable float64 array of shape {shape}.")
+        is_direct = (
+            out is not None and out.flags.carray and not np.may_share_memory(out, query.rows)
+        )
+        results = [np.asarray(out).reshape(n, q) if is_direct else np.empty((n, q))]
+        results += [np.empty((n, q) + (d,) * order) for order in range(1, derivatives + 1)]
+
+        if not derivatives and q >= _MANY_OUTPUTS and n >= _MANY_POINTS:
+            queries.evaluate_by_product(self, query, self._coefficients, results[0])
+        else:
+            queries.evaluate(self, query, results)
+
+        if out is None:
+            return tuple(result.reshape(shape + result.shape[2:])[()] for result in results)
+        if not is_direct:
+            out[...] = results[0].reshape(shape)
+        return (out,)
+
+    def __repr__(self) -> str:
+        kernels = "+".join(dict.fromkeys(term.kernel for term in self.terms)) or "no"
+        return (
+            f"<cgrn.Network: {self.n_inputs} -> {self.n_outputs}, {self.n_centers} {kernels} "
+            f"centres, degree {self.polynomial.degree}, outside={self.outside!r}>"
+        )
+
+
+def _can_hold(out: object, shape: tuple[int, ...]) -> bool:
+    return (
+        isinstance(out, np.ndarray)
+        and out.shape == shape
+        and out.dtype == np.float64
+        and out.flags.writeable
+    )
+
+
+def load(path: StrPath) -> Network:
+    """Read a network from a ``.cgrn`` file.
+
+    Raises ValueError, naming the cause, if the file is truncated, altered, from a newer release or
+    not a model at all.
+    """
+    with open(path, "rb") as stream:
+        try:
+            header = stream.read(HEADER_SIZE)
+            check_header(header)  # before reading what may be a huge file of another kind
+            return Network.from_bytes(header + stream.read())
+        except ValueError as error:
+            raise ValueError(f"Cannot load {path}: {error}.") from None
