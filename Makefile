@@ -1,0 +1,74 @@
+# Each target does its own set-up, in .venv and build/. docs/contributing.md describes them.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+
+# Folders are listed too, so that deleting a file also rebuilds the wheel.
+WHEEL_SOURCES := setup.py pyproject.toml MANIFEST.in $(shell find cgrn src_c \
+	\( -name __pycache__ -o -name '*.so' -o -path src_c/tests \) -prune -o -print)
+C_FILES := $(shell find $(wildcard cgrn src_c tests examples benchmarks) -name '*.[ch]')
+CYTHON_FILES := $(shell find $(wildcard cgrn tests examples) -name '*.pyx' -o -name '*.pxd')
+C_TESTS := $(MAKE) --no-print-directory -f src_c/tests/Makefile
+
+.PHONY: test test-python test-c test-c-all fuzz demo bench lint format clean
+
+test: test-c test-python
+
+# From tests/, where neither pytest nor its subprocesses can import the checkout's cgrn/.
+test-python: $(VENV)/has-cgrn $(VENV)/has-group-test
+	cd tests && $(BIN)/pytest $(ARGS)
+
+test-c:
+	+@$(C_TESTS) test
+
+test-c-all:
+	+@$(C_TESTS) test-all
+
+fuzz:
+	+@$(C_TESTS) fuzz VARIANT=fuzz
+
+demo: $(VENV)/has-cgrn
+	$(BIN)/python examples/demo.py
+
+# The links put the benchmarks on the path without the checkout's cgrn/.
+bench: $(VENV)/has-cgrn $(VENV)/has-group-bench
+	@mkdir -p build/bench && ln -sf $(abspath $(wildcard *benchmarks)) build/bench
+	PYTHONSAFEPATH=1 PYTHONPATH=$(abspath build/bench) $(BIN)/python -m benchmarks $(ARGS)
+
+lint: $(VENV)/has-cgrn $(VENV)/has-group-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/cython-lint $(CYTHON_FILES)
+	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+
+format: $(VENV)/has-group-lint
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	@$(BIN)/clang-format -i $(C_FILES)
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info .*_cache .hypothesis tests/.hypothesis
+	find . -name __pycache__ -prune -exec rm -rf {} +
+
+$(VENV)/has-pip:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	@touch $@
+
+$(VENV)/has-group-%: pyproject.toml $(VENV)/has-pip
+	$(BIN)/python -m pip install --quiet --group $*
+	@touch $@
+
+# setuptools would put the leftovers of an earlier build into the wheel.
+$(VENV)/has-cgrn: $(WHEEL_SOURCES) $(VENV)/has-pip
+	rm -rf build/wheel build/lib.* build/bdist.* *.egg-info
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir build/wheel .
+	$(BIN)/python -m pip install --quiet --no-deps --force-reinstall build/wheel/*.whl
+	$(BIN)/python -m pip install --quiet "$$(echo build/wheel/*.whl)[plot]"
+	@touch $@
+
+# Two pips must not write to one environment at once. The C tests still build in parallel.
+.NOTPARALLEL:
