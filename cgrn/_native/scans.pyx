@@ -1,6 +1,6 @@
 """Single passes over tables of samples.
 
-NumPy needs several calls and temporaries for each, which would cost more than a small fit's algebra.
+NumPy needs several calls for each, which together would cost more than a small fit's algebra.
 """
 
 cimport numpy as cnp
@@ -22,21 +22,29 @@ def first_bad_row(table):
     return -1
 
 
-def bounding_box(table):
-    """Return the least value, the greatest, the middle and half the range of each column."""
+def bounding_box(table, bint same_units):
+    """Return each column's least value, greatest, middle, and the scale that maps it to [-1, 1].
+
+    The scale is 0 for a column that varies only by rounding: its own, or with `same_units` that of
+    the widest column.
+    """
     cdef Py_ssize_t i, j, n = extent(table, 0), d = extent(table, 1)
     box = new_vector(d), new_vector(d), new_vector(d), new_vector(d)
     cdef const double *x = numbers(table, max(n, 1) * d)
     cdef double *lower = data(box[0])
     cdef double *upper = data(box[1])
+    cdef double middle, half, least = DBL_MIN / DBL_EPSILON
     for j in range(d):
         lower[j] = upper[j] = x[j]
     for i in range(1, n):
         for j in range(d):
             lower[j], upper[j] = min(lower[j], x[i * d + j]), max(upper[j], x[i * d + j])
+    for j in range(d if same_units else 0):
+        least = max(least, upper[j] / 2 - lower[j] / 2)
     for j in range(d):
-        data(box[2])[j] = lower[j] / 2 + upper[j] / 2
-        data(box[3])[j] = upper[j] / 2 - lower[j] / 2
+        middle, half = lower[j] / 2 + upper[j] / 2, upper[j] / 2 - lower[j] / 2
+        data(box[2])[j] = middle
+        data(box[3])[j] = 1 / half if half > 8 * DBL_EPSILON * max(fabs(middle), least) else 0
     return box
 
 

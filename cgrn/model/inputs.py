@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cgrn._native.evaluator import MAX_INPUTS
 from cgrn._native.scans import first_bad_row
 from cgrn._native.types import Array
 
@@ -30,6 +31,12 @@ def finite_array(array: ArrayLike, name: str) -> Array:
         fault = "NaN" if np.isnan(numbers[row]).any() else "infinity"
         raise ValueError(f"`{name}` contains {fault} in row {row}. Drop or fill that row.")
     return numbers
+
+
+def check_n_inputs(n_inputs: int, name: str) -> None:
+    """Raise unless a network can have this many inputs."""
+    if not 1 <= n_inputs <= MAX_INPUTS:
+        raise ValueError(f"`{name}` has {n_inputs} columns; a network takes 1 to {MAX_INPUTS}.")
 
 
 def as_metric(W: ArrayLike, n_inputs: int, name: str) -> Array:

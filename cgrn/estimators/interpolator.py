@@ -1,0 +1,181 @@
+"""A replacement for `scipy.interpolate.RBFInterpolator`."""
+
+import warnings
+from functools import partial
+from math import comb, inf, isfinite
+from types import GenericAlias
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cgrn._native.types import Array
+from cgrn.fitting.samples import Samples
+from cgrn.fitting.sites import conflicting_rows, warn_of_conflicts
+from cgrn.fitting.system import System, require_matrix_memory
+from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
+from cgrn.model.kernels import Kernel, get_kernel
+from cgrn.model.network import Network
+
+# The weight, 1 / smoothing, of a point that is to be interpolated.
+_EXACT = 1e200
+
+
+class RBFInterpolator:
+    """Radial basis function interpolation, with the arguments and results of SciPy's class.
+
+    Fits ``f(x) = sum_i c_i G(epsilon |x - y_i|) + p(x)`` by solving
+    ``(K + smoothing I) c + P b = d`` with ``P'c = 0``. Unlike SciPy's, it fits repeated, collinear
+    and coplanar points; it refuses NaN; and it raises rather than miss its own data.
+
+    Parameters
+    ----------
+    y : array_like, shape (points, inputs)
+        The coordinates of the data.
+    d : array_like, shape (points, ...)
+        The values, real or complex.
+    neighbors : None
+        Local fits are not implemented. A number that covers all the points is the same as None.
+    smoothing : float or array_like of shape (points,)
+        0 interpolates. Large values approach a least-squares fit of the polynomial.
+    kernel : str
+        One of SciPy's eight, "exponential", "matern32", "matern52", or a name from `duchon`.
+    epsilon : float, optional
+        The factor on distances. It is required unless the kernel is a spline.
+    degree : int, optional
+        Of the polynomial; -1 for none. The default is the kernel's minimum, and at least 0.
+    tol : float, optional
+        The largest relative residual to accept from the solve. The default is 1e-5.
+
+    Attributes
+    ----------
+    network_ : Network
+        The fitted model. Its outputs are the entries of a value in row-major order, a complex entry
+        as its real and then its imaginary part.
+
+    Raises
+    ------
+    ValueError
+        For invalid arguments, and for fewer points than monomials.
+    numpy.linalg.LinAlgError
+        If the equations are too ill-conditioned to fit the data.
+    """
+
+    __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
+
+    def __init__(
+        self,
+        y: ArrayLike,
+        d: ArrayLike,
+        neighbors: float | None = None,
+        smoothing: ArrayLike = 0.0,
+        kernel: str = "thin_plate_spline",
+        epsilon: float | None = None,
+        degree: int | None = None,
+        *,
+        tol: float | None = None,
+    ) -> None:
+        points = finite_array(y, "y")
+        if points.ndim != 2:
+            raise ValueError(f"`y` must be a 2-dimensional array; got shape {np.shape(y)}.")
+        n, n_inputs = points.shape
+        check_n_inputs(n_inputs, "y")
+        values = self._read_values(d, n)
+        per_row = _read_smoothing(smoothing, n)
+        radial = get_kernel(kernel)
+        self.epsilon = _read_epsilon(epsilon, radial)
+        self.degree = _read_degree(degree, radial, n, n_inputs)
+        if neighbors is not None and neighbors < n:
+            raise NotImplementedError("`neighbors` is not implemented; leave it as None.")
+        self.y, self.d = points.copy(), values.copy()
+        self.neighbors, self.kernel, self._smoothing = neighbors, kernel.lower(), per_row
+
+        weights = None
+        if not isinstance(per_row, float):
+            weights = 1 / np.where(abs(per_row) > 1 / _EXACT, per_row, 1 / _EXACT)
+        # Points that a narrow kernel can tell apart stay apart, however wide the data.
+        extent = 100 / abs(self.epsilon) if radial.has_width and self.epsilon else inf
+        samples = Samples(points, values, weights, same_units=True, extent=extent)
+        sites = samples.sites
+        if samples.grouping.starts is not None:
+            exact = np.reshape(per_row, (-1, 1)) == 0
+            warn_of_conflicts(conflicting_rows(samples.grouping, sites, values, exact), 2)
+        require_matrix_memory(len(sites.points))
+
+        W = np.array([self.epsilon] * n_inputs)
+        system = System(radial, sites.points, W, samples.null_space(self.degree))
+        self._is_plain = self.d_dtype is np.float64 and len(self.d_shape) <= 1
+        is_scalar = self._is_plain and not self.d_shape
+        build = partial(Network, domain=samples.domain, is_scalar=is_scalar)
+        per_site = sites.share(per_row if isinstance(per_row, float) else 1.0)
+        self.network_ = system.solve(sites.values, per_site, tol, build).network
+
+    def _read_values(self, d: ArrayLike, n: int) -> Array:
+        """Return the values as real columns, and note their shape and type."""
+        refuse_masked(d, "d")
+        values = np.asarray(d)
+        if values.shape[:1] != (n,) or not values.size:
+            raise ValueError(
+                f"Expected the first axis of `d` to have length {n}, and `d` not to be empty; "
+                f"got shape {values.shape}."
+            )
+        self.d_shape = values.shape[1:]
+        self.d_dtype = np.complex128 if values.dtype.kind == "c" else np.float64
+        columns = np.ascontiguousarray(values, self.d_dtype).reshape(n, -1)
+        return finite_array(columns.view(np.float64), "d")
+
+    @property
+    def smoothing(self) -> Array:
+        """The smoothing of each point."""
+        return np.full(len(self.y), self._smoothing)
+
+    def __call__(self, x: ArrayLike) -> NDArray[Any]:
+        """Evaluate at x, shape (queries, inputs). The result has shape (queries, ...)."""
+        if (x.ndim if isinstance(x, np.ndarray) else np.ndim(x)) != 2:
+            raise ValueError("`x` must be a 2-dimensional array.")
+        values = self.network_(x)
+        if self._is_plain:
+            return values
+        return values.view(self.d_dtype).reshape(len(values), *self.d_shape)
+
+
+def _read_smoothing(smoothing: ArrayLike, n: int) -> float | Array:
+    if isinstance(smoothing, float) and isfinite(smoothing):
+        return float(smoothing)
+    per_row = finite_array(smoothing, "smoothing")
+    if np.ndim(smoothing) == 0:
+        return float(per_row[0])
+    if per_row.shape != (n,):
+        raise ValueError(f"Expected `smoothing` to be a scalar or have shape ({n},).")
+    return per_row.copy()
+
+
+def _read_epsilon(epsilon: float | None, kernel: Kernel) -> float:
+    if epsilon is None and kernel.has_width:
+        raise ValueError(
+            f"`epsilon` must be specified for the {kernel.name} kernel. "
+            "RegularizationNetwork can choose it."
+        )
+    epsilon = 1.0 if epsilon is None else float(epsilon)
+    if not isfinite(epsilon):
+        raise ValueError(f"`epsilon` must be finite; got {epsilon}.")
+    return epsilon
+
+
+def _read_degree(degree: int | None, kernel: Kernel, n: int, n_inputs: int) -> int:
+    degree = max(kernel.min_degree, 0) if degree is None else int(degree)
+    if degree < -1:
+        raise ValueError("`degree` must be at least -1.")
+    if -1 < degree < kernel.min_degree:
+        warnings.warn(
+            f"`degree` should not be below {kernel.min_degree}, except -1, for the {kernel.name} "
+            "kernel: the fit may not be unique, and smoothing may not smooth.",
+            stacklevel=3,
+        )
+    n_monomials = comb(degree + n_inputs, n_inputs)
+    if n_monomials > n:
+        raise ValueError(
+            f"At least {n_monomials} data points are required for `degree` {degree} in "
+            f"{n_inputs} dimensions; got {n}."
+        )
+    return degree

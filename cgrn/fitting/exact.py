@@ -1,0 +1,124 @@
+"""The fit with a centre at every site, for given or chosen smoothing, and what it can report."""
+
+from functools import cached_property, partial
+
+import numpy as np
+
+from cgrn._native.types import Array
+from cgrn.fitting.samples import Samples
+from cgrn.fitting.search import groups
+from cgrn.fitting.sites import Sites
+from cgrn.fitting.smoothing import Selector
+from cgrn.fitting.system import DEFAULT_TOL, Builder, Solution, System
+
+# Decades of the least smoothings that may be given up when float64 cannot solve with them.
+_RETREATS = range(6)
+
+
+class ExactFit:
+    """Solves a system for the samples, or raises IllConditioned.
+
+    `smoothing` is one number for each output, or the name of a criterion to choose them by.
+    """
+
+    def __init__(
+        self,
+        system: System,
+        samples: Samples,
+        smoothing: Array | str,
+        tol: float | None,
+        build: Builder,
+    ) -> None:
+        self._system, self._samples = system, samples
+        sites, solution = samples.sites, None
+        if isinstance(smoothing, str):
+            tempered = sites.tempered()
+            smoothing, solution, dof = _select(system, samples, tempered, smoothing, tol, build)
+            if tempered is sites:
+                self.effective_dof = dof
+            else:
+                solution = None
+        self.smoothing = smoothing
+        self.network = (solution or _solve(system, sites, smoothing, tol, build)).network
+
+    def _by_output(self) -> tuple[Array, Array]:
+        """Return each site's smoothing, and the diagonal of the map from y to c, by output."""
+        sites = self._samples.sites
+        shares, diagonal = np.empty((2, *sites.values.shape))
+        for smoothing, outputs in groups(self.smoothing):
+            shares[:, outputs] = np.reshape(sites.share(smoothing), (-1, 1))
+            diagonal[:, outputs] = self._system.inverse_diagonal(sites.share(smoothing))[:, None]
+        return shares, diagonal
+
+    @cached_property
+    def effective_dof(self) -> Array:
+        """The trace of the map from values to fitted values, for each output."""
+        n_sites = len(self._samples.sites.points)
+        if not self.smoothing.any():
+            return np.full(len(self.smoothing), float(n_sites))
+        shares, diagonal = self._by_output()
+        dof: Array = n_sites - (shares * diagonal).sum(axis=0)
+        return dof
+
+    def loo_residuals(self) -> Array:
+        """Return each row's value less the prediction of the same fit without that row.
+
+        For a row alone at its site this is c over the diagonal (Rippa, 1999). In general it is the
+        residual over one less the leverage, of which a row has its share of its site's.
+        """
+        samples, site = self._samples, self._samples.grouping.site_of_row()
+        shares, diagonal = (table[site] for table in self._by_output())
+        c = self.network.terms[0].coefficients[site]
+        weights = np.ones(len(site)) if samples.row_weights is None else samples.row_weights
+        part = (weights / np.bincount(site, weights)[site])[:, None]
+        offsets = samples.row_values - samples.sites.values[site]
+        is_alone = np.bincount(site)[site, None] == 1
+        # Without a site that alone determines part of the polynomial, the model is another one.
+        basis = np.linalg.qr(self._system.null_space.values)[0]
+        is_essential = np.square(basis).sum(axis=1)[site, None] > 1 - 1e-10
+        numerator = np.where(is_alone, c, offsets + shares * c)
+        denominator = np.where(is_alone, diagonal, 1 - part + part * shares * diagonal)
+        residuals: Array = numerator / np.where(is_alone & is_essential, np.nan, denominator)
+        return residuals
+
+
+def _solve(
+    system: System, sites: Sites, smoothing: Array, tol: float | None, build: Builder
+) -> Solution:
+    """Solve with one factorisation for each distinct smoothing."""
+    distinct = groups(smoothing)
+    if len(distinct) == 1:
+        return system.solve(sites.values, sites.share(distinct[0][0]), tol, build)
+    unnamed = partial(build, output_names=None)
+    parts = [
+        (
+            outputs,
+            system.solve(sites.values.take(outputs, axis=1), sites.share(value), tol, unnamed),
+        )
+        for value, outputs in distinct
+    ]
+    order = np.argsort(np.concatenate([outputs for outputs, _ in parts]))
+    c = np.vstack([solution.c for _, solution in parts])[order]
+    d = np.vstack([solution.d for _, solution in parts])[order]
+    return Solution(system.network(c, d, build), c, d)
+
+
+def _select(
+    system: System,
+    samples: Samples,
+    sites: Sites,
+    criterion: str,
+    tol: float | None,
+    build: Builder,
+) -> tuple[Array, Solution, Array]:
+    """Return the chosen smoothings, the solution for them, and its degrees of freedom."""
+    selector, tol = Selector(system, sites, samples.scatter), DEFAULT_TOL if tol is None else tol
+    for skip in _RETREATS:
+        smoothing = selector.choose(criterion, skip)
+        c, d, dof = selector.solve(smoothing)
+        solution = system.solution(c, d, build)
+        shares = smoothing[:, None] / (1 if sites.weights is None else sites.weights)
+        misfit = system.misfit(solution, sites.values, shares)
+        if solution and misfit <= tol:
+            return smoothing, solution, dof
+    raise system.failure(misfit, tol)

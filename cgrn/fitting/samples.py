@@ -1,0 +1,70 @@
+"""Training rows, prepared once for whichever solver follows."""
+
+from functools import cached_property
+
+import numpy as np
+
+from cgrn._native.matrices import project
+from cgrn._native.scans import bounding_box
+from cgrn._native.types import Array
+from cgrn.fitting.null_space import NullSpace, find_null_space
+from cgrn.fitting.sites import Scatter, group_rows, measure_scatter, merge
+from cgrn.fitting.span import Box, find_span
+
+
+def compose(outer: Array, inner: Array) -> Array:
+    """Return the product of two maps, each a matrix or a diagonal."""
+    if inner.ndim == 1:
+        return outer * inner
+    return outer[:, None] * inner if outer.ndim == 1 else outer @ inner
+
+
+class Samples:
+    """Finite rows with positive weights, merged into sites, with their domain and span.
+
+    With `same_units`, the axes share one scale in deciding what is close and what is constant.
+    A `view` is a map that the model sees the inputs through: rows that it maps together are one
+    site, and polynomials are in its coordinates. `extent` caps the length that counts as the
+    size of the data.
+    """
+
+    def __init__(
+        self,
+        points: Array,
+        values: Array,
+        weights: Array | None,
+        *,
+        same_units: bool,
+        view: Array | None = None,
+        extent: float = np.inf,
+    ) -> None:
+        self.row_values, self.row_weights, self.view = values, weights, view
+        box = seen_box = Box(*bounding_box(points, same_units and view is None))
+        seen = points
+        if view is not None:
+            seen = project(points, box.middle, view)
+            seen_box = Box(*bounding_box(seen, True))
+        scales = seen_box.scales
+        if same_units:
+            common = max(min(filter(None, scales.tolist()), default=0), 2 / extent)
+            scales = np.sign(scales) * common
+        self.grouping = group_rows(seen, seen_box.middle, scales)
+        self.sites = merge(self.grouping, points, values, weights)
+        if view is None:
+            self.span = find_span(self.sites.points, box)
+            self.domain = self.span.domain
+        else:
+            self.span = find_span(self.grouping.first(seen), seen_box)
+            self.domain = find_span(points, box).domain
+
+    @cached_property
+    def scatter(self) -> Scatter | None:
+        """How the rows at each site differ."""
+        return measure_scatter(self.grouping, self.sites, self.row_values, self.row_weights)
+
+    def null_space(self, degree: int) -> NullSpace:
+        """Return the polynomials up to this degree at the sites."""
+        points = self.sites.points
+        if self.view is None:
+            return find_null_space(points, self.span.shift, self.span.W, degree)
+        return find_null_space(points, points.mean(axis=0), compose(self.span.W, self.view), degree)

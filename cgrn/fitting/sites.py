@@ -1,0 +1,167 @@
+"""From rows of samples to distinct sites, in an order that does not depend on that of the rows.
+
+This comes before any subsampling or splitting, so that shuffling rows, or trading repeats for
+weights, changes nothing: not even an automatic choice.
+"""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from cgrn._native.matrices import project
+from cgrn._native.scans import order_and_crowding
+from cgrn._native.types import Array, Indices
+
+# Rows this close are one site: 1e-8 of the extent, in coordinates that run from -1 to 1.
+_RADIUS = 2e-8
+# Values at one site that differ by less than this share of their range agree.
+_AGREEMENT = 1e-6
+
+
+class Grouping(NamedTuple):
+    """Which rows share a site."""
+
+    order: Indices  # the rows, site by site
+    starts: Indices | None  # where in `order` each site begins; None if each row is a site
+
+    def first(self, table: Array) -> Array:
+        """Return each site's first row of `table`."""
+        return table.take(self.order if self.starts is None else self.order[self.starts], axis=0)
+
+    def total(self, table: Array) -> Array:
+        """Return the sum of each site's rows of `table`."""
+        rows = table.take(self.order, axis=0)
+        return rows if self.starts is None else np.add.reduceat(rows, self.starts)
+
+    def site_of_row(self) -> Indices:
+        """Return the index of each row's site."""
+        is_start = np.zeros(len(self.order), np.intp)
+        is_start[slice(None) if self.starts is None else self.starts] = 1
+        sites = np.empty_like(is_start)
+        sites[self.order] = is_start.cumsum() - 1
+        return sites
+
+
+class Sites(NamedTuple):
+    """Distinct points, each with the weighted mean and the total weight of its rows."""
+
+    points: Array
+    values: Array
+    weights: Array | None  # None if all are 1
+
+    def take(self, chosen: Indices, outputs: slice) -> "Sites":
+        """Return some outputs at some of the sites."""
+        weights = None if self.weights is None else self.weights[chosen]
+        return Sites(self.points[chosen], self.values[chosen, outputs], weights)
+
+    def tempered(self) -> "Sites":
+        """Return these sites, or a copy if some weights must be brought within float64's reach.
+
+        To a score, a weight that is clipped here is still as good as infinite, or as zero.
+        """
+        if self.weights is None:
+            return self
+        typical = np.quantile(self.weights, 0.9, method="lower")
+        weights = self.weights.clip(1e-8 * typical, 1e4 * typical)
+        return self if np.array_equal(weights, self.weights) else self._replace(weights=weights)
+
+    def share(self, smoothing: float) -> float | Array:
+        """Return each site's smoothing, which falls as its weight rises."""
+        return smoothing if self.weights is None or not smoothing else smoothing / self.weights
+
+
+class Scatter(NamedTuple):
+    """How the rows at each site differ, as (sites, outputs): direct evidence of noise.
+
+    Rows that agree count as one observation, as does a row of weight 2: a copy is no evidence.
+    """
+
+    deviations: Array  # the root of the weighted sum of squares about the site's mean
+    repeats: Array  # the number of different values, less one
+
+    def take(self, chosen: Indices, outputs: slice) -> "Scatter":
+        """Return the scatter of some outputs at some of the sites."""
+        return Scatter(self.deviations[chosen, outputs], self.repeats[chosen, outputs])
+
+
+def group_rows(points: Array, middle: Array, scales: Array) -> Grouping:
+    """Find the rows that coincide in the coordinates ``scales * (points - middle)``."""
+    order, crowded = order_and_crowding(points, middle, scales, _RADIUS)
+    if crowded is None:
+        return Grouping(order, None)
+    suspects = np.flatnonzero(crowded)
+    # Copies are collapsed first, since the pairs among them would be quadratic in number.
+    cells = np.rint(project(points[order[suspects]], middle, scales) * (8 / _RADIUS))
+    cells, cell_of_suspect = np.unique(cells, axis=0, return_inverse=True)
+    pairs = KDTree(cells).query_pairs(8, output_type="ndarray")
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(cells),) * 2)
+    labels = connected_components(links, directed=False)[1][cell_of_suspect.ravel()]
+    # A site takes the place in the order of its first row.
+    places = np.arange(len(order))
+    places[suspects] = suspects[np.unique(labels, return_index=True)[1]][labels]
+    regrouping = np.argsort(places, kind="stable")
+    starts = np.flatnonzero(np.diff(places[regrouping], prepend=-1))
+    return Grouping(order[regrouping], starts if len(starts) < len(order) else None)
+
+
+def merge(grouping: Grouping, points: Array, values: Array, weights: Array | None) -> Sites:
+    """Return the sites. Fitting them is exactly the weighted fit of their rows."""
+    means = grouping.first(values)
+    if grouping.starts is None:
+        return Sites(
+            grouping.first(points), means, None if weights is None else grouping.first(weights)
+        )
+    weights = np.ones(len(points)) if weights is None else weights
+    totals, site = grouping.total(weights), grouping.site_of_row()
+    # As a correction to the first value, so that rows which agree give exactly their value.
+    means += grouping.total((weights / totals[site])[:, None] * (values - means[site]))
+    return Sites(grouping.first(points), means, totals)
+
+
+def _ranges(values: Array) -> Array:
+    ranges: Array = np.ptp(values, axis=0)
+    return np.where(ranges > 0, ranges, 1)
+
+
+def measure_scatter(
+    grouping: Grouping, sites: Sites, values: Array, weights: Array | None
+) -> Scatter | None:
+    """Return the scatter within sites, or None if each has one row."""
+    if grouping.starts is None:
+        return None
+    site, ranges = grouping.site_of_row(), _ranges(values)
+    offsets = (values - sites.values[site]) / ranges
+    squares = grouping.total(offsets**2 if weights is None else weights[:, None] * offsets**2)
+    repeats = np.zeros_like(squares)
+    shared = np.flatnonzero(np.bincount(site)[site] > 1)
+    for output, column in enumerate(offsets.T):
+        rows = shared[np.lexsort((column[shared], site[shared]))]
+        is_new = (np.diff(site[rows]) == 0) & (np.diff(column[rows]) > _AGREEMENT)
+        repeats[:, output] = np.bincount(site[rows[1:]][is_new], minlength=len(repeats))
+    return Scatter(np.where(repeats > 0, np.sqrt(squares) * ranges, 0), repeats)
+
+
+def conflicting_rows(
+    grouping: Grouping, sites: Sites, values: Array, exact: NDArray[np.bool_]
+) -> Indices:
+    """Return the rows that disagree at a site, in the values where `exact` is true."""
+    site = grouping.site_of_row()
+    exact = np.broadcast_to(exact, values.shape)
+    differs = exact & (abs(values - sites.values[site]) > _AGREEMENT * _ranges(values))
+    return np.flatnonzero(np.isin(site, site[differs.any(axis=1)]) & exact.any(axis=1))
+
+
+def warn_of_conflicts(rows: Indices, stacklevel: int) -> None:
+    """Say that these rows cannot all be interpolated."""
+    if len(rows):
+        listed = ", ".join(map(str, rows[:20])) + (f" and {len(rows) - 20} more" * (len(rows) > 20))
+        warnings.warn(
+            f"Rows {listed} repeat a point with different values, which no function can "
+            "interpolate. Their weighted mean is fitted.",
+            stacklevel=stacklevel + 1,
+        )
