@@ -21,7 +21,7 @@ CRITERIA = ("auto", "gcv", "reml")
 
 # The grid of smoothings, as multiples of the size of the matrix. It starts at the level of that
 # matrix's rounding, which is as good as none, and ends where only the polynomial is left.
-_FLOOR, _N_DECADES = 1e-15, 18
+_FLOOR, _N_DECADES = 2e-16, 19
 _DECADE = 64  # steps
 
 # Per step of the grid: among scores that differ only by rounding, the least smoothing wins.

@@ -69,6 +69,13 @@ class System:
             matrix.reshape(-1)[:: len(matrix) + 1] += diagonal * scale**2
         return kind(matrix, self.null_space.values * scale[:, None])
 
+    def _balance(self, smoothing: Array) -> Array:
+        """Return a scale under which a site of huge smoothing drowns no other in its rounding."""
+        typical = abs(kernel_values(self.kernel, self.centers[:1], self.centers)).max() or 1
+        sizes = typical + abs(smoothing)
+        scale: Array = np.sqrt(sizes.min() / sizes)
+        return scale
+
     def _factored(
         self, kind: type[Direct], smoothing: float | Array
     ) -> tuple[Direct | None, Array | None]:
@@ -76,9 +83,7 @@ class System:
         if isinstance(smoothing, float):
             solver = self.solver(kind, None)
             return solver if solver.factor(smoothing) else None, None
-        # Unscaled, one site's huge smoothing would drown the other rows in its rounding.
-        typical = abs(kernel_values(self.kernel, self.centers[:1], self.centers)).max() or 1
-        scale = 1 / np.sqrt(1 + abs(smoothing) / typical)
+        scale = self._balance(smoothing)
         solver = self.solver(kind, scale, smoothing)
         return solver if solver.factor(0.0) else None, scale
 
@@ -127,6 +132,8 @@ class System:
         reproduced = solution.network(self.points).reshape(values.shape)
         if not isinstance(smoothing, float) or smoothing:
             reproduced += (smoothing * solution.c).T
+        if isinstance(smoothing, np.ndarray) and smoothing.ndim == 1:
+            reproduced = values + self._balance(smoothing)[:, None] * (reproduced - values)
         return relative_misfit(values, reproduced, self.null_space.degree >= 0)
 
     def failure(self, misfit: float, tol: float) -> IllConditioned:

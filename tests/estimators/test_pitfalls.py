@@ -1,0 +1,242 @@
+"""Inputs on which libraries of this kind go wrong, in every class that they apply to."""
+
+import pickle
+import warnings
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.transform import Rotation
+from sklearn.base import clone
+
+import cgrn
+from cgrn import RBFInterpolator, RegularizationNetwork
+
+rng = np.random.default_rng(0)
+X = rng.random((200, 2))
+Q = 0.1 + 0.8 * rng.random((500, 2))
+NOISE = rng.normal(size=200)
+
+
+def f(points):
+    return np.sin(4 * points[:, 0]) * np.cos(3 * points[:, 1])
+
+
+y = f(X)
+
+ESTIMATORS = {
+    "default": RegularizationNetwork(),
+    "gaussian": RegularizationNetwork("gaussian"),
+    "fixed": RegularizationNetwork("cubic", smoothing=1e-4),
+}
+INTERPOLATORS = {
+    "RBFInterpolator": lambda X, y, **options: RBFInterpolator(X, y, **options).network_,
+    "estimator": lambda X, y, **options: (
+        RegularizationNetwork(smoothing=0, **options).fit(X, y).network_
+    ),
+}
+
+
+@pytest.fixture(params=ESTIMATORS)
+def model(request):
+    return clone(ESTIMATORS[request.param])
+
+
+@pytest.fixture(params=INTERPOLATORS)
+def interpolate(request):
+    return INTERPOLATORS[request.param]
+
+
+@pytest.fixture(params=["RBFInterpolator", *ESTIMATORS])
+def fit(request):
+    if request.param in INTERPOLATORS:
+        return INTERPOLATORS[request.param]
+    return lambda X, y: clone(ESTIMATORS[request.param]).fit(X, y).network_
+
+
+@pytest.mark.parametrize("gap", [0, 1e-10])
+def test_repeated_sites_are_fitted_at_their_mean(interpolate, gap):
+    points = np.vstack([X, X[:3] + gap])
+    with pytest.warns(UserWarning, match="Rows 0, 1, 2, 200, 201, 202 repeat") as caught:
+        net = interpolate(points, np.append(y, y[:3] + 0.1))
+    assert [warning.filename for warning in caught] == [__file__]
+    assert_allclose(net(X), y + 0.05 * (np.arange(200) < 3), atol=1e-7)
+    assert net.contains(points).all()
+
+
+@pytest.mark.parametrize("gap", [0, 1e-10])
+def test_repeats_that_agree_pass_in_silence(interpolate, gap):
+    points = np.vstack([X, X[:3] + gap])
+    with warnings.catch_warnings(action="error"):
+        assert_allclose(interpolate(points, f(points))(Q), interpolate(X, y)(Q), atol=1e-7)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("angles", [(0, 0, 0), (0.3, 1.1, -0.4)])
+def test_points_on_a_plane_invent_no_slope_across_it(fit, angles, dtype):
+    axes = Rotation.from_euler("xyz", angles).as_matrix()
+    net = fit((X @ axes[:2] + 0.3).astype(dtype), y)
+    on_plane, step = Q @ axes[:2] + 0.3, 1e-3 * axes[2]
+    assert abs(net(on_plane) - f(Q)).max() < 0.03
+    assert_allclose(net(on_plane + step), net(on_plane - step), atol=1e-6)
+    assert not net.contains(on_plane + step).any()
+    assert dtype is np.float32 or net.contains(on_plane).all()
+
+
+def test_points_on_a_line(fit):
+    direction, t = np.array([1.0, -2.0, 0.5]), np.linspace(0, 1, 40)
+    net = fit(np.outer(t, direction), np.sin(4 * t))
+    between = np.outer(Q[:, 0], direction)
+    assert_allclose(net(between), np.sin(4 * Q[:, 0]), atol=1e-3)
+    assert_allclose(net.jacobian(between) @ [2, 1, 0], 0, atol=1e-7)
+
+
+def test_a_constant_column_changes_nothing(fit):
+    def widened(points):
+        return np.insert(points, 1, 0.7, axis=1)
+
+    assert_allclose(fit(widened(X), y)(widened(Q)), fit(X, y)(Q), atol=1e-6)
+
+
+def test_three_sites_give_a_plane_at_any_degree_in_any_order(interpolate):
+    plane = np.linalg.solve(np.insert(X[:3], 0, 1, axis=1), y[:3])
+    for seed in range(5):
+        rows = np.random.default_rng(seed).permutation(12) % 3
+        net = interpolate(X[rows], y[rows], degree=3)
+        assert_allclose(net(Q), plane[0] + Q @ plane[1:], atol=1e-10)
+
+
+def test_a_circle_does_not_determine_every_quadratic(interpolate):
+    angles = np.linspace(0, 6, 50)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    net = interpolate(circle[::2], f(circle[::2] / 3), kernel="quintic")
+    assert_allclose(net(circle[:-1]), f(circle[:-1] / 3), atol=1e-3)
+    assert abs(net([0, 0])) < 1
+
+
+def test_a_solve_that_misses_its_data_raises(interpolate):
+    with pytest.raises(np.linalg.LinAlgError, match=r"`smoothing` or a larger `epsilon`"):
+        interpolate(X, y + 0.05 * NOISE, kernel="gaussian", epsilon=1)
+
+
+def test_an_ill_conditioned_solve_that_fits_succeeds(interpolate):
+    net = interpolate(X, y, kernel="gaussian", epsilon=1)
+    assert_allclose(net(Q), f(Q), atol=1e-4)
+
+
+@pytest.mark.parametrize("scale", [1e-150, 1e-6, 0.3, 1e6, 1e150])
+def test_units_of_the_inputs_change_nothing(model, scale):
+    expected = model.fit(X, y + 0.05 * NOISE).predict(Q)
+    assert_allclose(model.fit(X * scale, y + 0.05 * NOISE).predict(Q * scale), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("scales", [[1e8, 40], [1e20, 1e-6]])
+def test_axes_in_different_units_fit_as_well(model, scales):
+    clean = abs(model.fit(X, y).predict(Q) - f(Q)).max()
+    assert abs(model.fit(X * scales, y).predict(Q * scales) - f(Q)).max() < 1.2 * clean + 1e-6
+
+
+def test_map_coordinates_change_nothing(fit, tmp_path):
+    corner = np.array([5e5, 7.4e6])
+    fit(10 * X + corner, y).save(tmp_path / "map.cgrn")
+    assert_allclose(cgrn.load(tmp_path / "map.cgrn")(10 * Q + corner), fit(X, y)(Q), atol=1e-6)
+
+
+def test_the_fit_shifts_and_scales_with_each_output(fit):
+    noisy, shifts, scales = y + 0.05 * NOISE, [1000, 0, 0, 0], [1, 1e-12, -1e200, 1e-200]
+    net = fit(X, np.outer(noisy, scales) + shifts)
+    assert_allclose((net(Q) - shifts) / scales, np.tile(fit(X, noisy)(Q), (4, 1)).T, atol=1e-7)
+
+
+@pytest.mark.parametrize("fault", [np.nan, np.inf, np.ma.masked])
+@pytest.mark.parametrize("in_values", [False, True])
+def test_a_missing_sample_is_refused_by_row(fit, fault, in_values):
+    arrays = [np.ma.array(X, copy=True), np.ma.array(y, copy=True)]
+    arrays[in_values][17] = fault
+    with pytest.raises(ValueError, match="row 17"):
+        fit(*arrays)
+
+
+def test_a_stray_row_that_would_blur_the_rest_is_named(model):
+    with pytest.raises(ValueError, match="row 200, column 1"):
+        model.fit(np.vstack([X, [0.5, -1e20]]), np.append(y, 0))
+
+
+def test_every_kind_of_array_is_solved_in_float64(fit, tmp_path):
+    points, values = np.rint(1e4 * X), np.rint(1e4 * y)
+    np.save(tmp_path / "points.npy", points)
+    expected = fit(points, values)(1e4 * Q)
+    for given_points, given_values in [
+        (points.astype(np.float32), values.astype(np.float32)),
+        (points.astype(np.int16), values.astype(">f8")),
+        (points.tolist(), values.tolist()),
+        (np.asfortranarray(points), np.repeat(values, 2)[::2]),
+        (np.load(tmp_path / "points.npy", mmap_mode="r"), np.ma.array(values)),
+        (pd.DataFrame(points), pd.Series(values)),
+    ]:
+        assert_array_equal(fit(given_points, given_values)(1e4 * Q), expected)
+
+
+def test_column_names_are_kept_and_checked(model):
+    table = pd.DataFrame(X, columns=["speed", "angle"])
+    model.fit(table, pd.Series(y, name="drag"))
+    assert model.network_.input_names == ("speed", "angle")
+    assert model.network_.output_names == ("drag",)
+    for predict in (model.predict, model.network_):
+        with pytest.raises(ValueError, match=r"feature names|columns"):
+            predict(table[["angle", "speed"]])
+
+
+def test_the_model_owns_its_data(model):
+    points, values, weights = X.copy(), y + 0.05 * NOISE, np.ones(200)
+    interpolator = RBFInterpolator(points, values)
+    model.fit(points, values, weights)
+    before = model.predict(Q), model.loo_residuals(), interpolator(Q), interpolator.y.copy()
+    points[:], values[:], weights[:100] = 0, 0, 5
+    after = model.predict(Q), model.loo_residuals(), interpolator(Q), interpolator.y
+    for old, new in zip(before, after, strict=True):
+        assert_array_equal(old, new)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+@given(seed=st.integers(0, 1000))
+def test_weights_equal_dropping_and_repeating_rows_in_any_order(name, seed):
+    random, model = np.random.default_rng(seed), clone(ESTIMATORS[name])
+    points, values, counts = X[:60] * [1, 3], (y + 0.1 * NOISE)[:60], random.integers(0, 3, 60)
+    points[50:] = points[:10]
+    rows = random.permutation(np.repeat(np.arange(60), counts))
+    weighted = model.fit(points, values, counts).predict(Q * [1, 3])
+    assert_allclose(model.fit(points[rows], values[rows]).predict(Q * [1, 3]), weighted, atol=1e-8)
+
+
+def test_row_order_does_not_change_the_subsample():
+    points = np.stack(np.meshgrid(np.arange(30), np.arange(30)), axis=-1).reshape(-1, 2) / 30
+    values, rows = (
+        f(points) + 0.1 * np.resize(NOISE, 900),
+        np.random.default_rng(1).permutation(900),
+    )
+    model = RegularizationNetwork("matern52")
+    expected = model.fit(points, values).predict(Q)
+    assert_array_equal(model.fit(points[rows], values[rows]).predict(Q), expected)
+    assert_allclose(model.fit(points * 7, values).predict(Q * 7), expected, atol=1e-8)
+
+
+def test_a_dense_fit_too_large_for_memory_is_refused(fit):
+    points = np.random.default_rng(0).random((1_000_000, 4))
+    with pytest.raises(MemoryError, match=r"7,450.6 GiB.*n_centers"):
+        fit(points, points[:, 0])
+
+
+def test_pickling_is_exact(model, tmp_path):
+    model.fit(X, y + 0.05 * NOISE)
+    joblib.dump(model, tmp_path / "model.joblib")
+    for copy in (
+        pickle.loads(pickle.dumps(model)),
+        joblib.load(tmp_path / "model.joblib", mmap_mode="r"),
+    ):
+        assert_array_equal(copy.predict(Q), model.predict(Q))
+        assert_array_equal(copy.loo_residuals(), model.loo_residuals())
