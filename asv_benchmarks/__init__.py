@@ -1,0 +1,1 @@
+"""Time, peak memory and error across commits, for airspeed velocity."""

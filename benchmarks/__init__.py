@@ -1,0 +1,1 @@
+"""cgrn beside its peers. `python -m benchmarks [suite ...]` prints the ratios."""
