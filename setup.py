@@ -1,11 +1,13 @@
 """Builds the C libraries and the Cython modules over them. Metadata is in pyproject.toml."""
 
+import shutil
 import sys
 from pathlib import Path
 
 import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 
 def files(pattern, root="src_c"):
@@ -14,8 +16,10 @@ def files(pattern, root="src_c"):
 
 
 # Explicit, because CFLAGS replaces Python's own flags. Never -ffast-math: it would break the
-# rounding tricks in exp, and flush subnormals to zero in the whole process.
-FLAGS = ["/O2", "/std:c11"] if sys.platform == "win32" else ["-O3", "-std=c11", "-fno-math-errno"]
+# rounding tricks in exp, and flush subnormals to zero in the whole process. Debugging information
+# for the inlined vector code would be most of the wheel, and of every program linked with it.
+UNIX_FLAGS = ["-O3", "-g0", "-std=c11", "-fno-math-errno"]
+FLAGS = ["/O2", "/std:c11"] if sys.platform == "win32" else UNIX_FLAGS
 HEADERS = files("*/*.h")
 
 
@@ -36,7 +40,29 @@ def extension(source):
     )
 
 
+class BuildWithRuntime(build_ext):
+    """Also installs the C runtime in the package, where cgrn/_native/installed.py looks for it."""
+
+    def run(self):
+        """Build the modules, then copy beside them: into the wheel, or an editable checkout."""
+        super().run()
+        clib = self.get_finalized_command("build_clib")
+        contents = {
+            "include": ["src_c/runtime/cgrn.h", "src_c/bindings/cgrn.f90"],
+            "lib": [Path(clib.build_clib, self.compiler.library_filename("cgrn"))],
+            "lib/cmake/cgrn": ["src_c/bindings/cgrnConfig.cmake"],
+            **{f"src/{folder}": files(f"{folder}/*") for folder in ("export", "runtime", "vector")},
+        }
+        prefix = Path(self.get_ext_fullpath("cgrn.cython_api")).with_name("_runtime")
+        shutil.rmtree(prefix, ignore_errors=True)
+        for folder, sources in contents.items():
+            (prefix / folder).mkdir(parents=True)
+            for source in sources:
+                shutil.copy(source, prefix / folder)
+
+
 setup(
+    cmdclass={"build_ext": BuildWithRuntime},
     libraries=[library("cgrn_fitting", "fitting"), library("cgrn", "runtime")],
     ext_modules=cythonize(
         [extension(source) for source in files("**/*.pyx", root="cgrn")],

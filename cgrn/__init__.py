@@ -6,12 +6,14 @@ The layers, each of which imports only from those after it:
     fitting      arrays in, Network out: sites, solvers, and the choice of smoothing and width
     model        Network, its file format, and the table of kernels; NumPy only
     _native      the Cython binding of src_c, and the threads that run it
+
+`cython_api` and `numba_api` make a Network callable from compiled code; see docs/embedding.md.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from cgrn.config import show_config
+from cgrn.config import get_include, show_config
 from cgrn.model.distances import kernel_matrix, weighted_distances
 from cgrn.model.kernels import duchon
 from cgrn.model.network import Network, load
@@ -27,13 +29,14 @@ __all__ = [
     "RBFInterpolator",
     "RegularizationNetwork",
     "duchon",
+    "get_include",
     "kernel_matrix",
     "load",
     "show_config",
     "weighted_distances",
 ]
 
-# Imported on first use: SciPy and scikit-learn take a second to start, and evaluation needs neither.
+# Imported on first use: SciPy and scikit-learn take a second to start; evaluation needs neither.
 _LAZY = {
     "RBFInterpolator": "cgrn.estimators.interpolator",
     "RegularizationNetwork": "cgrn.estimators.regularization",

@@ -1,7 +1,12 @@
-"""What this installation runs on."""
+"""What this installation runs on, and where compilers find it."""
 
-from cgrn._native import threads
+from cgrn._native import installed, threads
 from cgrn._native.evaluator import instruction_set
+
+
+def get_include() -> str:
+    """Return the folder that holds ``cgrn.h``."""
+    return str(installed.INCLUDE)
 
 
 def show_config() -> None:

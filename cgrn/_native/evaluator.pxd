@@ -10,3 +10,9 @@ cdef class Evaluator:
     cdef Py_ssize_t quick_rows(self, x, Py_ssize_t derivatives) except -2
     cdef object new_result(self, x, int derivatives)
     cdef tuple derivatives(self, x, int order)
+
+
+cdef inline const cgrn_network *opened(Evaluator evaluator) except NULL:
+    if not evaluator.network:
+        raise ValueError("This Network was never initialised.")
+    return evaluator.network

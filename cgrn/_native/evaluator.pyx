@@ -116,6 +116,17 @@ cdef class Evaluator:
         finally:
             PyMem_Free(terms)
 
+    def _loaded(self):
+        """Return the layout and terms as evaluated, and the pool that they have offsets into."""
+        cdef const c.cgrn_network *network = opened(self)
+        pool = (<const char *>network.numbers)[:network.n_numbers * sizeof(double)]
+        return network.layout, [network.terms[t] for t in range(network.layout.n_terms)], pool
+
+    @property
+    def _address(self):
+        """The address of the `cgrn_network`, which lives as long as this object."""
+        return <size_t>opened(self)
+
     cdef Py_ssize_t quick_rows(self, x, Py_ssize_t derivatives) except -2:
         """The number of points in x if it is plain and little work, else -1."""
         cdef Py_ssize_t d = opened(self).layout.n_inputs, n
@@ -173,7 +184,7 @@ cdef class Evaluator:
         return self.derivatives(x, 1)[1]
 
     def hessian(self, x):
-        """Return the second derivatives: (..., inputs, inputs) or (..., outputs, inputs, inputs)."""
+        """Return second derivatives: (..., inputs, inputs) or (..., outputs, inputs, inputs)."""
         return self.derivatives(x, 2)[2]
 
     def value_and_jacobian(self, x):
@@ -213,12 +224,6 @@ cdef class Evaluator:
         with nogil:
             c.cgrn_basis_rows(self.network, n, points, out)
         return basis
-
-
-cdef inline const c.cgrn_network *opened(Evaluator evaluator) except NULL:
-    if not evaluator.network:
-        raise ValueError("This Network was never initialised.")
-    return evaluator.network
 
 
 cdef bint receives(const c.cgrn_network *network, out, x) noexcept:

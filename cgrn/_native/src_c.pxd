@@ -45,13 +45,20 @@ cdef extern from "runtime/network.h" nogil:
     void cgrn_free(cgrn_network *network)
     const char *cgrn_status_message(cgrn_status status)
     const char *cgrn_instruction_set()
+    size_t cgrn_n_inputs(const cgrn_network *network)
+    size_t cgrn_n_outputs(const cgrn_network *network)
     const char *cgrn_input_name(const cgrn_network *network, size_t index)
     const char *cgrn_output_name(const cgrn_network *network, size_t index)
+    void cgrn_eval(const cgrn_network *network, const double *x, double *y)
     void cgrn_eval_batch(const cgrn_network *network, size_t n, const double *x, double *y)
+    void cgrn_eval_jacobian(
+        const cgrn_network *network, const double *x, double *y, double *jacobian
+    )
     void cgrn_eval_hessian(
         const cgrn_network *network, const double *x, double *y, double *jacobian, double *hessian
     )
     int cgrn_contains(const cgrn_network *network, const double *x)
+    void cgrn_clamp(const cgrn_network *network, const double *x, double *clamped)
 
 
 cdef extern from "runtime/reader.h" nogil:

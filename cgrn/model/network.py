@@ -1,17 +1,25 @@
 """`Network`: the one kind of model that every estimator produces."""
 
+import operator
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cgrn._native.evaluator import HEADER_SIZE, Evaluator, check_header
+from cgrn._native.integrand import as_capsule
 from cgrn._native.types import Array
 from cgrn.model import encoding, queries
+from cgrn.model.export.checks import make_checks
+from cgrn.model.export.writer import write_c
 from cgrn.model.files import StrPath, write_atomically
 from cgrn.model.parts import Domain, Polynomial, RadialTerm
+
+if TYPE_CHECKING:
+    from scipy import LowLevelCallable
 
 # From here on, one matrix product beats a pass over the kernel values for each output.
 _MANY_OUTPUTS, _MANY_POINTS = 32, 8
@@ -71,6 +79,33 @@ class Network(Evaluator):
         """Write a ``.cgrn`` file. If that fails, any file already at `path` is left as it was."""
         write_atomically(path, self.to_bytes())
 
+    def export_c(self, path: StrPath, *, prefix: str | None = None) -> tuple[Path, Path]:
+        """Write this network as C that needs only libm, and return the paths of the two files.
+
+        ``net.export_c("out/drag")`` writes out/drag.h and out/drag.c, which define `drag_eval`
+        and the other functions listed in docs/embedding.md. Their `prefix` defaults to the name
+        of the files, made into a C identifier.
+        """
+        checks = make_checks(self.replace(outside="extrapolate"), self._coefficients)
+        return write_c(self, checks, path, prefix)
+
+    def low_level_callable(self, output: int = 0) -> "LowLevelCallable[Any, None]":
+        """Return one output as an integrand that SciPy's `quad` and `nquad` call without Python.
+
+        The variables of integration, and then ``args``, are the inputs. The result owns a copy of
+        what it needs. Given the wrong number of inputs, it warns and returns NaN.
+        """
+        from scipy import LowLevelCallable
+
+        if not 0 <= operator.index(output) < self.n_outputs:
+            raise ValueError(f"`output` must be from 0 to {self.n_outputs - 1}; got {output}.")
+        polynomial, *terms = (
+            part._replace(coefficients=part.coefficients[:, output, None])
+            for part in self._summands
+        )
+        single = self.replace(polynomial=polynomial, terms=terms, output_names=None)
+        return LowLevelCallable(as_capsule(single), None)
+
     def __reduce__(self) -> tuple[Callable[[bytes], Self], tuple[bytes]]:
         return type(self).from_bytes, (self.to_bytes(),)
 
@@ -111,7 +146,7 @@ class Network(Evaluator):
 
         For example ``net.replace(outside="clamp")`` or ``net.replace(output_names=["drag"])``.
         """
-        current = self._parts._asdict() | {
+        current: dict[str, Any] = self._parts._asdict() | {
             "is_scalar": not self.output_shape,
             "input_names": self.input_names,
             "output_names": self.output_names,
@@ -122,9 +157,13 @@ class Network(Evaluator):
         """Return whether each point is inside the training box and on the span of the data."""
         return queries.locate(self, queries.Query(self, x))[()]
 
+    @property
+    def _summands(self) -> list[Polynomial | RadialTerm]:
+        return [self.polynomial, *self.terms]
+
     @cached_property
     def _coefficients(self) -> Array:
-        return np.vstack([part.coefficients for part in (self.polynomial, *self.terms)])
+        return np.vstack([part.coefficients for part in self._summands])
 
     def _evaluate(self, x: ArrayLike, derivatives: int, out: Array | None) -> tuple[Array, ...]:
         """Return the value and `derivatives` of its derivatives, at any query."""

@@ -1,0 +1,5 @@
+"""``python -m cgrn``."""
+
+from cgrn.cli import main
+
+main()

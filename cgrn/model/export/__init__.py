@@ -1,0 +1,1 @@
+"""A network as one C header and one C file, from the templates in src_c/export."""

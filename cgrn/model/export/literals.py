@@ -1,0 +1,33 @@
+"""Python values as C initialisers."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+Value = Mapping[str, "Value"] | Sequence["Value"] | str | float
+
+_NUMBERS_PER_LINE = 4
+# Every other byte is escaped, so text cannot close a string, form a trigraph or mark a comment.
+_UNSAFE = re.compile(rb"[^A-Za-z0-9 _.,:;()\[\]<>=+\-^]")
+
+
+def initialiser(value: Value, indent: str = "") -> str:
+    """Write a dictionary as a struct, a sequence as an array, and a string or number exactly."""
+    if isinstance(value, str):
+        # Three octal digits end an escape; a hexadecimal one would swallow the letters after it.
+        escaped = _UNSAFE.sub(lambda byte: b"\\%03o" % ord(byte[0]), value.encode())
+        return f'"{escaped.decode()}"'
+    if isinstance(value, int | float):
+        return repr(value)
+    inner = indent + "    "
+    if isinstance(value, Mapping):
+        lines = [f".{field} = {initialiser(item, inner)}" for field, item in value.items()]
+    else:
+        items = [initialiser(item, inner) for item in value]
+        step = _NUMBERS_PER_LINE if isinstance(value[0], int | float) else 1
+        lines = [", ".join(items[i : i + step]) for i in range(0, len(items), step)]
+    return "{\n" + "".join(f"{inner}{line},\n" for line in lines) + indent + "}"
+
+
+def pointer(element_type: str, items: Sequence[Value] | None, indent: str) -> str:
+    """Write a pointer to a constant array, or NULL if there is nothing in it."""
+    return f"({element_type} const[]){initialiser(items, indent)}" if items else "NULL"

@@ -1,0 +1,82 @@
+"""Naming the two files, and filling in their templates."""
+
+import os
+import re
+from pathlib import Path
+from string import Template
+
+import numpy as np
+
+from cgrn._native import installed
+from cgrn._native.evaluator import Evaluator
+from cgrn.model.export.amalgamation import amalgamate
+from cgrn.model.export.checks import Checks, checksum
+from cgrn.model.export.literals import initialiser, pointer
+from cgrn.model.files import StrPath, write_atomically
+
+_TEMPLATES = installed.SOURCES / "export"
+# A leading underscore is reserved by C, and cgrn_ by the runtime.
+_PREFIX = re.compile(r"(?!cgrn(_|$))[a-z]\w*", re.ASCII | re.IGNORECASE)
+# By cgrn_outside.
+_OUTSIDE = ("is extrapolated", "is clipped to the training box", "gives NaN too")
+_FIELD_INDENT = "    "
+
+
+def write_c(
+    network: Evaluator, checks: Checks, path: StrPath, prefix: str | None
+) -> tuple[Path, Path]:
+    """Write the header and the source, and return their paths."""
+    folder, name = os.path.split(path)
+    stem = re.sub(r"\.[ch]$", "", name)
+    if not stem.strip("."):
+        raise ValueError(
+            f"`path` must end in a name for the files, as 'out/drag' does; got {path!r}."
+        )
+    if prefix is None:
+        prefix = _to_prefix(stem)
+    elif not _PREFIX.fullmatch(prefix):
+        raise ValueError(
+            "`prefix` must be a C identifier that starts with a letter, and not with the word "
+            f"'cgrn'; got {prefix!r}."
+        )
+    fields = _fields(network, checks) | {"prefix": prefix, "PREFIX": prefix.upper()}
+    header = _fill("model.h.in", fields)
+    # Pasted, since not every file name can be written in an #include.
+    source = amalgamate(_fill("model.c.in", fields | {"header": header}), _TEMPLATES)
+
+    header_path, source_path = Path(folder, f"{stem}.h"), Path(folder, f"{stem}.c")
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    write_atomically(source_path, source.encode())
+    write_atomically(header_path, header.encode())
+    return header_path, source_path
+
+
+def _to_prefix(stem: str) -> str:
+    word = re.sub(r"\W+", "_", stem, flags=re.ASCII).strip("_")
+    return word if _PREFIX.fullmatch(word) else f"model_{word}".rstrip("_")
+
+
+def _fill(template: str, fields: dict[str, object]) -> str:
+    return Template((_TEMPLATES / template).read_text(encoding="utf-8")).substitute(fields)
+
+
+def _fields(network: Evaluator, checks: Checks) -> dict[str, object]:
+    """Return what the templates need. The structs are copied blind, whatever their fields."""
+    layout, terms, pool = network._loaded()
+    return {
+        "n_inputs": network.n_inputs,
+        "n_outputs": network.n_outputs,
+        "outside": _OUTSIDE[layout["outside"]],
+        "families": sum({1 << term["kernel"]["family"] for term in terms}),
+        "numbers": initialiser(np.frombuffer(pool).tolist()),
+        "layout": initialiser(layout, _FIELD_INDENT),
+        "terms": pointer("cgrn_term", terms, _FIELD_INDENT),
+        "input_names": pointer("const char *", network.input_names, _FIELD_INDENT),
+        "output_names": pointer("const char *", network.output_names, _FIELD_INDENT),
+        "checksum": checksum(pool),
+        "n_points": len(checks.points),
+        **{
+            name: pointer("double", array.ravel().tolist(), _FIELD_INDENT)
+            for name, array in checks._asdict().items()
+        },
+    }
