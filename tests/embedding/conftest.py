@@ -1,0 +1,73 @@
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import cgrn
+from cgrn._native.evaluator import instruction_set
+from cgrn.model.parts import Domain, Polynomial, RadialTerm
+
+
+@pytest.fixture(scope="session")
+def run():
+    """Run a program, and return the finished process. Unless `check` is false it must succeed."""
+
+    def run(*command, check=True, text=True, **options):
+        process = subprocess.run(command, capture_output=True, text=text, **options)
+        assert not check or process.returncode == 0, process.stderr
+        return process
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def config(run):
+    """Return what `python -m cgrn config` prints."""
+    return lambda *options: run(sys.executable, "-m", "cgrn", "config", *options).stdout.strip()
+
+
+@pytest.fixture(scope="session")
+def link_flags(config):
+    return shlex.split(config("--cflags", "--libs"))
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """Return the path of a program, looking beside Python first, or skip the test."""
+
+    def find(name):
+        folders = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+        return shutil.which(name, path=folders) or pytest.skip(f"{name} is not installed")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def instruction_sets():
+    """The names that CGRN_ISA can take here, slowest first."""
+    names = ["scalar", "neon"] if instruction_set() == "neon" else ["scalar", "avx2", "avx512"]
+    return names[: names.index(instruction_set()) + 1]
+
+
+@pytest.fixture(scope="session")
+def make_network():
+    """Return a random network on the unit cube in 3-D, with a term for each kernel."""
+
+    def make(kernels=("gaussian",), n_outputs=2, n_centers=45, seed=0, **options):
+        rng = np.random.default_rng(seed)
+        zeros, ones = np.zeros(3), np.ones(3)
+        terms = []
+        for index, kernel in enumerate(kernels):
+            W = 1 + rng.random(3) if index % 2 else rng.normal(size=(2, 3))
+            centers = rng.normal(size=(n_centers, len(W)))
+            coefficients = rng.normal(size=(n_centers, n_outputs))
+            terms.append(RadialTerm(kernel, rng.random(3), W, centers, coefficients))
+        polynomial = Polynomial(2, ones / 2, 2 * ones, rng.normal(size=(10, n_outputs)))
+        domain = Domain(zeros, ones, zeros, np.empty((0, 3)))
+        return cgrn.Network(polynomial, terms, domain, is_scalar=n_outputs == 1, **options)
+
+    return make
