@@ -3,7 +3,8 @@
 cimport numpy as cnp
 
 from cgrn._native cimport src_c as c
-from cgrn._native.buffers cimport data, extent, new_matrix, new_vector, numbers
+from cgrn._native.buffers cimport data, extent, new_matrix, numbers
+from cgrn._native.centers cimport pack
 
 from cgrn._native.threads import for_ranges
 
@@ -44,11 +45,7 @@ cdef class Fill:
 
     cdef run(self, rows, z, t):
         cdef Py_ssize_t n = extent(z, 0), m = extent(t, 0), rank = extent(t, 1)
-        self.panels = new_vector(c.cgrn_packed_size(m, rank) + 8)
-        cdef double *panels = data(self.panels)
-        panels += -<size_t>panels % 64 // 8  # to the next cache line
-        c.cgrn_pack(m, rank, numbers(t, m * rank), panels)
-        self.centers = c.cgrn_centers(m, rank, panels)
+        self.panels = pack(t, &self.centers)
         self.points = numbers(z, n * rank)
         self.matrix = new_matrix(n, m)
         self.out = data(self.matrix)
