@@ -36,14 +36,15 @@ CGRN_INLINE void ISA(add_radial_values)(const cgrn_network *network, const cgrn_
     }
 }
 
-/* hessian += W' (the sum of c slope I + c curvature (z - t) (z - t)') W, a row in z at a time */
+/* hessian += W' (the sum of c slope I + c curvature (z - t) (z - t)') W, a row in z at a time.
+ * `row` is scratch for one point. */
 CGRN_ROUTINE void ISA(add_radial_hessian)(const cgrn_affine *map, const double *z,
                                           const double *panels, size_t count,
                                           const double *coefficients, const double *slopes,
-                                          const double *curvatures, double *hessian) {
+                                          const double *curvatures, double *row, double *hessian) {
     const double diagonal = ISA(dot)(count, coefficients, slopes);
     _Alignas(64) double weights[CGRN_MAX_CHUNK];
-    double row[CGRN_MAX_INPUTS], gradient[CGRN_MAX_INPUTS];
+    double gradient[CGRN_MAX_INPUTS];
     for (size_t axis = 0; axis < map->rank; axis++) {
         for (size_t i = 0; i < count; i += CGRN_TILE) {
             tile difference = ISA(difference)(z, CGRN_CENTER(panels, map->rank, i), axis);
@@ -83,7 +84,7 @@ CGRN_INLINE void ISA(add_radial_derivatives)(const cgrn_network *network, const 
                 cgrn_add_gradient(&map, axis, moments[axis], jacobian + k * d);
             if (hessian)
                 ISA(add_radial_hessian)(&map, z, panels, count, coefficients, slopes, curvatures,
-                                        hessian + k * d * d);
+                                        moments, hessian + k * d * d);
         }
     }
 }
