@@ -12,14 +12,16 @@ typedef struct {
 /* A query this close is at the centre. The bound keeps 1 / r^4 finite. */
 #define CGRN_AT_CENTER 1e-150
 
+/* Positive, and exactly r2 away from a centre. Not a maximum: clang sees that the result is unused
+ * at a centre, drops the maximum, and raises the flag for division by zero. */
+CGRN_INLINE tile ISA(divisor)(tile r2) { return v_add(r2, v_set(CGRN_AT_CENTER * 1e-20)); }
+
 CGRN_INLINE tile ISA(divide_by_square)(tile a, tile r2) {
-    tile limit = v_set(CGRN_AT_CENTER);
-    return v_mul(a, v_zero_below(r2, limit, v_div(v_set(1), v_max(limit, r2))));
+    return v_mul(a, v_zero_below(r2, v_set(CGRN_AT_CENTER), v_div(v_set(1), ISA(divisor)(r2))));
 }
 
 CGRN_INLINE tile ISA(divide_by_radius)(tile a, tile r2) {
-    tile limit = v_set(CGRN_AT_CENTER);
-    return v_mul(a, v_zero_below(r2, limit, v_rsqrt(v_max(limit, r2))));
+    return v_mul(a, v_zero_below(r2, v_set(CGRN_AT_CENTER), v_rsqrt(ISA(divisor)(r2))));
 }
 
 /* a (-r^2)^n */

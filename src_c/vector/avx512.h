@@ -14,7 +14,6 @@ CGRN_INLINE reg ISA(mul)(reg a, reg b) { return _mm512_mul_pd(a, b); }
 CGRN_INLINE reg ISA(div)(reg a, reg b) { return _mm512_div_pd(a, b); }
 CGRN_INLINE reg ISA(fma)(reg a, reg b, reg c) { return _mm512_fmadd_pd(a, b, c); }
 CGRN_INLINE reg ISA(min)(reg a, reg b) { return _mm512_min_pd(a, b); }
-CGRN_INLINE reg ISA(max)(reg a, reg b) { return _mm512_max_pd(a, b); }
 CGRN_INLINE reg ISA(sqrt)(reg a) { return _mm512_sqrt_pd(a); }
 CGRN_INLINE reg ISA(rsqrt)(reg a) { return ISA(div)(ISA(set)(1), ISA(sqrt)(a)); }
 

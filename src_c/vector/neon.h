@@ -14,7 +14,6 @@ CGRN_INLINE reg ISA(mul)(reg a, reg b) { return vmulq_f64(a, b); }
 CGRN_INLINE reg ISA(div)(reg a, reg b) { return vdivq_f64(a, b); }
 CGRN_INLINE reg ISA(fma)(reg a, reg b, reg c) { return vfmaq_f64(c, a, b); }
 CGRN_INLINE reg ISA(min)(reg a, reg b) { return vminq_f64(a, b); }
-CGRN_INLINE reg ISA(max)(reg a, reg b) { return vmaxq_f64(a, b); }
 CGRN_INLINE reg ISA(sqrt)(reg a) { return vsqrtq_f64(a); }
 CGRN_INLINE reg ISA(rsqrt)(reg a) { return ISA(div)(ISA(set)(1), ISA(sqrt)(a)); }
 

@@ -43,7 +43,7 @@
  *
  *   set, load, store        broadcast; unaligned memory access
  *   add, sub, mul, div, fma fma(a, b, c) = a b + c, fused wherever the hardware can
- *   min, max                NaN if the second argument is NaN
+ *   min                     NaN if the second argument is NaN
  *   sqrt, rsqrt             within 2 ulp; rsqrt, 1 / sqrt, needs a positive argument
  *   zero_below(x, limit, a) 0 where x < limit, else a
  *   total                   the sum of the lanes, in a fixed order

@@ -13,7 +13,6 @@
 #define v_div ISA(tile_div)
 #define v_fma ISA(tile_fma)
 #define v_min ISA(tile_min)
-#define v_max ISA(tile_max)
 #define v_sqrt ISA(tile_sqrt)
 #define v_rsqrt ISA(tile_rsqrt)
 #define v_zero_below ISA(tile_zero_below)
@@ -46,7 +45,7 @@ typedef struct {
     }
 
 CGRN_LIFT1(sqrt) CGRN_LIFT1(rsqrt) CGRN_LIFT1(bits_up) CGRN_LIFT1(bits_down)
-CGRN_LIFT2(add) CGRN_LIFT2(sub) CGRN_LIFT2(mul) CGRN_LIFT2(div) CGRN_LIFT2(min) CGRN_LIFT2(max)
+CGRN_LIFT2(add) CGRN_LIFT2(sub) CGRN_LIFT2(mul) CGRN_LIFT2(div) CGRN_LIFT2(min)
 CGRN_LIFT2(bits_add) CGRN_LIFT2(bits_and)
 CGRN_LIFT3(fma) CGRN_LIFT3(zero_below)
 
