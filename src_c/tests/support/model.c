@@ -1,0 +1,124 @@
+#include <stdio.h>
+
+#include "harness.h"
+#include "model.h"
+
+void set_word(unsigned char *file, size_t index, uint64_t word) {
+    memcpy(file + 8 * index, &word, 8);
+}
+
+void seal(unsigned char *file, size_t size) {
+    set_word(file, 2, size);
+    uint32_t crc = 0xffffffff;
+    for (size_t i = 0; i < size - 8; i++) {
+        crc ^= file[i];
+        for (int bit = 0; bit < 8; bit++)
+            crc = crc >> 1 ^ (crc & 1) * 0xedb88320;
+    }
+    set_word(file, size / 8 - 1, ~crc);
+}
+
+static void put_count(model *m, uint64_t count) {
+    set_word(m->file, m->size / 8, count);
+    m->size += 8;
+}
+
+static void put_text(model *m, const char *text) {
+    memcpy(m->file + m->size, text, 8);
+    m->size += 8;
+}
+
+static const double *put_numbers(model *m, size_t count, double low, double high) {
+    double *numbers = (double *)(m->file + m->size);
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = uniform(low, high);
+    m->size += 8 * count;
+    return numbers;
+}
+
+static model_part put_map(model *m) {
+    const size_t d = m->recipe.inputs, rank = m->recipe.rank;
+    /* Distances stay near 1 in any dimension, where no kernel is negligible. */
+    const double size = 1 / sqrt((double)(d * (rank ? rank : 1)));
+    model_part part = {0};
+    put_count(m, rank > 0);
+    put_count(m, rank ? rank : d);
+    part.origin = put_numbers(m, d, -0.5, 0.5);
+    part.matrix = put_numbers(m, rank ? rank * d : d, rank ? -2 * size : size, 2 * size);
+    return part;
+}
+
+static size_t open_record(model *m, const char *tag) {
+    put_text(m, tag);
+    put_count(m, 0);
+    return m->size;
+}
+
+static void close_record(model *m, size_t start) {
+    set_word(m->file, start / 8 - 1, m->size - start);
+}
+
+static void put_records(model *m, size_t rank, size_t monomials) {
+    const recipe r = m->recipe;
+    size_t start = open_record(m, "NETWORK ");
+    put_count(m, r.inputs);
+    put_count(m, r.outputs);
+    put_count(m, 0);
+    put_count(m, r.outside);
+    close_record(m, start);
+
+    start = open_record(m, "DOMAIN  ");
+    put_count(m, 0);
+    put_numbers(m, r.inputs, -1, -1);
+    put_numbers(m, r.inputs, 1, 1);
+    put_numbers(m, r.inputs, 0, 0);
+    close_record(m, start);
+
+    start = open_record(m, "POLYNOM ");
+    put_count(m, r.degree);
+    m->polynomial = put_map(m);
+    m->polynomial.coefficients = put_numbers(m, monomials * r.outputs, -1, 1);
+    close_record(m, start);
+
+    const double spread = 1 / sqrt((double)rank);
+    for (size_t t = 0; t < r.terms; t++) {
+        start = open_record(m, "RADIAL  ");
+        put_count(m, r.kernel.family);
+        put_count(m, r.kernel.order);
+        put_count(m, r.centers);
+        m->terms[t] = put_map(m);
+        m->terms[t].centers = put_numbers(m, rank, 0, 0);
+        put_numbers(m, (r.centers - 1) * rank, -spread, spread);
+        m->terms[t].coefficients = put_numbers(m, r.centers * r.outputs, -1, 1);
+        close_record(m, start);
+    }
+}
+
+model make_model(recipe r) {
+    const size_t rank = r.rank ? r.rank : r.inputs;
+    size_t monomials = 1;
+    for (size_t k = 1; k <= r.degree; k++)
+        monomials = monomials * (rank + k) / k;
+    const size_t largest_record =
+        16 + (r.rank + 3) * r.inputs + (monomials + r.centers) * (rank + r.outputs);
+    model m = {.recipe = r, .file = calloc((r.terms + 3) * largest_record, 8)};
+
+    put_text(&m, "\211CGRN\r\n\032");
+    put_count(&m, 1);
+    put_count(&m, 0);
+    put_records(&m, rank, monomials);
+    put_count(&m, 0);
+    seal(m.file, m.size);
+
+    const cgrn_status status = cgrn_load_memory(m.file, m.size, &m.network);
+    if (status != CGRN_OK) {
+        printf("A valid model was refused: %s\n", cgrn_status_message(status));
+        exit(EXIT_FAILURE);
+    }
+    return m;
+}
+
+void free_model(model *m) {
+    cgrn_free(m->network);
+    free(m->file);
+}

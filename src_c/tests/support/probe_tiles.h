@@ -1,0 +1,14 @@
+/* The body of probe_panel. Included once per instruction set. */
+#include "../../runtime/kernels.h"
+
+CGRN_INLINE tile ISA(probe_tile)(probed function, cgrn_kernel kernel, tile x) {
+    if (function == EXP_NEGATIVE) return v_exp_negative(x);
+    if (function == HALF_LOG) return v_half_log(x);
+    const jet g = ISA(kernel)((cgrn_family)kernel.family, kernel.order, x);
+    return function == VALUE ? g.value : function == SLOPE ? g.slope : g.curvature;
+}
+
+CGRN_ROUTINE void ISA(probe)(probed function, cgrn_kernel kernel, const double *x, double *y) {
+    for (size_t i = 0; i < CGRN_PANEL; i += CGRN_TILE)
+        v_store(y + i, ISA(probe_tile)(function, kernel, v_load(x + i)));
+}

@@ -1,0 +1,171 @@
+/* Loading: a damaged file gets the status that names its fault. */
+#define _POSIX_C_SOURCE 200809L
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "support/harness.h"
+#include "support/model.h"
+
+static const recipe small = {
+    .inputs = 2, .outputs = 2, .degree = 1, .terms = 1, .centers = 3, .kernel = {CGRN_GAUSSIAN, 0}};
+
+/* Loads from memory and from a path, which must agree. */
+static cgrn_status load(const unsigned char *file, size_t size) {
+    /* A copy of the exact size, and not aligned: callers owe the reader neither. */
+    unsigned char *copy = malloc(size + 1);
+    memcpy(copy + 1, file, size);
+    cgrn_network *network = (cgrn_network *)copy;
+    const cgrn_status status = cgrn_load_memory(copy + 1, size, &network);
+    CHECK((network != NULL) == (status == CGRN_OK), "status %d disagrees with the handle", status);
+    cgrn_free(network);
+    free(copy);
+
+    char path[] = "/tmp/cgrn-test-XXXXXX";
+    const int descriptor = mkstemp(path);
+    CHECK(write(descriptor, file, size) == (ssize_t)size, "cannot write %s", path);
+    close(descriptor);
+    CHECK(cgrn_load(path, &network) == status, "from a path, the status is not %d", status);
+    cgrn_free(network);
+    remove(path);
+    return status;
+}
+
+static void a_file_of_many_reads_loads(void) {
+    recipe large = small;
+    large.centers = 10000;
+    model m = make_model(large);
+    CHECK(load(m.file, m.size) == CGRN_OK, "whole");
+    CHECK(load(m.file, m.size - 1) == CGRN_ERROR_TRUNCATED, "a byte short");
+    CHECK(load(m.file, m.size + 1) == CGRN_ERROR_ALTERED, "a byte too long");
+    free_model(&m);
+}
+
+static void every_truncation_is_named(void) {
+    model m = make_model(small);
+    for (size_t size = 0; size < m.size; size++)
+        CHECK(load(m.file, size) == CGRN_ERROR_TRUNCATED, "at %zu bytes", size);
+    free_model(&m);
+}
+
+static void every_altered_byte_is_noticed(void) {
+    model m = make_model(small);
+    for (size_t i = 0; i < m.size; i++) {
+        const unsigned char before = m.file[i];
+        m.file[i] ^= 0x10;
+        const cgrn_status expected = i < 8                          ? CGRN_ERROR_NOT_A_MODEL
+                                     : i < 16                       ? CGRN_ERROR_NEWER
+                                     : i < 24 && m.file[i] > before ? CGRN_ERROR_TRUNCATED
+                                                                    : CGRN_ERROR_ALTERED;
+        CHECK(load(m.file, m.size) == expected, "byte %zu", i);
+        m.file[i] = before;
+    }
+    free_model(&m);
+}
+
+static void a_file_cut_and_sealed_again_loads_only_between_records(void) {
+    model m = make_model(small);
+    unsigned char *cut = malloc(m.size);
+    for (size_t size = 32; size < m.size; size += 8) {
+        memcpy(cut, m.file, size);
+        seal(cut, size);
+        const int lacks_only_the_term = !memcmp(m.file + size - 8, "RADIAL  ", 8);
+        CHECK(load(cut, size) == (lacks_only_the_term ? CGRN_OK : CGRN_ERROR_INVALID), "%zu", size);
+    }
+    free(cut), free_model(&m);
+}
+
+static void a_false_field_under_a_true_checksum_is_refused(void) {
+    const uint64_t infinity = cgrn_to_bits(INFINITY), huge = UINT64_C(1) << 61;
+    /* Word 0 is the tag and word 1 the length. */
+    const struct {
+        const char *tag;
+        size_t word;
+        uint64_t value;
+        cgrn_status status;
+    } faults[] = {
+        {"NETWORK ", 0, 0, CGRN_ERROR_INVALID},
+        {"NETWORK ", 1, 33, CGRN_ERROR_INVALID},
+        {"NETWORK ", 1, 40, CGRN_ERROR_INVALID},
+        {"NETWORK ", 1, UINT64_MAX - 7, CGRN_ERROR_INVALID},
+        {"NETWORK ", 2, 0, CGRN_ERROR_INVALID},
+        {"NETWORK ", 2, CGRN_MAX_INPUTS + 1, CGRN_ERROR_INVALID},
+        {"NETWORK ", 3, 0, CGRN_ERROR_INVALID},
+        {"NETWORK ", 3, huge + 2, CGRN_ERROR_INVALID},
+        {"NETWORK ", 4, 1, CGRN_ERROR_INVALID},
+        {"NETWORK ", 5, CGRN_NAN + 1, CGRN_ERROR_NEWER},
+        {"DOMAIN  ", 2, 3, CGRN_ERROR_INVALID},
+        {"DOMAIN  ", 3, cgrn_to_bits(2), CGRN_ERROR_INVALID},
+        {"DOMAIN  ", 5, infinity, CGRN_ERROR_INVALID},
+        {"POLYNOM ", 2, 2, CGRN_ERROR_INVALID},
+        {"POLYNOM ", 2, CGRN_MAX_DEGREE + 1, CGRN_ERROR_INVALID},
+        {"POLYNOM ", 3, 2, CGRN_ERROR_INVALID},
+        {"POLYNOM ", 4, 1, CGRN_ERROR_INVALID},
+        {"RADIAL  ", 0, 0, CGRN_ERROR_NEWER},
+        {"RADIAL  ", 2, CGRN_N_FAMILIES, CGRN_ERROR_NEWER},
+        {"RADIAL  ", 2, CGRN_LOG_POWER, CGRN_ERROR_INVALID},
+        {"RADIAL  ", 3, 1, CGRN_ERROR_INVALID},
+        {"RADIAL  ", 4, 0, CGRN_ERROR_INVALID},
+        {"RADIAL  ", 4, 2, CGRN_ERROR_INVALID},
+        {"RADIAL  ", 4, 4 * huge + 3, CGRN_ERROR_INVALID},
+        {"RADIAL  ", 6, 3, CGRN_ERROR_INVALID},
+        {"RADIAL  ", 22, cgrn_to_bits(NAN), CGRN_ERROR_INVALID},
+    };
+    for (size_t i = 0; i < COUNT(faults); i++) {
+        model m = make_model(small);
+        size_t record = 0;
+        while (memcmp(m.file + 8 * record, faults[i].tag, 8))
+            record++;
+        set_word(m.file, record + faults[i].word, faults[i].value);
+        seal(m.file, m.size);
+        CHECK(load(m.file, m.size) == faults[i].status, "fault %zu", i);
+        free_model(&m);
+    }
+}
+
+/* Adds a record of one word to a sealed file, and returns the new size. */
+static size_t append(unsigned char *file, size_t size, const char *tag, const char *word) {
+    memcpy(file + size - 8, tag, 8);
+    set_word(file, size / 8, 8);
+    memcpy(file + size + 8, word, 8);
+    seal(file, size + 24);
+    return size + 24;
+}
+
+static void names_are_read_and_must_be_complete_and_given_once(void) {
+    model m = make_model(small);
+    CHECK(!cgrn_input_name(m.network, 0) && !cgrn_output_name(m.network, 0), "names from nowhere");
+    unsigned char *file = memcpy(malloc(m.size + 48), m.file, m.size);
+    size_t size = append(file, m.size, "INPUTS  ", "x\0unended");
+    CHECK(load(file, size) == CGRN_ERROR_INVALID, "an unended name");
+    size = append(file, m.size, "INPUTS  ", "x\0speed");
+    CHECK(load(file, append(file, size, "INPUTS  ", "x\0speed")) == CGRN_ERROR_INVALID, "twice");
+
+    cgrn_network *network;
+    size = append(file, size, "OUTPUTS ", "\0drag\0\0");
+    CHECK(cgrn_load_memory(file, size, &network) == CGRN_OK, "refused");
+    free(file);
+    CHECK(!strcmp(cgrn_input_name(network, 1), "speed"), "input 1");
+    CHECK(!strcmp(cgrn_output_name(network, 0), ""), "output 0");
+    CHECK(!strcmp(cgrn_output_name(network, 1), "drag"), "output 1");
+    CHECK(!cgrn_input_name(network, 2) && !cgrn_output_name(network, 2), "past the end");
+    cgrn_free(network), free_model(&m);
+}
+
+static void an_unreadable_path_leaves_its_cause_in_errno(void) {
+    cgrn_network *network;
+    CHECK(cgrn_load("no/such.cgrn", &network) == CGRN_ERROR_IO && errno == ENOENT, "missing");
+    CHECK(cgrn_load(".", &network) == CGRN_ERROR_IO && errno == EISDIR && !network, "a folder");
+}
+
+static void each_status_has_its_own_message(void) {
+    for (unsigned a = 0; a <= CGRN_ERROR_INVALID + 1; a++)
+        for (unsigned b = 0; b < a; b++)
+            CHECK(strcmp(cgrn_status_message(a), cgrn_status_message(b)), "%u and %u", a, b);
+}
+
+MAIN(a_file_of_many_reads_loads, every_truncation_is_named, every_altered_byte_is_noticed,
+     a_file_cut_and_sealed_again_loads_only_between_records,
+     a_false_field_under_a_true_checksum_is_refused,
+     names_are_read_and_must_be_complete_and_given_once,
+     an_unreadable_path_leaves_its_cause_in_errno, each_status_has_its_own_message)
