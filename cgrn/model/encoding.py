@@ -72,8 +72,8 @@ def encode(
         _names(b"OUTPUTS ", output_names, n_outputs),
     ]
     for name, origin, W, centers, coefficients in terms:
-        if len(centers) != len(coefficients):
-            raise ValueError("A term needs one row of coefficients for each centre.")
+        if coefficients.shape != (len(centers), n_outputs):
+            raise ValueError("A term needs a coefficient for each centre and output.")
         kernel = get_kernel(name)
         counts = (kernel.family, kernel.order, len(centers), W.ndim - 1, len(W))
         records.append(_record(b"RADIAL  ", counts, origin, W, centers, coefficients))
