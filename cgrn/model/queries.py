@@ -19,7 +19,9 @@ class Query:
 
     def __init__(self, network: Evaluator, x: ArrayLike) -> None:
         d = network.n_inputs
-        columns, names = tuple(getattr(x, "columns", ())), network.input_names
+        # One row of a pandas frame has no columns, but its only axis holds their names.
+        columns = tuple(getattr(x, "axes", [getattr(x, "columns", ())])[-1])
+        names = network.input_names
         if names and any(isinstance(column, str) for column in columns) and columns != names:
             raise ValueError(f"The columns must be {list(names)}; got {list(columns)}.")
         points = np.asanyarray(x)
