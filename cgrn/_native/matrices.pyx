@@ -41,11 +41,13 @@ cdef class Fill:
     cdef const double *points
     cdef const double *scale
     cdef double *out
-    cdef object panels, matrix
+    # Held here because, after Ctrl-C, another thread may outlive the caller's references.
+    cdef object panels, matrix, queries, scales
 
     cdef run(self, rows, z, t):
         cdef Py_ssize_t n = extent(z, 0), m = extent(t, 0), rank = extent(t, 1)
         self.panels = pack(t, &self.centers)
+        self.queries = z
         self.points = numbers(z, n * rank)
         self.matrix = new_matrix(n, m)
         self.out = data(self.matrix)
@@ -100,5 +102,6 @@ def kernel_triangle(kernel, t, scale=None):
     """Return scale[i] G(|t[i] - t[j]|) scale[j] for j >= i. The other triangle is undefined."""
     cdef Fill fill = kernel_fill(kernel)
     if scale is not None:
+        fill.scales = scale
         fill.scale = numbers(scale, extent(t, 0))
     return fill.run(fill.triangle_rows, t, t)
