@@ -1,0 +1,62 @@
+"""Write what tests/fixtures lacks: a model, and beside it what the model must give.
+
+Usage: .venv/bin/python tests/model/make_fixtures.py
+
+A fixture stands for the files that users have saved, so one that exists is never written again.
+The expected numbers come from 60-digit arithmetic, not from cgrn.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from precise import precise_derivatives
+from random_networks import random_parts, random_points
+
+from cgrn import Network
+
+
+def write(name, polynomial, terms, domain, **options):
+    path = Path(__file__).parents[1] / "fixtures" / f"{name}.cgrn"
+    if path.exists():
+        return
+    x = random_points(3, len(domain.lower))
+    x[0] = domain.anchor
+    points = [precise_derivatives(polynomial, terms, point) for point in x]
+    output = 0 if options.get("is_scalar") else slice(None)
+    y, jacobian, hessian = (
+        np.array(rows)[:, output].tolist() for rows in zip(*points, strict=True)
+    )
+    expected = {
+        "x": x.tolist(),
+        "y": y,
+        "jacobian": jacobian,
+        "hessian": hessian,
+        "contains": (abs((x - domain.anchor) @ domain.normals.T) <= 1).all(axis=1).tolist(),
+        "input_names": options.get("input_names", []),
+        "output_names": options.get("output_names", []),
+        "outside": options.get("outside", "extrapolate"),
+    }
+    lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(v)}" for key, v in expected.items())
+    path.with_suffix(".json").write_text(f"{{\n{lines}\n}}\n")
+    Network(polynomial, terms, domain, **options).save(path)
+
+
+if __name__ == "__main__":
+    splines = ["linear", "thin_plate_spline", "cubic", "duchon_4", "quintic"]
+    write("v1_splines", *random_parts(splines, d=2, centers=3, degree=3), is_scalar=True)
+
+    quadrics = ["multiquadric", "inverse_multiquadric", "inverse_quadratic"]
+    write("v1_quadrics", *random_parts(quadrics, d=2, centers=3, rank=2, degree=0), outside="nan")
+
+    decaying = ["gaussian", "exponential", "matern32", "matern52"]
+    polynomial, terms, box = random_parts(decaying, outputs=2, centers=3, rank=2, degree=2)
+    write(
+        "v1_decaying",
+        polynomial,
+        terms,
+        box._replace(anchor=np.array([0.1, 0.2, 0.3]), normals=np.array([[1e3, -2e3, 5e2]])),
+        outside="clamp",
+        input_names=["x", "angle (°)", ""],
+        output_names=["lift", "drag"],
+    )

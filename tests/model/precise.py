@@ -1,0 +1,69 @@
+"""Networks in 60-digit arithmetic from their definition, and derivatives by differences."""
+
+from functools import cache
+from itertools import combinations_with_replacement
+from math import prod
+
+import numpy as np
+from mpmath import MPContext
+
+mp = MPContext()
+mp.dps = 60
+
+FORMULAS = {
+    "linear": lambda r: -r,
+    "thin_plate_spline": lambda r: r**2 * mp.log(r) if r else r,
+    "cubic": lambda r: r**3,
+    "duchon_4": lambda r: -(r**4) * mp.log(r) if r else r,
+    "quintic": lambda r: -(r**5),
+    "duchon_6": lambda r: r**6 * mp.log(r) if r else r,
+    "duchon_7": lambda r: r**7,
+    "multiquadric": lambda r: -mp.sqrt(1 + r**2),
+    "inverse_multiquadric": lambda r: 1 / mp.sqrt(1 + r**2),
+    "inverse_quadratic": lambda r: 1 / (1 + r**2),
+    "gaussian": lambda r: mp.exp(-(r**2)),
+    "exponential": lambda r: mp.exp(-r),
+    "matern32": lambda r: (1 + mp.sqrt(3) * r) * mp.exp(-mp.sqrt(3) * r),
+    "matern52": lambda r: (1 + mp.sqrt(5) * r + 5 * r**2 / 3) * mp.exp(-mp.sqrt(5) * r),
+}
+KERNELS = list(FORMULAS)
+
+widen = np.frompyfunc(mp.mpf, 1, 1)
+
+
+def precise_function(polynomial, terms):
+    """Return the function that these parts define, from and to arrays of mpf."""
+    degree, *trend = polynomial
+    shift, scale, slopes = map(widen, trend)
+    terms = [(FORMULAS[kernel], *map(widen, arrays)) for kernel, *arrays in terms]
+
+    def project(W, offset):
+        return W * offset if W.ndim == 1 else W @ offset
+
+    def function(x):
+        u = project(scale, x - shift)
+        powers = (combinations_with_replacement(u, k) for k in range(degree + 1))
+        y = np.array([prod(factors) for power in powers for factors in power], object) @ slopes
+        for formula, origin, W, centers, coefficients in terms:
+            gaps = project(W, x - origin) - centers
+            y = y + np.array([formula(mp.sqrt(mp.fdot(gap, gap))) for gap in gaps]) @ coefficients
+        return y
+
+    return function
+
+
+def precise_derivatives(polynomial, terms, x, directions=None):
+    """Return the value, and its first and second derivatives along the axes or `directions`."""
+    function, x, h = precise_function(polynomial, terms), widen(x), mp.mpf("1e-20")
+    steps = widen(np.eye(len(x)) if directions is None else directions) * h
+
+    @cache
+    def at(*point):
+        return function(np.array(point))
+
+    def across(a, b):
+        return at(*x + (a + b)) - at(*x + (a - b)) - at(*x - (a - b)) + at(*x - (a + b))
+
+    first = [(at(*x + 2 * a) - at(*x - 2 * a)) / (4 * h) for a in steps]
+    second = [[across(a, b) / (4 * h * h) for a in steps] for b in steps]
+    return np.array(at(*x), float), np.array(first, float).T, np.array(second, float).T
