@@ -7,9 +7,9 @@ export PATH := $(BIN):$(PATH)
 
 # Folders are listed too, so that deleting a file also rebuilds the wheel.
 WHEEL_SOURCES := setup.py pyproject.toml MANIFEST.in $(shell find cgrn src_c \
-	\( -name __pycache__ -o -name '*.so' -o -path src_c/tests \) -prune -o -print)
-C_FILES := $(shell find $(wildcard cgrn src_c tests examples benchmarks) -name '*.[ch]')
-CYTHON_FILES := $(shell find $(wildcard cgrn tests examples) -name '*.pyx' -o -name '*.pxd')
+	\( -name __pycache__ -o -name '*.so' -o -name _runtime -o -path src_c/tests \) -prune -o -print)
+C_FILES := $(shell find src_c tests examples benchmarks -name '*.[ch]')
+CYTHON_FILES := $(shell find cgrn tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 C_TESTS := $(MAKE) --no-print-directory -f src_c/tests/Makefile
 
 .PHONY: test test-python test-c test-c-all fuzz demo bench lint format clean
