@@ -17,10 +17,11 @@ static const cgrn_row_routines *cgrn_rows(void) {
 }
 
 void cgrn_pack(size_t count, size_t rank, const double *points, double *panels) {
-    for (size_t i = 0; i < CGRN_ROUND_UP(count, CGRN_PANEL); i++)
+    for (size_t i = 0; i < CGRN_ROUND_UP(count, CGRN_PANEL); i++) {
+        double *center = CGRN_CENTER(panels, rank, i);
         for (size_t axis = 0; axis < rank; axis++)
-            CGRN_CENTER(panels, rank, i)
-            [axis * CGRN_PANEL] = points[CGRN_MIN(i, count - 1) * rank + axis];
+            center[axis * CGRN_PANEL] = points[CGRN_MIN(i, count - 1) * rank + axis];
+    }
 }
 
 void cgrn_project_rows(const cgrn_affine *map, size_t n, const double *x, double *z) {
