@@ -34,7 +34,7 @@ class Parts(NamedTuple):
 
 
 def _record(tag: bytes, counts: tuple[int, ...], *arrays: Array) -> bytes:
-    numbers = b"".join([np.ascontiguousarray(array, _FLOAT) for array in arrays])
+    numbers = b"".join([np.ascontiguousarray(array, _FLOAT).data for array in arrays])
     return _TAGGED[1 + len(counts)](tag, 8 * len(counts) + len(numbers), *counts) + numbers
 
 

@@ -42,7 +42,7 @@ class Query:
         rows = self.rows[start:stop]
         if hasattr(rows, "filled"):
             rows = np.ma.filled(rows.astype(np.float64), np.nan)
-        return np.require(rows, np.float64, "CAE")
+        return np.require(rows, np.float64, ["C", "A", "E"])
 
 
 def evaluate(network: Evaluator, query: Query, results: list[Array]) -> None:
