@@ -20,6 +20,7 @@ from cgrn.model.network import Network, load
 
 if TYPE_CHECKING:
     from cgrn.estimators.interpolator import RBFInterpolator
+    from cgrn.estimators.optimizer import random_step
     from cgrn.estimators.regularization import RegularizationNetwork
 
 __version__ = "0.1.0"
@@ -32,6 +33,7 @@ __all__ = [
     "get_include",
     "kernel_matrix",
     "load",
+    "random_step",
     "show_config",
     "weighted_distances",
 ]
@@ -40,6 +42,7 @@ __all__ = [
 _LAZY = {
     "RBFInterpolator": "cgrn.estimators.interpolator",
     "RegularizationNetwork": "cgrn.estimators.regularization",
+    "random_step": "cgrn.estimators.optimizer",
 }
 
 

@@ -1,7 +1,9 @@
 import os
+import signal
 import subprocess
 import sys
 import textwrap
+import threading
 
 import pytest
 from hypothesis import settings
@@ -27,3 +29,21 @@ def run_python(tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def interrupt_when():
+    """Press Ctrl-C from another thread, which needs the GIL, as soon as a condition holds."""
+    finished = threading.Event()
+
+    def watch(condition):
+        while not finished.wait(0.001):
+            if condition():
+                signal.raise_signal(signal.SIGINT)
+                return
+
+    # A shell's background job starts with the signal ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda condition: threading.Thread(target=watch, args=[condition]).start()
+    finished.set()
+    signal.signal(signal.SIGINT, handler)

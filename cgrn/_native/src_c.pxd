@@ -61,6 +61,19 @@ cdef extern from "runtime/network.h" nogil:
     void cgrn_clamp(const cgrn_network *network, const double *x, double *clamped)
 
 
+cdef extern from "runtime/cgrn.h" nogil:
+    ctypedef double (*cgrn_objective)(size_t n, const double *x, void *data) noexcept
+
+    ctypedef struct cgrn_search:
+        double value
+
+    cgrn_search cgrn_start_search(double value, double step, double min_step, uint64_t seed)
+    void cgrn_random_step(
+        cgrn_search *search, size_t n_steps, cgrn_objective objective, void *data, size_t n,
+        const double *lower, const double *upper, double *x, double *scratch
+    )
+
+
 cdef extern from "runtime/reader.h" nogil:
     enum:
         CGRN_FORMAT_VERSION
@@ -101,3 +114,30 @@ cdef extern from "fitting/matrices.h" nogil:
     void cgrn_monomial_rows(size_t rank, size_t count, size_t n, const double *u, double *out)
     size_t cgrn_basis_size(const cgrn_network *network)
     void cgrn_basis_rows(const cgrn_network *network, size_t n, const double *x, double *out)
+
+
+cdef extern from "fitting/backfit.h" nogil:
+    ctypedef enum cgrn_metric:
+        CGRN_FIXED
+        CGRN_SCALAR
+        CGRN_DIAGONAL
+        CGRN_FULL
+
+    ctypedef struct cgrn_backfit:
+        cgrn_kernel kernel
+        size_t n_samples, width, rank, n_outputs, n_units
+        const double *samples
+        const double *targets
+        const double *weights
+        double *centers
+        double *coefficients
+        bint move_centers
+        cgrn_metric metric
+        size_t n_steps
+        uint64_t seed
+
+    ctypedef struct cgrn_sweep
+
+    cgrn_sweep *cgrn_start_sweep(const cgrn_backfit *problem)
+    bint cgrn_advance_sweep(cgrn_sweep *sweep)
+    double cgrn_finish_sweep(cgrn_sweep *sweep, double *map)

@@ -9,6 +9,7 @@
 #define CGRN_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* An exported model makes these functions static, so that several link into one program. */
 #ifndef CGRN_API
@@ -80,6 +81,33 @@ CGRN_API void cgrn_clamp(const cgrn_network *network, const double *x, double *c
 /* "scalar", "avx2", "avx512" or "neon": the fastest that this processor runs, unless the
  * environment variable CGRN_ISA names another that it runs. */
 CGRN_API const char *cgrn_instruction_set(void);
+
+#ifndef CGRN_EVALUATION_ONLY
+
+/* A function of x[n] to minimise. NaN counts as worse than any number. */
+typedef double (*cgrn_objective)(size_t n, const double *x, void *data);
+
+/* All that the random step remembers between calls, beside the point itself. */
+typedef struct {
+    double value;      /* the objective at the point */
+    double step;       /* the next change to each coordinate is uniform within this of 0 */
+    double first_step; /* what the step returns to when it falls below min_step */
+    double min_step;
+    uint64_t random; /* the generator's state: a seed gives the same numbers on every platform */
+} cgrn_search;
+
+/* Begins at a point where the objective is `value`. Needs finite steps, 0 < min_step <= step. */
+CGRN_API cgrn_search cgrn_start_search(double value, double step, double min_step, uint64_t seed);
+
+/* Tries n_steps random changes to x[n], and keeps those that lower the objective. The step doubles
+ * after a success and halves after a failure. Trials are finite, and clipped to lower[n] and
+ * upper[n], either of which may be NULL. scratch[n] holds the trial; nothing is allocated.
+ * Splitting the steps among several calls changes no bit of the result. */
+CGRN_API void cgrn_random_step(cgrn_search *search, size_t n_steps, cgrn_objective objective,
+                               void *data, size_t n, const double *lower, const double *upper,
+                               double *x, double *scratch);
+
+#endif
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,1 @@
+"""Networks whose centres and metric are learned."""
