@@ -1,6 +1,4 @@
 import ctypes
-import subprocess
-import sys
 
 import numba
 import numpy as np
@@ -240,9 +238,10 @@ def test_unused_options_are_named():
         minimize(bowl, [0, 0], method=cgrn.random_step, jac=np.negative, options=options)
 
 
-def test_scipy_is_imported_on_first_use():
-    script = (
-        "import sys, cgrn; assert 'scipy' not in sys.modules;"
-        "cgrn.random_step; assert 'sklearn' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)
+def test_scipy_is_imported_on_first_use(run_python):
+    run_python("""
+        import sys, cgrn
+        assert "scipy" not in sys.modules
+        cgrn.random_step
+        assert "sklearn" not in sys.modules
+    """)
