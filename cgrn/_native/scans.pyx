@@ -65,9 +65,10 @@ def order_and_crowding(points, origin, scales, double radius):
     cdef double weight = 1, length = 0
     for j in range(d):
         # Powers of a transcendental number, scaled by 2 as needed, have no rational relation.
-        weight *= 0.7853981633974483 * (1 if weight > 0.6 else 2)
+        if scale[j]:
+            weight *= 0.7853981633974483 * (1 if weight > 0.6 else 2)
+            length += weight * weight
         direction[j] = weight * scale[j]
-        length += weight * weight
     for i in range(n):
         keys[i] = 0
         for j in range(d):

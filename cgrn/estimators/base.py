@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cgrn._native.scans import first_bad_row
 from cgrn._native.types import Array, Indices
-from cgrn.fitting.system import Builder
+from cgrn.fitting.outcome import Builder
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.network import Network
 
@@ -32,6 +32,7 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
     network_: Network
 
     def _read_rows(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Rows:
+        self.__dict__.pop("network_", None)  # a failed fit must not leave the last model behind
         refuse_masked(X, "X")
         refuse_masked(y, "y")
         output_names = _names_of_outputs(y)
@@ -56,6 +57,10 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         weights = _read_weights(sample_weight, len(X))
         kept = np.flatnonzero(weights)
         return Rows(points[kept], values[kept], weights[kept], kept, len(X), build)
+
+    def _by_output(self, values: Array) -> float | Array:
+        """Return one number for each output, or the number itself after a 1-D y."""
+        return values.copy() if self.network_.output_shape else float(values[0])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "network_")

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cgrn._native.types import Array
-from cgrn.fitting.samples import Samples
-from cgrn.fitting.sites import conflicting_rows, warn_of_conflicts
-from cgrn.fitting.system import System, require_matrix_memory
+from cgrn.fitting.data.samples import Samples
+from cgrn.fitting.data.sites import conflicting_rows, warn_of_conflicts
+from cgrn.fitting.exact.system import System, require_matrix_memory
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.kernels import Kernel, get_kernel
 from cgrn.model.network import Network

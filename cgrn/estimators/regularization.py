@@ -9,23 +9,31 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from cgrn._native.types import Array
 from cgrn.estimators import arguments
-from cgrn.estimators.base import NetworkRegressor
-from cgrn.fitting.exact import ExactFit
-from cgrn.fitting.geometry import choose_geometry
-from cgrn.fitting.metrics import METRICS, candidate_metrics, refuse_far_outliers
-from cgrn.fitting.samples import Samples
-from cgrn.fitting.sites import conflicting_rows, warn_of_conflicts
-from cgrn.fitting.smoothing import CRITERIA
-from cgrn.fitting.system import IllConditioned, System, require_matrix_memory
+from cgrn.estimators.base import NetworkRegressor, Rows
+from cgrn.estimators.support_vectors import at_support_vectors
+from cgrn.fitting.criteria import CRITERIA
+from cgrn.fitting.data.metrics import METRICS
+from cgrn.fitting.data.outliers import far_rows
+from cgrn.fitting.data.samples import Samples
+from cgrn.fitting.data.sites import conflicting_rows, warn_of_conflicts
+from cgrn.fitting.reduced.placement import Placement, at_means, at_random
+from cgrn.fitting.regularized import Options, fit_regularized
 from cgrn.model.inputs import as_metric, finite_array
 from cgrn.model.kernels import get_kernel
 
-# A width chosen on a subsample may be too flat to solve with on all the sites.
-_NARROWINGS = (1.0, 1.4, 2.0, 2.8, 4.0, 8.0, 16.0)
+_PLACEMENTS: dict[str, Placement | None] = {
+    "auto": at_means,
+    "kmeans": at_means,
+    "random": at_random,
+    "support": at_support_vectors,
+    "greedy": None,
+}
+# In widths of the bulk: a row this far out leaves float64 too few digits to resolve the others.
+_TOO_FAR = 1e5
 
 
 class RegularizationNetwork(NetworkRegressor):
-    """The smoothest function that fits the samples (eq. 3 and 14 of the memo).
+    """The smoothest function that fits the samples (eq. 3, 14 and 15 of the memo).
 
     Minimises ``sum_i w_i (y_i - f(x_i))^2 + smoothing * roughness(f)`` for each output:
     ``f(x) = sum_i c_i G(epsilon |W (x - x_i)|) + p(x)``.
@@ -46,6 +54,18 @@ class RegularizationNetwork(NetworkRegressor):
     metric : {"auto", "euclidean", "standardized"} or array_like
         "euclidean" keeps the axes' proportions, "standardized" gives each the same spread, and
         "auto" lets the data decide. An array is W: a diagonal (inputs,) or a matrix (rows, inputs).
+    n_centers : int, optional
+        Fit by penalised least squares on this many centres. The default is one at every distinct
+        point, which takes memory of the square of their number.
+    centers : {"auto", "kmeans", "random", "support", "greedy"} or array_like
+        How to place them: at the means of clusters, at random samples, at the support vectors of a
+        support vector machine, or one batch after another where the fit is worst. "auto" is
+        "greedy" if there is a `max_error`, and else "kmeans". An array, (centres, inputs) in the
+        user's units, is the centres themselves.
+    max_error : float, optional
+        Add centres greedily until no sample is missed by more than this, in the units of y, up to
+        `n_centers` if that is given too; raise ValueError if that cannot be done. The samples are
+        then taken as exact, so "auto" smoothing is 0.
     normalize : bool
         By default W is scaled so that the points have a root mean square radius of 1, and a change
         of units changes no prediction. If False, `epsilon`, `smoothing` and W are in the user's
@@ -53,7 +73,7 @@ class RegularizationNetwork(NetworkRegressor):
     tol : float, optional
         The largest relative residual to accept from the solve. The default is 1e-5.
     random_state : int, RandomState or None
-        Draws the subsample on which the width and the metric are chosen.
+        Draws the subsample on which the width and the metric are chosen, and the centres.
 
     Attributes
     ----------
@@ -80,6 +100,9 @@ class RegularizationNetwork(NetworkRegressor):
         epsilon: str | float = "auto",
         degree: int | None = None,
         metric: str | ArrayLike = "auto",
+        n_centers: int | None = None,
+        centers: str | ArrayLike = "auto",
+        max_error: float | None = None,
         *,
         normalize: bool = True,
         tol: float | None = None,
@@ -90,6 +113,9 @@ class RegularizationNetwork(NetworkRegressor):
         self.epsilon = epsilon
         self.degree = degree
         self.metric = metric
+        self.n_centers = n_centers
+        self.centers = centers
+        self.max_error = max_error
         self.normalize = normalize
         self.tol = tol
         self.random_state = random_state
@@ -99,17 +125,10 @@ class RegularizationNetwork(NetworkRegressor):
 
         A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
         """
-        self.__dict__.pop("network_", None)  # a failed fit must not leave the last model behind
-        kernel = get_kernel(self.kernel)
-        epsilon = arguments.positive("epsilon", self.epsilon, "auto")
-        tol = arguments.positive("tol", self.tol, None)
-        reason = f" for the {kernel.name} kernel"
-        degree = arguments.whole("degree", self.degree, kernel.min_degree, None, reason)
         rows = self._read_rows(X, y, sample_weight)
-        smoothing = self._read_smoothing(rows.values.shape[1])
         metric, view = self._read_metric(rows.points.shape[1])
-
-        refuse_far_outliers(rows.points, rows.numbers)
+        options = self._read_options(rows, metric)
+        _refuse_far_rows(rows)
         samples = Samples(
             rows.points,
             rows.values.copy(),
@@ -117,40 +136,66 @@ class RegularizationNetwork(NetworkRegressor):
             same_units=metric == "euclidean",
             view=view,
         )
-        require_matrix_memory(len(samples.sites.points))
-        if not isinstance(smoothing, str) and samples.grouping.starts is not None:
-            conflicts = conflicting_rows(
-                samples.grouping, samples.sites, rows.values, smoothing == 0
-            )
+        interpolates = options.n_centers is None and not isinstance(options.smoothing, str)
+        if interpolates and samples.grouping.starts is not None:
+            exact = np.equal(options.smoothing, 0)
+            conflicts = conflicting_rows(samples.grouping, samples.sites, rows.values, exact)
             warn_of_conflicts(rows.numbers[conflicts], 2)
 
-        null_space = samples.null_space(max(kernel.min_degree, 0) if degree is None else degree)
-        geometry = choose_geometry(
-            samples,
-            kernel,
-            null_space,
-            candidate_metrics(samples, metric, self.normalize),
-            epsilon,
-            None if isinstance(smoothing, str) else float(np.median(smoothing)),
-            check_random_state(self.random_state),
-        )
         build = partial(rows.build, domain=samples.domain)
-        narrowings = _NARROWINGS if epsilon is None and kernel.has_width else (1.0,)
-        for narrowing in narrowings:
-            self.epsilon_ = geometry.epsilon * narrowing
-            system = System(kernel, samples.sites.points, geometry.W * self.epsilon_, null_space)
-            try:
-                self._fit = ExactFit(system, samples, smoothing, tol, build)
-                break
-            except IllConditioned:
-                if narrowing == narrowings[-1]:
-                    raise
-
-        self.network_ = self._fit.network
-        self.metric_ = geometry.metric if view is None else view.copy()
-        self.smoothing_ = self._by_output(self._fit.smoothing)
+        self._fit, geometry = fit_regularized(samples, options, build)
         self._rows_kept, self._n_rows = rows.numbers, rows.n_given
+        self.network_ = self._fit.network
+        self.smoothing_ = self._by_output(self._fit.smoothing)
+        self.epsilon_ = geometry.epsilon
+        self.metric_ = geometry.metric if view is None else view.copy()
         return self
+
+    def _read_options(self, rows: Rows, metric: str) -> Options:
+        kernel = get_kernel(self.kernel)
+        reason = f" for the {kernel.name} kernel"
+        degree = arguments.whole("degree", self.degree, kernel.min_degree, None, reason)
+        n_centers = arguments.whole("n_centers", self.n_centers, 1, None)
+        max_error = arguments.positive("max_error", self.max_error, None)
+        smoothing = self._read_smoothing(rows.values.shape[1])
+        if max_error is not None and isinstance(smoothing, str) and smoothing == "auto":
+            smoothing = np.zeros(rows.values.shape[1])
+        return Options(
+            kernel=kernel,
+            smoothing=smoothing,
+            epsilon=arguments.positive("epsilon", self.epsilon, "auto"),
+            degree=max(kernel.min_degree, 0) if degree is None else degree,
+            metric=metric,
+            normalize=self.normalize,
+            n_centers=n_centers,
+            centers=self._read_centers(rows.points.shape[1]),
+            max_error=max_error,
+            tol=arguments.positive("tol", self.tol, None),
+            random=check_random_state(self.random_state),
+        )
+
+    def _read_centers(self, n_inputs: int) -> Array | Placement | None:
+        is_name = isinstance(self.centers, str | None)
+        name = (
+            arguments.choice("centers", self.centers, list(_PLACEMENTS), "an array")
+            if is_name
+            else None
+        )
+        if self.max_error is not None:
+            if name not in ("auto", "greedy"):
+                raise ValueError('`max_error` needs `centers` to be "greedy" or "auto".')
+            return None
+        if name is not None:
+            if name != "auto" and self.n_centers is None:
+                raise ValueError(f"`centers={name!r}` needs `n_centers`.")
+            return _PLACEMENTS[name]
+        centers = finite_array(self.centers, "centers")
+        if centers.shape != (self.n_centers or len(centers), n_inputs) or not len(centers):
+            count = self.n_centers or "centres"
+            raise ValueError(
+                f"`centers` must have shape ({count}, {n_inputs}); got {centers.shape}."
+            )
+        return centers
 
     def _read_smoothing(self, n_outputs: int) -> str | Array:
         if isinstance(self.smoothing, str | None):
@@ -171,9 +216,6 @@ class RegularizationNetwork(NetworkRegressor):
             raise ValueError('`metric="standardized"` needs `normalize=True`.')
         return metric if self.normalize else "euclidean", None
 
-    def _by_output(self, values: Array) -> float | Array:
-        return values.copy() if self.network_.output_shape else float(values[0])
-
     @property
     def effective_dof_(self) -> float | Array:
         """The trace of the map from values to fitted values: from the polynomial's size to N."""
@@ -183,11 +225,21 @@ class RegularizationNetwork(NetworkRegressor):
     def loo_residuals(self) -> Array:
         """Return each y less its prediction by the same model fitted without that row.
 
-        The residuals are exact for the chosen smoothing, width and metric, and cost about two fits
-        at a fixed smoothing. They are NaN for a row of weight 0, and for one that the polynomial
-        cannot be determined without.
+        The residuals are exact for the chosen smoothing, width, metric and centres, and cost about
+        two fits at a fixed smoothing. They are NaN for a row of weight 0, and for one that the
+        polynomial cannot be determined without.
         """
         check_is_fitted(self)
         residuals = np.full((self._n_rows, self.network_.n_outputs), np.nan)
         residuals[self._rows_kept] = self._fit.loo_residuals()
         return residuals.reshape(-1, *self.network_.output_shape)
+
+
+def _refuse_far_rows(rows: Rows) -> None:
+    far = far_rows(rows.points, rows.weights, _TOO_FAR)
+    if len(far):
+        raise ValueError(
+            f"Row {rows.numbers[far[0]]} of `X`, {rows.points[far[0]].tolist()}, lies so far from "
+            "the others that one fit cannot resolve both. Drop it if it is a mistake, transform "
+            "the column, or use HyperBF, which sets such rows aside."
+        )

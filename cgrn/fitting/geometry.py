@@ -7,13 +7,13 @@ import numpy as np
 from cgrn._native.matrices import distances, project
 from cgrn._native.progress import progress
 from cgrn._native.types import Array, Indices
-from cgrn.fitting._projected import Cholesky
-from cgrn.fitting.metrics import radius, spreads
-from cgrn.fitting.null_space import NullSpace
-from cgrn.fitting.samples import Samples
+from cgrn.fitting.data.metrics import radius, spreads
+from cgrn.fitting.data.null_space import NullSpace
+from cgrn.fitting.data.samples import Samples
+from cgrn.fitting.data.sites import Sites
+from cgrn.fitting.exact.selection import Selector
+from cgrn.fitting.exact.system import System
 from cgrn.fitting.search import Search
-from cgrn.fitting.smoothing import Scorer, Selector
-from cgrn.fitting.system import System
 from cgrn.model.kernels import Kernel
 
 _OCTAVE = 16  # steps in the grid of widths
@@ -48,6 +48,11 @@ def subsample(points: Array, size: int, random: np.random.RandomState) -> Indice
     return np.sort(order[np.argsort(~in_patch[order], kind="stable")[:size]])
 
 
+def some_outputs(sites: Sites) -> slice:
+    """Return enough of the outputs to choose by."""
+    return slice(None, None, -(-sites.values.shape[1] // _MOST_OUTPUTS))
+
+
 class _Trial:
     """The subsample, on which any W can be scored."""
 
@@ -57,26 +62,18 @@ class _Trial:
         kernel: Kernel,
         null_space: NullSpace,
         smoothing: float | None,
-        random: np.random.RandomState,
+        chosen: Indices,
     ) -> None:
-        n, q = samples.sites.values.shape
-        size = int(np.clip(n // 4, 400, 2000)) + null_space.values.shape[1]
-        chosen = subsample(samples.sites.points, size, random)
-        outputs = slice(None, None, -(-q // _MOST_OUTPUTS))
+        outputs = some_outputs(samples.sites)
         self.sites = samples.sites.take(chosen, outputs).tempered()
         self.scatter = None
         if samples.scatter is not None and smoothing != 0:
             self.scatter = samples.scatter.take(chosen, outputs)
-        self.null_space = null_space._replace(values=null_space.values[chosen])
-        self.kernel, self.smoothing = kernel, smoothing
+        self.kernel, self.null_space, self.smoothing = kernel, null_space.take(chosen), smoothing
 
     def score(self, W: Array) -> float:
         system = System(self.kernel, self.sites.points, W, self.null_space)
-        if self.smoothing is None:
-            return float(Selector(system, self.sites, self.scatter).best_reml().sum())
-        scorer = Scorer(Cholesky, system, self.sites, self.scatter)
-        everything = np.arange(len(scorer.reduced))
-        return float(scorer.reml(max(self.smoothing, scorer.floor), everything).sum())
+        return Selector(system, self.sites, self.scatter).score("reml", self.smoothing)
 
     def best_width(self, W: Array) -> tuple[float, float]:
         """Return the best epsilon, up to that of a kernel too narrow to reach a neighbour."""
@@ -105,11 +102,13 @@ def choose_geometry(
     metrics: dict[str, Array],
     epsilon: float | None,
     smoothing: float | None,
+    size: int,
     random: np.random.RandomState,
 ) -> Geometry:
     """Return the best of the metrics and, if `epsilon` is None, the best width.
 
-    Each is scored at the given smoothing or, if that is None, at its own best.
+    Each is scored at the given smoothing or, if that is None, at its own best, on a subsample
+    of about `size` sites.
     """
     n_sites, n_null = null_space.values.shape
     can_compare = n_sites > n_null + 1
@@ -118,7 +117,10 @@ def choose_geometry(
     if epsilon is not None and not (len(metrics) > 1 and can_compare):
         return Geometry(*next(iter(metrics.items())), epsilon)
 
-    trial = _Trial(samples, kernel, null_space, smoothing, random)
+    # Telling two metrics apart takes far fewer sites than finding a width.
+    size = int(np.clip(size, 400, 2000) if epsilon is None else np.clip(size // 2, 300, 2000))
+    chosen = subsample(samples.sites.points, size + n_null, random)
+    trial = _Trial(samples, kernel, null_space, smoothing, chosen)
     ranked = []
     for rank, (name, W) in enumerate(metrics.items()):
         width, score = (

@@ -32,6 +32,7 @@ ESTIMATORS = {
     "default": RegularizationNetwork(),
     "gaussian": RegularizationNetwork("gaussian"),
     "fixed": RegularizationNetwork("cubic", smoothing=1e-4),
+    "fewer": RegularizationNetwork("matern52", n_centers=120),
 }
 INTERPOLATORS = {
     "RBFInterpolator": lambda X, y, **options: RBFInterpolator(X, y, **options).network_,
@@ -162,7 +163,7 @@ def test_a_missing_sample_is_refused_by_row(fit, fault, in_values):
 
 
 def test_a_stray_row_that_would_blur_the_rest_is_named(model):
-    with pytest.raises(ValueError, match="row 200, column 1"):
+    with pytest.raises(ValueError, match="Row 200 of"):
         model.fit(np.vstack([X, [0.5, -1e20]]), np.append(y, 0))
 
 
@@ -225,10 +226,10 @@ def test_row_order_does_not_change_the_subsample():
     assert_allclose(model.fit(points * 7, values).predict(Q * 7), expected, atol=1e-8)
 
 
-def test_a_dense_fit_too_large_for_memory_is_refused(fit):
+def test_a_dense_fit_too_large_for_memory_is_refused(interpolate):
     points = np.random.default_rng(0).random((1_000_000, 4))
     with pytest.raises(MemoryError, match=r"7,450.6 GiB.*n_centers"):
-        fit(points, points[:, 0])
+        interpolate(points, points[:, 0])
 
 
 def test_pickling_is_exact(model, tmp_path):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cgrn.fitting.samples import Samples
+from cgrn.fitting.data.samples import Samples
 
 
 @given(seed=st.integers(0, 10_000), d=st.integers(1, 5), jitter=st.sampled_from([0, 1e-11]))

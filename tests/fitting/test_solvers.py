@@ -7,8 +7,8 @@ from scipy import linalg, optimize
 from scipy.interpolate import RBFInterpolator
 
 from cgrn import RegularizationNetwork, kernel_matrix
-from cgrn.fitting._banded import Banded
-from cgrn.fitting._projected import Cholesky, Indefinite
+from cgrn.fitting.exact._banded import Banded
+from cgrn.fitting.exact._projected import Cholesky, Indefinite
 
 
 @pytest.mark.parametrize("kind", [Cholesky, Indefinite, Banded])

@@ -7,7 +7,7 @@ from scipy import linalg
 
 from cgrn._native.matrices import monomials, project
 from cgrn._native.types import Array
-from cgrn.fitting._projected import clearly_independent
+from cgrn.fitting.data._rank import clearly_independent
 from cgrn.model.parts import Domain
 
 # A direction this thin, against the widest, is rounding. It allows for data stored as float32.

@@ -6,10 +6,10 @@ import numpy as np
 
 from cgrn._native.matrices import project
 from cgrn._native.scans import bounding_box
-from cgrn._native.types import Array
-from cgrn.fitting.null_space import NullSpace, find_null_space
-from cgrn.fitting.sites import Scatter, group_rows, measure_scatter, merge
-from cgrn.fitting.span import Box, find_span
+from cgrn._native.types import Array, Indices
+from cgrn.fitting.data.null_space import NullSpace, find_null_space
+from cgrn.fitting.data.sites import Scatter, group_rows, measure_scatter, merge
+from cgrn.fitting.data.span import Box, find_span
 
 
 def compose(outer: Array, inner: Array) -> Array:
@@ -61,6 +61,12 @@ class Samples:
     def scatter(self) -> Scatter | None:
         """How the rows at each site differ."""
         return measure_scatter(self.grouping, self.sites, self.row_values, self.row_weights)
+
+    def row_shares(self) -> tuple[Indices, Array]:
+        """Return each row's site and, as a column, its share of that site's weight."""
+        site = self.grouping.site_of_row()
+        weights = np.ones(len(site)) if self.row_weights is None else self.row_weights
+        return site, (weights / np.bincount(site, weights)[site])[:, None]
 
     def null_space(self, degree: int) -> NullSpace:
         """Return the polynomials up to this degree at the sites."""

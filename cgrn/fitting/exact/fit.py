@@ -5,11 +5,12 @@ from functools import cached_property, partial
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.fitting.samples import Samples
+from cgrn.fitting.data.samples import Samples
+from cgrn.fitting.data.sites import Sites
+from cgrn.fitting.exact.selection import Selector
+from cgrn.fitting.exact.system import Solution, System
+from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned
 from cgrn.fitting.search import groups
-from cgrn.fitting.sites import Sites
-from cgrn.fitting.smoothing import Selector
-from cgrn.fitting.system import DEFAULT_TOL, Builder, Solution, System
 
 # Decades of the least smoothings that may be given up when float64 cannot solve with them.
 _RETREATS = range(6)
@@ -66,11 +67,10 @@ class ExactFit:
         For a row alone at its site this is c over the diagonal (Rippa, 1999). In general it is the
         residual over one less the leverage, of which a row has its share of its site's.
         """
-        samples, site = self._samples, self._samples.grouping.site_of_row()
+        samples = self._samples
+        site, part = samples.row_shares()
         shares, diagonal = (table[site] for table in self._by_output())
         c = self.network.terms[0].coefficients[site]
-        weights = np.ones(len(site)) if samples.row_weights is None else samples.row_weights
-        part = (weights / np.bincount(site, weights)[site])[:, None]
         offsets = samples.row_values - samples.sites.values[site]
         is_alone = np.bincount(site)[site, None] == 1
         # Without a site that alone determines part of the polynomial, the model is another one.
@@ -121,4 +121,4 @@ def _select(
         misfit = system.misfit(solution, sites.values, shares)
         if solution and misfit <= tol:
             return smoothing, solution, dof
-    raise system.failure(misfit, tol)
+    raise ill_conditioned(system.kernel, misfit, tol)

@@ -4,15 +4,13 @@ import numpy as np
 from scipy import linalg
 
 from cgrn._native.matrices import project
-from cgrn._native.types import Array, Indices
-from cgrn.fitting.samples import Samples
+from cgrn._native.types import Array
+from cgrn.fitting.data.samples import Samples
 
 METRICS = ("auto", "euclidean", "standardized")
 
 # Axes whose spreads are this alike give the same fit, standardized or not.
 _ALIKE = 1.25
-# One point this far from the rest leaves float64 too few digits to resolve them.
-_TOO_FAR = 1e5
 
 
 def spreads(points: Array) -> Array:
@@ -57,22 +55,3 @@ def _on_span(samples: Samples, diagonal: Array) -> Array:
         return diagonal
     W: Array = np.linalg.qr(diagonal[:, None] * span.directions, "r") @ span.W
     return W
-
-
-def refuse_far_outliers(points: Array, row_numbers: Indices) -> None:
-    """Raise if a few rows lie so far out along an axis that the others look like one value."""
-    ordered = np.sort(points[:: max(len(points) // 1000, 1)], axis=0)
-    trim = len(ordered) // 20
-    inner = ordered[trim : len(ordered) - trim]
-    bulk, middle = inner[-1] - inner[0], inner[len(inner) // 2]
-    # A column of a few levels, such as a rare flag, has no detail to lose; nor has rounding noise.
-    has_detail = np.count_nonzero(np.diff(inner, axis=0), axis=0) >= 10
-    has_detail &= bulk > 1e-12 * abs(middle)
-    reach = np.maximum(points.max(axis=0) - middle, middle - points.min(axis=0))
-    for column in np.flatnonzero(has_detail & (reach / _TOO_FAR > bulk)):
-        row = abs(points[:, column] - middle[column]).argmax()
-        raise ValueError(
-            f"`X` has {points[row, column]:g} in row {row_numbers[row]}, column {column}, while "
-            f"most rows are within {bulk[column]:.2g} of {middle[column]:g}. One fit cannot "
-            "resolve both scales: drop the row if it is a mistake, or transform the column."
-        )

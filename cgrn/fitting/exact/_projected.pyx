@@ -35,25 +35,6 @@ from cgrn._native.progress import progress
 cnp.import_array()
 
 
-def clearly_independent(columns):
-    """Whether no column is within 1e-4 of the span of those before it, relative to its length."""
-    cdef Block rows = transposed(columns)
-    cdef int j, info, k = rows.rows
-    if rows.columns < k:
-        return False
-    work = new_matrix(k + 1, k)
-    cdef Block gram = part(transposed(work), 0, 0, k, k)
-    cdef double *squares = entry(gram, 0, k)
-    add_square(1, "N", rows, 0, gram)
-    for j in range(k):
-        squares[j] = entry(gram, j, j)[0]
-    lapack.dpotrf("L", &k, gram.at, &gram.stride, &info)
-    for j in range(k):
-        if info or entry(gram, j, j)[0] ** 2 <= 1e-8 * squares[j]:
-            return False
-    return True
-
-
 cdef class Projected:
     """Overwrites the upper triangle of A, (sites, sites), with M. P is (sites, k), of full rank.
 
@@ -198,6 +179,14 @@ cdef class Cholesky(Projected):
             length = self.n - i
             data(diagonal)[i] = blas.ddot(&length, entry(a, i, i), &step, entry(a, i, i), &step)
         return diagonal - np.square(self.arrays[1]).sum(axis=0) / (self.filler + self.shift)
+
+    def invert(self):
+        """Overwrite the upper triangle of A with the map from y to c. This uses the factor up."""
+        cdef Block a = self.matrix
+        cdef int info
+        with nogil:
+            lapack.dpotri("L", &a.rows, a.at, &a.stride, &info)
+            add_square(-1 / (self.filler + self.shift), "N", self.basis, 1, a)
 
 
 cdef class Indefinite(Projected):

@@ -54,10 +54,10 @@ class Sites(NamedTuple):
     values: Array
     weights: Array | None  # None if all are 1
 
-    def take(self, chosen: Indices, outputs: slice) -> "Sites":
+    def take(self, chosen: Indices, outputs: slice = slice(None)) -> "Sites":
         """Return some outputs at some of the sites."""
         weights = None if self.weights is None else self.weights[chosen]
-        return Sites(self.points[chosen], self.values[chosen, outputs], weights)
+        return Sites(self.points[chosen], self.values[:, outputs].take(chosen, axis=0), weights)
 
     def tempered(self) -> "Sites":
         """Return these sites, or a copy if some weights must be brought within float64's reach.

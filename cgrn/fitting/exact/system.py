@@ -5,7 +5,6 @@
 Here the smoothing is one number or one for each site: a site of weight w has 1/w of it.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -13,25 +12,16 @@ import numpy as np
 from cgrn._native.matrices import kernel_triangle, kernel_values, project
 from cgrn._native.scans import first_bad_row, relative_misfit
 from cgrn._native.types import Array
-from cgrn.fitting._projected import Cholesky, Indefinite, Projected
+from cgrn.fitting.data.null_space import NullSpace
+from cgrn.fitting.exact._projected import Cholesky, Indefinite, Projected
 from cgrn.fitting.memory import require_memory
-from cgrn.fitting.null_space import NullSpace
+from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned
 from cgrn.model.kernels import Kernel
 from cgrn.model.network import Network
 from cgrn.model.parts import RadialTerm
 
-# A direct solve leaves only rounding, which grows with the conditioning. Past this relative
-# residual, a model no longer fits its own data.
-DEFAULT_TOL = 1e-5
-
-# Network's constructor, with all but the polynomial and the terms already given.
-Builder = Callable[..., Network]
 Solver = TypeVar("Solver", bound=Projected)
 Direct = TypeVar("Direct", bound=Cholesky | Indefinite)
-
-
-class IllConditioned(np.linalg.LinAlgError):
-    """The equations could not be solved to the tolerance in float64."""
 
 
 class Solution(NamedTuple):
@@ -108,7 +98,7 @@ class System:
             least = min(least, self.misfit(solution, values, smoothing))
             if solution and least <= tol:
                 return solution
-        raise self.failure(least, tol)
+        raise ill_conditioned(self.kernel, least, tol)
 
     def network(self, c: Array, d: Array, build: Builder) -> Network:
         """Return the network with these coefficients."""
@@ -136,21 +126,9 @@ class System:
             reproduced = values + self._balance(smoothing)[:, None] * (reproduced - values)
         return relative_misfit(values, reproduced, self.null_space.degree >= 0)
 
-    def failure(self, misfit: float, tol: float) -> IllConditioned:
-        """Return the error for a solve that missed its tolerance."""
-        if np.isfinite(misfit):
-            fault = f"misses its own data by {misfit:.1e} of their spread (`tol` is {tol:g})"
-        else:
-            fault = "is singular or overflows"
-        remedy = "a larger `epsilon`" if self.kernel.has_width else "a kernel of lower order"
-        return IllConditioned(
-            f"The {self.kernel.name} fit is too ill-conditioned for float64: it {fault}. Use more "
-            f"`smoothing` or {remedy}, or let RegularizationNetwork choose."
-        )
-
     def inverse_diagonal(self, smoothing: float | Array) -> Array:
         """Return the diagonal of the linear map from y to c."""
         solver, scale = self._factored(Cholesky, smoothing)
         if solver is None:
-            raise self.failure(np.inf, DEFAULT_TOL)
+            raise ill_conditioned(self.kernel, np.inf, DEFAULT_TOL)
         return solver.inverse_diagonal() * (1 if scale is None else scale**2)

@@ -8,9 +8,9 @@ from scipy import linalg
 
 from cgrn._native.evaluator import MAX_DEGREE
 from cgrn._native.matrices import monomials, project
-from cgrn._native.types import Array
-from cgrn.fitting._projected import clearly_independent
-from cgrn.fitting.span import THIN
+from cgrn._native.types import Array, Indices
+from cgrn.fitting.data._rank import clearly_independent
+from cgrn.fitting.data.span import THIN
 from cgrn.model.parts import Polynomial
 
 MAX_MONOMIALS = 20_000
@@ -24,6 +24,16 @@ class NullSpace(NamedTuple):
     W: Array
     values: Array  # (sites, basis), of full rank
     mixing: Array | None  # (monomials, basis); None if the basis is the monomials
+
+    def at(self, points: Array) -> Array:
+        """Return the basis at other points."""
+        count = self.values.shape[1] if self.mixing is None else len(self.mixing)
+        values = monomials(project(points, self.shift, self.W), count)
+        return values if self.mixing is None else values @ self.mixing
+
+    def take(self, chosen: Indices) -> "NullSpace":
+        """Return the same basis, for some of the sites."""
+        return self._replace(values=self.values[chosen])
 
     def polynomial(self, coefficients: Array) -> Polynomial:
         """Return the polynomial with these coefficients, (basis, outputs)."""

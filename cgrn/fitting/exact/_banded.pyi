@@ -1,5 +1,5 @@
 from cgrn._native.types import Array
-from cgrn.fitting._projected import Projected
+from cgrn.fitting.exact._projected import Projected
 
 class Banded(Projected):
     def factor(self, shift: float) -> bool: ...

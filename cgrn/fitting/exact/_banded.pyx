@@ -23,7 +23,7 @@ from cgrn.fitting._blocks cimport (
     trailing,
     transposed,
 )
-from cgrn.fitting._projected cimport Projected
+from cgrn.fitting.exact._projected cimport Projected
 
 import numpy as np
 

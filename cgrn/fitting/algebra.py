@@ -1,0 +1,29 @@
+"""Products of row-major arrays through SciPy's BLAS, which sees their transposes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import blas
+
+from cgrn._native.types import Array
+
+
+def product(a: NDArray[Any], b: NDArray[Any]) -> Array:
+    """Return a @ b, without copying an argument that is a transposed view."""
+    if not a.size or not b.size:
+        return np.zeros((len(a), b.shape[1]))
+    flip_a, flip_b = not a.flags.c_contiguous, not b.flags.c_contiguous
+    result: Array = blas.dgemm(
+        1, b if flip_b else b.T, a if flip_a else a.T, trans_a=flip_b, trans_b=flip_a
+    )
+    return result.T
+
+
+def gram(a: NDArray[Any], total: Array | None = None) -> NDArray[Any]:
+    """Return a'a, as the upper triangle of a column-major array: `total`, added to, if given."""
+    syrk = blas.ssyrk if a.dtype == np.float32 else blas.dsyrk
+    result: NDArray[Any] = (
+        syrk(1, a.T) if total is None else syrk(1, a.T, 1, total, overwrite_c=True)
+    )
+    return result

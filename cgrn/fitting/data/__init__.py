@@ -1,0 +1,1 @@
+"""From rows of samples to what every solver needs: sites, their span, polynomials and metrics."""

@@ -1,0 +1,3 @@
+from cgrn._native.types import Array
+
+def clearly_independent(columns: Array) -> bool: ...

@@ -1,0 +1,28 @@
+"""A quick test that spares well-spread points a singular value decomposition."""
+
+cimport numpy as cnp
+from scipy.linalg cimport cython_lapack as lapack
+
+from cgrn._native.buffers cimport new_matrix
+from cgrn.fitting._blocks cimport Block, add_square, entry, part, transposed
+
+cnp.import_array()
+
+
+def clearly_independent(columns):
+    """Whether no column is within 1e-4 of the span of those before it, relative to its length."""
+    cdef Block rows = transposed(columns)
+    cdef int j, info, k = rows.rows
+    if rows.columns < k:
+        return False
+    work = new_matrix(k + 1, k)
+    cdef Block gram = part(transposed(work), 0, 0, k, k)
+    cdef double *squares = entry(gram, 0, k)
+    add_square(1, "N", rows, 0, gram)
+    for j in range(k):
+        squares[j] = entry(gram, j, j)[0]
+    lapack.dpotrf("L", &k, gram.at, &gram.stride, &info)
+    for j in range(k):
+        if info or entry(gram, j, j)[0] ** 2 <= 1e-8 * squares[j]:
+            return False
+    return True

@@ -1,0 +1,1 @@
+"""Networks with a centre at every site."""

@@ -1,0 +1,48 @@
+"""What every solver shares: how it makes a network, and how it fails."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from cgrn._native.types import Array
+from cgrn.model.kernels import Kernel
+from cgrn.model.network import Network
+
+# A direct solve leaves only rounding, which grows with the conditioning. Past this relative
+# residual, a model no longer fits its own data.
+DEFAULT_TOL = 1e-5
+
+# Network's constructor, with all but the polynomial and the terms already given.
+Builder = Callable[..., Network]
+
+
+class Fit(Protocol):
+    """A linear fit. Arrays have one entry, or one column, for each output."""
+
+    network: Network
+    smoothing: Array
+
+    @property
+    def effective_dof(self) -> Array:
+        """The trace of the map from values to fitted values."""
+
+    def loo_residuals(self) -> Array:
+        """Return each row's value less the prediction of the same fit without that row."""
+
+
+class IllConditioned(np.linalg.LinAlgError):
+    """The equations could not be solved to the tolerance in float64."""
+
+
+def ill_conditioned(kernel: Kernel, misfit: float, tol: float) -> IllConditioned:
+    """Return the error for a solve that missed its tolerance, with the remedy."""
+    if np.isfinite(misfit):
+        fault = f"is off by {misfit:.1e} of the data's spread (`tol` is {tol:g})"
+    else:
+        fault = "is singular or overflows"
+    remedy = "a larger `epsilon`" if kernel.has_width else "a kernel of lower order"
+    return IllConditioned(
+        f"The {kernel.name} fit is too ill-conditioned for float64: it {fault}. Use more "
+        f"`smoothing` or {remedy}, or let RegularizationNetwork choose."
+    )

@@ -1,0 +1,109 @@
+"""The kernels on a set of centres, and the coordinates in which their penalty is a plain norm."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import blas, lapack
+
+from cgrn._native.matrices import kernel_triangle, kernel_values, project
+from cgrn._native.progress import progress
+from cgrn._native.types import Array
+from cgrn.fitting.algebra import product
+from cgrn.fitting.criteria import FLOOR
+from cgrn.fitting.data.null_space import NullSpace
+from cgrn.fitting.exact._projected import Cholesky
+from cgrn.fitting.memory import require_memory
+from cgrn.fitting.outcome import DEFAULT_TOL, ill_conditioned
+from cgrn.model.kernels import Kernel
+from cgrn.model.parts import RadialTerm
+
+_BLOCK_NUMBERS = 1 << 21
+
+
+def require_basis_memory(n_centers: int) -> None:
+    """Raise MemoryError if there is no room for the square matrices of a fit."""
+    require_memory(40 * n_centers**2, f"A fit with {n_centers:,} centres", "Use fewer centres.")
+
+
+class Basis:
+    """Kernels at centres that are already mapped by W, under the plain ridge penalty |c|^2.
+
+    Solvers work in coordinates a, in which the penalty is |a|^2. Here they are c itself.
+    """
+
+    # A lower bound on the penalty over |c|^2: rounding in c's coordinates is divided by it.
+    least_penalty = 1.0
+
+    def __init__(self, kernel: Kernel, origin: Array, W: Array, centers: Array) -> None:
+        require_basis_memory(len(centers))
+        self.kernel, self.origin, self.W, self.centers = kernel, origin, W, centers
+
+    def blocks(self, points: Array) -> Iterator[tuple[slice, Array]]:
+        """Yield some rows at a time, and the kernels at them."""
+        n, m = len(points), len(self.centers)
+        step = max(_BLOCK_NUMBERS // m, 1024)
+        with progress("fitting", n, show=n * m > 1e8) as report:
+            for start in range(0, n, step):
+                rows = slice(start, start + step)
+                z = project(points[rows], self.origin, self.W)
+                yield rows, kernel_values(self.kernel, z, self.centers)
+                report(start)
+
+    def whiten(self, rows: Array) -> Array:
+        """Turn rows that multiply c into rows that multiply a. This may overwrite them."""
+        return rows
+
+    def coefficients(self, a: Array) -> Array:
+        """Return c for the columns of a."""
+        return a
+
+    def term(self, c: Array) -> RadialTerm:
+        """Return the term with these coefficients."""
+        return RadialTerm(self.kernel.name, self.origin, self.W, self.centers, c)
+
+
+class SmoothBasis(Basis):
+    """Kernels at given points, under the roughness c'Kc, with the constraint P'c = 0.
+
+    With L L' the kernel matrix of the centres, projected as in the exact solver,
+    c = (I - UU') L'^-1 a.
+    """
+
+    def __init__(self, kernel: Kernel, points: Array, W: Array, null_space: NullSpace) -> None:
+        super().__init__(kernel, null_space.shift, W, project(points, null_space.shift, W))
+        polynomials = null_space.at(points)
+        self._null = (
+            np.ascontiguousarray(linalg.orth(polynomials)) if polynomials.size else polynomials
+        )
+        if len(points) <= self._null.shape[1]:
+            raise ValueError(
+                f"A polynomial of degree {null_space.degree} leaves nothing to {len(points)} "
+                f"centres: `n_centers` must be more than {polynomials.shape[1]}."
+            )
+        # Centres that float64 cannot tell apart need a ridge at the level of its rounding.
+        for ridge in FLOOR * 10.0 ** np.arange(6):
+            matrix = kernel_triangle(kernel, self.centers)
+            solver = Cholesky(matrix, self._null)
+            if solver.factor(ridge * solver.size):
+                break
+        else:
+            raise ill_conditioned(kernel, np.inf, DEFAULT_TOL)
+        self._inverse = lapack.dtrtri(np.triu(matrix).T, lower=True, overwrite_c=True)[0]
+        self.least_penalty = 1 / np.square(self._inverse).sum()
+
+    def _constrain(self, rows: Array) -> Array:
+        if self._null.size:
+            along = product(rows, self._null)
+            rows = blas.dgemm(-1, self._null, along.T, 1, rows.T, overwrite_c=True).T
+        return rows
+
+    def whiten(self, rows: Array) -> Array:
+        """Turn rows that multiply c into rows that multiply a. This may overwrite them."""
+        columns = self._constrain(rows).T
+        whitened: Array = blas.dtrmm(1, self._inverse, columns, lower=True, overwrite_b=True)
+        return whitened.T
+
+    def coefficients(self, a: Array) -> Array:
+        """Return c for the columns of a."""
+        return self._constrain(blas.dtrmm(1, self._inverse, a, lower=True, trans_a=True).T).T

@@ -1,0 +1,164 @@
+"""Penalised least squares on a basis of kernels, for given or chosen smoothing."""
+
+import numpy as np
+from scipy import linalg
+
+from cgrn._native.types import Array, Indices
+from cgrn.fitting.algebra import product
+from cgrn.fitting.criteria import Criteria
+from cgrn.fitting.data.null_space import NullSpace
+from cgrn.fitting.data.samples import Samples
+from cgrn.fitting.data.sites import Scatter
+from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned
+from cgrn.fitting.reduced.basis import Basis
+from cgrn.fitting.reduced.sums import Weighted, accumulate
+
+_EPSILON = float(np.finfo(float).eps)
+_MOST_REFINEMENTS = 6
+# A correction this small beside the residual changes the sum of squares by 1 part in 10,000.
+_IMMATERIAL = 0.01
+
+
+class Spectrum(Criteria):
+    """The normal equations in their eigenvectors, where each smoothing costs O(centres)."""
+
+    def __init__(
+        self, basis: Basis, weighted: Weighted, scatter: Scatter | None, whiten_first: bool
+    ) -> None:
+        n, k = weighted.Q.shape
+        super().__init__(1, n - k, abs(weighted.rest).max(axis=0), scatter)
+        self.rest = weighted.rest / self.units
+        sums = accumulate(basis, weighted, self.rest, whiten_first)
+        strengths, self.vectors = linalg.eigh(
+            sums.gram, lower=False, overwrite_a=True, driver="evd"
+        )
+        self.floor *= max(strengths[-1], sums.size if whiten_first else 0, 1e-100)
+        self.strengths, self.along = np.maximum(strengths, 0)[:, None], sums.along
+        self.moments = product(self.vectors.T, sums.moments)
+        self._total, self._n_beyond = np.square(self.rest).sum(axis=0), n - k - len(strengths)
+
+    def _unexplained(self, gains: Array, outputs: Indices) -> Array:
+        total = self._total[outputs]
+        # The difference is only known down to the rounding of its terms.
+        left: Array = abs(total - (gains * self.moments[:, outputs] ** 2).sum(axis=0))
+        return left + 16 * _EPSILON * total
+
+    def _likelihood_terms(self, smoothing: float, outputs: Indices) -> tuple[Array, float]:
+        shifted = self.strengths + smoothing
+        log_determinant = np.log(shifted).sum() + self._n_beyond * np.log(smoothing)
+        return self._unexplained(1 / shifted, outputs) / smoothing, log_determinant
+
+    def _residual_terms(self, smoothing: float, outputs: Indices) -> tuple[Array, float]:
+        shifted = self.strengths + smoothing
+        squares = self._unexplained((1 + smoothing / shifted) / shifted, outputs)
+        return squares, self._n_beyond + (smoothing / shifted).sum()
+
+
+class ReducedFit:
+    """Solves for the samples in memory of the order of centres^2, or raises IllConditioned.
+
+    `smoothing` is one number for each output, or the name of a criterion to choose them by.
+    """
+
+    def __init__(
+        self,
+        basis: Basis,
+        samples: Samples,
+        null_space: NullSpace,
+        smoothing: Array | str,
+        tol: float | None,
+        build: Builder,
+    ) -> None:
+        self._basis, self._samples, self._null_space = basis, samples, null_space
+        weighted, tol = Weighted(samples.sites, null_space), DEFAULT_TOL if tol is None else tol
+        for whiten_first in _plans(basis, weighted, smoothing):
+            spectrum = Spectrum(basis, weighted, samples.scatter, whiten_first)
+            self.smoothing = spectrum.choose(smoothing) if isinstance(smoothing, str) else smoothing
+            shifts = np.maximum(self.smoothing, spectrum.floor)
+            c, along, misfit = _refine(basis, weighted, spectrum, shifts, tol)
+            if misfit <= tol:
+                break
+        else:
+            raise ill_conditioned(basis.kernel, misfit, tol)
+        d = (
+            linalg.solve_triangular(weighted.triangle, weighted.trend - along)
+            if along.size
+            else along
+        )
+        self.network = build(null_space.polynomial(d), [basis.term(c)])
+        self._gains, self._vectors = 1 / (spectrum.strengths + shifts), spectrum.vectors
+        self._along = spectrum.along
+        self.effective_dof: Array = len(d) + (spectrum.strengths * self._gains).sum(axis=0)
+
+    def loo_residuals(self) -> Array:
+        """Return each row's residual over one less its leverage. The centres stay put."""
+        samples, sites = self._samples, self._samples.sites
+        weighted = Weighted(sites, self._null_space)
+        leverages = np.empty_like(sites.values)
+        for rows, block in weighted.blocks(self._basis):
+            Q = weighted.Q[rows]
+            features = product(self._basis.whiten(block) - product(Q, self._along.T), self._vectors)
+            leverages[rows] = product(features**2, self._gains) + np.square(Q).sum(axis=1)[:, None]
+        site, part = samples.row_shares()
+        fitted = self.network(sites.points).reshape(sites.values.shape)
+        freedom = 1 - part * leverages[site]
+        residuals: Array = (samples.row_values - fitted[site]) / np.where(
+            freedom > 1e-10, freedom, np.nan
+        )
+        return residuals
+
+
+def _plans(basis: Basis, weighted: Weighted, smoothing: Array | str) -> tuple[bool, ...]:
+    """Return whether to whiten each block, for each attempt.
+
+    The plain normal equations take half the time. They are tried if their rounding, which whitening
+    magnifies, is small beside the least eigenvalue: refinement then removes it in a step or two.
+    """
+    if type(basis) is Basis:
+        return (True,)
+    n, m = len(weighted.points), len(basis.centers)
+    if n * m * m < 1e9:
+        return (True,)
+    _, block = next(basis.blocks(weighted.points[:: max(n // 200, 1)].copy()))
+    weight = n if weighted.roots is None else np.square(weighted.roots).sum()
+    rounding = _EPSILON * weight * np.square(block).mean() * np.sqrt(m) / basis.least_penalty
+    least = weight / m * basis.least_penalty + (
+        0 if isinstance(smoothing, str) else smoothing.min()
+    )
+    return (False, True) if rounding < 0.01 * least else (True,)
+
+
+def _refine(
+    basis: Basis, weighted: Weighted, spectrum: Spectrum, shifts: Array, tol: float
+) -> tuple[Array, Array, float]:
+    """Return c, the kernels' part along Q, and the relative size of the last correction.
+
+    Each step takes the true residual, in one pass that costs O(sites x centres).
+    """
+    gains = 1 / (spectrum.strengths + shifts)
+    a = gains * spectrum.moments
+    spread = np.maximum(np.linalg.norm(spectrum.rest, axis=0), 1e-100)
+
+    def unpacked(a: Array) -> tuple[Array, Array]:
+        whitened = product(spectrum.vectors, a)
+        return basis.coefficients(whitened), product(spectrum.along.T, whitened)
+
+    for _ in range(_MOST_REFINEMENTS):
+        c, along = unpacked(a)
+        # The polynomial that the sums call for goes first, so that the residual is small.
+        residuals = spectrum.rest + product(weighted.Q, along)
+        pull = np.zeros(c.shape[::-1])
+        for rows, block in weighted.blocks(basis):
+            residuals[rows] -= product(block, c)
+            pull += product(residuals[rows].T, block)
+        missed, residuals = weighted.split(residuals)
+        gradient = basis.whiten(pull).T - product(spectrum.along, missed)
+        step = gains * (product(spectrum.vectors.T, gradient) - shifts * a)
+        a += step
+        corrections = np.sqrt((spectrum.strengths * step**2).sum(axis=0))
+        if np.all(corrections <= tol * spread):
+            break
+    is_material = corrections > _IMMATERIAL * np.linalg.norm(residuals, axis=0)
+    c, along = unpacked(a)
+    misfit = float(np.max(corrections / spread * is_material))
+    return c * spectrum.units, (along - missed) * spectrum.units, misfit

@@ -1,0 +1,131 @@
+"""From samples and options to a radial network with fixed centres."""
+
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from cgrn._native.types import Array
+from cgrn.fitting.data.metrics import candidate_metrics, spreads
+from cgrn.fitting.data.samples import Samples
+from cgrn.fitting.exact.system import require_matrix_memory
+from cgrn.fitting.geometry import Geometry, choose_geometry
+from cgrn.fitting.outcome import Builder, Fit, IllConditioned
+from cgrn.fitting.problem import Problem
+from cgrn.fitting.reduced.basis import require_basis_memory
+from cgrn.fitting.reduced.greedy import ladder, site_errors
+from cgrn.fitting.reduced.placement import Placement, at_random
+from cgrn.fitting.reduced.width import adjust_width
+from cgrn.model.kernels import Kernel
+
+# A width chosen on a subsample may be too flat to solve with on all the sites.
+_NARROWINGS = (1.0, 1.4, 2.0, 2.8, 4.0, 8.0, 16.0)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The checked options of `RegularizationNetwork`. None stands for "choose", or "no limit"."""
+
+    kernel: Kernel
+    smoothing: Array | str
+    epsilon: float | None
+    degree: int
+    metric: str
+    normalize: bool
+    n_centers: int | None
+    centers: Array | Placement | None  # None chooses greedily
+    max_error: float | None
+    tol: float | None
+    random: np.random.RandomState
+
+    @property
+    def chooses_width(self) -> bool:
+        """Whether there is a width, and it was not given."""
+        return self.epsilon is None and self.kernel.has_width
+
+    @property
+    def given_smoothing(self) -> float | None:
+        """One number for the smoothing, unless it is to be chosen."""
+        return None if isinstance(self.smoothing, str) else float(np.median(self.smoothing))
+
+
+def fit_regularized(samples: Samples, options: Options, build: Builder) -> tuple[Fit, Geometry]:
+    """Return the fit, and the metric and width that it used."""
+    n_sites, is_given = len(samples.sites.points), isinstance(options.centers, np.ndarray)
+    count = min(options.n_centers or n_sites, n_sites)
+    is_exact = count == n_sites and not is_given and options.max_error is None
+    if is_exact:
+        require_matrix_memory(n_sites)
+    elif options.n_centers and options.max_error is None:
+        require_basis_memory(count)
+    null_space = samples.null_space(options.degree)
+    problem = Problem(options.kernel, samples, null_space, options.smoothing, options.tol, build)
+    geometry = choose_geometry(
+        samples,
+        options.kernel,
+        null_space,
+        candidate_metrics(samples, options.metric, options.normalize),
+        options.epsilon,
+        options.given_smoothing,
+        n_sites // 4 if is_exact else 0,
+        options.random,
+    )
+    solve: Callable[[Array], Fit] = problem.exact
+    if options.max_error is not None:
+        solve = partial(_meet_error, problem, options.max_error, count)
+    elif not is_exact:
+        solve, geometry = _place_centers(problem, options, geometry, count)
+
+    factors = _NARROWINGS if options.chooses_width else (1.0,)
+    *attempts, last = [geometry.epsilon * factor for factor in factors]
+    for epsilon in attempts:
+        with suppress(IllConditioned):
+            return solve(geometry.W * epsilon), geometry._replace(epsilon=epsilon)
+    return solve(geometry.W * last), geometry._replace(epsilon=last)
+
+
+def _place_centers(
+    problem: Problem, options: Options, geometry: Geometry, count: int
+) -> tuple[Callable[[Array], Fit], Geometry]:
+    """Return the function that fits under a given W, and the geometry adjusted to its centres."""
+    sites = problem.samples.sites
+    centers = options.centers
+    if not isinstance(centers, np.ndarray):
+        # Greedy centres depend on the width, so random ones stand in for them while it is chosen.
+        centers = (centers or at_random)(sites, problem.mapped(geometry.W), count, options.random)
+    if options.chooses_width:
+        factor = adjust_width(
+            problem.kernel,
+            sites,
+            problem.null_space,
+            geometry.W * geometry.epsilon,
+            centers,
+            options.given_smoothing,
+            options.random,
+        )
+        geometry = geometry._replace(epsilon=geometry.epsilon * factor)
+    if options.centers is None:
+        return partial(_meet_count, problem, len(centers)), geometry
+    return partial(problem.reduced, centers=centers), geometry
+
+
+def _counts(problem: Problem, most: int) -> list[int]:
+    return ladder(2 * problem.null_space.values.shape[1] + 2, most, 1.15)
+
+
+def _meet_count(problem: Problem, count: int, W: Array) -> Fit:
+    units = np.maximum(spreads(problem.samples.sites.values), np.finfo(float).tiny)
+    return deque(problem.greedy(W, _counts(problem, count), units), maxlen=1)[0]
+
+
+def _meet_error(problem: Problem, max_error: float, most: int, W: Array) -> Fit:
+    for fit in problem.greedy(W, _counts(problem, most), 1.0):
+        if (error := site_errors(fit, problem.samples.sites).max()) <= max_error:
+            return fit
+    raise ValueError(
+        f"`max_error` is {max_error:g}, but with {most:,} centres the largest error is still "
+        f"{error:.3g}. Allow more error, more centres or less smoothing."
+    )
