@@ -19,6 +19,7 @@ from cgrn.model.kernels import duchon
 from cgrn.model.network import Network, load
 
 if TYPE_CHECKING:
+    from cgrn.estimators.hyperbf import HyperBF
     from cgrn.estimators.interpolator import RBFInterpolator
     from cgrn.estimators.optimizer import random_step
     from cgrn.estimators.regularization import RegularizationNetwork
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "HyperBF",
     "Network",
     "RBFInterpolator",
     "RegularizationNetwork",
@@ -40,6 +42,7 @@ __all__ = [
 
 # Imported on first use: SciPy and scikit-learn take a second to start; evaluation needs neither.
 _LAZY = {
+    "HyperBF": "cgrn.estimators.hyperbf",
     "RBFInterpolator": "cgrn.estimators.interpolator",
     "RegularizationNetwork": "cgrn.estimators.regularization",
     "random_step": "cgrn.estimators.optimizer",

@@ -163,7 +163,7 @@ def _read_epsilon(epsilon: float | None, kernel: Kernel) -> float:
 
 
 def _read_degree(degree: int | None, kernel: Kernel, n: int, n_inputs: int) -> int:
-    degree = max(kernel.min_degree, 0) if degree is None else int(degree)
+    degree = kernel.default_degree if degree is None else int(degree)
     if degree < -1:
         raise ValueError("`degree` must be at least -1.")
     if -1 < degree < kernel.min_degree:

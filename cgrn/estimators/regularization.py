@@ -164,7 +164,7 @@ class RegularizationNetwork(NetworkRegressor):
             kernel=kernel,
             smoothing=smoothing,
             epsilon=arguments.positive("epsilon", self.epsilon, "auto"),
-            degree=max(kernel.min_degree, 0) if degree is None else degree,
+            degree=kernel.default_degree if degree is None else degree,
             metric=metric,
             normalize=self.normalize,
             n_centers=n_centers,

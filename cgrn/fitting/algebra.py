@@ -1,9 +1,10 @@
-"""Products of row-major arrays through SciPy's BLAS, which sees their transposes."""
+"""Small pieces of algebra on row-major arrays, through SciPy's BLAS."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import linalg
 from scipy.linalg import blas
 
 from cgrn._native.types import Array
@@ -27,3 +28,12 @@ def gram(a: NDArray[Any], total: Array | None = None) -> NDArray[Any]:
         syrk(1, a.T) if total is None else syrk(1, a.T, 1, total, overwrite_c=True)
     )
     return result
+
+
+def completed(W: Array) -> Array:
+    """Add rows that span what a wide W ignores, as long as its own are on average."""
+    rank, d = W.shape
+    if rank >= d:
+        return W
+    _, lengths, directions = linalg.svd(W)
+    return np.vstack([W, lengths.mean() * directions[rank:]])

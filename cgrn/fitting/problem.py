@@ -1,10 +1,14 @@
 """A linear fitting problem, and the solvers that can be put to it."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from cgrn._native.matrices import project
 from cgrn._native.types import Array, Indices
+from cgrn.fitting.data.metrics import spreads
 from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.exact.fit import ExactFit
@@ -12,7 +16,7 @@ from cgrn.fitting.exact.system import System, require_matrix_memory
 from cgrn.fitting.outcome import Builder, Fit
 from cgrn.fitting.reduced.basis import SmoothBasis
 from cgrn.fitting.reduced.fit import ReducedFit
-from cgrn.fitting.reduced.greedy import grow
+from cgrn.fitting.reduced.greedy import grow, ladder
 from cgrn.model.kernels import Kernel
 
 
@@ -44,12 +48,25 @@ class Problem:
         """Return the sites in this metric."""
         return project(self.samples.sites.points, self.null_space.shift, W)
 
-    def greedy(self, W: Array, counts: list[int], units: Array | float) -> Iterator[Fit]:
-        """Yield a fit for each count, with centres added where the last fit was worst."""
+    def greedy(
+        self, W: Array, most: int, growth: float, units: float | None = None
+    ) -> Iterator[Fit]:
+        """Yield fits with ever more centres, added where the last fit was worst.
+
+        Errors are compared in `units`; by default, each output's in its own spread.
+        """
         sites = self.samples.sites
 
         def fit_at(chosen: Indices) -> Fit:
             is_all = len(chosen) == len(sites.points)
             return self.exact(W) if is_all else self.reduced(W, sites.points[chosen])
 
-        return grow(fit_at, sites, self.mapped(W), units, counts)
+        counts = ladder(
+            2 * self.null_space.values.shape[1] + 2, min(most, len(sites.points)), growth
+        )
+        scale = units or np.maximum(spreads(sites.values), np.finfo(float).tiny)
+        return grow(fit_at, sites, self.mapped(W), scale, counts)
+
+    def greedy_to(self, W: Array, count: int, growth: float) -> Fit:
+        """Return the last of the greedy fits."""
+        return deque(self.greedy(W, count, growth), maxlen=1)[0]

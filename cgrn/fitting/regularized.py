@@ -1,6 +1,5 @@
 """From samples and options to a radial network with fixed centres."""
 
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,20 +8,21 @@ from functools import partial
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.fitting.data.metrics import candidate_metrics, spreads
+from cgrn.fitting.data.metrics import candidate_metrics
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.exact.system import require_matrix_memory
 from cgrn.fitting.geometry import Geometry, choose_geometry
 from cgrn.fitting.outcome import Builder, Fit, IllConditioned
 from cgrn.fitting.problem import Problem
 from cgrn.fitting.reduced.basis import require_basis_memory
-from cgrn.fitting.reduced.greedy import ladder, site_errors
+from cgrn.fitting.reduced.greedy import site_errors
 from cgrn.fitting.reduced.placement import Placement, at_random
 from cgrn.fitting.reduced.width import adjust_width
 from cgrn.model.kernels import Kernel
 
 # A width chosen on a subsample may be too flat to solve with on all the sites.
 _NARROWINGS = (1.0, 1.4, 2.0, 2.8, 4.0, 8.0, 16.0)
+_GROWTH = 1.15  # of the number of greedy centres, from one fit to the next
 
 
 @dataclass(frozen=True)
@@ -108,21 +108,12 @@ def _place_centers(
         )
         geometry = geometry._replace(epsilon=geometry.epsilon * factor)
     if options.centers is None:
-        return partial(_meet_count, problem, len(centers)), geometry
+        return partial(problem.greedy_to, count=count, growth=_GROWTH), geometry
     return partial(problem.reduced, centers=centers), geometry
 
 
-def _counts(problem: Problem, most: int) -> list[int]:
-    return ladder(2 * problem.null_space.values.shape[1] + 2, most, 1.15)
-
-
-def _meet_count(problem: Problem, count: int, W: Array) -> Fit:
-    units = np.maximum(spreads(problem.samples.sites.values), np.finfo(float).tiny)
-    return deque(problem.greedy(W, _counts(problem, count), units), maxlen=1)[0]
-
-
 def _meet_error(problem: Problem, max_error: float, most: int, W: Array) -> Fit:
-    for fit in problem.greedy(W, _counts(problem, most), 1.0):
+    for fit in problem.greedy(W, most, _GROWTH, max_error):
         if (error := site_errors(fit, problem.samples.sites).max()) <= max_error:
             return fit
     raise ValueError(

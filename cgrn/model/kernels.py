@@ -21,6 +21,11 @@ class Kernel(NamedTuple):
     min_degree: int = -1
 
     @property
+    def default_degree(self) -> int:
+        """The least degree that the kernel needs, and at least a constant."""
+        return max(self.min_degree, 0)
+
+    @property
     def has_width(self) -> bool:
         """False for splines, where a change of scale only amounts to a change of smoothing."""
         return self.family > _LOG_POWER

@@ -33,8 +33,7 @@ def candidate_metrics(samples: Samples, metric: str, normalize: bool) -> dict[st
         W = np.ones(points.shape[1]) if samples.view is None else samples.view
         return {"euclidean": W / radius(points, W) if normalize else W}
 
-    varies = samples.span.W != 0
-    varies = varies if varies.ndim == 1 else varies.any(axis=0)
+    varies = samples.varies
     deviations = spreads(points)[varies]
     diagonals = {"euclidean": varies / deviations.max(initial=np.finfo(float).tiny)}
     if len(deviations) and metric != "euclidean":

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cgrn._native.matrices import project
 from cgrn._native.scans import bounding_box
@@ -48,6 +49,7 @@ class Samples:
         if same_units:
             common = max(min(filter(None, scales.tolist()), default=0), 2 / extent)
             scales = np.sign(scales) * common
+        self._scales = box.scales
         self.grouping = group_rows(seen, seen_box.middle, scales)
         self.sites = merge(self.grouping, points, values, weights)
         if view is None:
@@ -56,6 +58,11 @@ class Samples:
         else:
             self.span = find_span(self.grouping.first(seen), seen_box)
             self.domain = find_span(points, box).domain
+
+    @property
+    def varies(self) -> NDArray[np.bool_]:
+        """Whether each input is more than a constant."""
+        return self._scales.astype(bool)
 
     @cached_property
     def scatter(self) -> Scatter | None:

@@ -1,12 +1,17 @@
 """Backfitting by random steps: one unit at a time, and then the metric."""
 
+from dataclasses import replace
+
 import numpy as np
-from scipy import linalg
 
 from cgrn._native.matrices import project
 from cgrn._native.sweep import METRICS, sweep
 from cgrn._native.types import Array
+from cgrn.fitting.algebra import completed
+from cgrn.fitting.hyper.contest import Batch, Units
 from cgrn.model.kernels import Kernel
+
+_STEPS_A_VISIT = 30
 
 
 def _mapped(points: Array, W: Array) -> Array:
@@ -16,15 +21,6 @@ def _mapped(points: Array, W: Array) -> Array:
 
 def _dense(array: Array) -> Array:
     return np.ascontiguousarray(array, np.float64)
-
-
-def _completed(W: Array) -> Array:
-    """Add rows that span what a wide W ignores, as long as its own are on average."""
-    rank, d = W.shape
-    if rank >= d:
-        return W
-    _, lengths, directions = linalg.svd(W)
-    return np.vstack([W, lengths.mean() * directions[rank:]])
 
 
 def backfit(
@@ -56,7 +52,7 @@ def backfit(
     rank = len(W)
     if centers.shape[1:] != (rank,):
         raise ValueError(f"`centers` must have shape (m, {rank}); got {centers.shape}.")
-    basis = _completed(W) if metric == "full" else W
+    basis = completed(W) if metric == "full" else W
     centers, coefficients = _dense(centers).copy(), _dense(coefficients).copy()
     weights = None if weights is None else _dense(weights)
     u = _mapped(x, basis)
@@ -64,3 +60,28 @@ def backfit(
         kernel, u, _dense(y), weights, centers, coefficients, move_centers, metric, n_steps, seed
     )
     return _mapped(M, basis.T), _mapped(centers, M[:, :rank]), coefficients, loss
+
+
+class Sweeps:
+    """Moves the centres and the metric by sweeps of random steps."""
+
+    n_steps = 100
+
+    def __init__(self, move_centers: bool, random: np.random.RandomState) -> None:
+        self._move_centers, self._random = move_centers, random
+
+    def step(self, units: Units, batch: Batch, pace: float) -> Units:
+        """Return the units after one sweep. The random step sets its own pace."""
+        W, centers, _, _ = backfit(
+            units.kernel,
+            *batch.table,
+            units.W,
+            batch.centers,
+            batch.coefficients,
+            move_centers=self._move_centers,
+            metric=units.metric,
+            n_steps=_STEPS_A_VISIT,
+            seed=self._random.randint(2**31),
+        )
+        offsets = centers - _mapped(units.anchors, W) if self._move_centers else units.offsets
+        return replace(units, W=W, offsets=offsets)

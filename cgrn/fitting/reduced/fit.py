@@ -37,6 +37,10 @@ class Spectrum(Criteria):
         self.moments = product(self.vectors.T, sums.moments)
         self._total, self._n_beyond = np.square(self.rest).sum(axis=0), n - k - len(strengths)
 
+    def gains(self, smoothing: Array) -> Array:
+        """Return the inverse eigenvalues for each output, with no less smoothing than rounding."""
+        return 1 / (self.strengths + np.maximum(smoothing, self.floor))
+
     def _unexplained(self, gains: Array, outputs: Indices) -> Array:
         total = self._total[outputs]
         # The difference is only known down to the rounding of its terms.
@@ -74,8 +78,7 @@ class ReducedFit:
         for whiten_first in _plans(basis, weighted, smoothing):
             spectrum = Spectrum(basis, weighted, samples.scatter, whiten_first)
             self.smoothing = spectrum.choose(smoothing) if isinstance(smoothing, str) else smoothing
-            shifts = np.maximum(self.smoothing, spectrum.floor)
-            c, along, misfit = _refine(basis, weighted, spectrum, shifts, tol)
+            c, along, misfit = _refine(basis, weighted, spectrum, self.smoothing, tol)
             if misfit <= tol:
                 break
         else:
@@ -86,7 +89,7 @@ class ReducedFit:
             else along
         )
         self.network = build(null_space.polynomial(d), [basis.term(c)])
-        self._gains, self._vectors = 1 / (spectrum.strengths + shifts), spectrum.vectors
+        self._gains, self._vectors = spectrum.gains(self.smoothing), spectrum.vectors
         self._along = spectrum.along
         self.effective_dof: Array = len(d) + (spectrum.strengths * self._gains).sum(axis=0)
 
@@ -129,13 +132,13 @@ def _plans(basis: Basis, weighted: Weighted, smoothing: Array | str) -> tuple[bo
 
 
 def _refine(
-    basis: Basis, weighted: Weighted, spectrum: Spectrum, shifts: Array, tol: float
+    basis: Basis, weighted: Weighted, spectrum: Spectrum, smoothing: Array, tol: float
 ) -> tuple[Array, Array, float]:
     """Return c, the kernels' part along Q, and the relative size of the last correction.
 
     Each step takes the true residual, in one pass that costs O(sites x centres).
     """
-    gains = 1 / (spectrum.strengths + shifts)
+    gains = spectrum.gains(smoothing)
     a = gains * spectrum.moments
     spread = np.maximum(np.linalg.norm(spectrum.rest, axis=0), 1e-100)
 
@@ -153,7 +156,7 @@ def _refine(
             pull += product(residuals[rows].T, block)
         missed, residuals = weighted.split(residuals)
         gradient = basis.whiten(pull).T - product(spectrum.along, missed)
-        step = gains * (product(spectrum.vectors.T, gradient) - shifts * a)
+        step = gains * (product(spectrum.vectors.T, gradient) - smoothing * a)
         a += step
         corrections = np.sqrt((spectrum.strengths * step**2).sum(axis=0))
         if np.all(corrections <= tol * spread):

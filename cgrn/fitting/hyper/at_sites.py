@@ -1,0 +1,96 @@
+"""Candidates whose centres are at sites: at every one, or at those chosen greedily."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from cgrn.fitting.data.samples import Samples
+from cgrn.fitting.hyper.contest import Candidate, Choices, Contest, Geometry, Units, winner
+from cgrn.fitting.hyper.tuning import Effort, leave_one_out, tune
+from cgrn.fitting.problem import Problem
+from cgrn.model.network import Network
+
+BLOCK = 2000  # sites in a block, when candidates' leave-one-out errors are compared
+GROWTH = 1.6  # of the number of greedy centres, from one fit to the next
+_SMALL = 700  # up to this many sites, every kernel is tuned on all of them
+
+
+def search_metric(
+    contest: Contest, choices: Choices, moving: Candidate[Units]
+) -> Candidate[Geometry]:
+    """Tune a metric with a scale for each axis, and let one that mixes the axes challenge it."""
+    n, n_inputs = contest.table.x.shape
+    blocks = 2 if n <= BLOCK else 4
+    holder = _unmixed(contest, choices, blocks)
+    may_mix = choices.metric in ("auto", "full") and n_inputs > 1
+    if not may_mix or (choices.metric == "auto" and contest.seconds_left < 0):
+        return holder
+
+    # A full metric has many parameters, so it must not see the rows that judge it.
+    start = holder.model
+    if choices.rank or (moving.model.metric == "full" and moving.loss < holder.loss):
+        # Moving centres find directions well, but their kernel and width may not suit every site.
+        rescaled = [
+            tune(
+                contest,
+                Geometry(kernel, "scalar", moving.model.W),
+                contest.training,
+                Effort(400, blocks, 15),
+            )
+            for kernel in contest.in_time(choices.kernels)
+        ]
+        start = min(rescaled, key=lambda entry: entry[1])[0]
+    start = replace(start, metric="full")
+    mixed = tune(contest, start, contest.training, Effort(1000, blocks, 20))[0]
+    challenger = enter_exact(contest, "mixing", mixed, BLOCK)
+    return challenger if choices.metric == "full" else winner(holder, challenger)
+
+
+def _unmixed(contest: Contest, choices: Choices, blocks: int) -> Candidate[Geometry]:
+    """Tune each kernel on small blocks, and then the best two on large ones."""
+    table = contest.table
+    n, n_inputs = table.x.shape
+    metrics = ["diagonal" if choices.metric in ("auto", "full") else choices.metric]
+    if choices.metric == "auto" and n_inputs > max(n / 20, 1):
+        metrics.append("scalar")
+    W = np.eye(n_inputs) * (1 if choices.metric == "fixed" else 0.5 / np.sqrt(n_inputs))
+    starts = [Geometry(kernel, metric, W) for kernel in choices.kernels for metric in metrics]
+    effort = Effort(_SMALL if n <= _SMALL else 400, 2 * blocks, 30)
+    field = [tune(contest, start, table, effort) for start in contest.in_time(starts)]
+    field.sort(key=lambda entry: entry[1] * _optimism(entry[0], n))
+    if n <= _SMALL:
+        return enter_exact(contest, "tuning", field[0][0], BLOCK)
+    effort = Effort(n if n <= 1400 else 1000, blocks, 12)
+    finalists = [
+        enter_exact(contest, "tuning", tune(contest, geometry, table, effort)[0], BLOCK)
+        for geometry, _ in contest.in_time(field[:2])
+    ]
+    return min(finalists, key=lambda candidate: candidate.estimate.mean())
+
+
+def _optimism(geometry: Geometry, n: int) -> float:
+    """Return Akaike's factor on a mean squared error that the geometry was tuned to minimise."""
+    n_tuned = 2 + len(geometry.W) * (geometry.metric == "diagonal")
+    return float(np.exp(min(2 * n_tuned / n, 2)))
+
+
+def enter_exact(
+    contest: Contest, stage: str, geometry: Geometry, most_rows: int
+) -> Candidate[Geometry]:
+    """Enter a centre at every site, by its leave-one-out errors in blocks of this size."""
+    geometry, errors = leave_one_out(geometry, contest.table, most_rows)
+    if geometry.metric == "full":
+        return contest.enter(stage, geometry, contest.n_sites, errors[: contest.n_held_out])
+    return contest.enter(stage, geometry, contest.n_sites, errors, _optimism(geometry, len(errors)))
+
+
+def enter_greedy(contest: Contest, geometry: Geometry, count: int) -> Candidate[Geometry]:
+    """Enter the geometry with centres at this many sites."""
+    samples = Samples(*contest.training, same_units=True)
+    null_space = samples.null_space(geometry.kernel.default_degree)
+    build = partial(Network, domain=samples.domain)
+    problem = Problem(geometry.kernel, samples, null_space, "auto", None, build)
+    network = problem.greedy_to(geometry.W, count, GROWTH).network
+    errors = network(contest.held_out.x) - contest.held_out.y
+    return contest.enter("greedy", replace(geometry, n_centers=count), count, errors)

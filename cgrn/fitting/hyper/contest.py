@@ -1,0 +1,162 @@
+"""Candidates, the data that they are judged on, and the record of a search."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from cgrn._native.progress import Report
+from cgrn._native.types import Array
+from cgrn.fitting.algebra import product
+from cgrn.fitting.hyper.table import Table
+from cgrn.model.kernels import Kernel
+
+_MOST_ROWS, _MOST_HELD_OUT = 100_000, 10_000
+# What a model of half the size may add to the mean squared error.
+PRICE_OF_SIZE = 1.02
+
+
+@dataclass(frozen=True)
+class Units:
+    """Centres t = W anchor + offset. An anchor is the site where its centre began."""
+
+    kernel: Kernel
+    metric: str  # what may multiply W: "fixed" (nothing), "scalar", "diagonal" or "full"
+    W: Array
+    anchors: Array
+    offsets: Array
+
+    @property
+    def centers(self) -> Array:
+        """The centres, mapped by W."""
+        return product(self.anchors, self.W.T) + self.offsets
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """A kernel, metric and smoothing for centres at sites: at every one, or at `n_centers`."""
+
+    kernel: Kernel
+    metric: str
+    W: Array
+    smoothing: float = 0.01
+    n_centers: int | None = None
+
+
+class Batch(NamedTuple):
+    """Some rows, with the ridge solution of some units for them."""
+
+    table: Table
+    z: Array
+    centers: Array
+    coefficients: Array  # (centres, outputs)
+    residuals: Array  # the fit less y, times the roots of the weights
+
+
+class Optimizer(Protocol):
+    """Improves the centres and the metric, given the coefficients for a batch."""
+
+    n_steps: int
+
+    def step(self, units: Units, batch: Batch, pace: float) -> Units:
+        """Return the units after one step, of a length from 0 to 1."""
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the search may choose among. None stands for "choose", or "no limit"."""
+
+    kernels: list[Kernel]
+    metric: str  # as in Units, or "auto"
+    same_units: bool  # whether the inputs keep their proportions
+    rank: int | None  # of a rectangular W
+    view: Array | None  # a given W
+    n_centers: int | None
+    new_optimizer: Callable[[], Optimizer]
+    may_tune: bool  # whether centres at sites compete with moving ones
+    max_time: float | None
+
+
+Model = TypeVar("Model", Units, Geometry)
+Other = TypeVar("Other", Units, Geometry)
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Candidate(Generic[Model]):
+    """A model, with its errors on rows that it was not fitted to."""
+
+    model: Model
+    n_centers: int
+    losses: Array  # the weighted squared error of each held-out row, averaged over outputs
+    estimate: Array  # the mean squared error of each output
+
+    @property
+    def loss(self) -> float:
+        """The mean squared error on the held-out rows."""
+        return float(self.losses.mean())
+
+
+class Step(NamedTuple):
+    """One model that was tried. Its error is the held-out RMSE over the spread of y."""
+
+    stage: str
+    kernel: str
+    metric: str
+    n_centers: int
+    error: float
+    seconds: float
+
+
+class Contest:
+    """A shuffled table whose first rows are held out, a clock, and the history so far."""
+
+    def __init__(
+        self, table: Table, random: np.random.RandomState, max_time: float | None, report: Report
+    ) -> None:
+        self.n_sites, self.random, self._report = len(table.x), random, report
+        self.table = table.take(random.permutation(self.n_sites)[:_MOST_ROWS])
+        n = len(self.table.x)
+        self.n_held_out = min(max(n // 10, min(n // 5, 300), 1), _MOST_HELD_OUT)
+        self.held_out = self.table.take(np.arange(self.n_held_out))
+        self.training = self.table.take(np.arange(min(self.n_held_out, n - 1), n))
+        self.history: list[Step] = []
+        self._start, self._max_time = time.perf_counter(), max_time or np.inf
+
+    @property
+    def seconds_left(self) -> float:
+        """Infinite without a budget: then nothing depends on the clock."""
+        return self._max_time - (time.perf_counter() - self._start)
+
+    def in_time(self, items: Sequence[Item]) -> Iterator[Item]:
+        """Yield the first item, and the others while there is time."""
+        return (item for i, item in enumerate(items) if i == 0 or self.seconds_left > 0)
+
+    def enter(
+        self, stage: str, model: Model, n_centers: int, errors: Array, inflation: float = 1
+    ) -> Candidate[Model]:
+        """Record a model by its errors at the table's first rows: the held-out ones at least."""
+        weights = self.table.weights[: len(errors), None]
+        squares = weights * errors**2 / weights.mean()
+        losses = squares[: self.n_held_out].mean(axis=1)
+        candidate = Candidate(model, n_centers, losses, inflation * squares.mean(axis=0))
+        error, seconds = np.sqrt(candidate.estimate.mean()), time.perf_counter() - self._start
+        self.history.append(
+            Step(stage, model.kernel.name, model.metric, n_centers, float(error), seconds)
+        )
+        self._report(len(self.history))
+        return candidate
+
+
+def winner(
+    holder: Candidate[Model], challenger: Candidate[Other]
+) -> Candidate[Model] | Candidate[Other]:
+    """Return the holder, unless the challenger is better by more than the luck of the rows."""
+    price = PRICE_OF_SIZE ** np.clip(np.log2(holder.n_centers / challenger.n_centers), -2, 2)
+    gains = price * holder.losses - challenger.losses
+    n = len(gains)
+    # A few rows have heavy tails, so they must show two standard errors; many need show less.
+    margin = min(2, 15 / np.sqrt(n)) * gains.std() / np.sqrt(n)
+    return challenger if gains.mean() > margin else holder

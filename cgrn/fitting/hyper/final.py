@@ -1,0 +1,80 @@
+"""The winning model, solved in float64 on the user's own numbers."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from cgrn._native.matrices import project
+from cgrn._native.types import Array
+from cgrn.fitting.data.samples import Samples, compose
+from cgrn.fitting.hyper.at_sites import GROWTH
+from cgrn.fitting.hyper.contest import Geometry, Units
+from cgrn.fitting.hyper.table import Frame
+from cgrn.fitting.outcome import Builder, Fit, IllConditioned
+from cgrn.fitting.problem import Problem
+from cgrn.fitting.reduced.basis import Basis
+from cgrn.fitting.reduced.fit import ReducedFit
+from cgrn.model.network import Network
+
+_MOST_PROBES, _MOST_THINNED = 1000, 1024
+# A model that departs by this share of the error has about 1% more of it.
+_SAME = 0.15
+
+
+class Finisher:
+    """Solves for one model, whose error in the user's units is known, on any set of samples."""
+
+    def __init__(self, model: Units | Geometry, frame: Frame, bulk: Samples, error: Array) -> None:
+        self._model, self._frame, self._error = model, frame, error
+        is_diagonal = model.metric != "full" and frame.W.ndim == 1
+        self._W = compose(model.W.diagonal() if is_diagonal else model.W, frame.W)
+        self._probes = _probes(bulk, frame)
+
+    def departure(self, first: Network, second: Network) -> float:
+        """Return how far two networks differ between the sites, as a share of the error."""
+        gaps = (first(self._probes) - second(self._probes)).reshape(len(self._probes), -1)
+        scale = np.maximum(self._error, 1e-12 * self._frame.units)
+        return float(np.sqrt(np.square(gaps / scale).mean(axis=0)).max())
+
+    def solve(self, samples: Samples, build: Builder, may_thin: bool) -> Fit:
+        """Return the fit. With `may_thin`, one with fewer centres if it is as good."""
+        model = self._model
+        if isinstance(model, Units):
+            basis = Basis(model.kernel, self._frame.origin, self._W, model.centers)
+            return ReducedFit(basis, samples, samples.null_space(0), "auto", None, build)
+
+        null_space = samples.null_space(model.kernel.default_degree)
+        problem = Problem(model.kernel, samples, null_space, "auto", None, build)
+        if model.n_centers is not None:
+            return problem.greedy_to(self._W, model.n_centers, GROWTH)
+        fit = self._solve_exactly(problem, model.smoothing * self._frame.weight)
+        most = min(len(samples.sites.points) // 2, _MOST_THINNED)
+        if may_thin and most > 2 * null_space.values.shape[1] + 2:
+            with suppress(IllConditioned):
+                for smaller in replace(problem, smoothing=fit.smoothing).greedy(
+                    self._W, most, GROWTH
+                ):
+                    if self.departure(smaller.network, fit.network) <= _SAME:
+                        return smaller
+        return fit
+
+    def _solve_exactly(self, problem: Problem, smoothing: float) -> Fit:
+        """Use the tuned smoothing, unless several outputs each need their own, or float64 more."""
+        if problem.samples.sites.values.shape[1] == 1:
+            with suppress(IllConditioned):
+                return replace(problem, smoothing=np.array([smoothing])).exact(self._W)
+        return problem.exact(self._W)
+
+
+def _probes(samples: Samples, frame: Frame) -> Array:
+    """Return points where new data is likely: from some sites towards a neighbour, and away."""
+    points = samples.sites.points
+    points = points[:: -(-len(points) // (10 * _MOST_PROBES))].copy()
+    x = project(points, frame.origin, frame.W)
+    some = slice(None, None, -(-len(points) // _MOST_PROBES))
+    nearest = KDTree(x).query(x[some], [min(2, len(x))])[1][:, 0]
+    steps = 0.5 * (points[nearest] - points[some])
+    probes = np.vstack([points[some] + steps, points[some] - steps])
+    return probes.clip(samples.domain.lower, samples.domain.upper)

@@ -1,0 +1,103 @@
+"""Variable projection (Golub and Pereyra, 1973) on mini-batches.
+
+The coefficients are solved for on each batch. At that optimum the loss does not change with them,
+so its gradient by the centres and the metric needs no derivative of the solve.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import lapack
+
+from cgrn._native.gradients import kernel_gradients
+from cgrn._native.matrices import kernel_values
+from cgrn._native.types import Array
+from cgrn.fitting.algebra import gram, product
+from cgrn.fitting.hyper.contest import Batch, Units
+from cgrn.fitting.hyper.table import Table
+
+# From this ridge up, relative to the normal matrix's diagonal, float32 is precise enough for it.
+_SINGLE_PRECISION = 3e-5
+# Steps for a centre, in widths of the kernel, and for the metric, as a share of itself.
+_CENTER_RATE, _METRIC_RATE = 0.06, 0.025
+
+
+def solve_batch(units: Units, table: Table, ridge: float) -> Batch:
+    """Return the coefficients under a ridge relative to the mean diagonal of the normal matrix."""
+    z, centers, roots = table.mapped(units.W), units.centers, np.sqrt(table.weights)[:, None]
+    design, y = kernel_values(units.kernel, z, centers), table.y * roots
+    if np.any(roots != 1):
+        design *= roots
+    if ridge >= _SINGLE_PRECISION:
+        # The small offset keeps subnormal numbers, which are slow, out of the products.
+        normal = gram(np.add(design, 1e-15, dtype=np.float32)).astype(np.float64)
+    else:
+        normal = gram(design)
+    shift, info = ridge * normal.diagonal().mean() + 1e-30, 1
+    while info and np.isfinite(shift):
+        normal[np.diag_indices_from(normal)] += shift
+        factor, info = lapack.dpotrf(normal, clean=False)
+        shift *= 10
+    coefficients = lapack.dpotrs(factor, product(y.T, design).T)[0]
+    return Batch(table, z, centers, coefficients, product(design, coefficients) - y)
+
+
+def gradients(units: Units, batch: Batch) -> tuple[Array, Array]:
+    """Return the gradients of half the penalised sum of squares, by the offsets and by W."""
+    left = np.ascontiguousarray(batch.residuals * np.sqrt(batch.table.weights)[:, None])
+    right = np.ascontiguousarray(batch.coefficients.T)
+    by_z, by_centers = kernel_gradients(units.kernel, batch.z, batch.centers, left, right)
+    return by_centers, product(by_z.T, batch.table.x) + product(by_centers.T, units.anchors)
+
+
+def restrict(matrix: Array, metric: str) -> Array:
+    """Return the part of a square matrix that this kind of metric may be multiplied by."""
+    if metric == "full":
+        return matrix
+    diagonal = matrix.diagonal() * (metric != "fixed")
+    return np.diag(diagonal if metric == "diagonal" else np.full_like(diagonal, diagonal.mean()))
+
+
+class _Adam:
+    """Kingma and Ba's direction (2015), with a short memory since runs are short."""
+
+    def __init__(self) -> None:
+        self._count, self._mean, self._square = 0, np.zeros(()), np.zeros(())
+
+    def direction(self, gradient: Array) -> Array:
+        self._count += 1
+        self._mean = self._mean + (gradient - self._mean) * 0.2 / (1 - 0.8**self._count)
+        self._square = self._square + (gradient**2 - self._square) * 0.01 / (1 - 0.99**self._count)
+        direction: Array = -self._mean / (np.sqrt(self._square) + 1e-7)
+        return direction
+
+
+class Descent:
+    """Moves the centres and the metric down the gradient.
+
+    W changes by a factor, which carries the centres with it. So the steps suit any scale, and
+    directions that do not matter die away geometrically.
+    """
+
+    n_steps = 300
+
+    def __init__(self, move_centers: bool) -> None:
+        self._move_centers = move_centers
+        self._offsets, self._factor, self._turn = _Adam(), _Adam(), _Adam()
+
+    def step(self, units: Units, batch: Batch, pace: float) -> Units:
+        """Return the units after one step, of a length from 0 to 1."""
+        size = np.square(batch.residuals).sum() + 1e-30
+        by_offsets, by_W = (gradient / size for gradient in gradients(units, batch))
+        rank, n_inputs = units.W.shape
+        by_factor = product(by_W, units.W.T) + product(by_offsets.T, units.offsets)
+        change = self._factor.direction(restrict(by_factor, units.metric))
+        # In many dimensions, a step in every entry adds up to a long one.
+        rate = _METRIC_RATE * (min(1, 5 / np.sqrt(rank)) if units.metric == "full" else 1)
+        factor = np.eye(rank) + pace * rate * change
+        W, offsets = product(factor, units.W), units.offsets
+        if rank < n_inputs and units.metric == "full":
+            W += pace * rate * np.sqrt(np.mean(W**2)) * self._turn.direction(by_W)
+        if self._move_centers:
+            offsets = offsets + pace * _CENTER_RATE * self._offsets.direction(by_offsets)
+        return replace(units, W=W, offsets=product(offsets, factor.T))

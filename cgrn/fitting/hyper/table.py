@@ -1,0 +1,62 @@
+"""The sites as the search sees them: inputs and outputs of mean 0 and spread 1."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cgrn._native.matrices import project
+from cgrn._native.types import Array, Indices
+from cgrn.fitting.data.metrics import spreads
+from cgrn.fitting.data.samples import Samples, compose
+
+# Hundreds of stochastic steps would blow rounding up into different models. On a grid this coarse,
+# other units or another origin nearly always give the very same table.
+_GRID = 2.0**-20
+
+
+class Table(NamedTuple):
+    """Standardized sites, with weights of mean about 1."""
+
+    x: Array
+    y: Array
+    weights: Array
+
+    def take(self, rows: Indices) -> "Table":
+        """Return some of the rows."""
+        return Table(*(column.take(rows, axis=0) for column in self))
+
+    def mapped(self, W: Array) -> Array:
+        """Return W x for each row."""
+        return project(self.x, np.zeros(self.x.shape[1]), W)
+
+
+class Frame(NamedTuple):
+    """From the user's units to a table's: x = W (X - origin), y = (Y - mean) / units."""
+
+    origin: Array
+    W: Array
+    mean: Array
+    units: Array
+    weight: float
+
+
+def standardize(samples: Samples, same_units: bool) -> tuple[Table, Frame]:
+    """Return the table of the sites. Under a view, its inputs are the view's own coordinates."""
+    sites = samples.sites.tempered()
+    origin, W = samples.domain.anchor, samples.view
+    if W is None:
+        origin = origin + (sites.points - origin).mean(axis=0)
+        deviations = spreads(sites.points)
+        if same_units:
+            deviations[:] = deviations.max()
+        W = np.divide(1, deviations, out=np.zeros_like(origin), where=samples.varies)
+        if samples.span.directions is not None and len(samples.domain.normals):
+            W = compose(W, samples.span.directions @ samples.span.W)  # blind across the span
+    weights = np.ones(len(sites.points)) if sites.weights is None else sites.weights
+    units = spreads(sites.values)
+    frame = Frame(
+        origin, W, sites.values.mean(axis=0), np.where(units > 0, units, 1), weights.mean()
+    )
+    x, y = project(sites.points, origin, W), (sites.values - frame.mean) / frame.units
+    x, y = (np.rint(column / _GRID) * _GRID for column in (x, y))
+    return Table(x, y, (weights / frame.weight).astype(np.float32).astype(np.float64)), frame
