@@ -31,3 +31,25 @@ class Exact:
         return error(FITS[model](*self.data), 2)
 
     track_error.unit = "RMSE"
+
+
+class FewerCenters:
+    """Fixed and moving centres on 20,000 noisy samples in six dimensions."""
+
+    params = (["RegularizationNetwork", "HyperBF"], [50, 400])
+    param_names = ("model", "centres")
+
+    def setup(self, model, m):
+        self.data = samples(20_000, 6, noise=0.05)
+        self.model = getattr(cgrn, model)(n_centers=m)
+
+    def time_fit(self, model, m):
+        self.model.fit(*self.data)
+
+    def peakmem_fit(self, model, m):
+        self.model.fit(*self.data)
+
+    def track_error(self, model, m):
+        return error(self.model.fit(*self.data).predict, 6)
+
+    track_error.unit = "RMSE"

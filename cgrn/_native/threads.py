@@ -6,11 +6,15 @@ depend on the number of threads.
 
 import os
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from typing import TypeVar
 
 from cgrn._native.progress import Report, ignore, progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 # Work is counted in kernel values, of about half a nanosecond each.
 WORTH_SHARING = 400_000  # well above the cost of waking a thread
@@ -53,7 +57,7 @@ def for_ranges(
     if cost < WORTH_SHARING and n_rows <= longest:
         task(0, n_rows)
         return
-    n_helpers = min(N_THREADS - 1, 2 * cost // WORTH_SHARING)
+    n_helpers = min(N_THREADS - 1, n_rows - 1, 2 * cost // WORTH_SHARING)
     # Several ranges a thread, so that one that starts late or is descheduled holds nobody up.
     share = max(n_rows // (8 * (n_helpers + 1)), WORTH_SHARING // (4 * row_cost))
     step = max(min(share, _LONGEST_RANGE // row_cost, longest), 1)
@@ -80,3 +84,14 @@ def for_ranges(
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+
+
+def for_each(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Return the results of a task on each item. Each should be long, and mostly without the GIL."""
+    results: dict[int, Result] = {}
+
+    def run(start: int, stop: int) -> None:
+        results.update((i, task(items[i])) for i in range(start, stop))
+
+    for_ranges(run, len(items), WORTH_SHARING, longest=1)
+    return [results[i] for i in range(len(items))]

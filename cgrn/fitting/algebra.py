@@ -21,15 +21,6 @@ def product(a: NDArray[Any], b: NDArray[Any]) -> Array:
     return result.T
 
 
-def gram(a: NDArray[Any], total: Array | None = None) -> NDArray[Any]:
-    """Return a'a, as the upper triangle of a column-major array: `total`, added to, if given."""
-    syrk = blas.ssyrk if a.dtype == np.float32 else blas.dsyrk
-    result: NDArray[Any] = (
-        syrk(1, a.T) if total is None else syrk(1, a.T, 1, total, overwrite_c=True)
-    )
-    return result
-
-
 def completed(W: Array) -> Array:
     """Add rows that span what a wide W ignores, as long as its own are on average."""
     rank, d = W.shape

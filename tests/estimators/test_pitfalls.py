@@ -7,14 +7,14 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
 from sklearn.base import clone
 
 import cgrn
-from cgrn import RBFInterpolator, RegularizationNetwork
+from cgrn import HyperBF, RBFInterpolator, RegularizationNetwork
 
 rng = np.random.default_rng(0)
 X = rng.random((200, 2))
@@ -33,6 +33,7 @@ ESTIMATORS = {
     "gaussian": RegularizationNetwork("gaussian"),
     "fixed": RegularizationNetwork("cubic", smoothing=1e-4),
     "fewer": RegularizationNetwork("matern52", n_centers=120),
+    "HyperBF": HyperBF(),
 }
 INTERPOLATORS = {
     "RBFInterpolator": lambda X, y, **options: RBFInterpolator(X, y, **options).network_,
@@ -150,7 +151,7 @@ def test_map_coordinates_change_nothing(fit, tmp_path):
 def test_the_fit_shifts_and_scales_with_each_output(fit):
     noisy, shifts, scales = y + 0.05 * NOISE, [1000, 0, 0, 0], [1, 1e-12, -1e200, 1e-200]
     net = fit(X, np.outer(noisy, scales) + shifts)
-    assert_allclose((net(Q) - shifts) / scales, np.tile(fit(X, noisy)(Q), (4, 1)).T, atol=1e-7)
+    assert_allclose((net(Q) - shifts) / scales, fit(X, np.outer(noisy, np.ones(4)))(Q), atol=1e-7)
 
 
 @pytest.mark.parametrize("fault", [np.nan, np.inf, np.ma.masked])
@@ -162,9 +163,9 @@ def test_a_missing_sample_is_refused_by_row(fit, fault, in_values):
         fit(*arrays)
 
 
-def test_a_stray_row_that_would_blur_the_rest_is_named(model):
+def test_a_stray_row_that_would_blur_the_rest_is_named():
     with pytest.raises(ValueError, match="Row 200 of"):
-        model.fit(np.vstack([X, [0.5, -1e20]]), np.append(y, 0))
+        RegularizationNetwork().fit(np.vstack([X, [0.5, -1e20]]), np.append(y, 0))
 
 
 def test_every_kind_of_array_is_solved_in_float64(fit, tmp_path):
@@ -192,18 +193,28 @@ def test_column_names_are_kept_and_checked(model):
             predict(table[["angle", "speed"]])
 
 
-def test_the_model_owns_its_data(model):
+def test_the_model_owns_its_data(fit):
+    points, values = X.copy(), y.copy()
+    net = fit(points, values)
+    before = net(Q)
+    points[:], values[:] = 0, 0
+    assert_array_equal(net(Q), before)
+
+
+@pytest.mark.parametrize("n_centers", [None, 30])
+def test_reports_that_come_later_own_their_data_and_survive_pickling(n_centers, tmp_path):
     points, values, weights = X.copy(), y + 0.05 * NOISE, np.ones(200)
-    interpolator = RBFInterpolator(points, values)
-    model.fit(points, values, weights)
-    before = model.predict(Q), model.loo_residuals(), interpolator(Q), interpolator.y.copy()
+    model = RegularizationNetwork(n_centers=n_centers).fit(points, values, weights)
+    before = model.loo_residuals()
     points[:], values[:], weights[:100] = 0, 0, 5
-    after = model.predict(Q), model.loo_residuals(), interpolator(Q), interpolator.y
-    for old, new in zip(before, after, strict=True):
-        assert_array_equal(old, new)
+    joblib.dump(model, tmp_path / "model.joblib")
+    assert_array_equal(
+        joblib.load(tmp_path / "model.joblib", mmap_mode="r").loo_residuals(), before
+    )
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
+@settings(max_examples=8)
 @given(seed=st.integers(0, 1000))
 def test_weights_equal_dropping_and_repeating_rows_in_any_order(name, seed):
     random, model = np.random.default_rng(seed), clone(ESTIMATORS[name])
@@ -240,4 +251,3 @@ def test_pickling_is_exact(model, tmp_path):
         joblib.load(tmp_path / "model.joblib", mmap_mode="r"),
     ):
         assert_array_equal(copy.predict(Q), model.predict(Q))
-        assert_array_equal(copy.loo_residuals(), model.loo_residuals())

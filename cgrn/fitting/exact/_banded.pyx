@@ -28,6 +28,7 @@ from cgrn.fitting.exact._projected cimport Projected
 import numpy as np
 
 from cgrn._native.progress import progress
+from cgrn.fitting.blas_threads import serial_blas, serial_if
 
 cnp.import_array()
 
@@ -50,16 +51,40 @@ cdef class Banded(Projected):
         work = new_matrix(width, n), new_matrix(width, n), new_matrix(width, width)
         cdef Block v = transposed(work[0]), z = transposed(work[1]), corner = transposed(work[2])
         cdef Block t = transposed(self.block_factors)
-        with progress("reducing", 1, show=n > 3000) as report:
+        with progress("reducing", 1, show=n > 3000) as report, serial_if(n < 1024):
             for j in self.panels():
-                with nogil:
-                    reduce_panel(self.panel(j), trailing(self.matrix, j + width),
-                                 part(t, 0, j, width, width), v, z, corner)
+                self.reduce_panel(j, part(t, 0, j, width, width), v, z, corner)
                 PyErr_CheckSignals()
                 report(1 - (1 - j / <double>n) ** 3)
         self.band = np.zeros((n, width + 1))
         for j in range(min(width + 1, n)):
             self.band[:n - j, j] = A.diagonal(j)
+
+    cdef reduce_panel(self, int j, Block t, Block v, Block z, Block corner):
+        """Make a panel triangular by H = I - V T V', and replace the rest by H' rest H."""
+        cdef Block panel = self.panel(j), rest = trailing(self.matrix, j + self.width)
+        cdef int info, count = min(panel.rows, panel.columns)
+        cdef double zero = 0, one = 1
+        v, z = part(v, 0, 0, panel.rows, count), part(z, 0, 0, panel.rows, count)
+        corner = part(corner, 0, 0, count, count)
+        with serial_blas(), nogil:
+            lapack.dgeqrt(
+                &panel.rows, &panel.columns, &count, panel.at, &panel.stride,
+                t.at, &t.stride, z.at, &info,
+            )
+            lapack.dlacpy("L", &v.rows, &count, panel.at, &panel.stride, v.at, &v.stride)
+            lapack.dlaset("U", &count, &count, &zero, &one, v.at, &v.stride)
+
+        # H' rest H = rest - V Z' - Z V', where X = rest V T and Z = X - V (T'V'X) / 2
+        with nogil:
+            multiply_symmetric(rest, v, z)
+        with serial_blas(), nogil:
+            multiply_triangular("RUN", t, z)
+            multiply(1, "TN", v, z, 0, corner)
+            multiply_triangular("LUT", t, corner)
+            multiply(-0.5, "NN", v, corner, 1, z)
+        with nogil:
+            subtract_both_products(v, z, rest)
 
     cdef object panels(self):
         return range(0, self.n - self.width - 1, self.width)
@@ -71,16 +96,17 @@ cdef class Banded(Projected):
         cdef Block x = self.columns(series), t = transposed(self.block_factors), v
         cdef double[:, ::1] work = new_matrix(self.width, x.columns)
         cdef int j, count, info
-        for j in panels:
-            v = self.panel(j)
-            count = min(v.rows, v.columns)
-            with nogil:
-                lapack.dgemqrt(
-                    "L", form, &v.rows, &x.columns, &count, &count, v.at, &v.stride,
-                    entry(t, 0, j), &t.stride, entry(x, j + self.width, 0), &x.stride,
-                    &work[0, 0], &info,
-                )
-            PyErr_CheckSignals()
+        with serial_if(x.columns < 64):
+            for j in panels:
+                v = self.panel(j)
+                count = min(v.rows, v.columns)
+                with nogil:
+                    lapack.dgemqrt(
+                        "L", form, &v.rows, &x.columns, &count, &count, v.at, &v.stride,
+                        entry(t, 0, j), &t.stride, entry(x, j + self.width, 0), &x.stride,
+                        &work[0, 0], &info,
+                    )
+                PyErr_CheckSignals()
 
     def reduce(self, values):
         """Return the right-hand sides for `solve`."""
@@ -99,7 +125,7 @@ cdef class Banded(Projected):
         self.band_factor = self.band.copy()
         cdef Block band = transposed(self.band_factor)
         cdef int j, info
-        with nogil:
+        with serial_if(self.width >= 32), nogil:  # a narrower band starts no threads
             for j in range(self.n):
                 entry(band, 0, j)[0] += shift
             lapack.dpbtrf("L", &self.n, &self.width, band.at, &band.stride, &info)
@@ -150,26 +176,3 @@ cdef class Banded(Projected):
                 )
                 total += entry(inverse, 0, j)[0]
         return total - self.n_null / (self.filler + self.shift)
-
-
-cdef void reduce_panel(
-    Block panel, Block rest, Block t, Block v, Block z, Block corner
-) noexcept nogil:
-    """Make the panel triangular by H = I - V T V', and replace the rest by H' rest H."""
-    cdef int info, count = min(panel.rows, panel.columns)
-    cdef double zero = 0, one = 1
-    lapack.dgeqrt(
-        &panel.rows, &panel.columns, &count, panel.at, &panel.stride, t.at, &t.stride, z.at, &info
-    )
-    v, z = part(v, 0, 0, panel.rows, count), part(z, 0, 0, panel.rows, count)
-    corner = part(corner, 0, 0, count, count)
-    lapack.dlacpy("L", &v.rows, &count, panel.at, &panel.stride, v.at, &v.stride)
-    lapack.dlaset("U", &count, &count, &zero, &one, v.at, &v.stride)
-
-    # H' rest H = rest - V Z' - Z V', where X = rest V T and Z = X - V (T'V'X) / 2
-    multiply_symmetric(rest, v, z)
-    multiply_triangular("RUN", t, z)
-    multiply(1, "TN", v, z, 0, corner)
-    multiply_triangular("LUT", t, corner)
-    multiply(-0.5, "NN", v, corner, 1, z)
-    subtract_both_products(v, z, rest)

@@ -12,7 +12,7 @@ from cgrn.fitting.problem import Problem
 from cgrn.model.network import Network
 
 BLOCK = 2000  # sites in a block, when candidates' leave-one-out errors are compared
-GROWTH = 1.6  # of the number of greedy centres, from one fit to the next
+GROWTH = 2.0  # of the number of greedy centres, from one fit to the next
 _SMALL = 700  # up to this many sites, every kernel is tuned on all of them
 
 
@@ -31,18 +31,11 @@ def search_metric(
     start = holder.model
     if choices.rank or (moving.model.metric == "full" and moving.loss < holder.loss):
         # Moving centres find directions well, but their kernel and width may not suit every site.
-        rescaled = [
-            tune(
-                contest,
-                Geometry(kernel, "scalar", moving.model.W),
-                contest.training,
-                Effort(400, blocks, 15),
-            )
-            for kernel in contest.in_time(choices.kernels)
-        ]
+        starts = [Geometry(kernel, "scalar", moving.model.W) for kernel in choices.kernels]
+        rescaled = tune(contest, starts, contest.training, Effort(400, blocks, 15))
         start = min(rescaled, key=lambda entry: entry[1])[0]
     start = replace(start, metric="full")
-    mixed = tune(contest, start, contest.training, Effort(1000, blocks, 20))[0]
+    [(mixed, _)] = tune(contest, [start], contest.training, Effort(1000, blocks, 20))
     challenger = enter_exact(contest, "mixing", mixed, BLOCK)
     return challenger if choices.metric == "full" else winner(holder, challenger)
 
@@ -52,27 +45,26 @@ def _unmixed(contest: Contest, choices: Choices, blocks: int) -> Candidate[Geome
     table = contest.table
     n, n_inputs = table.x.shape
     metrics = ["diagonal" if choices.metric in ("auto", "full") else choices.metric]
-    if choices.metric == "auto" and n_inputs > max(n / 20, 1):
+    if choices.metric == "auto" and n_inputs > max(n / 40, 1):
         metrics.append("scalar")
     W = np.eye(n_inputs) * (1 if choices.metric == "fixed" else 0.5 / np.sqrt(n_inputs))
     starts = [Geometry(kernel, metric, W) for kernel in choices.kernels for metric in metrics]
     effort = Effort(_SMALL if n <= _SMALL else 400, 2 * blocks, 30)
-    field = [tune(contest, start, table, effort) for start in contest.in_time(starts)]
-    field.sort(key=lambda entry: entry[1] * _optimism(entry[0], n))
+    field = tune(contest, starts, table, effort)
+    # Twice Akaike's price: at the single one, pure noise would often win its scales.
+    field.sort(key=lambda entry: entry[1] * _optimism(entry[0], n) ** 2)
     if n <= _SMALL:
         return enter_exact(contest, "tuning", field[0][0], BLOCK)
     effort = Effort(n if n <= 1400 else 1000, blocks, 12)
-    finalists = [
-        enter_exact(contest, "tuning", tune(contest, geometry, table, effort)[0], BLOCK)
-        for geometry, _ in contest.in_time(field[:2])
-    ]
+    field = tune(contest, [geometry for geometry, _ in field[:2]], table, effort)
+    finalists = [enter_exact(contest, "tuning", geometry, BLOCK) for geometry, _ in field]
     return min(finalists, key=lambda candidate: candidate.estimate.mean())
 
 
-def _optimism(geometry: Geometry, n: int) -> float:
+def _optimism(geometry: Geometry, n: float) -> float:
     """Return Akaike's factor on a mean squared error that the geometry was tuned to minimise."""
     n_tuned = 2 + len(geometry.W) * (geometry.metric == "diagonal")
-    return float(np.exp(min(2 * n_tuned / n, 2)))
+    return float(np.exp(min(2 * n_tuned / n, 3)))
 
 
 def enter_exact(
@@ -82,7 +74,10 @@ def enter_exact(
     geometry, errors = leave_one_out(geometry, contest.table, most_rows)
     if geometry.metric == "full":
         return contest.enter(stage, geometry, contest.n_sites, errors[: contest.n_held_out])
-    return contest.enter(stage, geometry, contest.n_sites, errors, _optimism(geometry, len(errors)))
+    # With heavy tails, a few rows decide the tuning: count as many normal rows as would weigh alike.
+    squares = contest.table.weights * np.square(errors).mean(axis=1) + 1e-100
+    n_deciding = min(max(3 * squares.sum() ** 2 / np.square(squares).sum(), 20), len(errors))
+    return contest.enter(stage, geometry, contest.n_sites, errors, _optimism(geometry, n_deciding))
 
 
 def enter_greedy(contest: Contest, geometry: Geometry, count: int) -> Candidate[Geometry]:

@@ -7,9 +7,9 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from cgrn._native.matrices import project
 from cgrn._native.progress import Report
 from cgrn._native.types import Array
-from cgrn.fitting.algebra import product
 from cgrn.fitting.hyper.table import Table
 from cgrn.model.kernels import Kernel
 
@@ -30,8 +30,8 @@ class Units:
 
     @property
     def centers(self) -> Array:
-        """The centres, mapped by W."""
-        return product(self.anchors, self.W.T) + self.offsets
+        """The centres, rounded as the sites are: at a kink, "on" and "beside" a site differ."""
+        return project(self.anchors, np.zeros(self.W.shape[1]), self.W) + self.offsets
 
 
 @dataclass(frozen=True)
@@ -130,6 +130,10 @@ class Contest:
         """Infinite without a budget: then nothing depends on the clock."""
         return self._max_time - (time.perf_counter() - self._start)
 
+    def call_time(self) -> None:
+        """End the budget now."""
+        self._max_time = 0
+
     def in_time(self, items: Sequence[Item]) -> Iterator[Item]:
         """Yield the first item, and the others while there is time."""
         return (item for i, item in enumerate(items) if i == 0 or self.seconds_left > 0)
@@ -154,7 +158,7 @@ def winner(
     holder: Candidate[Model], challenger: Candidate[Other]
 ) -> Candidate[Model] | Candidate[Other]:
     """Return the holder, unless the challenger is better by more than the luck of the rows."""
-    price = PRICE_OF_SIZE ** np.clip(np.log2(holder.n_centers / challenger.n_centers), -2, 2)
+    price = PRICE_OF_SIZE ** np.log2(holder.n_centers / challenger.n_centers)
     gains = price * holder.losses - challenger.losses
     n = len(gains)
     # A few rows have heavy tails, so they must show two standard errors; many need show less.

@@ -21,7 +21,7 @@ from cgrn.model.network import Network
 # In widths of the bulk. A row this far out cannot be predicted from the others, and its error
 # would decide every comparison, so the search does not see it.
 _FAR = 3
-_HARMLESS = 0.5  # a share of the error by which such rows may then move the fit of the others
+_HARMLESS = 0.25  # a share of the error by which such rows may then move the fit of the others
 _MOST_STEPS, _MOST_PAIRS = 16, 2000
 
 

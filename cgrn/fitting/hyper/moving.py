@@ -63,9 +63,13 @@ class Trainer:
             if is_last:
                 return
             loss = float(np.square(batch.residuals).mean())
-            units = optimizer.step(
-                units, batch, pace * min((step + 1) / 10, 1, 2 * (1 - step / n_steps))
-            )
+            size = linalg.norm(units.W)
+            length = pace * min((step + 1) / 10, 1, 2 * (1 - step / n_steps))
+            units = optimizer.step(units, batch, length)
+            if not units.kernel.has_width and units.metric != "fixed":
+                # A spline has no scale to learn, and the ridge would drive its own up for ever.
+                shrink = size / linalg.norm(units.W)
+                units = replace(units, W=shrink * units.W, offsets=shrink * units.offsets)
 
     def train(self, stage: str, start: Units, effort: float = 1) -> Candidate[Units]:
         """Enter the best units along a run, which stops early if the held-out error turns up."""
@@ -106,17 +110,23 @@ class Trainer:
         )
 
     def grown(self, candidate: Candidate[Units], count: int, effort: float = 1) -> Candidate[Units]:
-        """Enter the candidate again, with this many centres."""
-        return self.train("growing", self.enlarged(candidate.model, candidate.loss, count), effort)
+        """Enter the candidate again, with this many centres. Steps on few are cheap: it takes more."""
+        units = self.enlarged(candidate.model, candidate.loss, count)
+        return self.train("growing", units, effort * np.clip(512 / count, 1, 3))
 
     def grow_while_it_pays(self, candidate: Candidate[Units], most: int) -> Candidate[Units]:
-        """Return the best size, doubling until the gain no longer covers the price."""
-        while 2 * candidate.n_centers <= most and self.contest.seconds_left > 0:
-            larger = self.grown(candidate, 2 * candidate.n_centers, 1.5)
-            if PRICE_OF_SIZE * larger.loss >= candidate.loss:
-                break
-            candidate = larger
-        return candidate
+        """Return the best size, doubling until two gains in a row do not cover their price."""
+        best = latest = candidate
+        while (
+            2 * latest.n_centers <= min(most, 4 * best.n_centers) and self.contest.seconds_left > 0
+        ):
+            latest = self.grown(latest, 2 * latest.n_centers)
+            if (
+                latest.loss * PRICE_OF_SIZE ** np.log2(latest.n_centers / best.n_centers)
+                < best.loss
+            ):
+                best = latest
+        return best
 
     def polished(self, candidate: Candidate[Units]) -> Candidate[Units]:
         """Return the candidate after a short, gentle run in which the held-out rows take part."""
@@ -127,6 +137,15 @@ class Trainer:
             return candidate
         *_, (units, _) = self._run(candidate.model, self.contest.table, 0.15, 0.3)
         return replace(candidate, model=units)
+
+
+def evident_rank(units: Units) -> int | None:
+    """Return how many directions a full metric stretches far more than the rest, if some are."""
+    lengths = linalg.svdvals(units.W)
+    drops = lengths[1:] / lengths[:-1]
+    return (
+        int(drops.argmin()) + 1 if units.metric == "full" and drops.min(initial=1) < 0.5 else None
+    )
 
 
 def narrowed(units: Units, rank: int) -> Units:

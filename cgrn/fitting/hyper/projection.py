@@ -4,20 +4,28 @@ The coefficients are solved for on each batch. At that optimum the loss does not
 so its gradient by the centres and the metric needs no derivative of the solve.
 """
 
+import operator
 from dataclasses import replace
+from functools import reduce
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from cgrn._native.gradients import kernel_gradients
 from cgrn._native.matrices import kernel_values
+from cgrn._native.threads import for_each
 from cgrn._native.types import Array
-from cgrn.fitting.algebra import gram, product
+from cgrn.fitting._gram import add_gram
+from cgrn.fitting.algebra import product
 from cgrn.fitting.hyper.contest import Batch, Units
 from cgrn.fitting.hyper.table import Table
 
 # From this ridge up, relative to the normal matrix's diagonal, float32 is precise enough for it.
 _SINGLE_PRECISION = 3e-5
+# A batch is shared among threads in parts of at least this many operations.
+_PART_WORK, _MOST_PARTS = 8_000_000, 4
 # Steps for a centre, in widths of the kernel, and for the metric, as a share of itself.
 _CENTER_RATE, _METRIC_RATE = 0.06, 0.025
 
@@ -25,21 +33,33 @@ _CENTER_RATE, _METRIC_RATE = 0.06, 0.025
 def solve_batch(units: Units, table: Table, ridge: float) -> Batch:
     """Return the coefficients under a ridge relative to the mean diagonal of the normal matrix."""
     z, centers, roots = table.mapped(units.W), units.centers, np.sqrt(table.weights)[:, None]
-    design, y = kernel_values(units.kernel, z, centers), table.y * roots
-    if np.any(roots != 1):
-        design *= roots
-    if ridge >= _SINGLE_PRECISION:
+    m, y = len(centers), table.y * roots
+    # Splines grow without bound, and could overflow float32.
+    precision = np.float32 if ridge >= _SINGLE_PRECISION and units.kernel.has_width else np.float64
+    n_parts = int(np.clip(len(z) * m * m // _PART_WORK, 1, _MOST_PARTS))
+    parts = [slice(len(z) * i // n_parts, len(z) * (i + 1) // n_parts) for i in range(n_parts)]
+
+    def sums(rows: slice) -> tuple[Array, NDArray[Any], Array]:
+        design, normal = kernel_values(units.kernel, z[rows], centers), np.zeros((m, m), precision)
+        if np.any(roots[rows] != 1):
+            design *= roots[rows]
         # The small offset keeps subnormal numbers, which are slow, out of the products.
-        normal = gram(np.add(design, 1e-15, dtype=np.float32)).astype(np.float64)
-    else:
-        normal = gram(design)
-    shift, info = ridge * normal.diagonal().mean() + 1e-30, 1
+        add_gram(
+            design if precision is np.float64 else np.add(design, 1e-15, dtype=precision), normal
+        )
+        return design, normal, design.T @ y[rows]
+
+    designs, normals, moments = zip(*for_each(sums, parts), strict=True)
+    normal = reduce(operator.iadd, normals)
+    shift, info = ridge * float(normal.diagonal().mean()) + 1e-30, 1
     while info and np.isfinite(shift):
-        normal[np.diag_indices_from(normal)] += shift
-        factor, info = lapack.dpotrf(normal, clean=False)
+        shifted = normal.astype(np.float64)
+        shifted[np.diag_indices(m)] += shift
+        factor, info = lapack.dpotrf(shifted.T, lower=True, clean=False, overwrite_a=True)
         shift *= 10
-    coefficients = lapack.dpotrs(factor, product(y.T, design).T)[0]
-    return Batch(table, z, centers, coefficients, product(design, coefficients) - y)
+    coefficients = lapack.dpotrs(factor, sum(moments), lower=True)[0]
+    fitted = np.vstack([design @ coefficients for design in designs])
+    return Batch(table, z, centers, coefficients, fitted - y)
 
 
 def gradients(units: Units, batch: Batch) -> tuple[Array, Array]:

@@ -7,15 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from cgrn.fitting.blas_threads import serial_blas
 from cgrn.fitting.hyper.at_sites import BLOCK, enter_exact, enter_greedy, search_metric
 from cgrn.fitting.hyper.contest import Candidate, Choices, Contest, Geometry, Units, winner
-from cgrn.fitting.hyper.moving import Trainer, narrowed
+from cgrn.fitting.hyper.moving import Trainer, evident_rank, narrowed
 from cgrn.fitting.hyper.tuning import n_monomials
 
 _FIRST_COUNT = 64
 _MOST_MOVING = 1024  # about a microsecond a call
 _MOST_EXACT = 12_000  # sites; the matrix then takes a gigabyte
-_MOST_GREEDY, _GREEDY_WORK = 4096, 5e11  # centres, and sites x centres^2
+_MOST_GREEDY, _GREEDY_WORK = 4096, 1.5e11  # centres, and sites x centres^2
 _SLOW_FLOPS = 1e10  # a second; for guessing whether a long solve fits in the time budget
 
 Best = Candidate[Units] | Candidate[Geometry]
@@ -24,9 +25,11 @@ Best = Candidate[Units] | Candidate[Geometry]
 def search(contest: Contest, choices: Choices) -> Best:
     """Return the best candidate."""
     trainer = Trainer(contest, choices.new_optimizer)
-    moving = _search_moving(trainer, choices)
+    with serial_blas():
+        moving = _search_moving(trainer, choices)
     best = _challenge_at_sites(contest, choices, moving)
-    return trainer.polished(moving) if best is moving else best
+    with serial_blas():
+        return trainer.polished(moving) if best is moving else best
 
 
 def _search_moving(trainer: Trainer, choices: Choices) -> Candidate[Units]:
@@ -52,9 +55,11 @@ def _search_moving(trainer: Trainer, choices: Choices) -> Candidate[Units]:
     if choices.rank:
         field = [trainer.train("narrowing", narrowed(entry.model, choices.rank)) for entry in field]
     if 2 * first <= most and contest.seconds_left > 0:
-        larger = [trainer.grown(entry, 2 * first, 0.6) for entry in contest.in_time(field)]
+        larger = [trainer.grown(entry, 2 * first, 0.25) for entry in contest.in_time(field)]
         field = larger if count else field + larger
     best = ranked(field)[0]
+    if choices.metric == "auto" and (rank := evident_rank(best.model)) and contest.seconds_left > 0:
+        best = ranked([trainer.train("narrowing", narrowed(best.model, rank), 0.6), best])[0]
     return trainer.grown(best, most) if count else trainer.grow_while_it_pays(best, most)
 
 
@@ -83,6 +88,6 @@ def _challenge_at_sites(contest: Contest, choices: Choices, moving: Candidate[Un
     if n <= _MOST_EXACT and tuned.loss < 2 * moving.loss and n**3 < affordable:
         return winner(enter_exact(contest, "all sites", tuned.model, n), moving)
     count = min(_MOST_GREEDY, int(np.sqrt(_GREEDY_WORK / n)), n // 2)
-    if tuned.loss < moving.loss and 5 * n * count**2 < affordable:
+    if tuned.loss < 0.8 * moving.loss and 5 * n * count**2 < affordable:
         return winner(enter_greedy(contest, tuned.model, count), moving)
     return moving

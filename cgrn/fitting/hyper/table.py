@@ -52,6 +52,8 @@ def standardize(samples: Samples, same_units: bool) -> tuple[Table, Frame]:
         W = np.divide(1, deviations, out=np.zeros_like(origin), where=samples.varies)
         if samples.span.directions is not None and len(samples.domain.normals):
             W = compose(W, samples.span.directions @ samples.span.W)  # blind across the span
+        if not samples.varies.all():
+            W = (np.diag(W) if W.ndim == 1 else W)[samples.varies if samples.varies.any() else [0]]
     weights = np.ones(len(sites.points)) if sites.weights is None else sites.weights
     units = spreads(sites.values)
     frame = Frame(

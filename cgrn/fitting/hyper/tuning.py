@@ -1,12 +1,14 @@
 """The metric and smoothing that minimise the leave-one-out error, with a centre at every site.
 
 With B the map from y to c, the residual without site i is c_i / B_ii. Unlike the marginal
-likelihood, this error stays a good guide when no kernel quite suits the function. Many sites are
-cut into compact blocks, since a site is predicted mostly by its neighbours.
+likelihood, this error stays a good guide when no kernel quite suits the function; but it is easier
+to overfit, so scarce data leans on the likelihood. Many sites are cut into compact blocks, since a
+site is predicted mostly by its neighbours.
 """
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from math import comb
 from typing import NamedTuple
 
@@ -16,8 +18,11 @@ from scipy.spatial import KDTree
 
 from cgrn._native.gradients import kernel_gradients
 from cgrn._native.matrices import kernel_triangle, monomials
+from cgrn._native.threads import for_each
 from cgrn._native.types import Array, Indices
-from cgrn.fitting.algebra import completed, gram, product
+from cgrn.fitting._gram import add_gram
+from cgrn.fitting.algebra import completed, product
+from cgrn.fitting.blas_threads import serial_blas
 from cgrn.fitting.exact._projected import Cholesky
 from cgrn.fitting.hyper.contest import Contest, Geometry
 from cgrn.fitting.hyper.table import Table
@@ -26,6 +31,8 @@ from cgrn.model.kernels import Kernel
 _LOG_SMOOTHING = (np.log(1e-12), np.log(1e3))
 # Priors, in units of minus twice a log likelihood, on the log of a scale and on an entry of a factor.
 _PRIORS = {"fixed": 0.0, "scalar": 0.1, "diagonal": 0.5, "full": 10.0}
+# With fewer rows than this for each parameter, the likelihood outweighs the leave-one-out error.
+_ROWS_A_PARAMETER = 15
 
 
 class Effort(NamedTuple):
@@ -73,31 +80,50 @@ def leave_one_out(geometry: Geometry, table: Table, most_rows: int) -> tuple[Geo
     return geometry, errors
 
 
-def squares_and_gradients(geometry: Geometry, table: Table) -> tuple[float, Array, float] | None:
-    """Return the weighted sum of squared leave-one-out errors, and its gradients by W and smoothing."""
+class Score(NamedTuple):
+    """A block's score, on the scale of minus twice a log likelihood, and its gradients."""
+
+    value: float
+    by_W: Array
+    by_smoothing: float
+    squares: float  # the weighted sum of squared leave-one-out errors
+
+
+def score_block(geometry: Geometry, table: Table, caution: float) -> Score | None:
+    """Return the leave-one-out score, with the share `caution` of the likelihood's blended in."""
     if (factored := _factored(geometry, table)) is None:
         return None
     solver, matrix, c = factored
+    n, roots = len(c), np.sqrt(table.weights)[:, None]
+    energy = abs(np.sum(c * table.y * roots)) + 1e-30
+    likelihood = (n - solver.n_null) * np.log(energy) + solver.log_determinant()
     solver.invert()
     B = np.triu(matrix, 1)
     B += B.T
     np.fill_diagonal(B, diagonal := np.maximum(matrix.diagonal(), 1e-100))
     errors = c / diagonal[:, None]
     squares = np.square(errors).sum(axis=1)
+    total = squares.sum() + 1e-30
 
-    # Since dB = -B dA B, the derivative by the matrix A is a square less a part of low rank.
-    left = product(B, -2 * errors / diagonal[:, None])
-    B *= np.sqrt(2 * squares / diagonal)[:, None]
-    square = gram(B).T
-    by_smoothing = square.trace() + np.sum(left * c)
-    roots, z = np.sqrt(table.weights)[:, None], table.mapped(geometry.W)
-    if np.any(roots != 1):
-        square *= roots * roots.T
-    by_z = 2 * np.add(*kernel_gradients(geometry.kernel, z, z, square))
-    by_z += np.add(
-        *kernel_gradients(geometry.kernel, z, z, left * roots, np.ascontiguousarray((c * roots).T))
+    # Since dB = -B dA B, the derivative by the matrix A is a symmetric part, plus left c'.
+    share = 2 * (1 - caution) * n / total
+    left = (
+        product(B, -share * errors / diagonal[:, None]) - caution * (n - solver.n_null) / energy * c
     )
-    return float(squares.sum()), product(by_z.T, table.x), float(by_smoothing)
+    symmetric = np.triu(matrix)
+    symmetric *= caution
+    B *= np.sqrt(share * squares / diagonal)[:, None]
+    add_gram(B, symmetric)
+    by_smoothing = symmetric.trace() + np.sum(left * c)
+    if np.any(roots != 1):
+        symmetric *= roots * roots.T
+    kernel, z = geometry.kernel, table.mapped(geometry.W)
+    by_z = 2 * np.add(*kernel_gradients(kernel, z, z, symmetric))
+    by_z += np.add(
+        *kernel_gradients(kernel, z, z, left * roots, np.ascontiguousarray((c * roots).T))
+    )
+    value = (1 - caution) * n * np.log(total) + caution * likelihood
+    return Score(value, product(by_z.T, table.x), by_smoothing, total)
 
 
 class _Parameters:
@@ -127,12 +153,15 @@ class _Parameters:
         return np.append(by_smoothing * geometry.smoothing, by_change)
 
 
-def tune(contest: Contest, start: Geometry, table: Table, effort: Effort) -> tuple[Geometry, float]:
+def _tune_one(
+    contest: Contest, start: Geometry, table: Table, effort: Effort
+) -> tuple[Geometry, float]:
     """Return the best geometry that L-BFGS finds, and its mean squared error on some blocks."""
     blocks = partition(table, start.W, effort.rows)
     picked = np.unique(np.linspace(0, len(blocks) - 1, effort.blocks).round().astype(int))
     tables, parameters = [table.take(blocks[i]) for i in picked], _Parameters(start)
     n, prior = sum(len(block.x) for block in tables), _PRIORS[start.metric]
+    caution = 1 / (1 + (n / (_ROWS_A_PARAMETER * len(parameters.initial))) ** 2)
     best, trials = (np.inf, start, np.inf), 0
 
     def objective(vector: Array) -> tuple[float, Array]:
@@ -141,18 +170,18 @@ def tune(contest: Contest, start: Geometry, table: Table, effort: Effort) -> tup
             raise StopIteration
         trials += 1
         geometry = parameters.geometry(vector)
-        parts = [part for block in tables if (part := squares_and_gradients(geometry, block))]
+        parts = list(
+            filter(None, for_each(partial(score_block, geometry, caution=caution), tables))
+        )
         if len(parts) < len(tables):
             return 100.0, np.zeros_like(vector)
-        squares, by_W, by_smoothing = (sum(column) for column in zip(*parts, strict=True))
-        squares += 1e-30
+        score = Score(*(sum(column) for column in zip(*parts, strict=True)))
         change = np.append(0, vector[1:])
-        score = np.log(squares) + prior * change @ change / n
-        if score < best[0]:
-            best = score, geometry, squares / (n * table.y.shape[1])
-        return score, parameters.gradient(
-            geometry, by_W, by_smoothing
-        ) / squares + 2 * prior * change / n
+        value = (score.value + prior * np.sum(change**2)) / n
+        if value < best[0]:
+            best = value, geometry, score.squares / (n * table.y.shape[1])
+        gradient = parameters.gradient(geometry, score.by_W, score.by_smoothing)
+        return value, (gradient + 2 * prior * change) / n
 
     bounds = [_LOG_SMOOTHING] + [(-8.0, 8.0)] * (len(parameters.initial) - 1)
     with suppress(StopIteration):
@@ -165,3 +194,19 @@ def tune(contest: Contest, start: Geometry, table: Table, effort: Effort) -> tup
             options={"ftol": 5e-5},
         )
     return best[1:]
+
+
+@serial_blas()
+def tune(
+    contest: Contest, starts: list[Geometry], table: Table, effort: Effort
+) -> list[tuple[Geometry, float]]:
+    """Tune from each start, side by side. Return the geometries with their mean squared errors."""
+
+    def run(start: Geometry) -> tuple[Geometry, float]:
+        try:
+            return _tune_one(contest, start, table, effort)
+        except KeyboardInterrupt:
+            contest.call_time()  # or the other threads would run to their end
+            raise
+
+    return for_each(run, list(contest.in_time(starts)))

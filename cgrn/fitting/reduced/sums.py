@@ -7,7 +7,8 @@ import numpy as np
 from scipy import linalg
 
 from cgrn._native.types import Array
-from cgrn.fitting.algebra import gram, product
+from cgrn.fitting._gram import add_gram
+from cgrn.fitting.algebra import product
 from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.data.sites import Sites
 from cgrn.fitting.reduced.basis import Basis
@@ -58,15 +59,15 @@ def accumulate(basis: Basis, weighted: Weighted, rest: Array, whiten_first: bool
     Whitening each block doubles the work. Whitening the sums afterwards magnifies their rounding.
     """
     m, k = len(basis.centers), weighted.Q.shape[1]
-    square, cross = np.zeros((m, m), order="F"), np.zeros((k + rest.shape[1], m))
+    square, cross = np.zeros((m, m)), np.zeros((k + rest.shape[1], m))
     for rows, block in weighted.blocks(basis):
         features = basis.whiten(block) if whiten_first else block
-        gram(features, square)
+        add_gram(features, square)
         cross += product(np.hstack([weighted.Q[rows], rest[rows]]).T, features)
     size = float(square.trace())
     if not whiten_first:
         square += np.triu(square, 1).T
-        square = basis.whiten(basis.whiten(square.T).T.copy())
+        square = basis.whiten(basis.whiten(square).T.copy())
         cross, size = basis.whiten(cross), size / basis.least_penalty
     along = cross[:k].T
     square -= product(along, along.T)
