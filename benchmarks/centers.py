@@ -62,7 +62,8 @@ def fixed_centers(n=200_000, m=1000):
         errors = [rmse(model.predict(X[:20_000]), y[:20_000]) for model in (theirs, ours)]
         print(
             f"{n:,} x {d}, {m} centres: {seconds[1]:.2f} s, {seconds[0] / seconds[1]:.2f} times as "
-            f"fast in 1/{memory[0] / memory[1]:.0f} of the memory; RMSE {errors[1]:.4f} against {errors[0]:.4f}",
+            f"fast in 1/{memory[0] / memory[1]:.0f} of the memory; "
+            f"RMSE {errors[1]:.4f} against {errors[0]:.4f}",
             flush=True,
         )
     default = cgrn.RegularizationNetwork(n_centers=m)
@@ -70,8 +71,8 @@ def fixed_centers(n=200_000, m=1000):
     X, y = samples(10 * n, 8)
     large, memory = timed(default.fit, X, y)[1], peak_bytes(partial(default.fit, X, y))
     print(
-        f"Defaults, {n:,} x 8: {small:.1f} s; ten times the rows: {large / small:.1f} times as long, "
-        f"in {memory / (X.nbytes + y.nbytes):.1f} times the memory of the data"
+        f"Defaults, {n:,} x 8: {small:.1f} s; ten times the rows: {large / small:.1f} times as "
+        f"long, in {memory / (X.nbytes + y.nbytes):.1f} times the memory of the data"
     )
 
 

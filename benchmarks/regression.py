@@ -54,10 +54,11 @@ def main():
             models, errors, seconds = trials(make, table)
             calls = [partial(getattr(model, "network_", model.predict), x) for model in models[:3]]
             microseconds = 1e6 * race(*calls, rounds=1, budget=0.02).mean()
-            line += f" {make.__name__} {np.mean(errors):.4g} ({np.mean(seconds):.1f}, {microseconds:.2f})"
+            costs = f"{np.mean(seconds):.1f}, {microseconds:.2f}"
+            line += f" {make.__name__} {np.mean(errors):.4g} ({costs})"
         estimate = np.mean([model.error_estimate_ for model in models])
         centers = np.median([model.n_centers_ for model in models])
         print(
-            f"{line}; estimate {estimate:.4g}, centres {centers:.0f}, slowest {max(seconds):.1f} s",
+            f"{line}; estimate {estimate:.4g}, {centers:.0f} centres, slowest {max(seconds):.1f} s",
             flush=True,
         )

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import TypeVar
 
 from cgrn._native.progress import Report, ignore, progress
@@ -34,6 +35,8 @@ def _count_threads() -> int:
 
 N_THREADS = _count_threads()
 _pool: ThreadPoolExecutor
+# True within a task that already shares the cores, which then keeps its own ranges to itself.
+_is_sharing = ContextVar("is_sharing", default=False)
 
 
 def _renew_pool() -> None:
@@ -58,19 +61,21 @@ def for_ranges(
         task(0, n_rows)
         return
     n_helpers = min(N_THREADS - 1, n_rows - 1, 2 * cost // WORTH_SHARING)
+    if _is_sharing.get():
+        n_helpers = 0
     # Several ranges a thread, so that one that starts late or is descheduled holds nobody up.
     share = max(n_rows // (8 * (n_helpers + 1)), WORTH_SHARING // (4 * row_cost))
     step = max(min(share, _LONGEST_RANGE // row_cost, longest), 1)
-    starts = deque(range(0, n_rows, step))
+    starts = iter(range(0, n_rows, step))  # the GIL hands each start to one thread
 
     def work(report: Report = ignore) -> None:
-        while True:
-            try:
-                start = starts.popleft()
-            except IndexError:
-                return
-            task(start, min(start + step, n_rows))
-            report(start)
+        token = _is_sharing.set(_is_sharing.get() or n_helpers > 0)
+        try:
+            while (start := next(starts, None)) is not None:
+                task(start, min(start + step, n_rows))
+                report(start)
+        finally:
+            _is_sharing.reset(token)
 
     helpers: list[Future[None]] = []
     try:
@@ -80,14 +85,14 @@ def for_ranges(
         with progress("evaluating", n_rows, show=cost > _WORTH_SHOWING) as report:
             work(report)
     finally:
-        starts.clear()
+        deque(starts, maxlen=0)  # after an error or Ctrl-C, leave the helpers nothing
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
 
 
 def for_each(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Return the results of a task on each item. Each should be long, and mostly without the GIL."""
+    """Return the results of a task on each item. It should be long, and release the GIL."""
     results: dict[int, Result] = {}
 
     def run(start: int, stop: int) -> None:

@@ -100,7 +100,7 @@ class HyperBF(NetworkRegressor):
         A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
         """
         rows, random = self._read_rows(X, y, sample_weight), check_random_state(self.random_state)
-        choices = self._read_choices(*rows.points.shape, random)
+        choices = self._read_choices(len(rows.points), rows.points.shape[1], random)
         learned = learn(rows.points, rows.values, rows.weights, choices, random, rows.build)
 
         self.network_ = learned.fit.network
@@ -116,8 +116,9 @@ class HyperBF(NetworkRegressor):
         self.outliers_ = rows.numbers[learned.left_out]
         if len(self.outliers_):
             warnings.warn(
-                f"{len(self.outliers_)} rows of `X`, from row {self.outliers_[0]} on, lie so far from "
-                "the others that they would spoil the fit, and were left out. `outliers_` lists them.",
+                f"{len(self.outliers_)} rows of `X`, from row {self.outliers_[0]} on, lie so far "
+                "from the others that they would spoil the fit, and were left out. `outliers_` "
+                "lists them.",
                 stacklevel=2,
             )
         return self

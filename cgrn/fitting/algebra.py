@@ -14,11 +14,15 @@ def product(a: NDArray[Any], b: NDArray[Any]) -> Array:
     """Return a @ b, without copying an argument that is a transposed view."""
     if not a.size or not b.size:
         return np.zeros((len(a), b.shape[1]))
+    if len(a) == 1 < b.shape[1]:
+        return product(b.T, a.T).T
     flip_a, flip_b = not a.flags.c_contiguous, not b.flags.c_contiguous
-    result: Array = blas.dgemm(
+    if b.shape[1] == 1:  # dgemm would first copy all of a
+        return np.asarray(blas.dgemv(1, a if flip_a else a.T, b[:, 0], trans=not flip_a))[:, None]
+    result = blas.dgemm(
         1, b if flip_b else b.T, a if flip_a else a.T, trans_a=flip_b, trans_b=flip_a
     )
-    return result.T
+    return np.asarray(result).T
 
 
 def completed(W: Array) -> Array:

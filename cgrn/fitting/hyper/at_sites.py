@@ -74,7 +74,7 @@ def enter_exact(
     geometry, errors = leave_one_out(geometry, contest.table, most_rows)
     if geometry.metric == "full":
         return contest.enter(stage, geometry, contest.n_sites, errors[: contest.n_held_out])
-    # With heavy tails, a few rows decide the tuning: count as many normal rows as would weigh alike.
+    # With heavy tails, a few rows decide the tuning: count the normal rows that would weigh alike.
     squares = contest.table.weights * np.square(errors).mean(axis=1) + 1e-100
     n_deciding = min(max(3 * squares.sum() ** 2 / np.square(squares).sum(), 20), len(errors))
     return contest.enter(stage, geometry, contest.n_sites, errors, _optimism(geometry, n_deciding))

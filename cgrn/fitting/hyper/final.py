@@ -74,7 +74,7 @@ def _probes(samples: Samples, frame: Frame) -> Array:
     points = points[:: -(-len(points) // (10 * _MOST_PROBES))].copy()
     x = project(points, frame.origin, frame.W)
     some = slice(None, None, -(-len(points) // _MOST_PROBES))
-    nearest = KDTree(x).query(x[some], [min(2, len(x))])[1][:, 0]
+    nearest = np.ravel(KDTree(x).query(x[some], [min(2, len(x))])[1])
     steps = 0.5 * (points[nearest] - points[some])
     probes = np.vstack([points[some] + steps, points[some] - steps])
     return probes.clip(samples.domain.lower, samples.domain.upper)

@@ -110,7 +110,7 @@ class Trainer:
         )
 
     def grown(self, candidate: Candidate[Units], count: int, effort: float = 1) -> Candidate[Units]:
-        """Enter the candidate again, with this many centres. Steps on few are cheap: it takes more."""
+        """Enter the candidate again with this many centres, and more steps if they are cheap."""
         units = self.enlarged(candidate.model, candidate.loss, count)
         return self.train("growing", units, effort * np.clip(512 / count, 1, 3))
 

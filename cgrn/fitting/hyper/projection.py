@@ -17,7 +17,7 @@ from cgrn._native.gradients import kernel_gradients
 from cgrn._native.matrices import kernel_values
 from cgrn._native.threads import for_each
 from cgrn._native.types import Array
-from cgrn.fitting._gram import add_gram
+from cgrn.fitting._products import add_gram
 from cgrn.fitting.algebra import product
 from cgrn.fitting.hyper.contest import Batch, Units
 from cgrn.fitting.hyper.table import Table

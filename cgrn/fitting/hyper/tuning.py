@@ -20,7 +20,7 @@ from cgrn._native.gradients import kernel_gradients
 from cgrn._native.matrices import kernel_triangle, monomials
 from cgrn._native.threads import for_each
 from cgrn._native.types import Array, Indices
-from cgrn.fitting._gram import add_gram
+from cgrn.fitting._products import add_gram
 from cgrn.fitting.algebra import completed, product
 from cgrn.fitting.blas_threads import serial_blas
 from cgrn.fitting.exact._projected import Cholesky
@@ -29,7 +29,7 @@ from cgrn.fitting.hyper.table import Table
 from cgrn.model.kernels import Kernel
 
 _LOG_SMOOTHING = (np.log(1e-12), np.log(1e3))
-# Priors, in units of minus twice a log likelihood, on the log of a scale and on an entry of a factor.
+# Priors, in units of minus twice a log likelihood, on a log scale or an entry of a factor.
 _PRIORS = {"fixed": 0.0, "scalar": 0.1, "diagonal": 0.5, "full": 10.0}
 # With fewer rows than this for each parameter, the likelihood outweighs the leave-one-out error.
 _ROWS_A_PARAMETER = 15
@@ -69,7 +69,7 @@ def _factored(geometry: Geometry, table: Table) -> tuple[Cholesky, Array, Array]
 
 
 def leave_one_out(geometry: Geometry, table: Table, most_rows: int) -> tuple[Geometry, Array]:
-    """Return each row's error when left out of its block, with more smoothing if float64 needs it."""
+    """Return each row's error when left out of its block, with more smoothing if need be."""
     errors = np.empty_like(table.y)
     for rows in partition(table, geometry.W, most_rows):
         block = table.take(rows)
@@ -175,7 +175,7 @@ def _tune_one(
         )
         if len(parts) < len(tables):
             return 100.0, np.zeros_like(vector)
-        score = Score(*(sum(column) for column in zip(*parts, strict=True)))
+        score = Score._make(map(sum, zip(*parts, strict=True)))
         change = np.append(0, vector[1:])
         value = (score.value + prior * np.sum(change**2)) / n
         if value < best[0]:

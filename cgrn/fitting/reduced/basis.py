@@ -1,14 +1,12 @@
 """The kernels on a set of centres, and the coordinates in which their penalty is a plain norm."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import linalg
 from scipy.linalg import blas, lapack
 
 from cgrn._native.matrices import kernel_triangle, kernel_values, project
-from cgrn._native.progress import progress
 from cgrn._native.types import Array
+from cgrn.fitting._products import times_triangle
 from cgrn.fitting.algebra import product
 from cgrn.fitting.criteria import FLOOR
 from cgrn.fitting.data.null_space import NullSpace
@@ -17,8 +15,6 @@ from cgrn.fitting.memory import require_memory
 from cgrn.fitting.outcome import DEFAULT_TOL, ill_conditioned
 from cgrn.model.kernels import Kernel
 from cgrn.model.parts import RadialTerm
-
-_BLOCK_NUMBERS = 1 << 21
 
 
 def require_basis_memory(n_centers: int) -> None:
@@ -32,23 +28,13 @@ class Basis:
     Solvers work in coordinates a, in which the penalty is |a|^2. Here they are c itself.
     """
 
-    # A lower bound on the penalty over |c|^2: rounding in c's coordinates is divided by it.
-    least_penalty = 1.0
-
     def __init__(self, kernel: Kernel, origin: Array, W: Array, centers: Array) -> None:
         require_basis_memory(len(centers))
         self.kernel, self.origin, self.W, self.centers = kernel, origin, W, centers
 
-    def blocks(self, points: Array) -> Iterator[tuple[slice, Array]]:
-        """Yield some rows at a time, and the kernels at them."""
-        n, m = len(points), len(self.centers)
-        step = max(_BLOCK_NUMBERS // m, 1024)
-        with progress("fitting", n, show=n * m > 1e8) as report:
-            for start in range(0, n, step):
-                rows = slice(start, start + step)
-                z = project(points[rows], self.origin, self.W)
-                yield rows, kernel_values(self.kernel, z, self.centers)
-                report(start)
+    def at(self, points: Array) -> Array:
+        """Return the kernels at these points."""
+        return kernel_values(self.kernel, project(points, self.origin, self.W), self.centers)
 
     def whiten(self, rows: Array) -> Array:
         """Turn rows that multiply c into rows that multiply a. This may overwrite them."""
@@ -57,6 +43,13 @@ class Basis:
     def coefficients(self, a: Array) -> Array:
         """Return c for the columns of a."""
         return a
+
+    def least_penalty(self) -> float:
+        """Estimate the least penalty of a c of length 1, by the power method."""
+        a = np.cos(np.arange(len(self.centers)) ** 2.0)[:, None]
+        for _ in range(6):
+            a = self.whiten(self.coefficients(a / linalg.norm(a)).T.copy()).T
+        return 1 / float(linalg.norm(a))
 
     def term(self, c: Array) -> RadialTerm:
         """Return the term with these coefficients."""
@@ -89,8 +82,7 @@ class SmoothBasis(Basis):
                 break
         else:
             raise ill_conditioned(kernel, np.inf, DEFAULT_TOL)
-        self._inverse = lapack.dtrtri(np.triu(matrix).T, lower=True, overwrite_c=True)[0]
-        self.least_penalty = 1 / np.square(self._inverse).sum()
+        self._inverse = lapack.dtrtri(np.triu(matrix).T, lower=True, overwrite_c=True)[0].T
 
     def _constrain(self, rows: Array) -> Array:
         if self._null.size:
@@ -100,10 +92,10 @@ class SmoothBasis(Basis):
 
     def whiten(self, rows: Array) -> Array:
         """Turn rows that multiply c into rows that multiply a. This may overwrite them."""
-        columns = self._constrain(rows).T
-        whitened: Array = blas.dtrmm(1, self._inverse, columns, lower=True, overwrite_b=True)
-        return whitened.T
+        rows = self._constrain(np.ascontiguousarray(rows))
+        times_triangle(rows, self._inverse)
+        return rows
 
     def coefficients(self, a: Array) -> Array:
         """Return c for the columns of a."""
-        return self._constrain(blas.dtrmm(1, self._inverse, a, lower=True, trans_a=True).T).T
+        return self._constrain(product(a.T, self._inverse.T)).T

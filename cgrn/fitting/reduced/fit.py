@@ -1,5 +1,7 @@
 """Penalised least squares on a basis of kernels, for given or chosen smoothing."""
 
+from functools import partial
+
 import numpy as np
 from scipy import linalg
 
@@ -32,20 +34,20 @@ class Spectrum(Criteria):
         strengths, self.vectors = linalg.eigh(
             sums.gram, lower=False, overwrite_a=True, driver="evd"
         )
-        self.floor *= max(strengths[-1], sums.size if whiten_first else 0, 1e-100)
+        self.floor *= max(sums.size, 1e-100)
         self.strengths, self.along = np.maximum(strengths, 0)[:, None], sums.along
         self.moments = product(self.vectors.T, sums.moments)
         self._total, self._n_beyond = np.square(self.rest).sum(axis=0), n - k - len(strengths)
 
     def gains(self, smoothing: Array) -> Array:
         """Return the inverse eigenvalues for each output, with no less smoothing than rounding."""
-        return 1 / (self.strengths + np.maximum(smoothing, self.floor))
+        return np.asarray(1 / (self.strengths + np.maximum(smoothing, self.floor)))
 
     def _unexplained(self, gains: Array, outputs: Indices) -> Array:
         total = self._total[outputs]
         # The difference is only known down to the rounding of its terms.
-        left: Array = abs(total - (gains * self.moments[:, outputs] ** 2).sum(axis=0))
-        return left + 16 * _EPSILON * total
+        explained = (gains * self.moments[:, outputs] ** 2).sum(axis=0)
+        return np.asarray(abs(total - explained) + 16 * _EPSILON * total)
 
     def _likelihood_terms(self, smoothing: float, outputs: Indices) -> tuple[Array, float]:
         shifted = self.strengths + smoothing
@@ -98,10 +100,14 @@ class ReducedFit:
         samples, sites = self._samples, self._samples.sites
         weighted = Weighted(sites, self._null_space)
         leverages = np.empty_like(sites.values)
-        for rows, block in weighted.blocks(self._basis):
+
+        def fill(rows: slice, kernels: Array) -> Array:
             Q = weighted.Q[rows]
-            features = product(self._basis.whiten(block) - product(Q, self._along.T), self._vectors)
-            leverages[rows] = product(features**2, self._gains) + np.square(Q).sum(axis=1)[:, None]
+            features = (self._basis.whiten(kernels) - Q @ self._along.T) @ self._vectors
+            leverages[rows] = features**2 @ self._gains + np.square(Q).sum(axis=1)[:, None]
+            return np.zeros(0)
+
+        weighted.add_blocks(self._basis, fill)
         site, part = samples.row_shares()
         fitted = self.network(sites.points).reshape(sites.values.shape)
         freedom = 1 - part * leverages[site]
@@ -117,18 +123,15 @@ def _plans(basis: Basis, weighted: Weighted, smoothing: Array | str) -> tuple[bo
     The plain normal equations take half the time. They are tried if their rounding, which whitening
     magnifies, is small beside the least eigenvalue: refinement then removes it in a step or two.
     """
-    if type(basis) is Basis:
-        return (True,)
     n, m = len(weighted.points), len(basis.centers)
-    if n * m * m < 1e9:
+    if type(basis) is Basis or n * m * m < 1e9:
         return (True,)
-    _, block = next(basis.blocks(weighted.points[:: max(n // 200, 1)].copy()))
+    typical = np.square(basis.at(weighted.points[:: max(n // 200, 1)].copy())).mean()
     weight = n if weighted.roots is None else np.square(weighted.roots).sum()
-    rounding = _EPSILON * weight * np.square(block).mean() * np.sqrt(m) / basis.least_penalty
-    least = weight / m * basis.least_penalty + (
-        0 if isinstance(smoothing, str) else smoothing.min()
-    )
-    return (False, True) if rounding < 0.01 * least else (True,)
+    penalty = basis.least_penalty()
+    rounding = _EPSILON * weight * typical * np.sqrt(m) / penalty
+    least = weight / m * penalty + (0 if isinstance(smoothing, str) else smoothing.min())
+    return (False, True) if rounding < 0.1 * least else (True,)
 
 
 def _refine(
@@ -150,10 +153,7 @@ def _refine(
         c, along = unpacked(a)
         # The polynomial that the sums call for goes first, so that the residual is small.
         residuals = spectrum.rest + product(weighted.Q, along)
-        pull = np.zeros(c.shape[::-1])
-        for rows, block in weighted.blocks(basis):
-            residuals[rows] -= product(block, c)
-            pull += product(residuals[rows].T, block)
+        pull = weighted.add_blocks(basis, partial(_subtract_and_pull, c, residuals))
         missed, residuals = weighted.split(residuals)
         gradient = basis.whiten(pull).T - product(spectrum.along, missed)
         step = gains * (product(spectrum.vectors.T, gradient) - smoothing * a)
@@ -165,3 +165,9 @@ def _refine(
     c, along = unpacked(a)
     misfit = float(np.max(corrections / spread * is_material))
     return c * spectrum.units, (along - missed) * spectrum.units, misfit
+
+
+def _subtract_and_pull(c: Array, residuals: Array, rows: slice, kernels: Array) -> Array:
+    """Take the kernels' sum off these rows' residuals, and return their moments."""
+    residuals[rows] -= product(kernels, c)
+    return product(residuals[rows].T, kernels)

@@ -1,17 +1,22 @@
 """The sums over sites that a least-squares fit needs. Their size does not depend on the sites."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 
+from cgrn._native.progress import progress
+from cgrn._native.threads import N_THREADS, for_each
 from cgrn._native.types import Array
-from cgrn.fitting._gram import add_gram
+from cgrn.fitting._products import add_gram
 from cgrn.fitting.algebra import product
+from cgrn.fitting.blas_threads import serial_if
 from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.data.sites import Sites
 from cgrn.fitting.reduced.basis import Basis
+
+_BLOCK_NUMBERS, _WAVE_NUMBERS = 1 << 20, 1 << 26  # in one block, and in all that run at once
 
 
 class Weighted:
@@ -36,12 +41,29 @@ class Weighted:
         along = product(self.Q.T, table)
         return along, table - product(self.Q, along)
 
-    def blocks(self, basis: Basis) -> Iterator[tuple[slice, Array]]:
-        """Yield some rows at a time, and the weighted kernels at them."""
-        for rows, block in basis.blocks(self.points):
+    def add_blocks(self, basis: Basis, task: Callable[[slice, Array], Array]) -> Array:
+        """Return the sum of ``task(rows, weighted kernels at them)`` over blocks of the sites.
+
+        Blocks run side by side, and are added in order, so threads do not change the sum.
+        """
+        n, m = len(self.points), len(basis.centers)
+        step = max(_BLOCK_NUMBERS // m, 2048)
+        blocks = [slice(start, start + step) for start in range(0, n, step)]
+        n_at_once = int(np.clip(_WAVE_NUMBERS // (m * (m + step)), 1, N_THREADS))
+
+        def run(rows: slice) -> Array:
+            kernels = basis.at(self.points[rows])
             if self.roots is not None:
-                block *= self.roots[rows]
-            yield rows, block
+                kernels *= self.roots[rows]
+            return task(rows, kernels)
+
+        total = run(blocks.pop())
+        with progress("fitting", len(blocks), show=n * m > 1e8) as report, serial_if(n_at_once > 1):
+            for first in range(0, len(blocks), n_at_once):
+                for part in for_each(run, blocks[first : first + n_at_once]):
+                    total += part
+                report(first)
+        return total
 
 
 class Sums(NamedTuple):
@@ -50,7 +72,7 @@ class Sums(NamedTuple):
     gram: Array  # its upper triangle
     along: Array
     moments: Array
-    size: float  # of the largest sums that rounding fell on, as seen in whitened coordinates
+    size: float  # the trace of F'F
 
 
 def accumulate(basis: Basis, weighted: Weighted, rest: Array, whiten_first: bool) -> Sums:
@@ -59,16 +81,18 @@ def accumulate(basis: Basis, weighted: Weighted, rest: Array, whiten_first: bool
     Whitening each block doubles the work. Whitening the sums afterwards magnifies their rounding.
     """
     m, k = len(basis.centers), weighted.Q.shape[1]
-    square, cross = np.zeros((m, m)), np.zeros((k + rest.shape[1], m))
-    for rows, block in weighted.blocks(basis):
-        features = basis.whiten(block) if whiten_first else block
-        add_gram(features, square)
-        cross += product(np.hstack([weighted.Q[rows], rest[rows]]).T, features)
-    size = float(square.trace())
+
+    def block_sums(rows: slice, kernels: Array) -> Array:
+        features = basis.whiten(kernels) if whiten_first else kernels
+        sums = np.zeros((m + k + rest.shape[1], m))
+        add_gram(features, sums[:m])
+        sums[m:] = product(np.hstack([weighted.Q[rows], rest[rows]]).T, features)
+        return sums
+
+    square, cross = np.split(weighted.add_blocks(basis, block_sums), [m])
     if not whiten_first:
         square += np.triu(square, 1).T
-        square = basis.whiten(basis.whiten(square).T.copy())
-        cross, size = basis.whiten(cross), size / basis.least_penalty
-    along = cross[:k].T
+        square, cross = basis.whiten(basis.whiten(square).T), basis.whiten(cross)
+    along, size = cross[:k].T, float(square.trace())
     square -= product(along, along.T)
     return Sums(square, along, cross[k:].T, size)
