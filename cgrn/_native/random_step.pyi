@@ -16,7 +16,7 @@ class Search:
         x: Array,
         lower: Array,
         upper: Array,
-        step: float,
+        steps: Array,
         min_step: float,
         seed: int,
         tol: float,

@@ -91,10 +91,12 @@ cdef class Search:
     cdef readonly size_t n_steps
     cdef readonly bint stalled
 
-    def __init__(self, Objective objective, x, lower, upper, step, min_step, seed, tol, patience):
+    def __init__(self, Objective objective, x, lower, upper, steps, min_step, seed, tol, patience):
         self.n = extent(x, 0)
         scratch = new_vector(self.n)
-        self.objective, self.arrays = objective, (x, lower, upper, scratch)
+        step = steps.max()
+        scales = steps / step
+        self.objective, self.arrays = objective, (x, lower, upper, scratch, scales)
         self.x, self.scratch = numbers(x, self.n), data(scratch)
         self.lower, self.upper = numbers(lower, self.n), numbers(upper, self.n)
         self.tol, self.patience = tol, patience
@@ -102,6 +104,7 @@ cdef class Search:
             self.value_at_last_gain = objective.call(self.n, self.x, <void *>objective)
         objective.raise_error()
         self.state = c.cgrn_start_search(self.value_at_last_gain, step, min_step, seed)
+        self.state.scales = numbers(scales, self.n)
 
     @property
     def value(self):

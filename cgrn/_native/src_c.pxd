@@ -66,6 +66,7 @@ cdef extern from "runtime/cgrn.h" nogil:
 
     ctypedef struct cgrn_search:
         double value
+        const double *scales
 
     cgrn_search cgrn_start_search(double value, double step, double min_step, uint64_t seed)
     void cgrn_random_step(

@@ -13,12 +13,12 @@ from sklearn.utils.validation import check_random_state
 from cgrn._native.types import Array
 from cgrn.estimators import arguments
 from cgrn.estimators.base import NetworkRegressor
+from cgrn.fitting.data.samples import settle_faint_columns
 from cgrn.fitting.hyper.backfit import Sweeps
 from cgrn.fitting.hyper.contest import Choices, Optimizer
 from cgrn.fitting.hyper.learn import learn
 from cgrn.fitting.hyper.projection import Descent
 from cgrn.fitting.reduced.basis import require_basis_memory
-from cgrn.model.inputs import as_metric
 from cgrn.model.kernels import get_kernel
 
 _SMOOTH_TO_ROUGH = ("matern52", "gaussian", "matern32", "exponential")
@@ -101,7 +101,10 @@ class HyperBF(NetworkRegressor):
         """
         rows, random = self._read_rows(X, y, sample_weight), check_random_state(self.random_state)
         choices = self._read_choices(len(rows.points), rows.points.shape[1], random)
-        learned = learn(rows.points, rows.values, rows.weights, choices, random, rows.build)
+        attempt = partial(
+            learn, rows.points, rows.values, rows.weights, choices, random, rows.build
+        )
+        learned = settle_faint_columns(rows.points, attempt, lambda outcome: outcome.error)
 
         self.network_ = learned.fit.network
         term = self.network_.terms[0]
@@ -128,9 +131,10 @@ class HyperBF(NetworkRegressor):
         require_basis_memory(2 * min(n_centers or 0, n_rows))  # a batch holds four rows a centre
         names = _SMOOTH_TO_ROUGH if self.kernel == "auto" else (self.kernel,)
         optimizer = arguments.choice("optimizer", self.optimizer, _OPTIMIZERS)
-        new_optimizer: Callable[[], Optimizer] = partial(Descent, self.move_centers)
+        move_centers = arguments.flag("move_centers", self.move_centers)
+        new_optimizer: Callable[[], Optimizer] = partial(Descent, move_centers)
         if optimizer == "random_step":
-            new_optimizer = partial(Sweeps, self.move_centers, random)
+            new_optimizer = partial(Sweeps, move_centers, random)
         metric, rank, view = self._read_metric(n_inputs)
         return Choices(
             kernels=[get_kernel(name) for name in names],
@@ -149,8 +153,8 @@ class HyperBF(NetworkRegressor):
         if isinstance(self.metric, str | None):
             otherwise = "a number of rows, or an array"
             return arguments.choice("metric", self.metric, _METRICS, otherwise), None, None
-        if not isinstance(self.metric, Integral):
-            return "fixed", None, as_metric(self.metric, n_inputs, "metric").copy()
+        if isinstance(self.metric, bool) or not isinstance(self.metric, Integral):
+            return "fixed", None, arguments.view(self.metric, n_inputs)
         if not 1 <= int(self.metric) <= n_inputs:
             raise ValueError(f"`metric` may ask for 1 to {n_inputs} rows of W; got {self.metric}.")
         return "full", int(self.metric), None

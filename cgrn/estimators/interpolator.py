@@ -44,8 +44,8 @@ class RBFInterpolator:
         The factor on distances. It is required unless the kernel is a spline.
     degree : int, optional
         Of the polynomial; -1 for none. The default is the kernel's minimum, and at least 0.
-    tol : float, optional
-        The largest relative residual to accept from the solve. The default is 1e-5.
+    tol : float
+        The largest residual to accept from the solve, relative to the spread of the values.
 
     Attributes
     ----------
@@ -73,7 +73,7 @@ class RBFInterpolator:
         epsilon: float | None = None,
         degree: int | None = None,
         *,
-        tol: float | None = None,
+        tol: float = 1e-4,
     ) -> None:
         points = finite_array(y, "y")
         if points.ndim != 2:
@@ -85,6 +85,8 @@ class RBFInterpolator:
         radial = get_kernel(kernel)
         self.epsilon = _read_epsilon(epsilon, radial)
         self.degree = _read_degree(degree, radial, n, n_inputs)
+        if not tol > 0:
+            raise ValueError(f"`tol` must be positive; got {tol!r}.")
         if neighbors is not None and neighbors < n:
             raise NotImplementedError("`neighbors` is not implemented; leave it as None.")
         self.y, self.d = points.copy(), values.copy()
@@ -131,8 +133,11 @@ class RBFInterpolator:
 
     def __call__(self, x: ArrayLike) -> NDArray[Any]:
         """Evaluate at x, shape (queries, inputs). The result has shape (queries, ...)."""
-        if (x.ndim if isinstance(x, np.ndarray) else np.ndim(x)) != 2:
+        shape = x.shape if isinstance(x, np.ndarray) else np.shape(x)
+        if len(shape) != 2:
             raise ValueError("`x` must be a 2-dimensional array.")
+        if shape[1] != self.network_.n_inputs:
+            raise ValueError(f"Expected the second axis of `x` to have length {self.y.shape[1]}.")
         values = self.network_(x)
         if self._is_plain:
             return values

@@ -25,7 +25,7 @@ def random_step(
     args: Any = (),
     *,
     bounds: Any = None,
-    step: float = 1.0,
+    step: ArrayLike | None = None,
     min_step: float | None = None,
     tol: float | None = None,
     patience: int | None = None,
@@ -53,8 +53,11 @@ def random_step(
         Further arguments of a Python function.
     bounds : scipy.optimize.Bounds or sequence of (min, max), optional
         None stands for no bound. `fun` is never called outside them.
-    step, min_step : float, optional
-        In the units of x. `min_step` limits the accuracy of x; it defaults to ``1e-6 * step``.
+    step : float or array_like of shape (n,), optional
+        In the units of x. The default is half the width of a coordinate's bounds, or else 1.
+    min_step : float, optional
+        For the largest step; the others keep their proportion. It limits the accuracy of x, and
+        defaults to a millionth of that step.
     tol, patience : float and int, optional
         The search succeeds when `patience` iterations in a row, by default 1000 n, lower the value
         by at most ``tol * abs(value)`` in all. `tol` defaults to 1e-9.
@@ -80,16 +83,16 @@ def random_step(
         raise ValueError("random_step takes `bounds`, but cannot handle `constraints`.")
     _warn_of_unused(unused)
     x, lower, upper = _start_in_box(x0, bounds)
-    step = positive("step", step, None) or 1.0
-    min_step = positive("min_step", min_step, None) or 1e-6 * step
-    if min_step > step:
-        raise ValueError(f"`min_step` must not exceed `step`; got {min_step} and {step}.")
+    steps = _read_steps(step, lower, upper)
+    min_step = positive("min_step", min_step, None) or 1e-6 * steps.max()
+    if min_step > steps.max():
+        raise ValueError(f"`min_step` must not exceed `step`; got {min_step} and {steps.max()}.")
     tol = 0.0 if tol == 0 else positive("tol", tol, None) or 1e-9
     patience = _count("patience", patience, 1, 1000 * len(x))
     maxiter = _count("maxiter", maxiter, 0, 100_000 * len(x))
 
     objective = _as_objective(fun, args if isinstance(args, tuple) else (args,))
-    search = Search(objective, x, lower, upper, step, min_step, _as_seed(seed), tol, patience)
+    search = Search(objective, x, lower, upper, steps, min_step, _as_seed(seed), tol, patience)
     if callback is None:
         search.run_to(maxiter)
     if callback is not None and _run_until_stopped(search, x, maxiter, callback):
@@ -177,6 +180,17 @@ def _start_in_box(x0: ArrayLike, bounds: Any) -> tuple[Array, Array, Array]:
     if (inside != x).any():
         warnings.warn("`x0` is outside `bounds`, and was clipped.", OptimizeWarning, stacklevel=3)
     return inside, lower, upper
+
+
+def _read_steps(step: ArrayLike | None, lower: Array, upper: Array) -> Array:
+    if step is None:
+        halves = upper / 2 - lower / 2
+        # A huge bound stands for none, and says nothing of the scale.
+        return np.where((halves > 0) & (halves < 1e9), halves, 1.0)
+    steps = finite_array(step, "step")
+    if steps.shape not in ((1,), lower.shape) or steps.min() <= 0:
+        raise ValueError(f"`step` must be one positive number, or {len(lower)}; got {step!r}.")
+    return np.full(len(lower), steps)
 
 
 def _count(name: str, value: Any, least: int, default: int) -> int:

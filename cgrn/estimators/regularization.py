@@ -14,11 +14,13 @@ from cgrn.estimators.support_vectors import at_support_vectors
 from cgrn.fitting.criteria import CRITERIA
 from cgrn.fitting.data.metrics import METRICS
 from cgrn.fitting.data.outliers import far_rows
-from cgrn.fitting.data.samples import Samples
+from cgrn.fitting.data.samples import Samples, settle_faint_columns
 from cgrn.fitting.data.sites import conflicting_rows, warn_of_conflicts
+from cgrn.fitting.geometry import Geometry
+from cgrn.fitting.outcome import Fit
 from cgrn.fitting.reduced.placement import Placement, at_means, at_random
 from cgrn.fitting.regularized import Options, fit_regularized
-from cgrn.model.inputs import as_metric, finite_array
+from cgrn.model.inputs import finite_array
 from cgrn.model.kernels import get_kernel
 
 _PLACEMENTS: dict[str, Placement | None] = {
@@ -50,7 +52,8 @@ class RegularizationNetwork(NetworkRegressor):
     epsilon : "auto" or float
         The factor on distances: the inverse of the kernel's width. Splines have no width.
     degree : int, optional
-        Of the polynomial; -1 for none. The default is the kernel's minimum, and at least 0.
+        Of the polynomial: no less than the kernel needs, and -1 for none. The default is that
+        minimum, and at least 0.
     metric : {"auto", "euclidean", "standardized"} or array_like
         "euclidean" keeps the axes' proportions, "standardized" gives each the same spread, and
         "auto" lets the data decide. An array is W: a diagonal (inputs,) or a matrix (rows, inputs).
@@ -81,7 +84,7 @@ class RegularizationNetwork(NetworkRegressor):
     smoothing_ : float, or ndarray of shape (outputs,) after a 2-D y
     epsilon_ : float
     metric_ : str or ndarray
-        These three are the values used. Passed back as options, they give the same model.
+        These three are the values used. Passed back as options, they repeat an exact fit.
     effective_dof_ : float or ndarray
         The trace of the map from values to fitted values.
 
@@ -129,21 +132,33 @@ class RegularizationNetwork(NetworkRegressor):
         metric, view = self._read_metric(rows.points.shape[1])
         options = self._read_options(rows, metric)
         _refuse_far_rows(rows)
-        samples = Samples(
-            rows.points,
-            rows.values.copy(),
-            rows.weights,
-            same_units=metric == "euclidean",
-            view=view,
-        )
-        interpolates = options.n_centers is None and not isinstance(options.smoothing, str)
-        if interpolates and samples.grouping.starts is not None:
+        is_chosen = isinstance(options.smoothing, str)
+
+        def attempt(drop_faint: bool) -> tuple[Fit, Geometry, Samples]:
+            samples = Samples(
+                rows.points,
+                rows.values.copy(),
+                rows.weights,
+                same_units=metric == "euclidean",
+                view=view,
+                may_be_noisy=is_chosen,
+                drop_faint=drop_faint,
+            )
+            build = partial(rows.build, domain=samples.domain)
+            return *fit_regularized(samples, options, build), samples
+
+        def error(outcome: tuple[Fit, Geometry, Samples]) -> Array:
+            return np.asarray(np.hypot.reduce(np.nan_to_num(outcome[0].loo_residuals())))
+
+        self._fit, geometry, samples = settle_faint_columns(rows.points, attempt, error)
+        is_least_squares = (options.n_centers or np.inf) < len(
+            samples.sites.points
+        ) and not options.max_error
+        if not (is_chosen or is_least_squares) and samples.grouping.starts is not None:
             exact = np.equal(options.smoothing, 0)
             conflicts = conflicting_rows(samples.grouping, samples.sites, rows.values, exact)
             warn_of_conflicts(rows.numbers[conflicts], 2)
 
-        build = partial(rows.build, domain=samples.domain)
-        self._fit, geometry = fit_regularized(samples, options, build)
         self._rows_kept, self._n_rows = rows.numbers, rows.n_given
         self.network_ = self._fit.network
         self.smoothing_ = self._by_output(self._fit.smoothing)
@@ -166,7 +181,7 @@ class RegularizationNetwork(NetworkRegressor):
             epsilon=arguments.positive("epsilon", self.epsilon, "auto"),
             degree=kernel.default_degree if degree is None else degree,
             metric=metric,
-            normalize=self.normalize,
+            normalize=arguments.flag("normalize", self.normalize),
             n_centers=n_centers,
             centers=self._read_centers(rows.points.shape[1]),
             max_error=max_error,
@@ -210,7 +225,7 @@ class RegularizationNetwork(NetworkRegressor):
 
     def _read_metric(self, n_inputs: int) -> tuple[str, Array | None]:
         if not isinstance(self.metric, str | None):
-            return "euclidean", as_metric(self.metric, n_inputs, "metric").copy()
+            return "euclidean", arguments.view(self.metric, n_inputs)
         metric = arguments.choice("metric", self.metric, METRICS, "an array")
         if not self.normalize and metric == "standardized":
             raise ValueError('`metric="standardized"` needs `normalize=True`.')

@@ -28,13 +28,15 @@ _TOLL = 2.0
 
 
 class Criteria(ABC):
-    """The scores, given a solver's B. Subclasses divide each output by its entry of `units`."""
+    """The scores, given a solver's B. Subclasses divide each output by its entry of `units`.
+
+    The magnitudes are the lengths of the outputs' b, so scores compare across kernels and outputs.
+    """
 
     def __init__(
         self, size: float, n_contrasts: int, magnitudes: Array, scatter: Scatter | None
     ) -> None:
         self.floor = FLOOR * size
-        # Scores do not depend on the unit of an output; its squares must only stay in range.
         self.units = np.maximum(magnitudes, np.finfo(float).tiny)
         self._repeats, self._scatter = np.zeros((2, len(magnitudes)))
         if scatter is not None:
@@ -57,7 +59,7 @@ class Criteria(ABC):
         if (terms := self._likelihood_terms(smoothing, outputs)) is None:
             return np.full(len(outputs), np.inf)
         squares = terms[0] + self._scatter[outputs] / smoothing
-        fit = self._counts[outputs] * (np.log(squares) + 2 * np.log(self.units[outputs]))
+        fit = self._counts[outputs] * np.log(squares)
         scores: Array = fit + terms[1] + self._repeats[outputs] * np.log(smoothing)
         return scores
 
@@ -67,7 +69,7 @@ class Criteria(ABC):
             return np.full(len(outputs), np.inf)
         squares = terms[0] + self._scatter[outputs]
         freedom = np.maximum(terms[1] + self._repeats[outputs], 1e-300)
-        scores: Array = np.log(squares) + 2 * (np.log(self.units[outputs]) - np.log(freedom))
+        scores: Array = np.log(squares) - 2 * np.log(freedom)
         return self._counts[outputs] * scores
 
     def _at(self, place: int) -> float:
@@ -81,11 +83,18 @@ class Criteria(ABC):
         )
 
     def score(self, criterion: str, smoothing: float | None) -> float:
-        """Return the score of all outputs at a smoothing or, for None, each at about its best."""
+        """Return one score for all outputs, at a smoothing or, for None, each at about its best.
+
+        A sum of logarithms would give up a hard output for a few more digits of an easy one. So it
+        is the fourth roots of the outputs' variances that are added.
+        """
         measure = self.gcv if criterion == "gcv" else self.reml
-        if smoothing is not None:
-            return float(measure(max(smoothing, self.floor), np.arange(len(self.units))).sum())
-        return float(self._search(measure).scan(_DECADE).refine(_DECADE, _DECADE // 8).lowest.sum())
+        if smoothing is None:
+            scores = self._search(measure).scan(_DECADE).refine(_DECADE, _DECADE // 8).lowest
+        else:
+            scores = measure(max(smoothing, self.floor), np.arange(len(self.units)))
+        counts = 4 * np.maximum(self._counts, 1)
+        return float(counts.sum() * np.logaddexp.reduce(scores / counts))
 
     def choose(self, criterion: str, skip: int = 0) -> Array:
         """Return the smoothing of each output, from the grid past its first `skip` decades.

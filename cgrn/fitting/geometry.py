@@ -18,7 +18,7 @@ from cgrn.model.kernels import Kernel
 
 _OCTAVE = 16  # steps in the grid of widths
 _FLATTEST = -6  # octaves: the kernel is then nearly a polynomial over the data
-_MOST_OUTPUTS = 16
+_MOST_OUTPUTS = 64
 # A later candidate must beat the preferred metric by more than chance would.
 _CLEARLY_BETTER = 2.0
 
@@ -73,7 +73,11 @@ class _Trial:
 
     def score(self, W: Array) -> float:
         system = System(self.kernel, self.sites.points, W, self.null_space)
-        return Selector(system, self.sites, self.scatter).score("reml", self.smoothing)
+        selector = Selector(system, self.sites, self.scatter)
+        # Under a flat kernel, rounding alone smooths noise away: a fine score, but no interpolant.
+        if self.smoothing == 0 and self.kernel.has_width and not selector.interpolates():
+            return np.inf
+        return selector.score("reml", self.smoothing)
 
     def best_width(self, W: Array) -> tuple[float, float]:
         """Return the best epsilon, up to that of a kernel too narrow to reach a neighbour."""

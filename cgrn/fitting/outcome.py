@@ -44,5 +44,5 @@ def ill_conditioned(kernel: Kernel, misfit: float, tol: float) -> IllConditioned
     remedy = "a larger `epsilon`" if kernel.has_width else "a kernel of lower order"
     return IllConditioned(
         f"The {kernel.name} fit is too ill-conditioned for float64: it {fault}. Use more "
-        f"`smoothing` or {remedy}, or let RegularizationNetwork choose."
+        f"`smoothing` or {remedy}; or, if that much error will do, a larger `tol`."
     )

@@ -9,8 +9,9 @@ StrPath = str | os.PathLike[str]
 
 def write_atomically(path: StrPath, contents: bytes) -> None:
     """Replace the file at `path`, keeping its permissions. A failure leaves it as it was."""
-    if os.path.exists(path) and not os.path.isfile(path):
-        Path(path).write_bytes(contents)  # a pipe or a device must not be replaced
+    if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
+        with open(path, "wb") as stream:  # a pipe or a device must not be replaced; a folder raises
+            stream.write(contents)
         return
     target = Path(path).resolve()  # through a symbolic link, not over it
     draft = target.with_name(f".cgrn-{os.urandom(8).hex()}.tmp")

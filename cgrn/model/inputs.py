@@ -29,7 +29,8 @@ def finite_array(array: ArrayLike, name: str) -> Array:
     row = first_bad_row(numbers)
     if row >= 0:
         fault = "NaN" if np.isnan(numbers[row]).any() else "infinity"
-        raise ValueError(f"`{name}` contains {fault} in row {row}. Drop or fill that row.")
+        place = f" in row {row}. Drop or fill that row" if np.ndim(array) else ""
+        raise ValueError(f"`{name}` contains {fault}{place}.")
     return numbers
 
 

@@ -94,6 +94,7 @@ typedef struct {
     double first_step; /* what the step returns to when it falls below min_step */
     double min_step;
     uint64_t random; /* the generator's state: a seed gives the same numbers on every platform */
+    const double *scales; /* NULL at the start; or a factor, at most 1, on each coordinate's step */
 } cgrn_search;
 
 /* Begins at a point where the objective is `value`. Needs finite steps, 0 < min_step <= step. */

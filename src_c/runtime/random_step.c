@@ -24,7 +24,7 @@ static double cgrn_clip(double value, double lower, double upper) {
 }
 
 cgrn_search cgrn_start_search(double value, double step, double min_step, uint64_t seed) {
-    return (cgrn_search){value, step, step, min_step, seed};
+    return (cgrn_search){value, step, step, min_step, seed, NULL};
 }
 
 void cgrn_random_step(cgrn_search *search, size_t n_steps, cgrn_objective objective, void *data,
@@ -33,8 +33,9 @@ void cgrn_random_step(cgrn_search *search, size_t n_steps, cgrn_objective object
     cgrn_search state = *search;
     for (size_t taken = 0; taken < n_steps; taken++) {
         for (size_t i = 0; i < n; i++) {
+            const double step = state.scales ? state.step * state.scales[i] : state.step;
             /* A statement of its own, or some compilers would fuse it with the sum. */
-            const double change = state.step * cgrn_random_change(&state.random);
+            const double change = step * cgrn_random_change(&state.random);
             const double moved = cgrn_clip(x[i] + change, -DBL_MAX, DBL_MAX);
             scratch[i] = cgrn_clip(moved, lower ? lower[i] : -DBL_MAX, upper ? upper[i] : DBL_MAX);
         }

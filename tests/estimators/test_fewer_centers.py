@@ -154,3 +154,16 @@ def test_memory_does_not_grow_with_rows_times_centres():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         RegularizationNetwork(**options).fit(*problem(50)[:2])
+
+
+def test_rows_that_max_error_cannot_meet_are_named():
+    X, y, _ = problem(100)
+    with pytest.warns(UserWarning, match="Rows 0, 100 repeat"):
+        RegularizationNetwork(n_centers=90, max_error=0.01).fit(X[[*range(100), 0]], [*y, 5])
+
+
+def test_huge_weights_pin_their_rows_and_spoil_no_other():
+    X, y, Q = problem(200, 0.05)
+    model = RegularizationNetwork(n_centers=30).fit(X, y, np.where(np.arange(200) < 3, 1e18, 1))
+    assert_allclose(model.predict(X[:3]), y[:3], atol=1e-6)
+    assert rmse(model.predict(Q), f(Q)) < 0.04

@@ -216,3 +216,45 @@ def test_a_learned_network_saves_and_differentiates(tmp_path):
 def test_a_bad_option_is_named(name, value):
     with pytest.raises(ValueError, match=f"`{name}`"):
         HyperBF(**{name: value}).fit(*problem(30)[:2])
+
+
+@pytest.mark.parametrize("levels", [(12, 12), (20, 20), (8, 40), (6, 6, 6), (5, 5, 20)])
+def test_a_grid_is_fitted_between_its_lines(levels):
+    def f(X):
+        return np.sin(2 * X[:, 0]) * np.exp(X[:, 1]) * np.cos(X[:, -1])
+
+    grid = np.stack(np.meshgrid(*[np.linspace(0, 1, k) for k in levels]), -1).reshape(
+        -1, len(levels)
+    )
+    _, _, Q, truth = problem(1, d=len(levels), f=f)
+    assert rmse(HyperBF().fit(grid, f(grid)).predict(Q), truth) < 0.01
+
+
+def test_a_few_sites_with_many_readings_get_their_means():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (300, 2))
+    truth = X @ [1, 2] + 3 * X.prod(axis=1)
+    model = HyperBF().fit(X, truth + 0.1 * rng.normal(size=300))
+    assert_allclose(model.predict(X), truth, atol=0.04)
+    assert_allclose(model.error_estimate_, 0.1, rtol=0.15)
+
+
+def test_a_common_code_for_missing_does_not_flatten_its_column():
+    X, y, Q, truth = problem(300)
+    y[:30] += 10 * (0.5 - X[:30, 3])  # so that these rows add no noise
+    X[:30, 3] = -9999
+    assert rmse(HyperBF().fit(X, y).predict(Q), truth) < 0.05 * truth.std()
+
+
+def test_a_trend_carries_into_the_tail_of_skewed_inputs():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(sigma=2, size=(2000, 3))
+    truth = X @ [1, 2, 3]
+    model = HyperBF().fit(X[:300], truth[:300] + 0.1 * rng.normal(size=300))
+    assert rmse(model.predict(X), truth) < 0.1
+
+
+def test_the_estimate_is_not_flattered_on_a_small_wide_table():
+    X, y, Q, truth = problem(50, d=100, f=lambda X: X[:, 0] + X[:, 1])
+    model = HyperBF().fit(X, y)
+    assert_allclose(model.error_estimate_, rmse(model.predict(Q), truth), rtol=0.35)

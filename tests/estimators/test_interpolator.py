@@ -113,7 +113,7 @@ def test_bad_arguments_raise_as_in_scipy(kind, change):
 
 @pytest.mark.parametrize("x", [np.zeros(2), np.zeros((4, 3)), np.zeros((2, 2, 2))])
 def test_bad_queries_raise(x):
-    with pytest.raises(ValueError, match="`x` must"):
+    with pytest.raises(ValueError, match="`x`"):
         RBFInterpolator(*problem()[:2])(x)
 
 
@@ -154,3 +154,9 @@ def test_a_fit_holds_one_matrix():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert 1 < peak / (8 * 1200**2) < 1.1
+
+
+def test_ill_conditioned_fits_that_scipy_manages():
+    y, values, x = problem(200)
+    assert_matches_scipy(y, values, x, 1e-3, kernel="multiquadric", epsilon=0.5)
+    assert_matches_scipy(np.vstack([y, y + 1e4]), np.append(values, -values), x, 1e-3)

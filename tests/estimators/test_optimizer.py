@@ -245,3 +245,10 @@ def test_scipy_is_imported_on_first_use(run_python):
         cgrn.random_step
         assert "sklearn" not in sys.modules
     """)
+
+
+@pytest.mark.parametrize("options", [{"bounds": [(0, 1e4), (0, 1e-6)]}, {"step": [1e3, 1e-7]}])
+def test_each_coordinate_steps_on_its_own_scale(options):
+    result = cgrn.random_step(lambda x: np.sum((x / [1e3, 1e-7] - 3) ** 2), [0, 0], **options)
+    assert result.success
+    np.testing.assert_allclose(result.x, [3e3, 3e-7], rtol=1e-5)

@@ -104,6 +104,41 @@ def test_a_constant_column_changes_nothing(fit):
     assert_allclose(fit(widened(X), y)(widened(Q)), fit(X, y)(Q), atol=1e-6)
 
 
+def test_a_column_of_rounding_noise_is_a_constant(fit):
+    net = fit(np.column_stack([X, X.sum(axis=1) - X[:, 0] - X[:, 1]]), y)
+    assert abs(net(np.insert(Q, 2, 1e-3, axis=1)) - f(Q)).max() < 0.03
+
+
+def test_a_constant_column_is_in_the_domain_to_rounding(fit):
+    net = fit(np.insert(X, 2, 0.1, axis=1), y)
+    assert net.contains([[0.5, 0.5, z] for z in (0.3 - 0.2, np.float32(0.1), 0.11)]).tolist() == [
+        1,
+        1,
+        0,
+    ]
+
+
+@pytest.mark.parametrize("constant", [3.0, 273.15])
+def test_a_constant_output_is_fitted_exactly(fit, constant):
+    assert_array_equal(fit(X, np.full(200, constant))(Q), constant)
+    assert_allclose(
+        fit(X, np.column_stack([y, np.full(200, constant)]))(Q)[:, 1], constant, rtol=1e-15
+    )
+
+
+@pytest.mark.parametrize("name", ["default", "HyperBF"])
+@pytest.mark.parametrize("copies", [X.astype(np.float32), X.round(5)])
+def test_rows_copied_through_a_file_do_not_pass_for_clean_data(name, copies):
+    model = clone(ESTIMATORS[name]).fit(np.vstack([X, copies]), np.tile(y + 0.1 * NOISE, 2))
+    assert (model.predict(Q) - f(Q)).std() < 0.045
+
+
+@pytest.mark.parametrize(("kernel", "stray"), [("cubic", -9999), ("quintic", -999)])
+def test_smoothing_that_rounding_forces_is_refused(kernel, stray):
+    with pytest.raises(np.linalg.LinAlgError, match="very different scales"):
+        RegularizationNetwork(kernel).fit(np.vstack([X, [stray, stray]]), np.append(y, 0))
+
+
 def test_three_sites_give_a_plane_at_any_degree_in_any_order(interpolate):
     plane = np.linalg.solve(np.insert(X[:3], 0, 1, axis=1), y[:3])
     for seed in range(5):

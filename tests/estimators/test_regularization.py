@@ -225,3 +225,21 @@ def test_a_default_fit_holds_one_matrix():
 def test_a_bad_option_is_named(name, value):
     with pytest.raises(ValueError, match=f"`{name}`"):
         RegularizationNetwork(**{name: value}).fit(*problem()[:2])
+
+
+def test_an_easy_output_does_not_cost_a_hard_one_its_width():
+    X, y, Q = problem(500)
+    model = RegularizationNetwork("gaussian").fit(X, np.column_stack([f(6 * X), y, X[:, 0]]))
+    assert_allclose(model.predict(Q), np.column_stack([f(6 * Q), f(Q), Q[:, 0]]), atol=1e-3)
+
+
+def test_the_width_chosen_for_interpolation_can_interpolate_noise():
+    X, y, _ = problem(noise=0.05)
+    model = RegularizationNetwork("gaussian", smoothing=0).fit(X, y)
+    assert_allclose(model.predict(X), y, atol=1e-5)
+
+
+def test_leave_one_out_residuals_of_a_barely_definite_system():
+    X, y, _ = problem()
+    model = RegularizationNetwork("gaussian", smoothing=0, epsilon=0.7).fit(X, y)
+    assert 0 < model.loo_residuals().std() < 1e-3

@@ -8,10 +8,10 @@ from scipy.interpolate import RBFInterpolator
 
 from cgrn import RegularizationNetwork, kernel_matrix
 from cgrn.fitting.exact._banded import Banded
-from cgrn.fitting.exact._projected import Cholesky, Indefinite
+from cgrn.fitting.exact._projected import Cholesky
 
 
-@pytest.mark.parametrize("kind", [Cholesky, Indefinite, Banded])
+@pytest.mark.parametrize("kind", [Cholesky, Banded])
 @pytest.mark.parametrize(("n", "k"), [(1, 0), (3, 3), (9, 1), (10, 0), (17, 6), (50, 3), (401, 7)])
 def test_solvers_match_the_saddle_point_system(kind, n, k):
     rng = np.random.default_rng(n)
@@ -25,9 +25,8 @@ def test_solvers_match_the_saddle_point_system(kind, n, k):
     c = solver.solve(solver.reduce(values))
     d = solver.expand(c, values)
     assert_allclose(np.hstack([c, d]), values @ inverse[:n], atol=1e-10)
-    if kind is not Indefinite:
-        expected = np.linalg.slogdet(contrasts.T @ (A + 0.3 * np.eye(n)) @ contrasts)[1]
-        assert_allclose(solver.log_determinant(), expected, atol=1e-9)
+    expected = np.linalg.slogdet(contrasts.T @ (A + 0.3 * np.eye(n)) @ contrasts)[1]
+    assert_allclose(solver.log_determinant(), expected, atol=1e-9)
     if kind is Banded:
         assert_allclose(solver.inverse_trace(), np.trace(inverse[:n, :n]), atol=1e-9)
     if kind is Cholesky:

@@ -1,6 +1,8 @@
 """Training rows, prepared once for whichever solver follows."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +11,10 @@ from cgrn._native.matrices import project
 from cgrn._native.scans import bounding_box
 from cgrn._native.types import Array, Indices
 from cgrn.fitting.data.null_space import NullSpace, find_null_space
-from cgrn.fitting.data.sites import Scatter, group_rows, measure_scatter, merge
+from cgrn.fitting.data.sites import Scatter, group_rows, join_copies, measure_scatter, merge
 from cgrn.fitting.data.span import Box, find_span
+
+Outcome = TypeVar("Outcome")
 
 
 def compose(outer: Array, inner: Array) -> Array:
@@ -20,13 +24,41 @@ def compose(outer: Array, inner: Array) -> Array:
     return outer[:, None] * inner if outer.ndim == 1 else outer @ inner
 
 
+def settle_faint_columns(
+    points: Array, attempt: Callable[[bool], Outcome], error: Callable[[Outcome], Array]
+) -> Outcome:
+    """Return ``attempt(drop_faint)``, with any faint columns dropped unless they clearly help.
+
+    A faint column varies by no more than the rounding of another. It is either a zero that was
+    computed, or an input in tiny units, and only the errors of a fit can tell which.
+    """
+    apart, together = (Box(*bounding_box(points, shared)).scales for shared in (False, True))
+    kept = attempt(False)
+    if np.array_equal(apart, together):
+        return kept
+    try:
+        dropped = attempt(True)
+    except ValueError:  # without those columns there is too little to fit
+        return kept
+    return kept if np.any(error(kept) < 0.8 * error(dropped)) else dropped
+
+
 class Samples:
     """Finite rows with positive weights, merged into sites, with their domain and span.
 
-    With `same_units`, the axes share one scale in deciding what is close and what is constant.
-    A `view` is a map that the model sees the inputs through: rows that it maps together are one
-    site, and polynomials are in its coordinates. `extent` caps the length that counts as the
-    size of the data.
+    Parameters
+    ----------
+    same_units
+        The axes share one scale in deciding what is close and what is constant.
+    view
+        A map that the model sees the inputs through: rows that it maps together are one site, and
+        polynomials are in its coordinates.
+    extent
+        Caps the length that counts as the size of the data.
+    may_be_noisy
+        The noise is to be estimated, so near copies of a row are one site too.
+    drop_faint
+        Faint columns, as in `settle_faint_columns`, are constants even in different units.
     """
 
     def __init__(
@@ -38,9 +70,11 @@ class Samples:
         same_units: bool,
         view: Array | None = None,
         extent: float = np.inf,
+        may_be_noisy: bool = False,
+        drop_faint: bool = False,
     ) -> None:
         self.row_values, self.row_weights, self.view = values, weights, view
-        box = seen_box = Box(*bounding_box(points, same_units and view is None))
+        box = seen_box = Box(*bounding_box(points, (same_units or drop_faint) and view is None))
         seen = points
         if view is not None:
             seen = project(points, box.middle, view)
@@ -52,6 +86,13 @@ class Samples:
         self._scales = box.scales
         self.grouping = group_rows(seen, seen_box.middle, scales)
         self.sites = merge(self.grouping, points, values, weights)
+        if may_be_noisy:
+            joined = join_copies(self.grouping.first(seen), self.sites.values, scales)
+            if joined is not None:
+                self.grouping = group_rows(
+                    joined[self.grouping.site_of_row()], seen_box.middle, scales
+                )
+                self.sites = merge(self.grouping, points, values, weights)
         if view is None:
             self.span = find_span(self.sites.points, box)
             self.domain = self.span.domain
@@ -68,6 +109,11 @@ class Samples:
     def scatter(self) -> Scatter | None:
         """How the rows at each site differ."""
         return measure_scatter(self.grouping, self.sites, self.row_values, self.row_weights)
+
+    @property
+    def is_replicated(self) -> bool:
+        """Whether the sites have several different readings each, on average."""
+        return self.scatter is not None and bool(self.scatter.repeats.mean(axis=0).max() >= 1)
 
     def row_shares(self) -> tuple[Indices, Array]:
         """Return each row's site and, as a column, its share of that site's weight."""

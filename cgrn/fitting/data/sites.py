@@ -21,6 +21,7 @@ from cgrn._native.types import Array, Indices
 _RADIUS = 2e-8
 # Values at one site that differ by less than this share of their range agree.
 _AGREEMENT = 1e-6
+_COPY_RADIUS, _MOST_COPIES = 3e-4, 4
 
 
 class Grouping(NamedTuple):
@@ -59,15 +60,16 @@ class Sites(NamedTuple):
         weights = None if self.weights is None else self.weights[chosen]
         return Sites(self.points[chosen], self.values[:, outputs].take(chosen, axis=0), weights)
 
-    def tempered(self) -> "Sites":
+    def tempered(self, lightest: float = 1e-8, heaviest: float = 1e4) -> "Sites":
         """Return these sites, or a copy if some weights must be brought within float64's reach.
 
-        To a score, a weight that is clipped here is still as good as infinite, or as zero.
+        The limits are relative to a typical weight. To a score, the defaults are as good as zero
+        and infinite.
         """
         if self.weights is None:
             return self
         typical = np.quantile(self.weights, 0.9, method="lower")
-        weights = self.weights.clip(1e-8 * typical, 1e4 * typical)
+        weights = self.weights.clip(lightest * typical, heaviest * typical)
         return self if np.array_equal(weights, self.weights) else self._replace(weights=weights)
 
     def share(self, smoothing: float) -> float | Array:
@@ -107,6 +109,28 @@ def group_rows(points: Array, middle: Array, scales: Array) -> Grouping:
     regrouping = np.argsort(places, kind="stable")
     starts = np.flatnonzero(np.diff(places[regrouping], prepend=-1))
     return Grouping(order[regrouping], starts if len(starts) < len(order) else None)
+
+
+def join_copies(points: Array, values: Array, scales: Array) -> Array | None:
+    """Return the sites with each near copy moved onto its original, or None if there is none.
+
+    A row that went through float32 or a text file is just off its original, with the same values.
+    Left apart, the two would pass for proof that the data has no noise.
+    """
+    order = np.argsort(values[:, 0], kind="stable")
+    tolerance = _AGREEMENT * _ranges(values)
+    places = np.flatnonzero(np.diff(values[order, 0]) <= tolerance[0])
+    gaps = np.linalg.norm((points[order[places + 1]] - points[order[places]]) * scales, axis=1)
+    agree = (abs(values[order[places + 1]] - values[order[places]]) <= tolerance).all(axis=1)
+    places = places[agree & (gaps <= _COPY_RADIUS)]
+    if not len(places):
+        return None
+    # Each run of copies moves to its first. A long run is a flat stretch of dense data, and stays.
+    starts = np.maximum.accumulate(np.where(np.diff(places, prepend=-2) > 1, places, 0))
+    is_short = np.bincount(starts)[starts] < _MOST_COPIES
+    joined = points.copy()
+    joined[order[places + 1][is_short]] = points[order[starts[is_short]]]
+    return joined
 
 
 def merge(grouping: Grouping, points: Array, values: Array, weights: Array | None) -> Sites:

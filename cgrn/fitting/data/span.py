@@ -62,5 +62,8 @@ def find_span(points: Array, box: Box) -> Span:
         return full
 
     anchor = middle + widened(centroid[None] / scales)[0]
-    domain = Domain(lower, upper, anchor, widened(across * scales / thickness[:, None]))
+    slack = np.where(box.scales == 0, THIN * abs(middle) + (upper - lower), 0)
+    domain = Domain(
+        lower - slack, upper + slack, anchor, widened(across * scales / thickness[:, None])
+    )
     return Span(domain, anchor, widened(coordinates * scales), widened(along / scales).T)

@@ -114,13 +114,6 @@ cdef class Projected:
         return polynomial
 
 
-cdef add_to_diagonal(Projected system, double shift):
-    cdef int i
-    for i in range(system.n):
-        entry(system.matrix, i, i)[0] += shift
-    system.shift = shift
-
-
 cdef class Cholesky(Projected):
     """The fastest solver. It factors once, and only a positive definite M + shift I."""
 
@@ -128,7 +121,9 @@ cdef class Cholesky(Projected):
         """Return whether the matrix proved positive definite."""
         cdef int start, width, info = 0, n = self.n
         cdef Block rest, below
-        add_to_diagonal(self, shift)
+        self.shift = shift
+        for start in range(n):
+            entry(self.matrix, start, start)[0] += shift
         # In steps, so that Ctrl-C and the progress bar get their turns.
         with progress("factoring", 1, show=n > 5000) as report:
             for start in range(0, n, 384):
@@ -187,34 +182,3 @@ cdef class Cholesky(Projected):
         with nogil:
             lapack.dpotri("L", &a.rows, a.at, &a.stride, &info)
             add_square(-1 / (self.filler + self.shift), "N", self.basis, 1, a)
-
-
-cdef class Indefinite(Projected):
-    """Bunch and Kaufman's solver, for an M that is not positive definite, if only by rounding."""
-
-    cdef int[::1] pivots
-
-    def factor(self, double shift):
-        """Return whether the matrix proved regular."""
-        cdef Block a = self.matrix
-        cdef int info, room = 64 * self.n
-        cdef double[::1] work = new_vector(room)
-        cdef int[::1] pivots = np.empty(self.n, np.intc)
-        add_to_diagonal(self, shift)
-        with nogil:
-            lapack.dsytrf("L", &a.rows, a.at, &a.stride, &pivots[0], &work[0], &room, &info)
-        self.pivots = pivots
-        return info == 0
-
-    def solve(self, series):
-        """Return the solutions for the right-hand sides in the rows of `series`."""
-        solutions = series.copy()
-        cdef Block a = self.matrix, x = self.columns(solutions)
-        cdef double[::1] work = new_vector(self.n)
-        cdef int *pivots = &self.pivots[0]
-        cdef int info
-        with nogil:
-            lapack.dsytrs2(
-                "L", &a.rows, &x.columns, a.at, &a.stride, pivots, x.at, &x.stride, &work[0], &info
-            )
-        return solutions

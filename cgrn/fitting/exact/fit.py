@@ -4,16 +4,18 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from cgrn._native.scans import relative_misfit
 from cgrn._native.types import Array
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.data.sites import Sites
 from cgrn.fitting.exact.selection import Selector
 from cgrn.fitting.exact.system import Solution, System
-from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned
+from cgrn.fitting.outcome import DEFAULT_TOL, Builder, IllConditioned, ill_conditioned
 from cgrn.fitting.search import groups
 
 # Decades of the least smoothings that may be given up when float64 cannot solve with them.
 _RETREATS = range(6)
+_MOST_LOST = 0.01
 
 
 class ExactFit:
@@ -113,12 +115,27 @@ def _select(
 ) -> tuple[Array, Solution, Array]:
     """Return the chosen smoothings, the solution for them, and its degrees of freedom."""
     selector, tol = Selector(system, sites, samples.scatter), DEFAULT_TOL if tol is None else tol
+    wanted = selector.choose(criterion)
     for skip in _RETREATS:
-        smoothing = selector.choose(criterion, skip)
+        smoothing = selector.choose(criterion, skip) if skip else wanted
         c, d, dof = selector.solve(smoothing)
-        solution = system.solution(c, d, build)
+        solution = system.solution(c, d, sites.values, build)
         shares = smoothing[:, None] / (1 if sites.weights is None else sites.weights)
         misfit = system.misfit(solution, sites.values, shares)
         if solution and misfit <= tol:
-            return smoothing, solution, dof
-    raise ill_conditioned(system.kernel, misfit, tol)
+            break
+    else:
+        raise ill_conditioned(system.kernel, misfit, tol)
+
+    # If the data asks for no more smoothing than rounding gives, what is smoothed away is signal.
+    is_pressed = wanted <= selector.floor * (10 if system.kernel.has_width else 1000)
+    values = sites.values.compress(is_pressed, axis=1)
+    lost = relative_misfit(values, np.ascontiguousarray(values - (shares * c)[is_pressed].T), True)
+    if lost > _MOST_LOST:
+        raise IllConditioned(
+            f"In float64, the {system.kernel.name} kernel cannot follow this data: the least "
+            f"smoothing that solves still misses it by {lost:.0%} of its spread. Its points may "
+            "lie on very different scales, or `epsilon` may be too small. Drop stray rows, take "
+            "logarithms of skewed inputs, or try `smoothing=0` or HyperBF."
+        )
+    return smoothing, solution, dof

@@ -16,10 +16,12 @@ class Selector(Criteria):
     def __init__(self, system: System, sites: Sites, scatter: Scatter | None) -> None:
         self._scale = None if sites.weights is None else np.sqrt(sites.weights)
         self._solver = solver = system.solver(Banded, self._scale)
-        values = sites.values.T
-        self._series = np.ascontiguousarray(values if self._scale is None else values * self._scale)
+        series = system.series(sites.values)
+        self._series = series if self._scale is None else series * self._scale
         reduced = solver.reduce(self._series)
-        super().__init__(solver.size, solver.n - solver.n_null, abs(reduced).max(axis=1), scatter)
+        super().__init__(
+            solver.size, solver.n - solver.n_null, np.hypot.reduce(reduced, axis=1), scatter
+        )
         self._b = reduced / self.units[:, None]
 
     def _likelihood_terms(self, smoothing: float, outputs: Indices) -> tuple[Array, float] | None:
@@ -33,6 +35,11 @@ class Selector(Criteria):
             return None
         residuals = smoothing * self._solver.solve(self._b[outputs])
         return np.square(residuals).sum(axis=1), smoothing * self._solver.inverse_trace()
+
+    def interpolates(self) -> bool:
+        """Return whether the least smoothing fits every output to about a millionth."""
+        terms = self._residual_terms(self.floor, np.arange(len(self.units)))
+        return terms is not None and bool(terms[0].max() < 1e-12)
 
     def solve(self, smoothing: Array) -> tuple[Array, Array, Array]:
         """Return c, d and the effective degrees of freedom, for one smoothing an output."""

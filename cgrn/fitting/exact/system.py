@@ -13,7 +13,8 @@ from cgrn._native.matrices import kernel_triangle, kernel_values, project
 from cgrn._native.scans import first_bad_row, relative_misfit
 from cgrn._native.types import Array
 from cgrn.fitting.data.null_space import NullSpace
-from cgrn.fitting.exact._projected import Cholesky, Indefinite, Projected
+from cgrn.fitting.exact._projected import Cholesky, Projected
+from cgrn.fitting.exact.saddle import Saddle
 from cgrn.fitting.memory import require_memory
 from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned
 from cgrn.model.kernels import Kernel
@@ -21,7 +22,9 @@ from cgrn.model.network import Network
 from cgrn.model.parts import RadialTerm
 
 Solver = TypeVar("Solver", bound=Projected)
-Direct = TypeVar("Direct", bound=Cholesky | Indefinite)
+
+# A residual above this is worth a second attempt, even if it is within the tolerance.
+_SATISFYING = 1e-7
 
 
 class Solution(NamedTuple):
@@ -66,39 +69,53 @@ class System:
         scale: Array = np.sqrt(sizes.min() / sizes)
         return scale
 
-    def _factored(
-        self, kind: type[Direct], smoothing: float | Array
-    ) -> tuple[Direct | None, Array | None]:
+    def _cholesky(self, smoothing: float | Array) -> tuple[Cholesky | None, Array | None]:
         """Return the solver, unless it broke down, and the scale that it was made with."""
         if isinstance(smoothing, float):
-            solver = self.solver(kind, None)
+            solver = self.solver(Cholesky, None)
             return solver if solver.factor(smoothing) else None, None
         scale = self._balance(smoothing)
-        solver = self.solver(kind, scale, smoothing)
+        solver = self.solver(Cholesky, scale, smoothing)
         return solver if solver.factor(0.0) else None, scale
 
-    def _attempt(
-        self, kind: type[Direct], values: Array, smoothing: float | Array, build: Builder
-    ) -> Solution | None:
-        solver, scale = self._factored(kind, smoothing)
+    def _saddle(self, smoothing: float | Array) -> Saddle:
+        return Saddle(self.kernel, self.centers, self.null_space.values, smoothing)
+
+    def _solve_by_cholesky(
+        self, series: Array, smoothing: float | Array
+    ) -> tuple[Array, Array] | None:
+        solver, scale = self._cholesky(smoothing)
         if solver is None:
             return None
-        series = np.ascontiguousarray(values.T if scale is None else values.T * scale)
+        series = series if scale is None else series * scale
         c = solver.solve(solver.reduce(series))
         d = solver.expand(c, series)
-        return self.solution(c if scale is None else c * scale, d, build)
+        return c if scale is None else c * scale, d
 
     def solve(
         self, values: Array, smoothing: float | Array, tol: float | None, build: Builder
     ) -> Solution:
         """Fit values (sites, outputs), or raise IllConditioned."""
-        least, tol = np.inf, DEFAULT_TOL if tol is None else tol
-        for kind in (Cholesky, Indefinite):
-            solution = self._attempt(kind, values, smoothing, build)
-            least = min(least, self.misfit(solution, values, smoothing))
-            if solution and least <= tol:
-                return solution
-        raise ill_conditioned(self.kernel, least, tol)
+        tol, series = DEFAULT_TOL if tol is None else tol, self.series(values)
+        coefficients = self._solve_by_cholesky(series, smoothing)
+        solution = coefficients and self.solution(*coefficients, values, build)
+        misfit = self.misfit(solution, values, smoothing)
+        if misfit > min(tol, _SATISFYING):
+            other = self.solution(*self._saddle(smoothing).solve(series), values, build)
+            if (other_misfit := self.misfit(other, values, smoothing)) < misfit:
+                solution, misfit = other, other_misfit
+        if solution is None or misfit > tol:
+            raise ill_conditioned(self.kernel, misfit, tol)
+        return solution
+
+    def series(self, values: Array) -> Array:
+        """Return the values as rows, less their first if the polynomial can put it back.
+
+        An ill-conditioned solve would magnify the rounding of a large constant.
+        """
+        return np.ascontiguousarray(
+            (values - values[0] if self.null_space.degree >= 0 else values).T
+        )
 
     def network(self, c: Array, d: Array, build: Builder) -> Network:
         """Return the network with these coefficients."""
@@ -106,8 +123,10 @@ class System:
         term = RadialTerm(self.kernel.name, polynomial.shift, self.W, self.centers, c.T)
         return build(polynomial, [term])
 
-    def solution(self, c: Array, d: Array, build: Builder) -> Solution | None:
-        """Return the solution with these coefficients, or None if they overflowed."""
+    def solution(self, c: Array, d: Array, values: Array, build: Builder) -> Solution | None:
+        """Return the solution from the coefficients for `series`, or None if they overflowed."""
+        if self.null_space.degree >= 0:
+            d[:, 0] += values[0]
         is_finite = first_bad_row(c) < 0 and first_bad_row(d) < 0
         return Solution(self.network(c, d, build), c, d) if is_finite else None
 
@@ -128,7 +147,7 @@ class System:
 
     def inverse_diagonal(self, smoothing: float | Array) -> Array:
         """Return the diagonal of the linear map from y to c."""
-        solver, scale = self._factored(Cholesky, smoothing)
+        solver, scale = self._cholesky(smoothing)
         if solver is None:
-            raise ill_conditioned(self.kernel, np.inf, DEFAULT_TOL)
+            return self._saddle(smoothing).inverse_diagonal()
         return solver.inverse_diagonal() * (1 if scale is None else scale**2)

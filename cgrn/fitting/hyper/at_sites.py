@@ -13,6 +13,7 @@ from cgrn.model.network import Network
 
 BLOCK = 2000  # sites in a block, when candidates' leave-one-out errors are compared
 GROWTH = 2.0  # of the number of greedy centres, from one fit to the next
+_TREND_BONUS = 1.02  # a trend extrapolates better, so it wins a near tie
 _SMALL = 700  # up to this many sites, every kernel is tuned on all of them
 
 
@@ -51,12 +52,25 @@ def _unmixed(contest: Contest, choices: Choices, blocks: int) -> Candidate[Geome
     starts = [Geometry(kernel, metric, W) for kernel in choices.kernels for metric in metrics]
     effort = Effort(_SMALL if n <= _SMALL else 400, 2 * blocks, 30)
     field = tune(contest, starts, table, effort)
-    # Twice Akaike's price: at the single one, pure noise would often win its scales.
-    field.sort(key=lambda entry: entry[1] * _optimism(entry[0], n) ** 2)
+
+    def merit(entry: tuple[Geometry, float]) -> float:
+        # Twice Akaike's price: at the single one, pure noise would often win its scales.
+        return entry[1] * _optimism(entry[0], n) ** 2 / _TREND_BONUS ** entry[0].has_trend
+
+    leader = min(field, key=merit)[0]
+    has_room = min(n, 5 * (choices.n_centers or n)) > 10 * (n_inputs + 1)
+    if has_room and not (leader.degree or choices.rank):
+        field += tune(
+            contest, [Geometry(leader.kernel, leader.metric, W, has_trend=True)], table, effort
+        )
+    field.sort(key=merit)
     if n <= _SMALL:
         return enter_exact(contest, "tuning", field[0][0], BLOCK)
-    effort = Effort(n if n <= 1400 else 1000, blocks, 12)
-    field = tune(contest, [geometry for geometry, _ in field[:2]], table, effort)
+    # The runner-up is the best with another kernel, since small blocks may misjudge smoothness.
+    others = [geometry for geometry, _ in field if geometry.kernel != field[0][0].kernel]
+    field = tune(
+        contest, [field[0][0], *others[:1]], table, Effort(n if n <= 1400 else 1000, blocks, 12)
+    )
     finalists = [enter_exact(contest, "tuning", geometry, BLOCK) for geometry, _ in field]
     return min(finalists, key=lambda candidate: candidate.estimate.mean())
 
@@ -83,7 +97,7 @@ def enter_exact(
 def enter_greedy(contest: Contest, geometry: Geometry, count: int) -> Candidate[Geometry]:
     """Enter the geometry with centres at this many sites."""
     samples = Samples(*contest.training, same_units=True)
-    null_space = samples.null_space(geometry.kernel.default_degree)
+    null_space = samples.null_space(geometry.degree)
     build = partial(Network, domain=samples.domain)
     problem = Problem(geometry.kernel, samples, null_space, "auto", None, build)
     network = problem.greedy_to(geometry.W, count, GROWTH).network

@@ -14,6 +14,8 @@ from cgrn.fitting.hyper.table import Table
 from cgrn.model.kernels import Kernel
 
 _MOST_ROWS, _MOST_HELD_OUT = 100_000, 10_000
+_CHOICES = 10
+_LEAST_HELD_OUT = 20  # for a challenger to be believed
 # What a model of half the size may add to the mean squared error.
 PRICE_OF_SIZE = 1.02
 
@@ -42,7 +44,13 @@ class Geometry:
     metric: str
     W: Array
     smoothing: float = 0.01
+    has_trend: bool = False  # a linear polynomial, where the kernel needs less
     n_centers: int | None = None
+
+    @property
+    def degree(self) -> int:
+        """The degree of the polynomial."""
+        return max(self.kernel.default_degree, self.has_trend)
 
 
 class Batch(NamedTuple):
@@ -122,6 +130,7 @@ class Contest:
         self.n_held_out = min(max(n // 10, min(n // 5, 300), 1), _MOST_HELD_OUT)
         self.held_out = self.table.take(np.arange(self.n_held_out))
         self.training = self.table.take(np.arange(min(self.n_held_out, n - 1), n))
+        self.gaps = _gaps(self.table.x)
         self.history: list[Step] = []
         self._start, self._max_time = time.perf_counter(), max_time or np.inf
 
@@ -139,9 +148,16 @@ class Contest:
         return (item for i, item in enumerate(items) if i == 0 or self.seconds_left > 0)
 
     def enter(
-        self, stage: str, model: Model, n_centers: int, errors: Array, inflation: float = 1
+        self,
+        stage: str,
+        model: Model,
+        n_centers: int,
+        errors: Array,
+        inflation: float | None = None,
     ) -> Candidate[Model]:
         """Record a model by its errors at the table's first rows: the held-out ones at least."""
+        # Stopping early and picking a winner flatter the held-out rows, as a few parameters would.
+        inflation = inflation or float(np.exp(min(_CHOICES / len(errors), 2)))
         weights = self.table.weights[: len(errors), None]
         squares = weights * errors**2 / weights.mean()
         losses = squares[: self.n_held_out].mean(axis=1)
@@ -154,6 +170,12 @@ class Contest:
         return candidate
 
 
+def _gaps(x: Array) -> Array:
+    """Return the usual distance between the levels of each input; 0 for one of only two."""
+    steps = (np.diff(np.unique(column)) for column in x.T)
+    return np.array([np.median(step) if len(step) > 1 else 0 for step in steps])
+
+
 def winner(
     holder: Candidate[Model], challenger: Candidate[Other]
 ) -> Candidate[Model] | Candidate[Other]:
@@ -163,4 +185,4 @@ def winner(
     n = len(gains)
     # A few rows have heavy tails, so they must show two standard errors; many need show less.
     margin = min(2, 15 / np.sqrt(n)) * gains.std() / np.sqrt(n)
-    return challenger if gains.mean() > margin else holder
+    return challenger if n >= _LEAST_HELD_OUT and gains.mean() > margin else holder

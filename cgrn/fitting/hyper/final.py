@@ -43,15 +43,18 @@ class Finisher:
         model = self._model
         if isinstance(model, Units):
             basis = Basis(model.kernel, self._frame.origin, self._W, model.centers)
-            return ReducedFit(basis, samples, samples.null_space(0), "auto", None, build)
+            # With rows to spare a trend costs nothing, unless it sees what W is meant to ignore.
+            rank, n_inputs = model.W.shape
+            degree = int(rank == n_inputs and len(samples.sites.points) >= 50 * n_inputs)
+            return ReducedFit(basis, samples, samples.null_space(degree), "auto", None, build)
 
-        null_space = samples.null_space(model.kernel.default_degree)
+        null_space = samples.null_space(model.degree)
         problem = Problem(model.kernel, samples, null_space, "auto", None, build)
         if model.n_centers is not None:
             return problem.greedy_to(self._W, model.n_centers, GROWTH)
         fit = self._solve_exactly(problem, model.smoothing * self._frame.weight)
         most = min(len(samples.sites.points) // 2, _MOST_THINNED)
-        if may_thin and most > 2 * null_space.values.shape[1] + 2:
+        if may_thin and not samples.is_replicated and most > 2 * null_space.values.shape[1] + 2:
             with suppress(IllConditioned):
                 for smaller in replace(problem, smoothing=fit.smoothing).greedy(
                     self._W, most, GROWTH
@@ -61,11 +64,14 @@ class Finisher:
         return fit
 
     def _solve_exactly(self, problem: Problem, smoothing: float) -> Fit:
-        """Use the tuned smoothing, unless several outputs each need their own, or float64 more."""
-        if problem.samples.sites.values.shape[1] == 1:
+        """Use the tuned smoothing, unless there is better evidence, or float64 needs more."""
+        n_outputs = problem.samples.sites.values.shape[1]
+        attempts: list[Array | str] = ["auto"] * (n_outputs > 1 or problem.samples.is_replicated)
+        *attempts, last = attempts + [np.full(n_outputs, smoothing * 30.0**k) for k in range(6)]
+        for attempt in attempts:
             with suppress(IllConditioned):
-                return replace(problem, smoothing=np.array([smoothing])).exact(self._W)
-        return problem.exact(self._W)
+                return replace(problem, smoothing=attempt).exact(self._W)
+        return replace(problem, smoothing=last).exact(self._W)
 
 
 def _probes(samples: Samples, frame: Frame) -> Array:

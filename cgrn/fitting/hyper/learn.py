@@ -43,13 +43,20 @@ def learn(
     choices: Choices,
     random: np.random.RandomState,
     build: Builder,
+    drop_faint: bool,
 ) -> Learned:
     """Search on the bulk of the rows, then solve on all of them that do no harm."""
 
     def prepare(rows: Indices | slice) -> Samples:
         kept = None if weights is None else weights[rows]
         return Samples(
-            points[rows], values[rows], kept, same_units=choices.same_units, view=choices.view
+            points[rows],
+            values[rows],
+            kept,
+            same_units=choices.same_units,
+            view=choices.view,
+            may_be_noisy=True,
+            drop_faint=drop_faint,
         )
 
     far = far_rows(points, weights, _FAR)
@@ -75,10 +82,10 @@ def learn(
             whole = solve(prepare(slice(None)))
             if finisher.departure(whole.network, fit.network) <= _HARMLESS:
                 fit, far = whole, far[:0]
-    if bulk.scatter is not None:  # a new row is one reading, not the mean of several
-        total = len(table.x) * frame.weight
-        within = np.linalg.norm(bulk.scatter.deviations / frame.units, axis=0) / np.sqrt(total)
-        error = np.hypot(error, within * frame.units)
+    if bulk.is_replicated:  # a new row is likely to be one more reading at a known site
+        residuals = np.nan_to_num(fit.loo_residuals()) / frame.units
+        kept = None if weights is None else np.delete(weights, far)
+        error = np.sqrt(np.average(residuals**2, axis=0, weights=kept)) * frame.units
     relevance = _relevance(fit.network, bulk.sites.points, frame.units, random)
     return Learned(fit, best.model.metric, error, relevance, contest.history, far)
 

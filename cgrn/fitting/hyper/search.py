@@ -69,7 +69,8 @@ def _challenge_at_sites(contest: Contest, choices: Choices, moving: Candidate[Un
     kernels = [
         kernel
         for kernel in choices.kernels
-        if 2 * n_monomials(kernel, contest.table.x.shape[1]) <= min(n, count or n, 300)
+        if 2 * n_monomials(kernel.default_degree, contest.table.x.shape[1])
+        <= min(n, count or n, 300)
         # A polynomial in x would see what a rectangular W is meant to ignore.
         and not (choices.rank and kernel.min_degree > 0)
     ]

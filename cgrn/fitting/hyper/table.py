@@ -7,6 +7,7 @@ import numpy as np
 from cgrn._native.matrices import project
 from cgrn._native.types import Array, Indices
 from cgrn.fitting.data.metrics import spreads
+from cgrn.fitting.data.outliers import bulk
 from cgrn.fitting.data.samples import Samples, compose
 
 # Hundreds of stochastic steps would blow rounding up into different models. On a grid this coarse,
@@ -46,7 +47,8 @@ def standardize(samples: Samples, same_units: bool) -> tuple[Table, Frame]:
     origin, W = samples.domain.anchor, samples.view
     if W is None:
         origin = origin + (sites.points - origin).mean(axis=0)
-        deviations = spreads(sites.points)
+        widths = [np.ptp(bulk(column) or [0, np.inf]) for column in sites.points.T]
+        deviations = np.minimum(spreads(sites.points), widths)
         if same_units:
             deviations[:] = deviations.max()
         W = np.divide(1, deviations, out=np.zeros_like(origin), where=samples.varies)
@@ -55,10 +57,9 @@ def standardize(samples: Samples, same_units: bool) -> tuple[Table, Frame]:
         if not samples.varies.all():
             W = (np.diag(W) if W.ndim == 1 else W)[samples.varies if samples.varies.any() else [0]]
     weights = np.ones(len(sites.points)) if sites.weights is None else sites.weights
-    units = spreads(sites.values)
-    frame = Frame(
-        origin, W, sites.values.mean(axis=0), np.where(units > 0, units, 1), weights.mean()
-    )
+    mean = sites.values[0] + np.average(sites.values - sites.values[0], axis=0, weights=weights)
+    units = np.hypot.reduce((sites.values - mean) * np.sqrt(weights / weights.sum())[:, None])
+    frame = Frame(origin, W, mean, np.where(units > 0, units, 1), weights.mean())
     x, y = project(sites.points, origin, W), (sites.values - frame.mean) / frame.units
     x, y = (np.rint(column / _GRID) * _GRID for column in (x, y))
     return Table(x, y, (weights / frame.weight).astype(np.float32).astype(np.float64)), frame

@@ -26,13 +26,16 @@ from cgrn.fitting.blas_threads import serial_blas
 from cgrn.fitting.exact._projected import Cholesky
 from cgrn.fitting.hyper.contest import Contest, Geometry
 from cgrn.fitting.hyper.table import Table
-from cgrn.model.kernels import Kernel
 
 _LOG_SMOOTHING = (np.log(1e-12), np.log(1e3))
 # Priors, in units of minus twice a log likelihood, on a log scale or an entry of a factor.
 _PRIORS = {"fixed": 0.0, "scalar": 0.1, "diagonal": 0.5, "full": 10.0}
 # With fewer rows than this for each parameter, the likelihood outweighs the leave-one-out error.
-_ROWS_A_PARAMETER = 15
+_ROWS_A_PARAMETER, _LEAST_CAUTION = 15, 0.1
+# On a grid, a site can be predicted along its own line by a kernel that reaches no other, and is
+# useless between them. So errors below _EXACT leave the choice to the likelihood, and a kernel pays
+# for being narrower than the gaps between an input's levels.
+_EXACT, _NARROWEST, _NARROWNESS = 1e-3, 1.0, 1.0
 
 
 class Effort(NamedTuple):
@@ -43,9 +46,9 @@ class Effort(NamedTuple):
     trials: int
 
 
-def n_monomials(kernel: Kernel, n_inputs: int) -> int:
-    """Return the size of the polynomial that goes with a kernel."""
-    return comb(n_inputs + kernel.default_degree, n_inputs)
+def n_monomials(degree: int, n_inputs: int) -> int:
+    """Return the size of a polynomial."""
+    return comb(n_inputs + degree, n_inputs)
 
 
 def partition(table: Table, W: Array, most_rows: int) -> list[Indices]:
@@ -61,7 +64,7 @@ def _factored(geometry: Geometry, table: Table) -> tuple[Cholesky, Array, Array]
     """Return the solver for the weighted system, its matrix, and c; or None if that breaks down."""
     roots = np.sqrt(table.weights)
     matrix = kernel_triangle(geometry.kernel, table.mapped(geometry.W), roots)
-    polynomials = monomials(table.x, n_monomials(geometry.kernel, table.x.shape[1]))
+    polynomials = monomials(table.x, n_monomials(geometry.degree, table.x.shape[1]))
     solver = Cholesky(matrix, polynomials * roots[:, None])
     if not solver.factor(geometry.smoothing):
         return None
@@ -103,7 +106,7 @@ def score_block(geometry: Geometry, table: Table, caution: float) -> Score | Non
     np.fill_diagonal(B, diagonal := np.maximum(matrix.diagonal(), 1e-100))
     errors = c / diagonal[:, None]
     squares = np.square(errors).sum(axis=1)
-    total = squares.sum() + 1e-30
+    total = squares.sum() + c.size * _EXACT**2
 
     # Since dB = -B dA B, the derivative by the matrix A is a symmetric part, plus left c'.
     share = 2 * (1 - caution) * n / total
@@ -123,7 +126,7 @@ def score_block(geometry: Geometry, table: Table, caution: float) -> Score | Non
         *kernel_gradients(kernel, z, z, left * roots, np.ascontiguousarray((c * roots).T))
     )
     value = (1 - caution) * n * np.log(total) + caution * likelihood
-    return Score(value, product(by_z.T, table.x), by_smoothing, total)
+    return Score(value, product(by_z.T, table.x), by_smoothing, squares.sum())
 
 
 class _Parameters:
@@ -153,6 +156,13 @@ class _Parameters:
         return np.append(by_smoothing * geometry.smoothing, by_change)
 
 
+def _narrowness(geometry: Geometry, gaps: Array) -> tuple[float, Array]:
+    """Return the penalty for not reaching from one level to the next, and its gradient by W."""
+    lengths = np.linalg.norm(geometry.W, axis=0) + 1e-100
+    excess = np.log(np.maximum(lengths * gaps / _NARROWEST, 1)) * geometry.kernel.has_width
+    return _NARROWNESS * np.sum(excess**2), 2 * _NARROWNESS * excess * geometry.W / lengths**2
+
+
 def _tune_one(
     contest: Contest, start: Geometry, table: Table, effort: Effort
 ) -> tuple[Geometry, float]:
@@ -161,7 +171,9 @@ def _tune_one(
     picked = np.unique(np.linspace(0, len(blocks) - 1, effort.blocks).round().astype(int))
     tables, parameters = [table.take(blocks[i]) for i in picked], _Parameters(start)
     n, prior = sum(len(block.x) for block in tables), _PRIORS[start.metric]
-    caution = 1 / (1 + (n / (_ROWS_A_PARAMETER * len(parameters.initial))) ** 2)
+    caution = max(
+        1 / (1 + (n / (_ROWS_A_PARAMETER * len(parameters.initial))) ** 2), _LEAST_CAUTION
+    )
     best, trials = (np.inf, start, np.inf), 0
 
     def objective(vector: Array) -> tuple[float, Array]:
@@ -177,10 +189,11 @@ def _tune_one(
             return 100.0, np.zeros_like(vector)
         score = Score._make(map(sum, zip(*parts, strict=True)))
         change = np.append(0, vector[1:])
-        value = (score.value + prior * np.sum(change**2)) / n
+        narrowness, by_W = _narrowness(geometry, contest.gaps)
+        value = (score.value + prior * np.sum(change**2)) / n + narrowness
         if value < best[0]:
             best = value, geometry, score.squares / (n * table.y.shape[1])
-        gradient = parameters.gradient(geometry, score.by_W, score.by_smoothing)
+        gradient = parameters.gradient(geometry, score.by_W + n * by_W, score.by_smoothing)
         return value, (gradient + 2 * prior * change) / n
 
     bounds = [_LOG_SMOOTHING] + [(-8.0, 8.0)] * (len(parameters.initial) - 1)

@@ -28,7 +28,7 @@ class Spectrum(Criteria):
         self, basis: Basis, weighted: Weighted, scatter: Scatter | None, whiten_first: bool
     ) -> None:
         n, k = weighted.Q.shape
-        super().__init__(1, n - k, abs(weighted.rest).max(axis=0), scatter)
+        super().__init__(1, n - k, np.hypot.reduce(weighted.rest), scatter)
         self.rest = weighted.rest / self.units
         sums = accumulate(basis, weighted, self.rest, whiten_first)
         strengths, self.vectors = linalg.eigh(

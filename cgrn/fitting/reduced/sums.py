@@ -16,6 +16,8 @@ from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.data.sites import Sites
 from cgrn.fitting.reduced.basis import Basis
 
+# A row this much heavier than most is pinned already; heavier, its rounding would drown the others.
+_HEAVIEST = 1e8
 _BLOCK_NUMBERS, _WAVE_NUMBERS = 1 << 20, 1 << 26  # in one block, and in all that run at once
 
 
@@ -26,11 +28,16 @@ class Weighted:
     """
 
     def __init__(self, sites: Sites, null_space: NullSpace) -> None:
+        sites = sites.tempered(0, _HEAVIEST)
         self.points = sites.points
         self.roots = None if sites.weights is None else np.sqrt(sites.weights)[:, None]
         Q, self.triangle = linalg.qr(self.scaled(null_space.values), mode="economic")
         self.Q = np.ascontiguousarray(Q)
-        self.trend, self.rest = self.split(self.scaled(sites.values))
+        # As in the exact solver, a constant goes first so that it leaves no rounding behind.
+        first = sites.values[:1] * (null_space.degree >= 0)
+        self.trend, self.rest = self.split(self.scaled(sites.values - first))
+        if null_space.degree >= 0:
+            self.trend[:1] += self.triangle[0, 0] * first
 
     def scaled(self, table: Array) -> Array:
         """Return the rows times the roots of the weights."""
