@@ -13,6 +13,7 @@ import numpy as np
 
 from cgrn._native.evaluator import FORMAT_VERSION, HEADER_SIZE, Evaluator
 from cgrn._native.types import Array
+from cgrn._native.words import record
 from cgrn.model.kernels import BY_CODE, get_kernel
 from cgrn.model.parts import Domain, Polynomial, RadialTerm
 
@@ -20,7 +21,7 @@ OUTSIDE = ("extrapolate", "clamp", "nan")
 
 _SIGNATURE = b"\x89CGRN\r\n\x1a"
 _FLOAT = np.dtype("<f8")
-_TAGGED = [struct.Struct(f"<8s{count}Q").pack for count in range(7)]
+_HEADER = struct.Struct("<8sQQ")
 _NO_CHECKSUM = bytes(8)
 
 
@@ -33,11 +34,6 @@ class Parts(NamedTuple):
     outside: str
 
 
-def _record(tag: bytes, counts: tuple[int, ...], *arrays: Array) -> bytes:
-    numbers = b"".join([np.ascontiguousarray(array, _FLOAT).data for array in arrays])
-    return _TAGGED[1 + len(counts)](tag, 8 * len(counts) + len(numbers), *counts) + numbers
-
-
 def _names(tag: bytes, names: Sequence[str] | None, count: int) -> bytes:
     if names is None:
         return b""
@@ -47,7 +43,7 @@ def _names(tag: bytes, names: Sequence[str] | None, count: int) -> bytes:
         raise ValueError(f"Names must be strings with no NUL character; got {names!r}.")
     text = "".join(name + "\0" for name in names).encode()
     text += bytes(-len(text) % 8)
-    return _TAGGED[1](tag, len(text)) + text
+    return struct.pack("<8sQ", tag, len(text)) + text
 
 
 def encode(
@@ -65,9 +61,9 @@ def encode(
     degree, shift, W, coefficients = polynomial
     n_inputs, n_outputs = len(shift), coefficients.shape[1]
     records = [
-        _record(b"NETWORK ", (n_inputs, n_outputs, is_scalar, OUTSIDE.index(outside))),
-        _record(b"DOMAIN  ", (len(domain.normals),), *domain),
-        _record(b"POLYNOM ", (degree, W.ndim - 1, len(W)), shift, W, coefficients),
+        record(b"NETWORK ", (n_inputs, n_outputs, is_scalar, OUTSIDE.index(outside))),
+        record(b"DOMAIN  ", (len(domain.normals),), *domain),
+        record(b"POLYNOM ", (degree, W.ndim - 1, len(W)), shift, W, coefficients),
         _names(b"INPUTS  ", input_names, n_inputs),
         _names(b"OUTPUTS ", output_names, n_outputs),
     ]
@@ -76,9 +72,9 @@ def encode(
             raise ValueError("A term needs a coefficient for each centre and output.")
         kernel = get_kernel(name)
         counts = (kernel.family, kernel.order, len(centers), W.ndim - 1, len(W))
-        records.append(_record(b"RADIAL  ", counts, origin, W, centers, coefficients))
+        records.append(record(b"RADIAL  ", counts, origin, W, centers, coefficients))
     length = HEADER_SIZE + sum(map(len, records)) + len(_NO_CHECKSUM)
-    return b"".join([_TAGGED[2](_SIGNATURE, FORMAT_VERSION, length), *records, _NO_CHECKSUM])
+    return b"".join([_HEADER.pack(_SIGNATURE, FORMAT_VERSION, length), *records, _NO_CHECKSUM])
 
 
 def seal(file: bytes) -> bytes:

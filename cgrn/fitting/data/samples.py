@@ -81,8 +81,9 @@ class Samples:
             seen_box = Box(*bounding_box(seen, True))
         scales = seen_box.scales
         if same_units:
-            common = max(min(filter(None, scales.tolist()), default=0), 2 / extent)
-            scales = np.sign(scales) * common
+            each = scales.tolist()
+            common = max(min(filter(None, each), default=0), 2 / extent)
+            scales = np.array([common * bool(scale) for scale in each])
         self._scales = box.scales
         self.grouping = group_rows(seen, seen_box.middle, scales)
         self.sites = merge(self.grouping, points, values, weights)

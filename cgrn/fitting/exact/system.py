@@ -126,7 +126,8 @@ class System:
     def solution(self, c: Array, d: Array, values: Array, build: Builder) -> Solution | None:
         """Return the solution from the coefficients for `series`, or None if they overflowed."""
         if self.null_space.degree >= 0:
-            d[:, 0] += values[0]
+            constants = d[:, 0]
+            constants += values[0]
         is_finite = first_bad_row(c) < 0 and first_bad_row(d) < 0
         return Solution(self.network(c, d, build), c, d) if is_finite else None
 

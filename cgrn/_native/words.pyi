@@ -1,0 +1,3 @@
+from cgrn._native.types import Array
+
+def record(tag: bytes, counts: tuple[int, ...], *arrays: Array) -> bytes: ...
