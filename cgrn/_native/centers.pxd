@@ -16,3 +16,7 @@ cdef inline object pack(object t, c.cgrn_centers *centers):
     c.cgrn_pack(m, rank, numbers(t, m * rank), on_cache_line(room))
     centers[0] = c.cgrn_centers(m, rank, on_cache_line(room))
     return room
+
+
+cdef inline c.cgrn_kernel as_kernel(object kernel) except *:
+    return c.cgrn_kernel(kernel.family, kernel.order, kernel.kind)

@@ -4,7 +4,7 @@ cimport numpy as cnp
 
 from cgrn._native cimport src_c as c
 from cgrn._native.buffers cimport data, extent, new_matrix, numbers
-from cgrn._native.centers cimport on_cache_line, pack
+from cgrn._native.centers cimport as_kernel, on_cache_line, pack
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def kernel_gradients(kernel, z, t, left, right=None):
     """
     cdef c.cgrn_centers centers
     _panels = pack(t, &centers)
-    cdef c.cgrn_kernel radial = c.cgrn_kernel(kernel.family, kernel.order)
+    cdef c.cgrn_kernel radial = as_kernel(kernel)
     cdef Py_ssize_t n = extent(z, 0), m = centers.count, rank = centers.rank
     cdef Py_ssize_t inner = m if right is None else extent(right, 0)
     cdef const double *points = numbers(z, n * rank)

@@ -4,7 +4,7 @@ cimport numpy as cnp
 
 from cgrn._native cimport src_c as c
 from cgrn._native.buffers cimport data, extent, new_matrix, numbers
-from cgrn._native.centers cimport pack
+from cgrn._native.centers cimport as_kernel, pack
 
 from cgrn._native.threads import for_ranges
 
@@ -15,7 +15,7 @@ def project(x, origin, W):
     """Return W (x - origin) for each row of x. A one-dimensional W is a diagonal."""
     cdef Py_ssize_t n = extent(x, 0), d = extent(x, 1)
     cdef c.cgrn_affine affine
-    affine.n_inputs = d
+    affine.n_inputs, affine.n_leading, affine.n_trailing = d, 0, 0
     affine.rank = extent(W, 0)
     affine.dense = cnp.PyArray_NDIM(<cnp.ndarray>W) == 2
     affine.origin = numbers(origin, d)
@@ -82,7 +82,7 @@ cdef class Fill:
 
 cdef Fill kernel_fill(kernel):
     cdef Fill fill = Fill.__new__(Fill)
-    fill.kernel = c.cgrn_kernel(kernel.family, kernel.order)
+    fill.kernel = as_kernel(kernel)
     return fill
 
 

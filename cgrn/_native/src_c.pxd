@@ -13,10 +13,10 @@ cdef extern from "runtime/network.h" nogil:
         CGRN_ERROR_MEMORY
 
     ctypedef struct cgrn_kernel:
-        size_t family, order
+        size_t family, order, kind
 
     ctypedef struct cgrn_map:
-        size_t rank, dense, origin, matrix
+        size_t rank, dense, origin, matrix, n_leading, n_trailing
 
     ctypedef struct cgrn_domain:
         size_t lower, upper, anchor, n_normals, normals
@@ -96,6 +96,7 @@ cdef extern from "fitting/matrices.h" nogil:
         size_t n_inputs, rank, dense
         const double *origin
         const double *matrix
+        size_t n_leading, n_trailing
 
     ctypedef struct cgrn_centers:
         size_t count, rank

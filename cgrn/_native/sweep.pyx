@@ -5,6 +5,7 @@ from cpython.time cimport monotonic
 
 from cgrn._native cimport src_c as c
 from cgrn._native.buffers cimport data, extent, new_matrix, numbers
+from cgrn._native.centers cimport as_kernel
 from cgrn._native.signals cimport poll_signals
 
 cnp.import_array()
@@ -24,7 +25,7 @@ def sweep(kernel, u, y, weights, centers, coefficients, move_centers, metric, n_
     if not (n and q and 0 < rank <= width):
         raise ValueError(f"Cannot backfit {n} samples of {q} outputs on {rank} of {width} axes.")
     cdef c.cgrn_backfit problem = c.cgrn_backfit(
-        kernel=c.cgrn_kernel(kernel.family, kernel.order),
+        kernel=as_kernel(kernel),
         n_samples=n,
         width=width,
         rank=rank,

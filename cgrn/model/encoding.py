@@ -14,12 +14,13 @@ import numpy as np
 from cgrn._native.evaluator import FORMAT_VERSION, HEADER_SIZE, Evaluator
 from cgrn._native.types import Array
 from cgrn._native.words import record
-from cgrn.model.kernels import BY_CODE, get_kernel
-from cgrn.model.parts import Domain, Polynomial, RadialTerm
+from cgrn.model.kernels import BY_CODE, SPLINE, UNITS, get_kernel
+from cgrn.model.parts import TERMS, Domain, Polynomial, Term
 
 OUTSIDE = ("extrapolate", "clamp", "nan")
 
 _SIGNATURE = b"\x89CGRN\r\n\x1a"
+_TAGS = (b"RADIAL  ", b"TENSOR  ", b"UNITS   ", b"SPLINE  ")
 _FLOAT = np.dtype("<f8")
 _HEADER = struct.Struct("<8sQQ")
 _NO_CHECKSUM = bytes(8)
@@ -29,9 +30,13 @@ class Parts(NamedTuple):
     """What `decode` finds."""
 
     polynomial: Polynomial
-    terms: tuple[RadialTerm, ...]
+    terms: tuple[Term, ...]
     domain: Domain
     outside: str
+
+
+def _n_coefficients(kind: int, n_centers: int) -> int:
+    return 4 * (n_centers + 1) if kind == SPLINE else n_centers
 
 
 def _names(tag: bytes, names: Sequence[str] | None, count: int) -> bytes:
@@ -48,7 +53,7 @@ def _names(tag: bytes, names: Sequence[str] | None, count: int) -> bytes:
 
 def encode(
     polynomial: Polynomial,
-    terms: Sequence[RadialTerm],
+    terms: Sequence[Term],
     domain: Domain,
     is_scalar: bool,
     outside: str,
@@ -67,12 +72,14 @@ def encode(
         _names(b"INPUTS  ", input_names, n_inputs),
         _names(b"OUTPUTS ", output_names, n_outputs),
     ]
-    for name, origin, W, centers, coefficients in terms:
-        if coefficients.shape != (len(centers), n_outputs):
+    for term in terms:
+        name, origin, W, centers, coefficients = term
+        kind = TERMS.index(type(term))
+        if coefficients.shape != (_n_coefficients(kind, len(centers)), n_outputs):
             raise ValueError("A term needs a coefficient for each centre and output.")
-        kernel = get_kernel(name)
+        kernel = get_kernel(name, kind)
         counts = (kernel.family, kernel.order, len(centers), W.ndim - 1, len(W))
-        records.append(record(b"RADIAL  ", counts, origin, W, centers, coefficients))
+        records.append(record(_TAGS[kind], counts, origin, W, centers, coefficients))
     length = HEADER_SIZE + sum(map(len, records)) + len(_NO_CHECKSUM)
     return b"".join([_HEADER.pack(_SIGNATURE, FORMAT_VERSION, length), *records, _NO_CHECKSUM])
 
@@ -96,12 +103,14 @@ def decode(network: Evaluator) -> Parts:
         shape = (stored["rank"], d) if stored["dense"] else (d,)
         return array(stored["origin"], d), array(stored["matrix"], *shape)
 
-    def radial(term: dict[str, Any]) -> RadialTerm:
-        return RadialTerm(
-            BY_CODE[term["kernel"]["family"], term["kernel"]["order"]].name,
+    def read(term: dict[str, Any]) -> Term:
+        kernel, m = term["kernel"], term["n_centers"]
+        kind = kernel["kind"]
+        return TERMS[kind](
+            BY_CODE[kind, kernel["family"], kernel["order"]].name,
             *affine(term),
-            array(term["centers"], term["n_centers"], term["map"]["rank"]),
-            array(term["coefficients"], term["n_centers"], q),
+            array(term["centers"], m, term["map"]["rank"] + (kind == UNITS)),
+            array(term["coefficients"], _n_coefficients(kind, m), q),
         )
 
     polynomial, domain = layout["polynomial"], layout["domain"]
@@ -111,7 +120,7 @@ def decode(network: Evaluator) -> Parts:
             *affine(polynomial),
             array(polynomial["coefficients"], polynomial["n_monomials"], q),
         ),
-        tuple(map(radial, terms)),
+        tuple(map(read, terms)),
         Domain(
             array(domain["lower"], d),
             array(domain["upper"], d),

@@ -1,4 +1,4 @@
-"""The table of radial kernels. Their formulas are in src_c/runtime/kernels.h.
+"""The table of kernels. Their formulas are in kernels.h and units.h of src_c/runtime.
 
 Signs make each kernel matrix positive definite on coefficients that annihilate the polynomials
 of `min_degree`. The wrong sign would put poles at positive values of the smoothing.
@@ -10,6 +10,8 @@ from cgrn._native.evaluator import MAX_DEGREE
 
 # The values of cgrn_family.
 _ODD_POWER, _LOG_POWER = 0, 1
+# The values of cgrn_kind.
+RADIAL, TENSOR, UNITS, SPLINE = range(4)
 
 
 class Kernel(NamedTuple):
@@ -19,6 +21,7 @@ class Kernel(NamedTuple):
     family: int
     order: int = 0
     min_degree: int = -1
+    kind: int = RADIAL
 
     @property
     def default_degree(self) -> int:
@@ -28,7 +31,7 @@ class Kernel(NamedTuple):
     @property
     def has_width(self) -> bool:
         """False for splines, where a change of scale only amounts to a change of smoothing."""
-        return self.family > _LOG_POWER
+        return self.kind != RADIAL or self.family > _LOG_POWER
 
 
 def _spline(power: int, name: str) -> Kernel:
@@ -52,18 +55,30 @@ _NAMED = [
     Kernel("matern52", 8),
 ]
 _BY_NAME = {kernel.name: kernel for kernel in _NAMED} | _SPLINES
-BY_CODE = {(kernel.family, kernel.order): kernel for kernel in _BY_NAME.values()}
+UNIT_NAMES = ("gaussian", "sigmoid", "abs", "ramp", "linear_sigmoid", "bump")
+_BY_KIND = {
+    RADIAL: _BY_NAME,
+    TENSOR: {
+        kernel.name: kernel._replace(kind=TENSOR) for kernel in _NAMED if kernel.min_degree < 0
+    },
+    UNITS: {name: Kernel(name, family, kind=UNITS) for family, name in enumerate(UNIT_NAMES)},
+    SPLINE: {"spline": Kernel("spline", 0, kind=SPLINE)},
+}
+BY_CODE = {
+    (kernel.kind, kernel.family, kernel.order): kernel
+    for table in _BY_KIND.values()
+    for kernel in table.values()
+}
 
 
-def get_kernel(name: str) -> Kernel:
-    """Look a kernel up by its name, in any letter case."""
-    kernel = _BY_NAME.get(name.lower()) if isinstance(name, str) else None
+def get_kernel(name: str, kind: int = RADIAL) -> Kernel:
+    """Look a kernel up by its name, in any letter case, among those for one kind of term."""
+    table = _BY_KIND[kind]
+    kernel = table.get(name.lower()) if isinstance(name, str) else None
     if kernel is None:
-        names = ", ".join(repr(known.name) for known in _NAMED)
-        raise ValueError(
-            f"`kernel` must be one of {names}, or 'duchon_1' to 'duchon_{_MAX_POWER}'; "
-            f"got {name!r}."
-        )
+        names = ", ".join(repr(known) for known in table if known not in _SPLINES)
+        others = f", or 'duchon_1' to 'duchon_{_MAX_POWER}'" if kind == RADIAL else ""
+        raise ValueError(f"`kernel` must be one of {names}{others}; got {name!r}.")
     return kernel
 
 

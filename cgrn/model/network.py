@@ -16,7 +16,7 @@ from cgrn.model import encoding, queries
 from cgrn.model.export.checks import make_checks
 from cgrn.model.export.writer import write_c
 from cgrn.model.files import StrPath, write_atomically
-from cgrn.model.parts import Domain, Polynomial, RadialTerm
+from cgrn.model.parts import Domain, Polynomial, Term
 
 if TYPE_CHECKING:
     from scipy import LowLevelCallable
@@ -50,7 +50,7 @@ class Network(Evaluator):
     def __init__(
         self,
         polynomial: Polynomial,
-        terms: Sequence[RadialTerm],
+        terms: Sequence[Term],
         domain: Domain,
         *,
         is_scalar: bool = False,
@@ -122,7 +122,7 @@ class Network(Evaluator):
         return self._parts.polynomial
 
     @property
-    def terms(self) -> tuple[RadialTerm, ...]:
+    def terms(self) -> tuple[Term, ...]:
         """The terms, each with its kernel, metric, centres and coefficients."""
         return self._parts.terms
 
@@ -158,7 +158,7 @@ class Network(Evaluator):
         return queries.locate(self, queries.Query(self, x))[()]
 
     @property
-    def _summands(self) -> list[Polynomial | RadialTerm]:
+    def _summands(self) -> list[Polynomial | Term]:
         return [self.polynomial, *self.terms]
 
     @cached_property

@@ -36,7 +36,7 @@ struct cgrn_sweep {
     double *pool;                                  /* holds all of them */
 };
 
-#define CGRN_TEMPLATE "../fitting/units.h"
+#define CGRN_TEMPLATE "../fitting/backfit_loops.h"
 #include "../vector/each_isa.h"
 
 static void cgrn_copy(double *to, const double *from, size_t count) {

@@ -1,11 +1,13 @@
 #include "matrices.h"
 #include "../runtime/domain.h"
 #include "../runtime/polynomial.h"
+#include "../runtime/spline.h"
 
 typedef struct {
     void (*project)(const cgrn_affine *, const double *, double *);
     void (*kernel)(cgrn_kernel, const cgrn_centers *, const double *, size_t, double *);
     void (*distance)(const cgrn_centers *, const double *, double *);
+    void (*units)(cgrn_kernel, const cgrn_centers *, const double *, double *);
 } cgrn_row_routines;
 
 #define CGRN_TEMPLATE "../fitting/rows.h"
@@ -56,6 +58,14 @@ void cgrn_kernel_triangle(cgrn_kernel kernel, const cgrn_centers *centers, const
     }
 }
 
+void cgrn_unit_rows(cgrn_kernel kernel, const cgrn_centers *units, size_t n, const double *x,
+                    double *out) {
+    const cgrn_row_routines *rows = cgrn_rows();
+    for (size_t i = 0; i < n; i++)
+        rows->units(kernel, units, x + i * (units->rank - 1),
+                    out + 3 * i * cgrn_packed_size(units->count, 1));
+}
+
 void cgrn_monomial_rows(size_t rank, size_t count, size_t n, const double *u, double *out) {
     for (size_t i = 0; i < n; i++)
         cgrn_monomial_values(rank, count, u + i * rank, out + i * count);
@@ -64,7 +74,7 @@ void cgrn_monomial_rows(size_t rank, size_t count, size_t n, const double *u, do
 size_t cgrn_basis_size(const cgrn_network *network) {
     size_t size = network->layout.polynomial.n_monomials;
     for (size_t t = 0; t < network->layout.n_terms; t++)
-        size += network->terms[t].n_centers;
+        size += cgrn_n_coefficients(network->terms + t);
     return size;
 }
 
@@ -78,12 +88,19 @@ static void cgrn_basis_row(const cgrn_network *network, const double *x, double 
     row += polynomial->n_monomials;
     for (size_t t = 0; t < network->layout.n_terms; t++) {
         const cgrn_term *term = network->terms + t;
-        const cgrn_centers centers = {term->n_centers, term->map.rank,
+        const cgrn_centers centers = {term->n_centers, cgrn_width(term),
                                       network->numbers + term->centers};
         map = cgrn_locate(network, &term->map);
         rows->project(&map, x, z);
-        rows->kernel(term->kernel, &centers, z, 0, row);
-        row += term->n_centers;
+        if (term->kernel.kind == CGRN_SPLINE) {
+            double u;
+            cgrn_fill(row, cgrn_n_coefficients(term), 0);
+            const size_t piece = cgrn_find_piece(network, term, z[0], &u);
+            cgrn_monomial_values(1, 4, &u, row + 4 * piece);
+        } else {
+            rows->kernel(term->kernel, &centers, z, 0, row);
+        }
+        row += cgrn_n_coefficients(term);
     }
 }
 

@@ -32,6 +32,10 @@ void cgrn_kernel_rows(cgrn_kernel kernel, const cgrn_centers *centers, size_t n,
 void cgrn_kernel_triangle(cgrn_kernel kernel, const cgrn_centers *centers, const double *z,
                           const double *scale, size_t first, size_t last, double *matrix);
 
+/* out[n][3][padded units] = G, G' and G'' at w . x - t, for x[n][rank - 1] and units (w, t) */
+void cgrn_unit_rows(cgrn_kernel kernel, const cgrn_centers *units, size_t n, const double *x,
+                    double *out);
+
 /* out[n][count] = the first `count` monomials at u[n][rank] */
 void cgrn_monomial_rows(size_t rank, size_t count, size_t n, const double *u, double *out);
 

@@ -27,4 +27,12 @@ CGRN_ROUTINE void ISA(distance_row)(const cgrn_centers *centers, const double *z
     }
 }
 
-static const cgrn_row_routines ISA(rows) = {ISA(project_row), ISA(kernel_row), ISA(distance_row)};
+CGRN_ROUTINE void ISA(unit_row)(cgrn_kernel kernel, const cgrn_centers *units, const double *x,
+                                double *jets) {
+    const size_t padded = cgrn_packed_size(units->count, 1);
+    ISA(store_units)(2, kernel, units->rank, x, units->panels, units->count, jets, jets + padded,
+                     jets + 2 * padded);
+}
+
+static const cgrn_row_routines ISA(rows) = {ISA(project_row), ISA(kernel_row), ISA(distance_row),
+                                            ISA(unit_row)};

@@ -42,11 +42,16 @@ static void cgrn_move_map(cgrn_pool *pool, cgrn_map *map, size_t n_inputs) {
     cgrn_move(pool, &map->matrix, (map->dense ? map->rank : 1) * n_inputs);
 }
 
-static void cgrn_move_radial(cgrn_pool *pool, cgrn_term *term, const cgrn_layout *layout) {
+static void cgrn_move_term(cgrn_pool *pool, cgrn_term *term, const cgrn_layout *layout) {
     const size_t m = term->n_centers, padded = CGRN_ROUND_UP(m, CGRN_PANEL);
-    const size_t rank = term->map.rank, q = layout->n_outputs;
+    const size_t rank = cgrn_width(term), q = layout->n_outputs;
     const size_t centers = term->centers, coefficients = term->coefficients;
     cgrn_move_map(pool, &term->map, layout->n_inputs);
+    if (term->kernel.kind == CGRN_SPLINE) {
+        cgrn_move(pool, &term->centers, m);
+        cgrn_move(pool, &term->coefficients, cgrn_n_coefficients(term) * q);
+        return;
+    }
     term->centers = cgrn_reserve(pool, padded * rank);
     term->coefficients = cgrn_reserve(pool, padded * q);
     if (!pool->numbers) return;
@@ -75,7 +80,7 @@ static void cgrn_move_all(cgrn_pool *pool, cgrn_layout *layout, cgrn_term *terms
     cgrn_move(pool, &polynomial->coefficients, polynomial->n_monomials * layout->n_outputs);
     for (size_t t = 0; t < layout->n_terms; t++) {
         cgrn_term term = terms[t];
-        cgrn_move_radial(pool, &term, layout);
+        cgrn_move_term(pool, &term, layout);
         if (pool->numbers) terms[t] = term;
     }
 }

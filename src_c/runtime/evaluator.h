@@ -1,6 +1,6 @@
 /* Whole networks: the domain, then the polynomial, then each term. Included once per instruction
  * set. */
-#include "radial.h"
+#include "sums.h"
 
 /* Queries that share one pass over the centres. */
 #define CGRN_MAX_BLOCK 32
@@ -25,7 +25,11 @@ CGRN_INLINE void ISA(evaluate_block)(const cgrn_network *network, size_t n, cons
         const cgrn_affine map = cgrn_locate(network, &term->map);
         for (size_t i = 0; i < n; i++)
             cgrn_project(&map, points[i], z + i * map.rank);
-        ISA(add_radial_values)(network, term, n, z, y);
+        if (term->kernel.kind != CGRN_SPLINE)
+            ISA(add_sum)(network, term, n, z, y);
+        else
+            for (size_t i = 0; i < n; i++)
+                cgrn_add_spline(network, term, z[i], y + i * q, NULL, NULL);
     }
 }
 
@@ -53,9 +57,13 @@ CGRN_ROUTINE void ISA(evaluate_derivatives)(const cgrn_network *network, const d
     }
     cgrn_eval_polynomial(network, point, z, y, jacobian, hessian);
     for (size_t t = 0; t < network->layout.n_terms; t++) {
-        const cgrn_affine map = cgrn_locate(network, &network->terms[t].map);
+        const cgrn_term *term = network->terms + t;
+        const cgrn_affine map = cgrn_locate(network, &term->map);
         cgrn_project(&map, point, z);
-        ISA(add_radial_derivatives)(network, network->terms + t, z, y, jacobian, hessian);
+        if (term->kernel.kind == CGRN_SPLINE)
+            cgrn_add_spline(network, term, z[0], y, jacobian, hessian);
+        else
+            ISA(add_sum_derivatives)(network, term, z, y, jacobian, hessian);
     }
     /* The two triangles agree only to rounding; callers expect exact symmetry. */
     for (size_t k = 0; hessian && k < q; k++)

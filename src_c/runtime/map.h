@@ -8,11 +8,17 @@
 typedef struct {
     size_t n_inputs, rank, dense;
     const double *origin, *matrix;
+    size_t n_leading, n_trailing;
 } cgrn_affine;
 
 static CGRN_FORCE_INLINE cgrn_affine cgrn_locate(const cgrn_network *network, const cgrn_map *map) {
-    return (cgrn_affine){network->layout.n_inputs, map->rank, map->dense,
-                         network->numbers + map->origin, network->numbers + map->matrix};
+    return (cgrn_affine){network->layout.n_inputs,
+                         map->rank,
+                         map->dense,
+                         network->numbers + map->origin,
+                         network->numbers + map->matrix,
+                         map->n_leading,
+                         map->n_trailing};
 }
 
 /* The origin goes first: at map coordinates, W x - W origin would cancel. */
@@ -25,7 +31,7 @@ static CGRN_FORCE_INLINE void cgrn_project(const cgrn_affine *map, const double 
     }
     for (size_t axis = 0; axis < map->rank; axis++) {
         double sum = 0;
-        for (size_t j = 0; j < d; j++)
+        for (size_t j = map->n_leading; j < d - map->n_trailing; j++)
             sum += map->matrix[axis * d + j] * (x[j] - map->origin[j]);
         z[axis] = sum;
     }
@@ -39,7 +45,7 @@ static CGRN_FORCE_INLINE void cgrn_add_gradient(const cgrn_affine *map, size_t a
         return;
     }
     const double *row = map->matrix + axis * map->n_inputs;
-    for (size_t j = 0; j < map->n_inputs; j++)
+    for (size_t j = map->n_leading; j < map->n_inputs - map->n_trailing; j++)
         gradient[j] += weight * row[j];
 }
 

@@ -1,6 +1,6 @@
 /* What a network is made of:
  *
- *     f(x) = p(W_p (x - shift)) + sum over terms and centres of c G(|W (x - origin) - t|)
+ *     f(x) = p(W_p (x - shift)) + a sum of terms, each a function of its own z = W (x - origin)
  *
  * Arrays are named by their offset into one pool of doubles, so the same structs describe a file
  * (the pool is its bytes), a loaded network, and the static constants of an exported one. */
@@ -34,20 +34,42 @@ typedef enum {
     CGRN_N_FAMILIES
 } cgrn_family;
 
+/* The families of a term of units. units.h has the formulas. */
+typedef enum {
+    CGRN_GAUSSIAN_UNIT = 0,
+    CGRN_SIGMOID = 1,
+    CGRN_ABSOLUTE = 2,
+    CGRN_RAMP = 3,
+    CGRN_LINEAR_SIGMOID = 4,
+    CGRN_BUMP = 5,
+    CGRN_N_ACTIVATIONS
+} cgrn_activation;
+
+/* The kinds of term. */
+typedef enum {
+    CGRN_RADIAL, /* the sum of c G(|z - t|) */
+    CGRN_TENSOR, /* the sum of c times the product over axes of G(|z - t|) */
+    CGRN_UNITS,  /* the sum of c G(w . z - t); each centre is (w, t) */
+    CGRN_SPLINE, /* a cubic in z between each two centres, which are its knots */
+    CGRN_N_KINDS
+} cgrn_kind;
+
 /* What evaluation does with a query outside the domain. */
 typedef enum { CGRN_EXTRAPOLATE = 0, CGRN_CLAMP = 1, CGRN_NAN = 2 } cgrn_outside;
 
 typedef struct {
     size_t family;
     size_t order; /* n in r^(2n+1) and r^(2n) ln r; 0 for the other families */
+    size_t kind;
 } cgrn_kernel;
 
 /* z = W (x - origin) */
 typedef struct {
-    size_t rank;   /* the length of z */
-    size_t dense;  /* 0 if W is diagonal */
-    size_t origin; /* [inputs] */
-    size_t matrix; /* [rank][inputs], or the diagonal */
+    size_t rank;                  /* the length of z */
+    size_t dense;                 /* 0 if W is diagonal */
+    size_t origin;                /* [inputs] */
+    size_t matrix;                /* [rank][inputs], or the diagonal */
+    size_t n_leading, n_trailing; /* columns of a dense W that are all zero, and are skipped */
 } cgrn_map;
 
 typedef struct {
@@ -68,9 +90,18 @@ typedef struct {
     cgrn_kernel kernel;
     cgrn_map map;
     size_t n_centers;
-    size_t centers;      /* in a file [n_centers][rank]; loaded [panels][rank][CGRN_PANEL] */
-    size_t coefficients; /* in a file [n_centers][outputs]; loaded [outputs][padded centres] */
+    /* A spline's arrays are loaded as they are in a file. */
+    size_t centers;      /* in a file [n_centers][width]; loaded [panels][width][CGRN_PANEL] */
+    size_t coefficients; /* in a file [n_coefficients][outputs]; loaded [outputs][padded centres] */
 } cgrn_term;
+
+static inline size_t cgrn_width(const cgrn_term *term) {
+    return term->map.rank + (term->kernel.kind == CGRN_UNITS);
+}
+
+static inline size_t cgrn_n_coefficients(const cgrn_term *term) {
+    return term->kernel.kind == CGRN_SPLINE ? 4 * (term->n_centers + 1) : term->n_centers;
+}
 
 typedef struct {
     size_t n_inputs, n_outputs;

@@ -3,6 +3,7 @@
  * `panels` points at a panel, and `count` centres from there on are visited in whole tiles, so
  * every array that runs alongside them must be padded to a whole panel. */
 #include "kernels.h"
+#include "units.h"
 
 CGRN_INLINE tile ISA(difference)(const double *z, const double *centers, size_t axis) {
     return v_sub(v_set(z[axis]), v_load(centers + axis * CGRN_PANEL));
@@ -50,9 +51,31 @@ CGRN_INLINE void ISA(store_jets)(int derivatives, cgrn_kernel kernel, size_t ran
 #undef CGRN_STEP
 }
 
-CGRN_ROUTINE void ISA(kernel_values)(cgrn_kernel kernel, size_t rank, const double *z,
+CGRN_INLINE tile ISA(tensor_product)(cgrn_family family, size_t rank, const double *z,
+                                     const double *centers) {
+    tile total = v_set(family != CGRN_EXPONENTIAL);
+    for (size_t axis = 0; axis < rank; axis++) {
+        tile difference = ISA(difference)(z, centers, axis);
+        if (family == CGRN_EXPONENTIAL) /* exp(-|z - t|_1) needs one exp, and no root */
+            total = v_add(total, ISA(magnitude)(difference));
+        else
+            total = v_mul(total, ISA(kernel)(family, 0, v_mul(difference, difference)).value);
+    }
+    return family == CGRN_EXPONENTIAL ? v_exp_negative(total) : total;
+}
+
+/* Stores what the coefficients multiply, for any kind of term with packed centres. */
+CGRN_ROUTINE void ISA(kernel_values)(cgrn_kernel kernel, size_t width, const double *z,
                                      const double *panels, size_t count, double *values) {
-    ISA(store_jets)(0, kernel, rank, z, panels, count, values, NULL, NULL);
+    if (kernel.kind == CGRN_RADIAL) {
+        ISA(store_jets)(0, kernel, width, z, panels, count, values, NULL, NULL);
+    } else if (kernel.kind == CGRN_UNITS) {
+        ISA(store_units)(0, kernel, width, z, panels, count, values, NULL, NULL);
+    } else {
+        for (size_t i = 0; i < count; i += CGRN_TILE)
+            v_store(values + i, ISA(tensor_product)((cgrn_family)kernel.family, width, z,
+                                                    CGRN_CENTER(panels, width, i)));
+    }
 }
 
 CGRN_INLINE double ISA(dot)(size_t count, const double *a, const double *b) {

@@ -81,12 +81,29 @@ static size_t cgrn_read_array(cgrn_cursor *cursor, size_t rows, size_t columns) 
     return start;
 }
 
+static void cgrn_expect_in_order(cgrn_cursor *cursor, size_t lower, size_t upper, size_t count) {
+    for (size_t i = 0; cursor->status == CGRN_OK && i < count; i++)
+        cgrn_expect(cursor,
+                    cgrn_from_bits(cgrn_word(cursor->bytes, lower + i)) <=
+                        cgrn_from_bits(cgrn_word(cursor->bytes, upper + i)),
+                    CGRN_ERROR_INVALID);
+}
+
 static cgrn_map cgrn_read_map(cgrn_cursor *cursor, size_t n_inputs, size_t least_rank) {
-    cgrn_map map;
+    cgrn_map map = {0};
     map.dense = cgrn_read_count(cursor, 0, 1);
     map.rank = cgrn_read_count(cursor, map.dense ? least_rank : n_inputs, n_inputs);
     map.origin = cgrn_read_array(cursor, 1, n_inputs);
     map.matrix = cgrn_read_array(cursor, map.dense ? map.rank : 1, n_inputs);
+    /* An additive term reads one input, and should not cost as much as all of them. */
+    if (cursor->status == CGRN_OK && map.dense && map.rank == 1) {
+        size_t first = 0, end = n_inputs;
+        while (first < end && !cgrn_word(cursor->bytes, map.matrix + first))
+            first++;
+        while (first < end && !cgrn_word(cursor->bytes, map.matrix + end - 1))
+            end--;
+        map.n_leading = first, map.n_trailing = n_inputs - end;
+    }
     return map;
 }
 
@@ -105,11 +122,7 @@ static void cgrn_read_domain(cgrn_cursor *cursor, cgrn_layout *layout) {
     domain->upper = cgrn_read_array(cursor, 1, d);
     domain->anchor = cgrn_read_array(cursor, 1, d);
     domain->normals = cgrn_read_array(cursor, domain->n_normals, d);
-    for (size_t j = 0; cursor->status == CGRN_OK && j < d; j++) {
-        double lower = cgrn_from_bits(cgrn_word(cursor->bytes, domain->lower + j));
-        double upper = cgrn_from_bits(cgrn_word(cursor->bytes, domain->upper + j));
-        cgrn_expect(cursor, lower <= upper, CGRN_ERROR_INVALID);
-    }
+    cgrn_expect_in_order(cursor, domain->lower, domain->upper, d);
 }
 
 static void cgrn_read_polynomial(cgrn_cursor *cursor, cgrn_layout *layout) {
@@ -126,17 +139,36 @@ static void cgrn_read_polynomial(cgrn_cursor *cursor, cgrn_layout *layout) {
     polynomial->coefficients = cgrn_read_array(cursor, polynomial->n_monomials, layout->n_outputs);
 }
 
-static cgrn_term cgrn_read_radial(cgrn_cursor *cursor, const cgrn_layout *layout) {
+static cgrn_kernel cgrn_read_kernel(cgrn_cursor *cursor, size_t kind) {
+    const size_t n_families[] = {CGRN_N_FAMILIES, CGRN_N_FAMILIES, CGRN_N_ACTIVATIONS, 1};
+    const size_t family = cgrn_read_choice(cursor, n_families[kind] - 1);
+    const int has_order = kind == CGRN_RADIAL && family <= CGRN_LOG_POWER;
+    /* The factors of a product must be positive. */
+    cgrn_expect(cursor, kind != CGRN_TENSOR || family > CGRN_MULTIQUADRIC, CGRN_ERROR_INVALID);
+    const size_t order = cgrn_read_count(cursor, has_order && family == CGRN_LOG_POWER,
+                                         has_order ? CGRN_MAX_DEGREE : 0);
+    return (cgrn_kernel){family, order, kind};
+}
+
+static cgrn_term cgrn_read_term(cgrn_cursor *cursor, const cgrn_layout *layout, size_t kind) {
     cgrn_term term;
-    const size_t family = term.kernel.family = cgrn_read_choice(cursor, CGRN_N_FAMILIES - 1);
-    const int is_spline = family == CGRN_ODD_POWER || family == CGRN_LOG_POWER;
-    term.kernel.order =
-        cgrn_read_count(cursor, family == CGRN_LOG_POWER, is_spline ? CGRN_MAX_DEGREE : 0);
-    term.n_centers = cgrn_read_count(cursor, 1, SIZE_MAX);
+    term.kernel = cgrn_read_kernel(cursor, kind);
+    term.n_centers = cgrn_read_count(cursor, 1, cursor->end);
     term.map = cgrn_read_map(cursor, layout->n_inputs, 1);
-    term.centers = cgrn_read_array(cursor, term.n_centers, term.map.rank);
-    term.coefficients = cgrn_read_array(cursor, term.n_centers, layout->n_outputs);
+    term.centers = cgrn_read_array(cursor, term.n_centers, cgrn_width(&term));
+    term.coefficients = cgrn_read_array(cursor, cgrn_n_coefficients(&term), layout->n_outputs);
+    if (kind == CGRN_SPLINE && cgrn_expect(cursor, term.map.rank == 1, CGRN_ERROR_INVALID))
+        cgrn_expect_in_order(cursor, term.centers, term.centers + 1, term.n_centers - 1);
     return term;
+}
+
+/* CGRN_N_KINDS if the tag is not a term's. */
+static size_t cgrn_kind_of(const unsigned char *tag) {
+    static const char *const tags[] = {"RADIAL  ", "TENSOR  ", "UNITS   ", "SPLINE  "};
+    size_t kind = 0;
+    while (kind < CGRN_N_KINDS && memcmp(tag, tags[kind], 8))
+        kind++;
+    return kind;
 }
 
 static size_t cgrn_read_names(cgrn_cursor *cursor, size_t count) {
@@ -169,8 +201,8 @@ cgrn_status cgrn_read(const unsigned char *bytes, size_t size, cgrn_contents *co
         if (index < 3) {
             if (memcmp(tag, opening[index], 8)) return CGRN_ERROR_INVALID;
             read_opening[index](&record, layout);
-        } else if (!memcmp(tag, "RADIAL  ", 8)) {
-            cgrn_term term = cgrn_read_radial(&record, layout);
+        } else if (cgrn_kind_of(tag) < CGRN_N_KINDS) {
+            cgrn_term term = cgrn_read_term(&record, layout, cgrn_kind_of(tag));
             if (terms) terms[layout->n_terms] = term;
             layout->n_terms++;
         } else if (!memcmp(tag, "INPUTS  ", 8)) {
