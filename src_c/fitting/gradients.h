@@ -12,7 +12,7 @@ typedef struct {
 } cgrn_sensitivity;
 
 /* Sets z_gradient[n][rank], and adds to t_gradient, which is packed as the centres are. Nothing of
- * the size of K is stored. */
+ * the size of K is stored. The kernel must be radial. */
 void cgrn_kernel_gradients(cgrn_kernel kernel, const cgrn_centers *centers, size_t n,
                            const double *z, cgrn_sensitivity sensitivity, double *z_gradient,
                            double *t_gradient);

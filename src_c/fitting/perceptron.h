@@ -9,7 +9,7 @@ typedef struct {
     cgrn_kernel kernel;
     cgrn_centers samples; /* rows (x, -1, 0): packed as units are, with (w, t) as the query */
     size_t n_outputs;
-    const double *roots;  /* [samples]: of the weights */
+    const double *roots;  /* [samples]: of the weights, whose mean must be near 1 */
     int has_constant;     /* whether the residuals are kept at mean 0 */
     double *residuals;    /* [n_outputs][samples], times the roots; kept up to date */
     double *units;        /* [units][inputs + 1]: w and t */

@@ -44,7 +44,7 @@ static void cgrn_move_map(cgrn_pool *pool, cgrn_map *map, size_t n_inputs) {
 
 static void cgrn_move_term(cgrn_pool *pool, cgrn_term *term, const cgrn_layout *layout) {
     const size_t m = term->n_centers, padded = CGRN_ROUND_UP(m, CGRN_PANEL);
-    const size_t rank = cgrn_width(term), q = layout->n_outputs;
+    const size_t width = cgrn_width(term), q = layout->n_outputs;
     const size_t centers = term->centers, coefficients = term->coefficients;
     cgrn_move_map(pool, &term->map, layout->n_inputs);
     if (term->kernel.kind == CGRN_SPLINE) {
@@ -52,15 +52,15 @@ static void cgrn_move_term(cgrn_pool *pool, cgrn_term *term, const cgrn_layout *
         cgrn_move(pool, &term->coefficients, cgrn_n_coefficients(term) * q);
         return;
     }
-    term->centers = cgrn_reserve(pool, padded * rank);
+    term->centers = cgrn_reserve(pool, padded * width);
     term->coefficients = cgrn_reserve(pool, padded * q);
     if (!pool->numbers) return;
 
     double *panel = pool->numbers + term->centers;
     for (size_t first = 0; first < m; first += CGRN_PANEL) {
-        for (size_t axis = 0; axis < rank; axis++)
+        for (size_t axis = 0; axis < width; axis++)
             for (size_t i = first; i < first + CGRN_PANEL; i++)
-                *panel++ = cgrn_stored(pool, centers + CGRN_MIN(i, m - 1) * rank + axis);
+                *panel++ = cgrn_stored(pool, centers + CGRN_MIN(i, m - 1) * width + axis);
         for (size_t k = 0; k < q; k++)
             for (size_t i = first; i < CGRN_MIN(first + CGRN_PANEL, m); i++)
                 pool->numbers[term->coefficients + k * padded + i] =

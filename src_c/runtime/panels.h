@@ -72,9 +72,12 @@ CGRN_ROUTINE void ISA(kernel_values)(cgrn_kernel kernel, size_t width, const dou
     } else if (kernel.kind == CGRN_UNITS) {
         ISA(store_units)(0, kernel, width, z, panels, count, values, NULL, NULL);
     } else {
-        for (size_t i = 0; i < count; i += CGRN_TILE)
-            v_store(values + i, ISA(tensor_product)((cgrn_family)kernel.family, width, z,
-                                                    CGRN_CENTER(panels, width, i)));
+#define CGRN_STEP(family)                                                                          \
+    for (size_t i = 0; i < count; i += CGRN_TILE) {                                                \
+        v_store(values + i, ISA(tensor_product)(family, width, z, CGRN_CENTER(panels, width, i))); \
+    }
+        CGRN_WITH_FAMILY(kernel.family, CGRN_STEP)
+#undef CGRN_STEP
     }
 }
 

@@ -1,5 +1,4 @@
-/* A function of one coordinate z, cubic between knots. Its cost grows as the log of their number.
- */
+/* A function of one coordinate z, cubic between knots. Its cost is the log of their number. */
 #ifndef CGRN_SPLINE_H
 #define CGRN_SPLINE_H
 
@@ -14,8 +13,7 @@ static CGRN_FORCE_INLINE size_t cgrn_count_knots_up_to(const double *knots, size
     return first + (knots[first] <= z);
 }
 
-/* The piece that holds z, and z's distance from that piece's knot: the one before it, or the first.
- */
+/* The piece that holds z. u is z less that piece's knot, which for piece 0 is the first. */
 static CGRN_FORCE_INLINE size_t cgrn_find_piece(const cgrn_network *network, const cgrn_term *term,
                                                 double z, double *u) {
     const double *knots = network->numbers + term->centers;

@@ -13,6 +13,7 @@ from cgrn.model.export.amalgamation import amalgamate
 from cgrn.model.export.checks import Checks, checksum
 from cgrn.model.export.literals import initialiser, pointer
 from cgrn.model.files import StrPath, write_atomically
+from cgrn.model.kernels import RADIAL, TENSOR
 
 _TEMPLATES = installed.SOURCES / "export"
 # A leading underscore is reserved by C, and cgrn_ by the runtime.
@@ -63,11 +64,12 @@ def _fill(template: str, fields: dict[str, object]) -> str:
 def _fields(network: Evaluator, checks: Checks) -> dict[str, object]:
     """Return what the templates need. The structs are copied blind, whatever their fields."""
     layout, terms, pool = network._loaded()
+    kernels = [term["kernel"] for term in terms]
     return {
         "n_inputs": network.n_inputs,
         "n_outputs": network.n_outputs,
         "outside": _OUTSIDE[layout["outside"]],
-        "families": sum({1 << term["kernel"]["family"] for term in terms}),
+        "families": sum({1 << k["family"] for k in kernels if k["kind"] in (RADIAL, TENSOR)}),
         "numbers": initialiser(np.frombuffer(pool).tolist()),
         "layout": initialiser(layout, _FIELD_INDENT),
         "terms": pointer("cgrn_term", terms, _FIELD_INDENT),
