@@ -73,10 +73,17 @@ def encode(
         _names(b"OUTPUTS ", output_names, n_outputs),
     ]
     for term in terms:
+        if type(term) not in TERMS:
+            classes = ", ".join(known.__name__ for known in TERMS)
+            raise TypeError(f"A term must be one of {classes}; got {type(term).__name__}.")
         name, origin, W, centers, coefficients = term
         kind = TERMS.index(type(term))
-        if coefficients.shape != (_n_coefficients(kind, len(centers)), n_outputs):
-            raise ValueError("A term needs a coefficient for each centre and output.")
+        shape = (_n_coefficients(kind, len(centers)), n_outputs)
+        if coefficients.shape != shape:
+            raise ValueError(
+                f"This {type(term).__name__} needs coefficients of shape {shape}; "
+                f"got {coefficients.shape}."
+            )
         kernel = get_kernel(name, kind)
         counts = (kernel.family, kernel.order, len(centers), W.ndim - 1, len(W))
         records.append(record(_TAGS[kind], counts, origin, W, centers, coefficients))

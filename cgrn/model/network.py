@@ -28,7 +28,8 @@ _MANY_OUTPUTS, _MANY_POINTS = 32, 8
 class Network(Evaluator):
     """A polynomial plus a sum of terms: immutable, and safe to share between threads.
 
-        f(x) = p(x) + sum over terms and their centres t of c G(|W (x - origin) - t|)
+    Each term is a function of its own z = W (x - origin): radial, a tensor product, a layer of
+    perceptron units or a spline.
 
     Get one from an estimator's ``network_`` or from `load`. Call it on one point, shape
     (inputs,), or on many, shape (..., inputs), optionally with ``out=``. Inputs, values and
