@@ -4,13 +4,15 @@
 #include "support/model.h"
 
 static void evaluate(const cgrn_network *network) {
-    const size_t n = 3, d = cgrn_n_inputs(network), q = cgrn_n_outputs(network);
+    const size_t n = 4, d = cgrn_n_inputs(network), q = cgrn_n_outputs(network);
     double *x = nan_array(n * d), *y = nan_array(n * q), *jacobian = nan_array(q * d);
     double *basis = nan_array(n * cgrn_basis_size(network));
-    /* The anchor is most often inside the domain; then a point outside, and one of NaN. */
+    /* The anchor is most often inside the domain; then a point on each side of it, for a spline's
+     * first and last pieces, and one of NaN. */
     for (size_t j = 0; j < d; j++) {
         x[j] = network->numbers[network->layout.domain.anchor + j];
         x[d + j] = 1e9;
+        x[2 * d + j] = -1e9;
     }
     cgrn_eval_batch(network, n, x, y);
     cgrn_basis_rows(network, n, x, basis);

@@ -11,6 +11,20 @@ static const recipe shapes[] = {
     {.inputs = 2, .outputs = 1, .degree = 1, .terms = 1, .centers = 33},
     {.inputs = 3, .outputs = 3, .degree = 3, .terms = 3, .centers = 5, .rank = 3},
     {.inputs = 5, .outputs = 1, .degree = 2, .terms = 2, .centers = 31, .rank = 2},
+    {.inputs = 5,
+     .outputs = 2,
+     .degree = 2,
+     .terms = 2,
+     .centers = 6,
+     .rank = 1,
+     .zero_columns = 1},
+    {.inputs = 2,
+     .outputs = 1,
+     .degree = 1,
+     .terms = 1,
+     .centers = 2,
+     .rank = 1,
+     .zero_columns = 1},
     {.inputs = 4, .outputs = 2, .degree = 4},
 };
 static const recipe large_shapes[] = {
@@ -29,17 +43,21 @@ static void check_recipe(void (*check)(const model *), recipe r, cgrn_kernel ker
 }
 
 static void for_each_model(void (*check)(const model *)) {
-    for (size_t k = 0; k < N_KERNELS; k++)
+    for (size_t k = 0; k < N_OF_ANY_KIND; k++)
         for (size_t i = 0; i < COUNT(shapes); i++)
-            check_recipe(check, shapes[i], kernels[k]);
-    for (size_t i = 0; i < COUNT(large_shapes); i++)
+            check_recipe(check, shapes[i], kernel_of_any_kind(k));
+    for (size_t i = 0; i < COUNT(large_shapes); i++) {
         check_recipe(check, large_shapes[i], kernels[3 * i + 1]);
+        check_recipe(check, large_shapes[i], kernel_of_any_kind(N_KERNELS + i));
+        check_recipe(check, large_shapes[i], (cgrn_kernel){i % 3, 0, CGRN_UNITS});
+        check_recipe(check, large_shapes[i], one_of_each_kind[CGRN_SPLINE]);
+    }
 }
 
 #define CHECK_MODEL(condition, m, what)                                                            \
-    CHECK(condition, "%s: family %zu, order %zu, %zu inputs, %zu centres", what,                   \
-          (m)->recipe.kernel.family, (m)->recipe.kernel.order, (m)->recipe.inputs,                 \
-          (m)->recipe.centers)
+    CHECK(condition, "%s: kind %zu, family %zu, order %zu, %zu inputs, %zu centres", what,         \
+          (m)->recipe.kernel.kind, (m)->recipe.kernel.family, (m)->recipe.kernel.order,            \
+          (m)->recipe.inputs, (m)->recipe.centers)
 
 typedef struct {
     double *y, *jacobian, *hessian;
@@ -88,6 +106,45 @@ static void networks_match_the_reference_at_and_between_centres(void) {
     for_each_model(check_against_reference);
 }
 
+/* Rounding leaves a query on a grid this far from a centre's coordinate. */
+static void check_beside_origin(const model *m) {
+    const double *origin = m->terms[0].origin;
+    check_point(m, (double[]){origin[0] + 1e-15, origin[1] - 1e-9});
+}
+
+static void a_tensor_product_is_accurate_beside_a_centre(void) {
+    const recipe plane = {.inputs = 2, .outputs = 1, .terms = 1, .centers = 3};
+    for (size_t k = 0; k < N_FACTORS; k++)
+        check_recipe(check_beside_origin, plane, kernel_of_any_kind(N_KERNELS + k));
+}
+
+static void check_every_piece(const model *m) {
+    for (int step = -200; step <= 200; step++)
+        check_point(m, (double[]){step / 100.0});
+}
+
+static void a_spline_finds_each_piece_among_any_number_of_knots(void) {
+    for (size_t knots = 1; knots < 18; knots++)
+        check_recipe(check_every_piece,
+                     (recipe){.inputs = 1, .outputs = 1, .terms = 1, .centers = knots},
+                     one_of_each_kind[CGRN_SPLINE]);
+}
+
+/* At the last distance, squares overflow, and so does a spline's true value. */
+static void check_far_away(const model *m) {
+    const double distances[] = {30, 800, 1e7, 1e100, 1e200};
+    for (size_t i = 0; i < COUNT(distances) - (m->recipe.kernel.kind == CGRN_SPLINE); i++) {
+        check_point(m, (double[]){distances[i], 0.3});
+        check_point(m, (double[]){-distances[i], distances[i] / 7});
+    }
+}
+
+static void distant_queries_match_the_reference(void) {
+    const recipe plane = {.inputs = 2, .outputs = 1, .terms = 1, .centers = 3};
+    for (size_t k = N_KERNELS; k < N_OF_ANY_KIND; k++)
+        check_recipe(check_far_away, plane, kernel_of_any_kind(k));
+}
+
 static void check_entry_points(const model *m) {
     const size_t n = 35, d = m->recipe.inputs, q = m->recipe.outputs;
     double *x = random_array(n * d, -1, 1), *batch = nan_array(n * q);
@@ -134,7 +191,7 @@ static model small_model(cgrn_outside outside) {
                                .degree = 2,
                                .terms = 1,
                                .centers = 9,
-                               .kernel = {CGRN_GAUSSIAN, 0},
+                               .kernel = {CGRN_GAUSSIAN, 0, CGRN_RADIAL},
                                .outside = outside});
 }
 
@@ -188,10 +245,18 @@ static void a_clamped_network_is_flat_along_the_clipped_axis(void) {
 static void the_most_inputs_fit_the_scratch_space(void) {
     const recipe widest = {
         .inputs = CGRN_MAX_INPUTS, .outputs = 1, .terms = 1, .centers = 2, .outside = CGRN_CLAMP};
-    check_recipe(check_entry_points, widest, (cgrn_kernel){CGRN_GAUSSIAN, 0});
+    /* The reference is cubic in the rank. */
+    const recipe flat = {
+        .inputs = CGRN_MAX_INPUTS, .outputs = 1, .terms = 1, .centers = 2, .rank = 2};
+    for (size_t kind = 0; kind < CGRN_N_KINDS; kind++) {
+        check_recipe(check_entry_points, widest, one_of_each_kind[kind]);
+        check_recipe(check_against_reference, flat, one_of_each_kind[kind]);
+    }
 }
 
-MAIN(networks_match_the_reference_at_and_between_centres, every_entry_point_gives_the_same_bits,
-     ordinary_queries_raise_no_floating_point_flag, a_query_that_is_not_finite_gives_nan,
-     a_query_outside_can_give_nan, a_clamped_network_is_flat_along_the_clipped_axis,
-     the_most_inputs_fit_the_scratch_space)
+MAIN(networks_match_the_reference_at_and_between_centres,
+     a_tensor_product_is_accurate_beside_a_centre,
+     a_spline_finds_each_piece_among_any_number_of_knots, distant_queries_match_the_reference,
+     every_entry_point_gives_the_same_bits, ordinary_queries_raise_no_floating_point_flag,
+     a_query_that_is_not_finite_gives_nan, a_query_outside_can_give_nan,
+     a_clamped_network_is_flat_along_the_clipped_axis, the_most_inputs_fit_the_scratch_space)

@@ -44,8 +44,8 @@ static void kernels_match_their_formulas(void) {
 }
 
 static void splines_of_the_highest_order_match_their_formulas(void) {
-    check_panel((cgrn_kernel){CGRN_ODD_POWER, CGRN_MAX_DEGREE}, 1e-3, 1e3);
-    check_panel((cgrn_kernel){CGRN_LOG_POWER, CGRN_MAX_DEGREE}, 1e-3, 1e3);
+    check_panel((cgrn_kernel){CGRN_ODD_POWER, CGRN_MAX_DEGREE, CGRN_RADIAL}, 1e-3, 1e3);
+    check_panel((cgrn_kernel){CGRN_LOG_POWER, CGRN_MAX_DEGREE, CGRN_RADIAL}, 1e-3, 1e3);
 }
 
 static void a_centre_gives_the_limit_or_zero(void) {

@@ -6,16 +6,7 @@
 static const size_t counts[] = {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 97};
 static const size_t ranks[] = {1, 2, 3, 17};
 
-static exact squared_distance(size_t rank, const double *a, const double *b) {
-    exact sum = 0;
-    for (size_t axis = 0; axis < rank; axis++)
-        sum += ((exact)a[axis] - b[axis]) * ((exact)a[axis] - b[axis]);
-    return sum;
-}
-
-static int is_close(double value, exact truth) {
-    return fabsl(value - truth) <= 1e-14L * (1 + fabsl(truth));
-}
+static int is_close(double value, exact truth) { return is_within(1e-14L, value, truth); }
 
 /* Calls `check` for every size, with the kernels in turn. The points lie in a small cloud far from
  * the origin, where expanding the square would lose every digit. */
@@ -39,7 +30,7 @@ static void check_rows(cgrn_kernel kernel, const cgrn_centers *centers, const do
     cgrn_distance_rows(centers, n, z, distances);
     cgrn_kernel_rows(kernel, centers, n, z, values);
     for (size_t i = 0; i < n * m; i++) {
-        const exact r2 = squared_distance(rank, z + i / m * rank, t + i % m * rank);
+        const exact r2 = exact_squared_distance(rank, z + i / m * rank, t + i % m * rank);
         CHECK(is_close(distances[i], sqrtl(r2)), "distance %zu; %zu x %zu", i, m, rank);
         CHECK(is_close(values[i], exact_kernel(kernel, r2).value), "entry %zu; %zu x %zu", i, m,
               rank);
@@ -94,32 +85,62 @@ static void monomials_come_by_degree_and_then_dictionary_order(void) {
     CHECK(powers[CGRN_MAX_DEGREE] == ldexp(1, CGRN_MAX_DEGREE), "the highest degree");
 }
 
-static void the_basis_times_the_coefficients_is_the_network(void) {
-    enum { monomials = 6, centers = 37, size = monomials + 2 * centers };
+static void check_basis(cgrn_kernel kernel) {
     model m = make_model((recipe){.inputs = 3,
                                   .outputs = 1,
                                   .degree = 2,
                                   .rank = 2,
                                   .terms = 2,
-                                  .centers = centers,
-                                  .kernel = {CGRN_LOG_POWER, 1},
+                                  .centers = 37,
+                                  .kernel = kernel,
                                   .outside = CGRN_CLAMP});
+    const size_t monomials = m.recipe.rank == 2 ? 6 : 3, each = n_coefficients(&m.recipe),
+                 size = monomials + 2 * each;
     const double x[3][3] = {{0.1, 0.2, 0.3}, {7, 0.2, -7}, {0, NAN, 0}};
-    double basis[3][size], y[3];
+    double *basis = nan_array(3 * size), y[3];
     CHECK(cgrn_basis_size(m.network) == size, "size %zu", cgrn_basis_size(m.network));
-    cgrn_basis_rows(m.network, 3, (const double *)x, (double *)basis);
+    cgrn_basis_rows(m.network, 3, (const double *)x, basis);
     cgrn_eval_batch(m.network, 3, (const double *)x, y);
     for (size_t i = 0; i < 3; i++) {
         exact sum = 0;
         for (size_t j = 0; j < monomials; j++)
-            sum += basis[i][j] * m.polynomial.coefficients[j];
-        for (size_t j = 0; j < 2 * centers; j++)
-            sum += basis[i][monomials + j] * m.terms[j / centers].coefficients[j % centers];
-        CHECK(i == 2 ? isnan(sum) : fabsl(y[i] - sum) < 1e-12L, "row %zu", i);
+            sum += basis[i * size + j] * m.polynomial.coefficients[j];
+        for (size_t j = 0; j < 2 * each; j++)
+            sum += basis[i * size + monomials + j] * m.terms[j / each].coefficients[j % each];
+        CHECK(i == 2 ? isnan(sum) : fabsl(y[i] - sum) < 1e-12L, "kind %zu, row %zu", kernel.kind,
+              i);
     }
-    free_model(&m);
+    free(basis), free_model(&m);
+}
+
+static void the_basis_times_the_coefficients_is_the_network(void) {
+    for (size_t kind = 0; kind < CGRN_N_KINDS; kind++)
+        check_basis(one_of_each_kind[kind]);
+}
+
+/* In quarters, so that w x - t is exact, and meets every kink. */
+static void units_match_their_formulas_at_and_between_kinks(void) {
+    enum { n = 2, m = 33, padded = 2 * CGRN_PANEL };
+    const double x[n] = {0.5, -20};
+    double units[m][2], panels[2 * padded], jets[n][3][padded];
+    for (int j = 0; j < m; j++)
+        units[j][0] = 2, units[j][1] = (j - m / 2) / 4.0;
+    cgrn_pack(m, 2, (const double *)units, panels);
+    for (size_t family = 0; family < CGRN_N_ACTIVATIONS; family++) {
+        cgrn_unit_rows((cgrn_kernel){family, 0, CGRN_UNITS}, &(cgrn_centers){m, 2, panels}, n, x,
+                       (double *)jets);
+        for (size_t i = 0; i < n; i++)
+            for (size_t j = 0; j < m; j++) {
+                const double s = units[j][0] * x[i] - units[j][1];
+                const exact_jet g = exact_activation(family, s);
+                CHECK(is_close(jets[i][0][j], g.value) && is_close(jets[i][1][j], g.slope) &&
+                          is_close(jets[i][2][j], g.curvature),
+                      "activation %zu at %g", family, s);
+            }
+    }
 }
 
 MAIN(distances_and_kernels_match_their_formulas, the_triangle_matches_the_full_matrix,
      projection_subtracts_the_origin_first, monomials_come_by_degree_and_then_dictionary_order,
-     the_basis_times_the_coefficients_is_the_network)
+     the_basis_times_the_coefficients_is_the_network,
+     units_match_their_formulas_at_and_between_kinks)

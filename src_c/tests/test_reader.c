@@ -7,8 +7,29 @@
 #include "support/harness.h"
 #include "support/model.h"
 
-static const recipe small = {
-    .inputs = 2, .outputs = 2, .degree = 1, .terms = 1, .centers = 3, .kernel = {CGRN_GAUSSIAN, 0}};
+static const recipe small = {.inputs = 2,
+                             .outputs = 2,
+                             .degree = 1,
+                             .terms = 1,
+                             .centers = 3,
+                             .kernel = {CGRN_GAUSSIAN, 0, CGRN_RADIAL}};
+
+/* Its term has this tag, if the tag is a term's. */
+static model small_model_with(const char *tag) {
+    recipe r = small;
+    for (size_t kind = 0; kind < CGRN_N_KINDS; kind++)
+        if (!strcmp(tag, term_tags[kind])) r.kernel = one_of_each_kind[kind];
+    return make_model(r);
+}
+
+/* Word 0 of a record is its tag, and word 1 its length. */
+static void falsify(model *m, const char *tag, size_t word, uint64_t value) {
+    size_t record = 0;
+    while (memcmp(m->file + 8 * record, tag, 8))
+        record++;
+    set_word(m->file, record + word, value);
+    seal(m->file, m->size);
+}
 
 /* Loads from memory and from a path, which must agree. */
 static cgrn_status load(const unsigned char *file, size_t size) {
@@ -63,21 +84,25 @@ static void every_altered_byte_is_noticed(void) {
     free_model(&m);
 }
 
-static void a_file_cut_and_sealed_again_loads_only_between_records(void) {
-    model m = make_model(small);
+static void check_cuts(const char *tag) {
+    model m = small_model_with(tag);
     unsigned char *cut = malloc(m.size);
     for (size_t size = 32; size < m.size; size += 8) {
         memcpy(cut, m.file, size);
         seal(cut, size);
-        const int lacks_only_the_term = !memcmp(m.file + size - 8, "RADIAL  ", 8);
+        const int lacks_only_the_term = !memcmp(m.file + size - 8, tag, 8);
         CHECK(load(cut, size) == (lacks_only_the_term ? CGRN_OK : CGRN_ERROR_INVALID), "%zu", size);
     }
     free(cut), free_model(&m);
 }
 
+static void a_file_cut_and_sealed_again_loads_only_between_records(void) {
+    for (size_t kind = 0; kind < CGRN_N_KINDS; kind++)
+        check_cuts(term_tags[kind]);
+}
+
 static void a_false_field_under_a_true_checksum_is_refused(void) {
     const uint64_t infinity = cgrn_to_bits(INFINITY), huge = UINT64_C(1) << 61;
-    /* Word 0 is the tag and word 1 the length. */
     const struct {
         const char *tag;
         size_t word;
@@ -110,17 +135,47 @@ static void a_false_field_under_a_true_checksum_is_refused(void) {
         {"RADIAL  ", 4, 4 * huge + 3, CGRN_ERROR_INVALID},
         {"RADIAL  ", 6, 3, CGRN_ERROR_INVALID},
         {"RADIAL  ", 22, cgrn_to_bits(NAN), CGRN_ERROR_INVALID},
+        {"TENSOR  ", 2, CGRN_N_FAMILIES, CGRN_ERROR_NEWER},
+        {"TENSOR  ", 2, CGRN_ODD_POWER, CGRN_ERROR_INVALID},
+        {"TENSOR  ", 2, CGRN_LOG_POWER, CGRN_ERROR_INVALID},
+        {"TENSOR  ", 2, CGRN_MULTIQUADRIC, CGRN_ERROR_INVALID},
+        {"TENSOR  ", 3, 1, CGRN_ERROR_INVALID},
+        {"TENSOR  ", 4, 0, CGRN_ERROR_INVALID},
+        {"TENSOR  ", 22, infinity, CGRN_ERROR_INVALID},
+        {"UNITS   ", 2, CGRN_N_ACTIVATIONS, CGRN_ERROR_NEWER},
+        {"UNITS   ", 3, 1, CGRN_ERROR_INVALID},
+        {"UNITS   ", 4, 0, CGRN_ERROR_INVALID},
+        {"UNITS   ", 4, 4, CGRN_ERROR_INVALID},
+        {"UNITS   ", 19, infinity, CGRN_ERROR_INVALID},
+        {"SPLINE  ", 2, 1, CGRN_ERROR_NEWER},
+        {"SPLINE  ", 3, 1, CGRN_ERROR_INVALID},
+        {"SPLINE  ", 4, 0, CGRN_ERROR_INVALID},
+        {"SPLINE  ", 4, 2, CGRN_ERROR_INVALID},
+        {"SPLINE  ", 4, 2 * huge + 3, CGRN_ERROR_INVALID},
+        {"SPLINE  ", 6, 0, CGRN_ERROR_INVALID},
+        {"SPLINE  ", 11, cgrn_to_bits(0.1), CGRN_ERROR_INVALID},
+        {"SPLINE  ", 13, cgrn_to_bits(-0.1), CGRN_ERROR_INVALID},
+        {"SPLINE  ", 13, cgrn_to_bits(0), CGRN_OK}, /* knots may repeat */
+        {"SPLINE  ", 45, infinity, CGRN_ERROR_INVALID},
     };
     for (size_t i = 0; i < COUNT(faults); i++) {
-        model m = make_model(small);
-        size_t record = 0;
-        while (memcmp(m.file + 8 * record, faults[i].tag, 8))
-            record++;
-        set_word(m.file, record + faults[i].word, faults[i].value);
-        seal(m.file, m.size);
+        model m = small_model_with(faults[i].tag);
+        falsify(&m, faults[i].tag, faults[i].word, faults[i].value);
         CHECK(load(m.file, m.size) == faults[i].status, "fault %zu", i);
         free_model(&m);
     }
+}
+
+/* Nine knots of two coordinates fill the record of ten knots of one, so only the rank is wrong. */
+static void a_spline_of_two_coordinates_is_refused(void) {
+    recipe r = small;
+    r.kernel = one_of_each_kind[CGRN_SPLINE], r.centers = 10;
+    model m = make_model(r);
+    falsify(&m, "SPLINE  ", 4, 9);
+    falsify(&m, "SPLINE  ", 5, 0);
+    falsify(&m, "SPLINE  ", 6, 2);
+    CHECK(load(m.file, m.size) == CGRN_ERROR_INVALID, "accepted");
+    free_model(&m);
 }
 
 /* Adds a record of one word to a sealed file, and returns the new size. */
@@ -166,6 +221,6 @@ static void each_status_has_its_own_message(void) {
 
 MAIN(a_file_of_many_reads_loads, every_truncation_is_named, every_altered_byte_is_noticed,
      a_file_cut_and_sealed_again_loads_only_between_records,
-     a_false_field_under_a_true_checksum_is_refused,
+     a_false_field_under_a_true_checksum_is_refused, a_spline_of_two_coordinates_is_refused,
      names_are_read_and_must_be_complete_and_given_once,
      an_unreadable_path_leaves_its_cause_in_errno, each_status_has_its_own_message)

@@ -13,7 +13,7 @@ static const recipe shared = {.inputs = D,
                               .terms = 2,
                               .centers = 70,
                               .rank = 2,
-                              .kernel = {CGRN_LOG_POWER, 1},
+                              .kernel = {CGRN_LOG_POWER, 1, CGRN_RADIAL},
                               .outside = CGRN_CLAMP};
 
 typedef struct {
@@ -77,12 +77,16 @@ static size_t stack_used(void *(*routine)(void *), void *argument) {
 }
 
 static void evaluation_takes_under_64_kib_of_stack(void) {
-    model m = make_model(shared);
-    double *x = random_array(N * D, -1.5, 1.5);
-    job own = {.network = m.network, .x = x};
-    const size_t used = stack_used(work, &own) - stack_used(idle, NULL);
-    CHECK(used < 64 * 1024, "%zu bytes", used);
-    free(x), free_model(&m);
+    for (size_t kind = 0; kind < CGRN_N_KINDS; kind++) {
+        recipe r = shared;
+        r.kernel = one_of_each_kind[kind];
+        model m = make_model(r);
+        double *x = random_array(N * D, -1.5, 1.5);
+        job own = {.network = m.network, .x = x};
+        const size_t used = stack_used(work, &own) - stack_used(idle, NULL);
+        CHECK(used < 64 * 1024, "kind %zu: %zu bytes", kind, used);
+        free(x), free_model(&m);
+    }
 }
 
 MAIN(eight_threads_give_the_bits_of_one, evaluation_takes_under_64_kib_of_stack)

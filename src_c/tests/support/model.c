@@ -3,6 +3,16 @@
 #include "harness.h"
 #include "model.h"
 
+const cgrn_kernel one_of_each_kind[CGRN_N_KINDS] = {{CGRN_GAUSSIAN, 0, CGRN_RADIAL},
+                                                    {CGRN_EXPONENTIAL, 0, CGRN_TENSOR},
+                                                    {CGRN_SIGMOID, 0, CGRN_UNITS},
+                                                    {0, 0, CGRN_SPLINE}};
+const char *const term_tags[CGRN_N_KINDS] = {"RADIAL  ", "TENSOR  ", "UNITS   ", "SPLINE  "};
+
+size_t n_coefficients(const recipe *r) {
+    return r->kernel.kind == CGRN_SPLINE ? 4 * (r->centers + 1) : r->centers;
+}
+
 void set_word(unsigned char *file, size_t index, uint64_t word) {
     memcpy(file + 8 * index, &word, 8);
 }
@@ -28,7 +38,7 @@ static void put_text(model *m, const char *text) {
     m->size += 8;
 }
 
-static const double *put_numbers(model *m, size_t count, double low, double high) {
+static double *put_numbers(model *m, size_t count, double low, double high) {
     double *numbers = (double *)(m->file + m->size);
     for (size_t i = 0; i < count; i++)
         numbers[i] = uniform(low, high);
@@ -44,8 +54,28 @@ static model_part put_map(model *m) {
     put_count(m, rank > 0);
     put_count(m, rank ? rank : d);
     part.origin = put_numbers(m, d, -0.5, 0.5);
-    part.matrix = put_numbers(m, rank ? rank * d : d, rank ? -2 * size : size, 2 * size);
+    double *matrix = put_numbers(m, rank ? rank * d : d, rank ? -2 * size : size, 2 * size);
+    for (size_t j = 0; j < d; j++)
+        if (j < m->recipe.zero_columns || j + 2 * m->recipe.zero_columns >= d) matrix[j] = 0;
+    part.matrix = matrix;
     return part;
+}
+
+static const double *put_centers(model *m, size_t rank) {
+    const size_t count = m->recipe.centers, kind = m->recipe.kernel.kind, middle = count / 2;
+    const size_t width = rank + (kind == CGRN_UNITS);
+    /* Units are steep enough to reach their kinks at -1 and 1. */
+    const double spread = kind == CGRN_UNITS ? 2 : 1 / sqrt((double)rank);
+    double *centers = put_numbers(m, count * width, -spread, spread);
+    if (kind == CGRN_UNITS)
+        centers[rank] = 0;
+    else if (kind != CGRN_SPLINE)
+        memset(centers, 0, rank * sizeof *centers);
+    else
+        for (size_t i = 0; i < count; i++)
+            centers[i] =
+                i == middle ? 0 : (2 * ((double)i - (double)middle) + centers[i]) / (double)count;
+    return centers;
 }
 
 static size_t open_record(model *m, const char *tag) {
@@ -80,27 +110,26 @@ static void put_records(model *m, size_t rank, size_t monomials) {
     m->polynomial.coefficients = put_numbers(m, monomials * r.outputs, -1, 1);
     close_record(m, start);
 
-    const double spread = 1 / sqrt((double)rank);
     for (size_t t = 0; t < r.terms; t++) {
-        start = open_record(m, "RADIAL  ");
+        start = open_record(m, term_tags[r.kernel.kind]);
         put_count(m, r.kernel.family);
         put_count(m, r.kernel.order);
         put_count(m, r.centers);
         m->terms[t] = put_map(m);
-        m->terms[t].centers = put_numbers(m, rank, 0, 0);
-        put_numbers(m, (r.centers - 1) * rank, -spread, spread);
-        m->terms[t].coefficients = put_numbers(m, r.centers * r.outputs, -1, 1);
+        m->terms[t].centers = put_centers(m, rank);
+        m->terms[t].coefficients = put_numbers(m, n_coefficients(&r) * r.outputs, -1, 1);
         close_record(m, start);
     }
 }
 
 model make_model(recipe r) {
+    if (r.kernel.kind == CGRN_SPLINE && r.inputs > 1) r.rank = 1;
     const size_t rank = r.rank ? r.rank : r.inputs;
     size_t monomials = 1;
     for (size_t k = 1; k <= r.degree; k++)
         monomials = monomials * (rank + k) / k;
     const size_t largest_record =
-        16 + (r.rank + 3) * r.inputs + (monomials + r.centers) * (rank + r.outputs);
+        16 + (r.rank + 3) * r.inputs + (monomials + n_coefficients(&r)) * (rank + 1 + r.outputs);
     model m = {.recipe = r, .file = calloc((r.terms + 3) * largest_record, 8)};
 
     put_text(&m, "\211CGRN\r\n\032");

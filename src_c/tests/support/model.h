@@ -8,7 +8,9 @@
 
 typedef struct {
     size_t inputs, outputs, degree, terms, centers;
-    size_t rank; /* the rows of every W, or 0 for diagonal ones */
+    size_t rank; /* the rows of every W, or 0 for diagonal ones; a spline makes it 1 if it must */
+    size_t
+        zero_columns; /* of a W of one row: this many at its start, and twice as many at its end */
     cgrn_kernel kernel;
     cgrn_outside outside;
 } recipe;
@@ -18,7 +20,8 @@ typedef struct {
     const double *origin, *matrix, *centers, *coefficients;
 } model_part;
 
-/* Its domain is the box from -1 to 1. Each term's first centre lies at that term's origin. */
+/* Its domain is the box from -1 to 1. At a term's origin lies its first centre, the threshold of
+ * its first unit, or its middle knot. */
 typedef struct {
     recipe recipe;
     model_part polynomial, terms[MAX_TERMS];
@@ -26,6 +29,12 @@ typedef struct {
     size_t size;
     cgrn_network *network;
 } model;
+
+extern const cgrn_kernel one_of_each_kind[CGRN_N_KINDS];
+extern const char *const term_tags[CGRN_N_KINDS];
+
+/* For one term and one output. */
+size_t n_coefficients(const recipe *recipe);
 
 model make_model(recipe recipe);
 void free_model(model *model);

@@ -2,12 +2,38 @@
 #include "reference.h"
 
 const cgrn_kernel kernels[N_KERNELS] = {
-    {CGRN_ODD_POWER, 0},         {CGRN_ODD_POWER, 1},    {CGRN_ODD_POWER, 2},
-    {CGRN_ODD_POWER, 3},         {CGRN_LOG_POWER, 1},    {CGRN_LOG_POWER, 2},
-    {CGRN_LOG_POWER, 3},         {CGRN_LOG_POWER, 4},    {CGRN_INVERSE_MULTIQUADRIC, 0},
-    {CGRN_INVERSE_QUADRATIC, 0}, {CGRN_MULTIQUADRIC, 0}, {CGRN_GAUSSIAN, 0},
-    {CGRN_EXPONENTIAL, 0},       {CGRN_MATERN32, 0},     {CGRN_MATERN52, 0},
+    {CGRN_ODD_POWER, 0, CGRN_RADIAL},
+    {CGRN_ODD_POWER, 1, CGRN_RADIAL},
+    {CGRN_ODD_POWER, 2, CGRN_RADIAL},
+    {CGRN_ODD_POWER, 3, CGRN_RADIAL},
+    {CGRN_LOG_POWER, 1, CGRN_RADIAL},
+    {CGRN_LOG_POWER, 2, CGRN_RADIAL},
+    {CGRN_LOG_POWER, 3, CGRN_RADIAL},
+    {CGRN_LOG_POWER, 4, CGRN_RADIAL},
+    {CGRN_INVERSE_MULTIQUADRIC, 0, CGRN_RADIAL},
+    {CGRN_INVERSE_QUADRATIC, 0, CGRN_RADIAL},
+    {CGRN_MULTIQUADRIC, 0, CGRN_RADIAL},
+    {CGRN_GAUSSIAN, 0, CGRN_RADIAL},
+    {CGRN_EXPONENTIAL, 0, CGRN_RADIAL},
+    {CGRN_MATERN32, 0, CGRN_RADIAL},
+    {CGRN_MATERN52, 0, CGRN_RADIAL},
 };
+
+cgrn_kernel kernel_of_any_kind(size_t index) {
+    if (index < N_KERNELS) return kernels[index];
+    index -= N_KERNELS;
+    if (index < N_FACTORS) return (cgrn_kernel){CGRN_INVERSE_MULTIQUADRIC + index, 0, CGRN_TENSOR};
+    index -= N_FACTORS;
+    if (index < CGRN_N_ACTIVATIONS) return (cgrn_kernel){index, 0, CGRN_UNITS};
+    return (cgrn_kernel){0, 0, CGRN_SPLINE};
+}
+
+exact exact_squared_distance(size_t rank, const double *a, const double *b) {
+    exact sum = 0;
+    for (size_t axis = 0; axis < rank; axis++)
+        sum += ((exact)a[axis] - b[axis]) * ((exact)a[axis] - b[axis]);
+    return sum;
+}
 
 /* (1 + r^2)^p */
 static exact_jet shifted_power(exact sign, exact r2, exact p) {
@@ -45,6 +71,32 @@ exact_jet exact_kernel(cgrn_kernel kernel, exact r2) {
         s = sqrtl(5) * r, e = expl(-s);
         return (exact_jet){(1 + s + s * s / 3) * e, -5 * (1 + s) * e / 3, 25 * e / 3};
     case CGRN_N_FAMILIES: break;
+    }
+    abort();
+}
+
+/* left |s + 1| + middle |s| + right |s - 1| */
+static exact_jet kinks(exact s, exact left, exact middle, exact right) {
+    const exact slope =
+        left * ((s > -1) - (s < -1)) + middle * ((s > 0) - (s < 0)) + right * ((s > 1) - (s < 1));
+    return (exact_jet){left * fabsl(s + 1) + middle * fabsl(s) + right * fabsl(s - 1), slope, 0};
+}
+
+exact_jet exact_activation(size_t activation, exact s) {
+    const exact near = fmaxl(-2, fminl(s, 2)); /* far out on a flat side, the terms would cancel */
+    exact e;
+    switch ((cgrn_activation)activation) {
+    case CGRN_GAUSSIAN_UNIT:
+        e = expl(-s * s);
+        return (exact_jet){e, -2 * s * e, (4 * s * s - 2) * e};
+    case CGRN_SIGMOID:
+        e = tanhl(s / 2);
+        return (exact_jet){(1 + e) / 2, (1 - e * e) / 4, -e * (1 - e * e) / 4};
+    case CGRN_ABSOLUTE: return kinks(s, 0, 1, 0);
+    case CGRN_RAMP: return (exact_jet){fmaxl(s, 0), s == 0 ? 0.5L : s > 0, 0};
+    case CGRN_LINEAR_SIGMOID: return kinks(near, 0.5L, 0, -0.5L);
+    case CGRN_BUMP: return kinks(near, 0.5L, -1, 0.5L);
+    case CGRN_N_ACTIVATIONS: break;
     }
     abort();
 }
@@ -91,33 +143,105 @@ static void add_monomials(const model *m, const double *x, const exact *product,
     free(next);
 }
 
+/* Each of these adds c times one function of z to `sum`: its value, gradient and Hessian by z. */
+
+static void add_radial(cgrn_kernel kernel, size_t rank, const exact *z, const double *t, exact c,
+                       exact *sum) {
+    exact r2 = 0;
+    for (size_t a = 0; a < rank; a++)
+        r2 += (z[a] - t[a]) * (z[a] - t[a]);
+    const exact_jet g = exact_kernel(kernel, r2);
+    sum[0] += c * g.value;
+    for (size_t a = 0; a < rank; a++) {
+        sum[1 + a] += c * g.slope * (z[a] - t[a]);
+        for (size_t b = 0; b < rank; b++)
+            sum[1 + rank + a * rank + b] +=
+                c * (g.curvature * (z[a] - t[a]) * (z[b] - t[b]) + (a == b ? g.slope : 0));
+    }
+}
+
+static void add_product(cgrn_kernel kernel, size_t rank, const exact *z, const double *t, exact c,
+                        exact *sum) {
+    exact(*factors)[3] = malloc(rank * sizeof *factors); /* g, g' and g'' along each axis */
+    for (size_t a = 0; a < rank; a++) {
+        const exact gap = z[a] - t[a];
+        const exact_jet g = exact_kernel(kernel, gap * gap);
+        factors[a][0] = g.value;
+        factors[a][1] = g.slope * gap;
+        factors[a][2] =
+            kernel.family == CGRN_EXPONENTIAL ? g.value : g.slope + g.curvature * gap * gap;
+    }
+    /* Entry i is differentiated along axes a and b, where `rank` stands for none. */
+    for (size_t i = 0; i < 1 + rank + rank * rank; i++) {
+        const size_t a = i ? (i - 1) % rank : rank, b = i > rank ? (i - 1) / rank - 1 : rank;
+        exact product = c;
+        for (size_t axis = 0; axis < rank; axis++)
+            product *= factors[axis][(axis == a) + (axis == b)];
+        sum[i] += product;
+    }
+    free(factors);
+}
+
+static void add_unit(cgrn_kernel kernel, size_t rank, const exact *z, const double *w, exact c,
+                     exact *sum) {
+    exact s = -w[rank];
+    for (size_t a = 0; a < rank; a++)
+        s += w[a] * z[a];
+    const exact_jet g = exact_activation(kernel.family, s);
+    sum[0] += c * g.value;
+    for (size_t a = 0; a < rank; a++) {
+        sum[1 + a] += c * g.slope * w[a];
+        for (size_t b = 0; b < rank; b++)
+            sum[1 + rank + a * rank + b] += c * g.curvature * w[a] * w[b];
+    }
+}
+
+static void add_piece(const recipe *r, const model_part *term, size_t output, exact z, exact *sum) {
+    size_t piece = 0;
+    while (piece < r->centers && term->centers[piece] <= z)
+        piece++;
+    const exact u = z - term->centers[piece ? piece - 1 : 0];
+    for (size_t power = 0; power < 4; power++) {
+        exact c = term->coefficients[(4 * piece + power) * r->outputs + output];
+        for (size_t order = 0; order <= power && order < 3; order++) {
+            sum[order] += c * powl(u, (exact)(power - order));
+            c *= (exact)(power - order);
+        }
+    }
+}
+
+/* The chain rule, from derivatives by z to those by x. */
+static void add_through_map(const recipe *r, const model_part *term, const exact *by_z,
+                            exact *sum) {
+    const size_t d = r->inputs, rank = rank_of(r);
+    sum[0] += by_z[0];
+    for (size_t a = 0; a < rank; a++)
+        for (size_t i = 0; i < d; i++) {
+            sum[1 + i] += by_z[1 + a] * weight(r, term, a, i);
+            exact mixed = 0;
+            for (size_t b = 0; b < rank; b++)
+                mixed += by_z[1 + rank + a * rank + b] * weight(r, term, b, i);
+            for (size_t j = 0; j < d; j++)
+                sum[1 + d + i * d + j] += mixed * weight(r, term, a, j);
+        }
+}
+
 static void add_term(const recipe *r, const model_part *term, size_t output, const double *x,
                      exact *sum) {
-    const size_t d = r->inputs, rank = rank_of(r);
-    exact slopes = 0, *hessian = sum + 1 + d;
-    for (size_t center = 0; center < r->centers; center++) {
-        exact r2 = 0, *pull = calloc(d, sizeof *pull); /* W' (z - t) */
-        for (size_t axis = 0; axis < rank; axis++) {
-            const exact gap = coordinate(r, term, axis, x) - term->centers[center * rank + axis];
-            r2 += gap * gap;
-            for (size_t i = 0; i < d; i++)
-                pull[i] += weight(r, term, axis, i) * gap;
-        }
-        const exact c = term->coefficients[center * r->outputs + output];
-        const exact_jet g = exact_kernel(r->kernel, r2);
-        sum[0] += c * g.value;
-        slopes += c * g.slope;
-        for (size_t i = 0; i < d; i++) {
-            sum[1 + i] += c * g.slope * pull[i];
-            for (size_t j = 0; j < d; j++)
-                hessian[i * d + j] += c * g.curvature * pull[i] * pull[j];
-        }
-        free(pull);
-    }
+    const size_t rank = rank_of(r), kind = r->kernel.kind, width = rank + (kind == CGRN_UNITS);
+    exact *z = calloc(rank, sizeof *z), *by_z = calloc(1 + rank + rank * rank, sizeof *by_z);
     for (size_t axis = 0; axis < rank; axis++)
-        for (size_t i = 0; i < d; i++)
-            for (size_t j = 0; weight(r, term, axis, i) != 0 && j < d; j++)
-                hessian[i * d + j] += slopes * weight(r, term, axis, i) * weight(r, term, axis, j);
+        z[axis] = coordinate(r, term, axis, x);
+    if (kind == CGRN_SPLINE) add_piece(r, term, output, z[0], by_z);
+    for (size_t i = 0; i < r->centers; i++) {
+        const double *center = term->centers + i * width,
+                     c = term->coefficients[i * r->outputs + output];
+        if (kind == CGRN_RADIAL) add_radial(r->kernel, rank, z, center, c, by_z);
+        if (kind == CGRN_TENSOR) add_product(r->kernel, rank, z, center, c, by_z);
+        if (kind == CGRN_UNITS) add_unit(r->kernel, rank, z, center, c, by_z);
+    }
+    add_through_map(r, term, by_z, sum);
+    free(z), free(by_z);
 }
 
 exact *exact_output(const model *m, size_t output, const double *x) {
