@@ -9,7 +9,7 @@ import pytest
 
 import cgrn
 from cgrn._native.evaluator import instruction_set
-from cgrn.model.parts import Domain, Polynomial, RadialTerm
+from cgrn.model.parts import Domain, Polynomial, RadialTerm, SplineTerm, TensorTerm, UnitsTerm
 
 
 @pytest.fixture(scope="session")
@@ -71,3 +71,15 @@ def make_network():
         return cgrn.Network(polynomial, terms, domain, is_scalar=n_outputs == 1, **options)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def mixed_network(make_network):
+    """A network of two outputs with a term of each kind. Its spline reads only the middle input."""
+    rng = np.random.default_rng(1)
+    network = make_network(["cubic", "matern32", "gaussian"])
+    radial, product, layer = network.terms
+    units = layer._replace(kernel="sigmoid", centers=rng.normal(size=(45, 3)))
+    knots, pieces = np.sort(rng.random((6, 1)), axis=0), rng.normal(size=(28, 2))
+    spline = SplineTerm("spline", np.zeros(3), np.eye(3)[1:2], knots, pieces)
+    return network.replace(terms=[radial, TensorTerm(*product), UnitsTerm(*units), spline])

@@ -83,6 +83,20 @@ def test_export_agrees_with_python_for_every_kernel(probe, make_network):
     probe.assert_agrees_with_python()
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_export_agrees_with_python_for_every_kind_of_term(probe, mixed_network, tool, compiler):
+    probe.export(mixed_network, compiler=tool(compiler))
+    probe.assert_agrees_with_python()
+
+
+def test_self_test_catches_a_term_that_reads_the_wrong_inputs(probe, mixed_network):
+    def skip_the_input(source):
+        return source.replace(".n_leading = 1", ".n_leading = 2")
+
+    probe.export(mixed_network, edit=skip_the_input)
+    assert probe.ask(POINTS, "scalar").returncode == 2
+
+
 def test_export_builds_with_clang_and_clamps(probe, make_network, tool):
     network = make_network(["matern52", "thin_plate_spline"], 1, n_centers=600, outside="clamp")
     probe.export(network, "-std=c11", compiler=tool("clang"))

@@ -18,6 +18,12 @@ def test_quad_integrates_the_chosen_output(make_network, n_outputs, output):
     assert quad(integrand, 0, 1, args=(0.3, 0.7))[0] == pytest.approx(expected, rel=1e-13)
 
 
+def test_quad_integrates_every_kind_of_term(mixed_network):
+    expected, _ = quad(lambda *x: mixed_network(x)[1], 0, 1, args=(0.3, 0.7))
+    result, _ = quad(mixed_network.low_level_callable(1), 0, 1, args=(0.3, 0.7))
+    assert result == pytest.approx(expected, rel=1e-13)
+
+
 def test_nquad_passes_the_inputs_in_order(make_network):
     network, ranges = make_network(n_outputs=1), [(0, 1), (0, 0.5), (0.2, 0.3)]
     expected, _ = nquad(lambda *x: network(x), ranges)

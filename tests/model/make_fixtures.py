@@ -10,10 +10,11 @@ import json
 from pathlib import Path
 
 import numpy as np
-from precise import precise_derivatives
+from precise import ACTIVATIONS, FACTORS, precise_derivatives
 from random_networks import random_parts, random_points
 
 from cgrn import Network
+from cgrn.model.parts import SplineTerm, TensorTerm, UnitsTerm
 
 
 def write(name, polynomial, terms, domain, **options):
@@ -60,3 +61,14 @@ if __name__ == "__main__":
         input_names=["x", "angle (°)", ""],
         output_names=["lift", "drag"],
     )
+
+    products = [(TensorTerm, name) for name in FACTORS]
+    write("v1_tensor", *random_parts(products, d=2, centers=3), is_scalar=True)
+
+    units = [(UnitsTerm, name) for name in ACTIVATIONS]
+    write("v1_units", *random_parts(units, outputs=2, centers=3, rank=2))
+
+    polynomial, (ridge, additive), box = random_parts(
+        2 * [(SplineTerm, "spline")], outputs=2, centers=4
+    )
+    write("v1_piecewise", polynomial, [ridge, additive._replace(W=np.array([[0, 1.5, 0]]))], box)

@@ -7,6 +7,8 @@ from math import prod
 import numpy as np
 from mpmath import MPContext
 
+from cgrn.model.parts import SplineTerm, TensorTerm, UnitsTerm
+
 mp = MPContext()
 mp.dps = 60
 
@@ -27,15 +29,38 @@ FORMULAS = {
     "matern52": lambda r: (1 + mp.sqrt(5) * r + 5 * r**2 / 3) * mp.exp(-mp.sqrt(5) * r),
 }
 KERNELS = list(FORMULAS)
+FACTORS = KERNELS[KERNELS.index("inverse_multiquadric") :]
+ACTIVATIONS = {
+    "gaussian": lambda s: mp.exp(-(s**2)),
+    "sigmoid": lambda s: 1 / (1 + mp.exp(-s)),
+    "abs": abs,
+    "ramp": lambda s: (s + abs(s)) / 2,
+    "linear_sigmoid": lambda s: (abs(s + 1) - abs(s - 1)) / 2,
+    "bump": lambda s: (abs(s + 1) - 2 * abs(s) + abs(s - 1)) / 2,
+}
 
 widen = np.frompyfunc(mp.mpf, 1, 1)
+
+
+def basis(term, z):
+    """Return what a widened term's coefficients multiply at z."""
+    if isinstance(term, SplineTerm):
+        piece = sum(knot <= z[0] for (knot,) in term.centers)
+        (u,) = z - term.centers[max(piece - 1, 0)]
+        return [u ** (row % 4) * (row // 4 == piece) for row in range(len(term.coefficients))]
+    if isinstance(term, UnitsTerm):
+        return [ACTIVATIONS[term.kernel](mp.fdot(w, z) - t) for *w, t in term.centers]
+    formula, gaps = FORMULAS[term.kernel], z - term.centers
+    if isinstance(term, TensorTerm):
+        return [prod(map(formula, abs(gap))) for gap in gaps]
+    return [formula(mp.sqrt(mp.fdot(gap, gap))) for gap in gaps]
 
 
 def precise_function(polynomial, terms):
     """Return the function that these parts define, from and to arrays of mpf."""
     degree, *trend = polynomial
     shift, scale, slopes = map(widen, trend)
-    terms = [(FORMULAS[kernel], *map(widen, arrays)) for kernel, *arrays in terms]
+    terms = [type(term)(term.kernel, *map(widen, term[1:])) for term in terms]
 
     def project(W, offset):
         return W * offset if W.ndim == 1 else W @ offset
@@ -44,9 +69,8 @@ def precise_function(polynomial, terms):
         u = project(scale, x - shift)
         powers = (combinations_with_replacement(u, k) for k in range(degree + 1))
         y = np.array([prod(factors) for power in powers for factors in power], object) @ slopes
-        for formula, origin, W, centers, coefficients in terms:
-            gaps = project(W, x - origin) - centers
-            y = y + np.array([formula(mp.sqrt(mp.fdot(gap, gap))) for gap in gaps]) @ coefficients
+        for term in terms:
+            y = y + np.array(basis(term, project(term.W, x - term.origin))) @ term.coefficients
         return y
 
     return function

@@ -5,13 +5,16 @@ from math import comb
 import numpy as np
 
 from cgrn import Network
-from cgrn.model.parts import Domain, Polynomial, RadialTerm
+from cgrn.model.parts import Domain, Polynomial, RadialTerm, SplineTerm, TensorTerm, UnitsTerm
+
+EVERY_KIND = ["cubic", (TensorTerm, "matern32"), (UnitsTerm, "sigmoid"), (SplineTerm, "spline")]
 
 
 def random_parts(kernels=("gaussian",), d=3, outputs=1, centers=7, degree=1, rank=None, seed=0):
     """Return a polynomial, a term for each kernel, and the box from -1 to 1.
 
-    Each W has `rank` rows, or is diagonal. Each term's first centre lies at its origin.
+    A kernel is the name of a radial one, or a class of term and a name. Each W has `rank` rows, or
+    is diagonal; a spline's has one. Each term's first centre lies at its origin.
     """
     rng = np.random.default_rng(seed)
     r = rank or d
@@ -21,9 +24,16 @@ def random_parts(kernels=("gaussian",), d=3, outputs=1, centers=7, degree=1, ran
         return rng.uniform(-0.5, 0.5, d), W / np.sqrt(d)
 
     def term(kernel):
+        kind, name = (RadialTerm, kernel) if isinstance(kernel, str) else kernel
         points = rng.uniform(-1, 1, (centers, r)) / np.sqrt(r)
         points[0] = 0
-        return RadialTerm(kernel, *affine(), points, rng.uniform(-1, 1, (centers, outputs)))
+        origin, W = affine()
+        if kind is UnitsTerm:  # steep enough to pass the kinks at -1 and 1
+            points = rng.uniform(-2, 2, (centers, r + 1))
+        if kind is SplineTerm:
+            W, points = np.atleast_2d(W)[:1], np.sort(points[:, :1], axis=0)
+        rows = 4 * (centers + 1) if kind is SplineTerm else centers
+        return kind(name, origin, W, points, rng.uniform(-1, 1, (rows, outputs)))
 
     coefficients = rng.uniform(-1, 1, (comb(r + degree, degree), outputs))
     domain = Domain(-np.ones(d), np.ones(d), np.zeros(d), np.zeros((0, d)))

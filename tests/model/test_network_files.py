@@ -17,6 +17,7 @@ from random_networks import random_network, random_points
 
 import cgrn
 from cgrn.model.kernels import BY_CODE, get_kernel
+from cgrn.model.parts import TERMS
 
 FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("*.cgrn"))
 NET = random_network(["cubic", "gaussian"], outputs=2, centers=3).replace(
@@ -54,8 +55,9 @@ def test_a_file_from_an_earlier_release_means_the_same(path):
 
 
 def test_every_family_is_in_a_fixture():
-    saved = {get_kernel(term.kernel).family for path in FIXTURES for term in cgrn.load(path).terms}
-    assert saved == {family for family, _ in BY_CODE}
+    terms = [term for path in FIXTURES for term in cgrn.load(path).terms]
+    saved = [get_kernel(term.kernel, TERMS.index(type(term))) for term in terms]
+    assert {(kernel.kind, kernel.family) for kernel in saved} == {code[:2] for code in BY_CODE}
 
 
 def test_the_header_and_checksum_are_as_specified():

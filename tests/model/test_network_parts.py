@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal, assert_equal
-from random_networks import random_network, random_parts, random_points
+from random_networks import EVERY_KIND, random_network, random_parts, random_points
 
 from cgrn import Network
+from cgrn.model.parts import TERMS, TensorTerm, Term, UnitsTerm
 
 POLYNOMIAL, (TERM,), DOMAIN = random_parts()
+_, (*_, SPLINE), _ = random_parts(EVERY_KIND)
 
 
 @pytest.mark.parametrize("rank", [None, 2])
@@ -18,6 +20,18 @@ def test_the_parts_read_back_as_given(rank):
     assert (net.n_inputs, net.n_outputs, net.n_centers) == (3, 2, 14)
     assert (net.input_names, net.output_names) == (None, None)
     assert "3 -> 2, 14 duchon_4+matern32 centres" in repr(net)
+
+
+def test_each_kind_of_term_reads_back_as_its_own_class():
+    polynomial, terms, domain = random_parts(EVERY_KIND, outputs=2, rank=2)
+    net = Network(polynomial, terms, domain)
+    assert_equal(net.terms, terms)
+    assert tuple(map(type, net.terms)) == TERMS
+
+
+def test_a_term_of_no_kind_is_refused():
+    with pytest.raises(TypeError, match=r"one of RadialTerm, .*; got Term"):
+        Network(POLYNOMIAL, [Term(*TERM)], DOMAIN)
 
 
 def test_a_network_owns_its_data():
@@ -68,6 +82,11 @@ def test_replace_changes_only_what_is_named():
         {"terms": [TERM._replace(coefficients=TERM.coefficients * np.nan)]},
         {"terms": [TERM._replace(W=np.ones(2))]},
         {"terms": [TERM._replace(kernel="sinc")]},
+        {"terms": [TensorTerm(*TERM._replace(kernel="multiquadric"))]},
+        {"terms": [UnitsTerm(*TERM)]},
+        {"terms": [SPLINE._replace(centers=SPLINE.centers[::-1])]},
+        {"terms": [SPLINE._replace(coefficients=SPLINE.coefficients[4:])]},
+        {"terms": [SPLINE._replace(W=TERM.W, centers=TERM.centers)]},
         {"polynomial": POLYNOMIAL._replace(degree=2)},
         {"domain": DOMAIN._replace(lower=DOMAIN.upper + 1)},
         {"input_names": ["a", "b"]},
@@ -77,5 +96,5 @@ def test_replace_changes_only_what_is_named():
     ],
 )
 def test_parts_that_do_not_fit_are_refused(changes):
-    with pytest.raises(ValueError, match=r"invalid|each centre|`kernel`|[Nn]ames"):
+    with pytest.raises(ValueError, match=r"invalid|coefficients of shape|`kernel`|[Nn]ames"):
         random_network().replace(**changes)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
 from numpy.testing import assert_allclose, assert_array_equal
-from random_networks import random_network, random_points
+from random_networks import EVERY_KIND, random_network, random_points
 
 NET = random_network()
 
@@ -179,6 +179,11 @@ def test_many_outputs_agree_with_one_point_at_a_time(outside):
     net = random_network(["cubic", "gaussian"], outputs=4000, centers=45, degree=2, rank=2)
     net, x = net.replace(outside=outside), 1.2 * random_points(20, 3)
     assert_allclose(net(x), one_by_one(net, x), atol=1e-12)
+
+
+def test_many_outputs_of_every_kind_agree_with_one_point_at_a_time():
+    net, x = random_network(EVERY_KIND, outputs=40, centers=45), 1.2 * random_points(20, 3)
+    assert_allclose(net(x), one_by_one(net, x), rtol=0, atol=1e-12)
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
