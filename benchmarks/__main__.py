@@ -6,7 +6,16 @@ from importlib import import_module, metadata
 
 import cgrn
 
-SUITES = ("evaluation", "fitting", "embedding", "random_step", "gravity", "centers", "regression")
+SUITES = (
+    "evaluation",
+    "fitting",
+    "embedding",
+    "random_step",
+    "gravity",
+    "centers",
+    "against_r",
+    "regression",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", metavar="suite", help=", ".join(SUITES))

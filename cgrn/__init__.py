@@ -14,23 +14,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from cgrn.config import get_include, show_config
+from cgrn.model.composites import AdditiveKernel, SumKernel, TensorKernel
 from cgrn.model.distances import kernel_matrix, weighted_distances
 from cgrn.model.kernels import duchon
 from cgrn.model.network import Network, load
 
 if TYPE_CHECKING:
+    from cgrn.estimators.additive import AdditiveNetwork
     from cgrn.estimators.hyperbf import HyperBF
     from cgrn.estimators.interpolator import RBFInterpolator
+    from cgrn.estimators.kernel_regression import KernelRegression
     from cgrn.estimators.optimizer import random_step
     from cgrn.estimators.regularization import RegularizationNetwork
+    from cgrn.estimators.ridge import RidgeNetwork
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AdditiveKernel",
+    "AdditiveNetwork",
     "HyperBF",
+    "KernelRegression",
     "Network",
     "RBFInterpolator",
     "RegularizationNetwork",
+    "RidgeNetwork",
+    "SumKernel",
+    "TensorKernel",
     "duchon",
     "get_include",
     "kernel_matrix",
@@ -42,9 +52,12 @@ __all__ = [
 
 # Imported on first use: SciPy and scikit-learn take a second to start; evaluation needs neither.
 _LAZY = {
+    "AdditiveNetwork": "cgrn.estimators.additive",
     "HyperBF": "cgrn.estimators.hyperbf",
+    "KernelRegression": "cgrn.estimators.kernel_regression",
     "RBFInterpolator": "cgrn.estimators.interpolator",
     "RegularizationNetwork": "cgrn.estimators.regularization",
+    "RidgeNetwork": "cgrn.estimators.ridge",
     "random_step": "cgrn.estimators.optimizer",
 }
 

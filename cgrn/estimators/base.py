@@ -1,4 +1,4 @@
-"""What every estimator that produces a `Network` shares."""
+"""What the estimators share."""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,9 +10,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cgrn._native.scans import first_bad_row
 from cgrn._native.types import Array, Indices
+from cgrn.fitting.data.outliers import far_rows
 from cgrn.fitting.outcome import Builder
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.network import Network
+
+# In widths of the bulk: a row this far out leaves float64 too few digits to resolve the others.
+_TOO_FAR = 1e5
 
 
 class Rows(NamedTuple):
@@ -26,13 +30,13 @@ class Rows(NamedTuple):
     build: Builder  # with the user's names and shape; it still needs the domain
 
 
-class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Checks training data, and predicts with ``network_``."""
+class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Checks training data and queries."""
 
-    network_: Network
+    _FITTED = "network_"  # the attribute that only a successful fit leaves
 
     def _read_rows(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Rows:
-        self.__dict__.pop("network_", None)  # a failed fit must not leave the last model behind
+        self.__dict__.pop(self._FITTED, None)
         refuse_masked(X, "X")
         refuse_masked(y, "y")
         output_names = _names_of_outputs(y)
@@ -45,6 +49,7 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
             raise ValueError(f"`X` has {len(X)} rows, but `y` has {len(y)}.")
         check_n_inputs(X.shape[1], "X")
         points, values = finite_array(X, "X"), finite_array(y, "y").reshape(len(X), -1)
+        self._output_shape = y.shape[1:]
         input_names = getattr(self, "feature_names_in_", None)
         build = partial(
             Network,
@@ -60,18 +65,17 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
 
     def _by_output(self, values: Array) -> float | Array:
         """Return one number for each output, or the number itself after a 1-D y."""
-        return values.copy() if self.network_.output_shape else float(values[0])
+        return values.copy() if self._output_shape else float(values[0])
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "network_")
+        return hasattr(self, self._FITTED)
 
-    def predict(self, X: ArrayLike) -> Array:
-        """Return the predictions at X: shape (rows,), or (rows, outputs) after a 2-D y."""
-        if not self._needs_no_checks(X):
-            check_is_fitted(self)
-            refuse_masked(X, "X")
-            X = validate_data(self, X, reset=False)
-        return self.network_(X)
+    def _read_queries(self, X: ArrayLike) -> ArrayLike:
+        if self._needs_no_checks(X):
+            return X
+        check_is_fitted(self)
+        refuse_masked(X, "X")
+        return np.asarray(validate_data(self, X, reset=False))
 
     def _needs_no_checks(self, X: ArrayLike) -> bool:
         """Whether scikit-learn's checks, which take far longer than one point, would all pass."""
@@ -80,12 +84,23 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
             and X.dtype == np.float64
             and X.flags.c_contiguous
             and X.flags.aligned
-            and hasattr(self, "network_")
+            and hasattr(self, self._FITTED)
             and not hasattr(self, "feature_names_in_")
-            and X.shape[1:] == (self.network_.n_inputs,)
+            and X.shape[1:] == (self.n_features_in_,)
             and len(X) > 0
             and first_bad_row(X) < 0
         )
+
+
+class NetworkRegressor(Regressor):
+    """Predicts with ``network_``."""
+
+    network_: Network
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Return the predictions at X: shape (rows,), or (rows, outputs) after a 2-D y."""
+        queries = self._read_queries(X)
+        return self.network_(queries)
 
 
 def _names_of_outputs(y: Any) -> list[str] | None:
@@ -104,3 +119,14 @@ def _read_weights(sample_weight: ArrayLike, n: int) -> Array:
     if not weights.any():
         raise ValueError("`sample_weight` is zero in every row: at least one weight must not be.")
     return weights
+
+
+def refuse_far_rows(rows: Rows) -> None:
+    """Raise if a few rows lie so far out that the others would look like one point."""
+    far = far_rows(rows.points, rows.weights, _TOO_FAR)
+    if len(far):
+        raise ValueError(
+            f"Row {rows.numbers[far[0]]} of `X`, {rows.points[far[0]].tolist()}, lies so far from "
+            "the others that one fit cannot resolve both. Drop it if it is a mistake, transform "
+            "the column, or use HyperBF, which sets such rows aside."
+        )

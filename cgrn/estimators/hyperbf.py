@@ -13,7 +13,9 @@ from sklearn.utils.validation import check_random_state
 from cgrn._native.types import Array
 from cgrn.estimators import arguments
 from cgrn.estimators.base import NetworkRegressor
+from cgrn.fitting.blas_threads import serial_if
 from cgrn.fitting.data.samples import settle_faint_columns
+from cgrn.fitting.hyper.at_sites import BLOCK
 from cgrn.fitting.hyper.backfit import Sweeps
 from cgrn.fitting.hyper.contest import Choices, Optimizer
 from cgrn.fitting.hyper.learn import learn
@@ -104,7 +106,8 @@ class HyperBF(NetworkRegressor):
         attempt = partial(
             learn, rows.points, rows.values, rows.weights, choices, random, rows.build
         )
-        learned = settle_faint_columns(rows.points, attempt, lambda outcome: outcome.error)
+        with serial_if(len(rows.points) <= BLOCK):
+            learned = settle_faint_columns(rows.points, attempt, lambda outcome: outcome.error)
 
         self.network_ = learned.fit.network
         term = self.network_.terms[0]

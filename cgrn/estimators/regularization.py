@@ -5,23 +5,26 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted, check_random_state
+from sklearn.utils.validation import check_random_state
 
 from cgrn._native.types import Array
 from cgrn.estimators import arguments
-from cgrn.estimators.base import NetworkRegressor, Rows
+from cgrn.estimators.base import Rows, refuse_far_rows
+from cgrn.estimators.kernel_options import read_kernel
+from cgrn.estimators.linear import LinearRegressor
 from cgrn.estimators.support_vectors import at_support_vectors
 from cgrn.fitting.criteria import CRITERIA
 from cgrn.fitting.data.metrics import METRICS
-from cgrn.fitting.data.outliers import far_rows
 from cgrn.fitting.data.samples import Samples, settle_faint_columns
 from cgrn.fitting.data.sites import conflicting_rows, warn_of_conflicts
+from cgrn.fitting.expansion import KernelSum
 from cgrn.fitting.geometry import Geometry
 from cgrn.fitting.outcome import Fit
 from cgrn.fitting.reduced.placement import Placement, at_means, at_random
 from cgrn.fitting.regularized import Options, fit_regularized
+from cgrn.model.composites import AdditiveKernel, SumKernel, TensorKernel
 from cgrn.model.inputs import finite_array
-from cgrn.model.kernels import get_kernel
+from cgrn.model.kernels import UNITS
 
 _PLACEMENTS: dict[str, Placement | None] = {
     "auto": at_means,
@@ -30,11 +33,9 @@ _PLACEMENTS: dict[str, Placement | None] = {
     "support": at_support_vectors,
     "greedy": None,
 }
-# In widths of the bulk: a row this far out leaves float64 too few digits to resolve the others.
-_TOO_FAR = 1e5
 
 
-class RegularizationNetwork(NetworkRegressor):
+class RegularizationNetwork(LinearRegressor):
     """The smoothest function that fits the samples (eq. 3, 14 and 15 of the memo).
 
     Minimises ``sum_i w_i (y_i - f(x_i))^2 + smoothing * roughness(f)`` for each output:
@@ -42,7 +43,7 @@ class RegularizationNetwork(NetworkRegressor):
 
     Parameters
     ----------
-    kernel : str
+    kernel : str, TensorKernel, AdditiveKernel or SumKernel
         "linear", "thin_plate_spline", "cubic", "quintic", "multiquadric", "inverse_multiquadric",
         "inverse_quadratic", "gaussian", "exponential", "matern32", "matern52", or a name from
         `duchon`.
@@ -69,6 +70,9 @@ class RegularizationNetwork(NetworkRegressor):
         Add centres greedily until no sample is missed by more than this, in the units of y, up to
         `n_centers` if that is given too; raise ValueError if that cannot be done. The samples are
         then taken as exact, so "auto" smoothing is 0.
+    solver : {"auto", "pinv"}
+        "pinv" is the memo's: the shortest least-squares solution, whatever its residual. The
+        smoothing must then be a number, and is a plain ridge on the coefficients.
     normalize : bool
         By default W is scaled so that the points have a root mean square radius of 1, and a change
         of units changes no prediction. If False, `epsilon`, `smoothing` and W are in the user's
@@ -85,8 +89,10 @@ class RegularizationNetwork(NetworkRegressor):
     epsilon_ : float
     metric_ : str or ndarray
         These three are the values used. Passed back as options, they repeat an exact fit.
-    effective_dof_ : float or ndarray
-        The trace of the map from values to fitted values.
+    theta_ : ndarray or None
+        The weights of a sum of kernels.
+    effective_dof_, noise_std_, signal_std_, log_marginal_likelihood_ : float or ndarray
+        Computed when first read.
 
     Examples
     --------
@@ -98,7 +104,7 @@ class RegularizationNetwork(NetworkRegressor):
 
     def __init__(
         self,
-        kernel: str = "thin_plate_spline",
+        kernel: str | TensorKernel | AdditiveKernel | SumKernel = "thin_plate_spline",
         smoothing: str | ArrayLike = "auto",
         epsilon: str | float = "auto",
         degree: int | None = None,
@@ -106,6 +112,7 @@ class RegularizationNetwork(NetworkRegressor):
         n_centers: int | None = None,
         centers: str | ArrayLike = "auto",
         max_error: float | None = None,
+        solver: str = "auto",
         *,
         normalize: bool = True,
         tol: float | None = None,
@@ -119,6 +126,7 @@ class RegularizationNetwork(NetworkRegressor):
         self.n_centers = n_centers
         self.centers = centers
         self.max_error = max_error
+        self.solver = solver
         self.normalize = normalize
         self.tol = tol
         self.random_state = random_state
@@ -130,8 +138,8 @@ class RegularizationNetwork(NetworkRegressor):
         """
         rows = self._read_rows(X, y, sample_weight)
         metric, view = self._read_metric(rows.points.shape[1])
-        options = self._read_options(rows, metric)
-        _refuse_far_rows(rows)
+        options = self._read_options(rows, metric, view)
+        refuse_far_rows(rows)
         is_chosen = isinstance(options.smoothing, str)
 
         def attempt(drop_faint: bool) -> tuple[Fit, Geometry, Samples]:
@@ -150,24 +158,29 @@ class RegularizationNetwork(NetworkRegressor):
         def error(outcome: tuple[Fit, Geometry, Samples]) -> Array:
             return np.asarray(np.hypot.reduce(np.nan_to_num(outcome[0].loo_residuals())))
 
-        self._fit, geometry, samples = settle_faint_columns(rows.points, attempt, error)
-        is_least_squares = (options.n_centers or np.inf) < len(
-            samples.sites.points
-        ) and not options.max_error
+        fit, geometry, samples = settle_faint_columns(rows.points, attempt, error)
+        is_few = (options.n_centers or np.inf) < len(samples.sites.points)
+        is_least_squares = is_few and not options.max_error
         if not (is_chosen or is_least_squares) and samples.grouping.starts is not None:
             exact = np.equal(options.smoothing, 0)
             conflicts = conflicting_rows(samples.grouping, samples.sites, rows.values, exact)
             warn_of_conflicts(rows.numbers[conflicts], 2)
 
-        self._rows_kept, self._n_rows = rows.numbers, rows.n_given
-        self.network_ = self._fit.network
-        self.smoothing_ = self._by_output(self._fit.smoothing)
+        self._keep(fit, rows)
+        kernel = fit.expansion.kernel
+        self.theta_ = kernel.theta.copy() if isinstance(kernel, KernelSum) else None
         self.epsilon_ = geometry.epsilon
         self.metric_ = geometry.metric if view is None else view.copy()
         return self
 
-    def _read_options(self, rows: Rows, metric: str) -> Options:
-        kernel = get_kernel(self.kernel)
+    def _read_options(self, rows: Rows, metric: str, view: Array | None) -> Options:
+        kernel = read_kernel(self.kernel, rows.points.shape[1] if view is None else len(view))
+        if (
+            view is not None
+            and len(np.asarray(self.metric)) > len(view)
+            and not isinstance(self.kernel, str)
+        ):
+            raise ValueError("With this `kernel`, `metric` cannot have more rows than columns.")
         reason = f" for the {kernel.name} kernel"
         degree = arguments.whole("degree", self.degree, kernel.min_degree, None, reason)
         n_centers = arguments.whole("n_centers", self.n_centers, 1, None)
@@ -175,6 +188,11 @@ class RegularizationNetwork(NetworkRegressor):
         smoothing = self._read_smoothing(rows.values.shape[1])
         if max_error is not None and isinstance(smoothing, str) and smoothing == "auto":
             smoothing = np.zeros(rows.values.shape[1])
+        is_pseudo_inverse = arguments.choice("solver", self.solver, ("auto", "pinv")) == "pinv"
+        if is_pseudo_inverse and isinstance(smoothing, str):
+            raise ValueError('`solver="pinv"` needs a number for `smoothing`.')
+        if kernel.kind == UNITS and not is_pseudo_inverse:
+            raise ValueError('The sigmoid defines no roughness: it needs `solver="pinv"`.')
         return Options(
             kernel=kernel,
             smoothing=smoothing,
@@ -185,6 +203,7 @@ class RegularizationNetwork(NetworkRegressor):
             n_centers=n_centers,
             centers=self._read_centers(rows.points.shape[1]),
             max_error=max_error,
+            is_pseudo_inverse=is_pseudo_inverse,
             tol=arguments.positive("tol", self.tol, None),
             random=check_random_state(self.random_state),
         )
@@ -230,31 +249,3 @@ class RegularizationNetwork(NetworkRegressor):
         if not self.normalize and metric == "standardized":
             raise ValueError('`metric="standardized"` needs `normalize=True`.')
         return metric if self.normalize else "euclidean", None
-
-    @property
-    def effective_dof_(self) -> float | Array:
-        """The trace of the map from values to fitted values: from the polynomial's size to N."""
-        check_is_fitted(self)
-        return self._by_output(self._fit.effective_dof)
-
-    def loo_residuals(self) -> Array:
-        """Return each y less its prediction by the same model fitted without that row.
-
-        The residuals are exact for the chosen smoothing, width, metric and centres, and cost about
-        two fits at a fixed smoothing. They are NaN for a row of weight 0, and for one that the
-        polynomial cannot be determined without.
-        """
-        check_is_fitted(self)
-        residuals = np.full((self._n_rows, self.network_.n_outputs), np.nan)
-        residuals[self._rows_kept] = self._fit.loo_residuals()
-        return residuals.reshape(-1, *self.network_.output_shape)
-
-
-def _refuse_far_rows(rows: Rows) -> None:
-    far = far_rows(rows.points, rows.weights, _TOO_FAR)
-    if len(far):
-        raise ValueError(
-            f"Row {rows.numbers[far[0]]} of `X`, {rows.points[far[0]].tolist()}, lies so far from "
-            "the others that one fit cannot resolve both. Drop it if it is a mistake, transform "
-            "the column, or use HyperBF, which sets such rows aside."
-        )

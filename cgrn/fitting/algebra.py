@@ -32,3 +32,10 @@ def completed(W: Array) -> Array:
         return W
     _, lengths, directions = linalg.svd(W)
     return np.vstack([W, lengths.mean() * directions[rank:]])
+
+
+def compose(outer: Array, inner: Array) -> Array:
+    """Return the product of two maps, each a matrix or a diagonal."""
+    if inner.ndim == 1:
+        return outer * inner
+    return outer[:, None] * inner if outer.ndim == 1 else outer @ inner

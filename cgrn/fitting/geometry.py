@@ -13,8 +13,8 @@ from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.data.sites import Sites
 from cgrn.fitting.exact.selection import Selector
 from cgrn.fitting.exact.system import System
+from cgrn.fitting.expansion import AnyKernel
 from cgrn.fitting.search import Search
-from cgrn.model.kernels import Kernel
 
 _OCTAVE = 16  # steps in the grid of widths
 _FLATTEST = -6  # octaves: the kernel is then nearly a polynomial over the data
@@ -59,7 +59,7 @@ class _Trial:
     def __init__(
         self,
         samples: Samples,
-        kernel: Kernel,
+        kernel: AnyKernel,
         null_space: NullSpace,
         smoothing: float | None,
         chosen: Indices,
@@ -101,7 +101,7 @@ class _Trial:
 
 def choose_geometry(
     samples: Samples,
-    kernel: Kernel,
+    kernel: AnyKernel,
     null_space: NullSpace,
     metrics: dict[str, Array],
     epsilon: float | None,

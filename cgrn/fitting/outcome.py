@@ -6,7 +6,9 @@ from typing import Protocol
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.model.kernels import Kernel
+from cgrn.fitting.data.null_space import NullSpace
+from cgrn.fitting.data.samples import Samples
+from cgrn.fitting.expansion import AnyKernel, Expansion
 from cgrn.model.network import Network
 
 # A direct solve leaves only rounding, which grows with the conditioning. Past this relative
@@ -17,11 +19,36 @@ DEFAULT_TOL = 1e-5
 Builder = Callable[..., Network]
 
 
+class Factored(Protocol):
+    """A fit's equations at one smoothing. Values and coefficients have a column for each output."""
+
+    smoothing: float
+    log_determinant: float  # of the weighted covariance, on the vectors that no polynomial reaches
+
+    def solve(self, values: Array) -> tuple[Array, Array]:
+        """Return the coefficients of the kernels and of the polynomials, for values at the sites."""
+
+    def adjoint(self, kernels: Array, polynomials: Array) -> Array:
+        """Apply the transpose of `solve`."""
+
+    def energy(self, values: Array) -> Array:
+        """Return the values' squared length under the inverse of that covariance."""
+
+    def variance(self, kernels: Array, polynomials: Array) -> Array:
+        """Return the posterior variance, for a signal of 1, where the bases have these rows."""
+
+
 class Fit(Protocol):
     """A linear fit. Arrays have one entry, or one column, for each output."""
 
     network: Network
     smoothing: Array
+    samples: Samples
+    null_space: NullSpace
+
+    @property
+    def expansion(self) -> Expansion:
+        """The kernels and their centres."""
 
     @property
     def effective_dof(self) -> Array:
@@ -30,12 +57,15 @@ class Fit(Protocol):
     def loo_residuals(self) -> Array:
         """Return each row's value less the prediction of the same fit without that row."""
 
+    def factored(self, smoothing: float) -> Factored:
+        """Factor the equations again, to keep."""
+
 
 class IllConditioned(np.linalg.LinAlgError):
     """The equations could not be solved to the tolerance in float64."""
 
 
-def ill_conditioned(kernel: Kernel, misfit: float, tol: float) -> IllConditioned:
+def ill_conditioned(kernel: AnyKernel, misfit: float, tol: float) -> IllConditioned:
     """Return the error for a solve that missed its tolerance, with the remedy."""
     if np.isfinite(misfit):
         fault = f"is off by {misfit:.1e} of the data's spread (`tol` is {tol:g})"

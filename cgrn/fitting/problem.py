@@ -13,32 +13,41 @@ from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.exact.fit import ExactFit
 from cgrn.fitting.exact.system import System, require_matrix_memory
+from cgrn.fitting.expansion import AnyKernel, Expansion
 from cgrn.fitting.outcome import Builder, Fit
+from cgrn.fitting.pseudo_inverse import PseudoInverseFit
 from cgrn.fitting.reduced.basis import SmoothBasis
 from cgrn.fitting.reduced.fit import ReducedFit
 from cgrn.fitting.reduced.greedy import grow, ladder
-from cgrn.model.kernels import Kernel
 
 
 @dataclass(frozen=True)
 class Problem:
     """Everything that a solve needs but the metric and the centres."""
 
-    kernel: Kernel
+    kernel: AnyKernel
     samples: Samples
     null_space: NullSpace
     smoothing: Array | str
     tol: float | None
     build: Builder
+    is_pseudo_inverse: bool = False
 
     def exact(self, W: Array) -> Fit:
         """Fit with a centre at every site."""
+        if self.is_pseudo_inverse:
+            return self.reduced(W, self.samples.sites.points)
         require_matrix_memory(len(self.samples.sites.points))
         system = System(self.kernel, self.samples.sites.points, W, self.null_space)
         return ExactFit(system, self.samples, self.smoothing, self.tol, self.build)
 
     def reduced(self, W: Array, centers: Array) -> Fit:
         """Fit with centres at these points."""
+        if self.is_pseudo_inverse:
+            origin = self.null_space.shift
+            expansion = Expansion(self.kernel, origin, W, project(centers, origin, W))
+            ridge = np.asarray(self.smoothing)
+            return PseudoInverseFit(expansion, self.samples, self.null_space, ridge, self.build)
         basis = SmoothBasis(self.kernel, centers, W, self.null_space)
         return ReducedFit(
             basis, self.samples, self.null_space, self.smoothing, self.tol, self.build

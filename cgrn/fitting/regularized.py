@@ -7,21 +7,26 @@ from functools import partial
 
 import numpy as np
 
+from cgrn._native.matrices import project
 from cgrn._native.types import Array
 from cgrn.fitting.data.metrics import candidate_metrics
+from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.exact.system import require_matrix_memory
-from cgrn.fitting.geometry import Geometry, choose_geometry
+from cgrn.fitting.exact.theta import choose_theta
+from cgrn.fitting.expansion import AnyKernel, KernelSum
+from cgrn.fitting.geometry import Geometry, choose_geometry, some_outputs, subsample
 from cgrn.fitting.outcome import Builder, Fit, IllConditioned
 from cgrn.fitting.problem import Problem
 from cgrn.fitting.reduced.basis import require_basis_memory
 from cgrn.fitting.reduced.greedy import site_errors
 from cgrn.fitting.reduced.placement import Placement, at_random
 from cgrn.fitting.reduced.width import adjust_width
-from cgrn.model.kernels import Kernel
+from cgrn.model.kernels import RADIAL, UNITS
 
 # A width chosen on a subsample may be too flat to solve with on all the sites.
 _NARROWINGS = (1.0, 1.4, 2.0, 2.8, 4.0, 8.0, 16.0)
+_THETA_SITES = 500
 _GROWTH = 1.15  # of the number of greedy centres, from one fit to the next
 
 
@@ -29,7 +34,7 @@ _GROWTH = 1.15  # of the number of greedy centres, from one fit to the next
 class Options:
     """The checked options of `RegularizationNetwork`. None stands for "choose", or "no limit"."""
 
-    kernel: Kernel
+    kernel: AnyKernel
     smoothing: Array | str
     epsilon: float | None
     degree: int
@@ -38,13 +43,14 @@ class Options:
     n_centers: int | None
     centers: Array | Placement | None  # None chooses greedily
     max_error: float | None
+    is_pseudo_inverse: bool
     tol: float | None
     random: np.random.RandomState
 
     @property
     def chooses_width(self) -> bool:
         """Whether there is a width, and it was not given."""
-        return self.epsilon is None and self.kernel.has_width
+        return self.epsilon is None and self.kernel.has_width and self.kernel.kind != UNITS
 
     @property
     def given_smoothing(self) -> float | None:
@@ -62,16 +68,15 @@ def fit_regularized(samples: Samples, options: Options, build: Builder) -> tuple
     elif options.n_centers and options.max_error is None:
         require_basis_memory(count)
     null_space = samples.null_space(options.degree)
-    problem = Problem(options.kernel, samples, null_space, options.smoothing, options.tol, build)
-    geometry = choose_geometry(
+    kernel, geometry = _choose_kernel(samples, options, null_space, n_sites // 4 if is_exact else 0)
+    problem = Problem(
+        kernel,
         samples,
-        options.kernel,
         null_space,
-        candidate_metrics(samples, options.metric, options.normalize),
-        options.epsilon,
-        options.given_smoothing,
-        n_sites // 4 if is_exact else 0,
-        options.random,
+        options.smoothing,
+        options.tol,
+        build,
+        options.is_pseudo_inverse,
     )
     solve: Callable[[Array], Fit] = problem.exact
     if options.max_error is not None:
@@ -85,6 +90,28 @@ def fit_regularized(samples: Samples, options: Options, build: Builder) -> tuple
         with suppress(IllConditioned):
             return solve(geometry.W * epsilon), geometry._replace(epsilon=epsilon)
     return solve(geometry.W * last), geometry._replace(epsilon=last)
+
+
+def _choose_kernel(
+    samples: Samples, options: Options, null_space: NullSpace, size: int
+) -> tuple[AnyKernel, Geometry]:
+    """Return the kernel with its weights settled, and its geometry, from about `size` sites."""
+    kernel = options.kernel
+    is_radial = not isinstance(kernel, KernelSum) and kernel.kind == RADIAL
+    metrics = candidate_metrics(samples, options.metric, options.normalize, keep_axes=not is_radial)
+    if kernel.kind == UNITS:  # no score applies to a sigmoid
+        return kernel, Geometry(*metrics.popitem(), options.epsilon or 1.0)
+    smoothing, random = options.given_smoothing, options.random
+    geometry = choose_geometry(
+        samples, kernel, null_space, metrics, options.epsilon, smoothing, size, random
+    )
+    points, n_null = samples.sites.points, null_space.values.shape[1]
+    if isinstance(kernel, KernelSum) and kernel.is_tunable and len(points) > n_null + 2:
+        chosen = subsample(points, _THETA_SITES + n_null, random)
+        sites = samples.sites.take(chosen, some_outputs(samples.sites)).tempered()
+        z = project(sites.points, null_space.shift, geometry.W * geometry.epsilon)
+        kernel = choose_theta(kernel, sites, z, null_space.values[chosen])
+    return kernel, geometry
 
 
 def _place_centers(

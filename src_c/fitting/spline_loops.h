@@ -1,5 +1,14 @@
-/* The loops of splines.h, on a chunk of rows. Included once per instruction set, so that the
- * compiler can give each group of four its widest registers. */
+/* The loops of splines.h, on a chunk of rows. Included once per instruction set. */
+
+/* Values come in fours, so AVX-512 borrows the registers of AVX2. */
+#if CGRN_LANES > 4
+#define NARROW(name) cgrn_avx2_##name
+#define CGRN_NARROW_REG cgrn_avx2_reg
+#else
+#define NARROW(name) ISA(name)
+#define CGRN_NARROW_REG reg
+#endif
+#define CGRN_NARROW_LANES CGRN_MIN(CGRN_LANES, 4)
 
 CGRN_ROUTINE void ISA(locate_rows)(const cgrn_splines *splines, size_t axis, size_t n, size_t width,
                                    const double *x, const double *roots,
@@ -12,17 +21,21 @@ CGRN_ROUTINE void ISA(locate_rows)(const cgrn_splines *splines, size_t axis, siz
                      piece = count - (count > 0);
         const double u = (z - knots[piece]) * splines->scales[first + piece];
         const double *c = splines->powers + 16 * (first + piece);
-        for (int a = 0; a < 4; a++)
-            chunk->values[i][a] =
-                roots[i] * (c[a] + u * (c[4 + a] + u * (c[8 + a] + u * c[12 + a])));
+        for (int a = 0; a < 4; a += CGRN_NARROW_LANES) {
+            CGRN_NARROW_REG sum = NARROW(load)(c + 12 + a);
+            for (int power = 2; power >= 0; power--)
+                sum = NARROW(fma)(sum, NARROW(set)(u), NARROW(load)(c + 4 * power + a));
+            NARROW(store)(chunk->values[i] + a, NARROW(mul)(sum, NARROW(set)(roots[i])));
+        }
         chunk->pieces[i] = (uint32_t)piece;
     }
 }
 
 CGRN_INLINE void ISA(add_four)(double factor, const double *restrict values,
                                double *restrict sums) {
-    for (int a = 0; a < 4; a++)
-        sums[a] += factor * values[a];
+    for (int a = 0; a < 4; a += CGRN_NARROW_LANES)
+        NARROW(store)(sums + a, NARROW(fma)(NARROW(set)(factor), NARROW(load)(values + a),
+                                            NARROW(load)(sums + a)));
 }
 
 /* `block` has a row for each B-spline of the first axis, `stride` apart. */
@@ -50,3 +63,6 @@ CGRN_ROUTINE void ISA(add_chunk)(const cgrn_splines *splines, size_t n, size_t w
             ISA(add_pair)(n, chunks + other, chunks + j, size, gram + (other * size + j) * each);
     }
 }
+
+#undef NARROW
+#undef CGRN_NARROW_REG

@@ -6,10 +6,14 @@ from scipy.linalg import subspace_angles
 import cgrn
 from cgrn._native.sweep import METRICS, sweep
 from cgrn.fitting.hyper.backfit import backfit
-from cgrn.model.kernels import BY_CODE, get_kernel
+from cgrn.model.kernels import BY_CODE, RADIAL, get_kernel
 
 GAUSSIAN = get_kernel("gaussian")
-KERNELS = [kernel for kernel in BY_CODE.values() if kernel.order < 3]
+KERNELS = [
+    kernel
+    for kernel in (kernel for kernel in BY_CODE.values() if kernel.kind == RADIAL)
+    if kernel.order < 3
+]
 
 
 def predict(kernel, x, W, centers, coefficients):

@@ -26,7 +26,9 @@ def radius(points: Array, W: Array) -> float:
     return float(linalg.norm(spreads(project(points, points[0], W)))) or 1.0
 
 
-def candidate_metrics(samples: Samples, metric: str, normalize: bool) -> dict[str, Array]:
+def candidate_metrics(
+    samples: Samples, metric: str, normalize: bool, keep_axes: bool = False
+) -> dict[str, Array]:
     """Return W for each metric that is worth trying, the preferred one first."""
     points = samples.sites.points
     if samples.view is not None or not normalize:
@@ -43,14 +45,15 @@ def candidate_metrics(samples: Samples, metric: str, normalize: bool) -> dict[st
             diagonals.clear()
         if metric == "standardized" or deviations.max() / _ALIKE > deviations.min():
             diagonals["standardized"] = standardized
-    metrics = {name: _on_span(samples, diagonal) for name, diagonal in diagonals.items()}
+    metrics = {name: _on_span(samples, diagonal, keep_axes) for name, diagonal in diagonals.items()}
     return {name: W / radius(points, W) for name, W in metrics.items()}
 
 
-def _on_span(samples: Samples, diagonal: Array) -> Array:
+def _on_span(samples: Samples, diagonal: Array, keep_axes: bool) -> Array:
     """Return a W that measures as `diagonal` does along the span, and sees nothing across it."""
     span = samples.span
     if span.directions is None or not len(span.domain.normals):
         return diagonal
-    W: Array = np.linalg.qr(diagonal[:, None] * span.directions, "r") @ span.W
-    return W
+    stretched = diagonal[:, None] * span.directions
+    # A radial kernel is as well served by any rotation of that, which has fewer rows.
+    return np.asarray((stretched if keep_axes else np.linalg.qr(stretched, "r")) @ span.W)

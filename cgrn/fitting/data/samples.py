@@ -10,18 +10,12 @@ from numpy.typing import NDArray
 from cgrn._native.matrices import project
 from cgrn._native.scans import bounding_box
 from cgrn._native.types import Array, Indices
+from cgrn.fitting.algebra import compose
 from cgrn.fitting.data.null_space import NullSpace, find_null_space
 from cgrn.fitting.data.sites import Scatter, group_rows, join_copies, measure_scatter, merge
 from cgrn.fitting.data.span import Box, find_span
 
 Outcome = TypeVar("Outcome")
-
-
-def compose(outer: Array, inner: Array) -> Array:
-    """Return the product of two maps, each a matrix or a diagonal."""
-    if inner.ndim == 1:
-        return outer * inner
-    return outer[:, None] * inner if outer.ndim == 1 else outer @ inner
 
 
 def settle_faint_columns(
@@ -121,6 +115,13 @@ class Samples:
         site = self.grouping.site_of_row()
         weights = np.ones(len(site)) if self.row_weights is None else self.row_weights
         return site, (weights / np.bincount(site, weights)[site])[:, None]
+
+    def loo_residuals(self, fitted: Array, leverages: Array) -> Array:
+        """Return each row's residual over one less its share of its site's leverage."""
+        site, part = self.row_shares()
+        freedom = 1 - part * leverages[site]
+        residuals = self.row_values - fitted.reshape(leverages.shape)[site]
+        return np.asarray(residuals / np.where(freedom > 1e-10, freedom, np.nan))
 
     def null_space(self, degree: int) -> NullSpace:
         """Return the polynomials up to this degree at the sites."""

@@ -8,6 +8,7 @@ from cgrn._native.scans import relative_misfit
 from cgrn._native.types import Array
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.data.sites import Sites
+from cgrn.fitting.exact.factored import FactoredSystem
 from cgrn.fitting.exact.selection import Selector
 from cgrn.fitting.exact.system import Solution, System
 from cgrn.fitting.outcome import DEFAULT_TOL, Builder, IllConditioned, ill_conditioned
@@ -32,7 +33,7 @@ class ExactFit:
         tol: float | None,
         build: Builder,
     ) -> None:
-        self._system, self._samples = system, samples
+        self.expansion, self.samples, self.null_space = system, samples, system.null_space
         sites, solution = samples.sites, None
         if isinstance(smoothing, str):
             tempered = sites.tempered()
@@ -42,21 +43,25 @@ class ExactFit:
             else:
                 solution = None
         self.smoothing = smoothing
-        self.network = (solution or _solve(system, sites, smoothing, tol, build)).network
+        self.network, self._c, _ = solution or _solve(system, sites, smoothing, tol, build)
+
+    def factored(self, smoothing: float) -> FactoredSystem:
+        """Factor the equations again, to keep."""
+        return FactoredSystem(self.expansion, self.samples.sites, smoothing)
 
     def _by_output(self) -> tuple[Array, Array]:
         """Return each site's smoothing, and the diagonal of the map from y to c, by output."""
-        sites = self._samples.sites
+        sites = self.samples.sites
         shares, diagonal = np.empty((2, *sites.values.shape))
         for smoothing, outputs in groups(self.smoothing):
             shares[:, outputs] = np.reshape(sites.share(smoothing), (-1, 1))
-            diagonal[:, outputs] = self._system.inverse_diagonal(sites.share(smoothing))[:, None]
+            diagonal[:, outputs] = self.expansion.inverse_diagonal(sites.share(smoothing))[:, None]
         return shares, diagonal
 
     @cached_property
     def effective_dof(self) -> Array:
         """The trace of the map from values to fitted values, for each output."""
-        n_sites = len(self._samples.sites.points)
+        n_sites = len(self.samples.sites.points)
         if not self.smoothing.any():
             return np.full(len(self.smoothing), float(n_sites))
         shares, diagonal = self._by_output()
@@ -69,14 +74,14 @@ class ExactFit:
         For a row alone at its site this is c over the diagonal (Rippa, 1999). In general it is the
         residual over one less the leverage, of which a row has its share of its site's.
         """
-        samples = self._samples
+        samples = self.samples
         site, part = samples.row_shares()
         shares, diagonal = (table[site] for table in self._by_output())
-        c = self.network.terms[0].coefficients[site]
+        c = self._c.T[site]
         offsets = samples.row_values - samples.sites.values[site]
         is_alone = np.bincount(site)[site, None] == 1
         # Without a site that alone determines part of the polynomial, the model is another one.
-        basis = np.linalg.qr(self._system.null_space.values)[0]
+        basis = np.linalg.qr(self.null_space.values)[0]
         is_essential = np.square(basis).sum(axis=1)[site, None] > 1 - 1e-10
         numerator = np.where(is_alone, c, offsets + shares * c)
         denominator = np.where(is_alone, diagonal, 1 - part + part * shares * diagonal)

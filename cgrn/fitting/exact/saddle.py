@@ -7,9 +7,8 @@ from large ones, which projecting out the polynomials mixes: that matters on sev
 import numpy as np
 from scipy.linalg import lapack
 
-from cgrn._native.matrices import kernel_values
 from cgrn._native.types import Array
-from cgrn.model.kernels import Kernel
+from cgrn.fitting.expansion import AnyKernel, kernel_values
 
 _ROWS = 128  # filled at a time
 
@@ -17,7 +16,9 @@ _ROWS = 128  # filled at a time
 class Saddle:
     """The factors of [[K + diag(smoothing), P], [P', 0]]. If singular, they give NaN."""
 
-    def __init__(self, kernel: Kernel, centers: Array, P: Array, smoothing: float | Array) -> None:
+    def __init__(
+        self, kernel: AnyKernel, centers: Array, P: Array, smoothing: float | Array
+    ) -> None:
         n, k = P.shape
         self._n = n
         matrix = np.zeros((n + k, n + k))
@@ -30,10 +31,14 @@ class Saddle:
         self._factors = lapack.dgetrf(matrix.T, overwrite_a=True)[:2]
 
     def solve(self, series: Array) -> tuple[Array, Array]:
-        """Return c and d for the values in the rows of `series`."""
-        padded = np.pad(series, [(0, 0), (0, len(self._factors[0]) - self._n)])
+        """Return c and d for the right-hand sides in the rows of `series`, padded with zeros."""
+        padded = np.pad(series, [(0, 0), (0, len(self._factors[0]) - series.shape[1])])
         solutions = lapack.dgetrs(*self._factors, padded.T, overwrite_b=True)[0].T
         return solutions[:, : self._n].copy(), solutions[:, self._n :].copy()
+
+    def log_determinant(self) -> float:
+        """Return the log of the determinant's magnitude."""
+        return float(np.log(np.maximum(abs(self._factors[0].diagonal()), 1e-300)).sum())
 
     def inverse_diagonal(self) -> Array:
         """Return the diagonal of the map from y to c. This uses the factors up."""

@@ -9,17 +9,16 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from cgrn._native.matrices import kernel_triangle, kernel_values, project
+from cgrn._native.matrices import project
 from cgrn._native.scans import first_bad_row, relative_misfit
 from cgrn._native.types import Array
 from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.exact._projected import Cholesky, Projected
 from cgrn.fitting.exact.saddle import Saddle
+from cgrn.fitting.expansion import AnyKernel, Expansion, kernel_triangle, kernel_values
 from cgrn.fitting.memory import require_memory
 from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned
-from cgrn.model.kernels import Kernel
 from cgrn.model.network import Network
-from cgrn.model.parts import RadialTerm
 
 Solver = TypeVar("Solver", bound=Projected)
 
@@ -44,12 +43,12 @@ def require_matrix_memory(n_sites: int) -> None:
     )
 
 
-class System:
+class System(Expansion):
     """The equations for one kernel and metric at a set of sites, for any values and smoothing."""
 
-    def __init__(self, kernel: Kernel, points: Array, W: Array, null_space: NullSpace) -> None:
-        self.kernel, self.points, self.W, self.null_space = kernel, points, W, null_space
-        self.centers = project(points, null_space.shift, W)
+    def __init__(self, kernel: AnyKernel, points: Array, W: Array, null_space: NullSpace) -> None:
+        super().__init__(kernel, null_space.shift, W, project(points, null_space.shift, W))
+        self.points, self.null_space = points, null_space
 
     def solver(
         self, kind: type[Solver], scale: Array | None, diagonal: Array | None = None
@@ -119,9 +118,7 @@ class System:
 
     def network(self, c: Array, d: Array, build: Builder) -> Network:
         """Return the network with these coefficients."""
-        polynomial = self.null_space.polynomial(d.T)
-        term = RadialTerm(self.kernel.name, polynomial.shift, self.W, self.centers, c.T)
-        return build(polynomial, [term])
+        return build(self.null_space.polynomial(d.T), self.terms(c.T))
 
     def solution(self, c: Array, d: Array, values: Array, build: Builder) -> Solution | None:
         """Return the solution from the coefficients for `series`, or None if they overflowed."""

@@ -8,7 +8,8 @@ from scipy.spatial import KDTree
 
 from cgrn._native.matrices import project
 from cgrn._native.types import Array
-from cgrn.fitting.data.samples import Samples, compose
+from cgrn.fitting.algebra import compose
+from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.hyper.at_sites import GROWTH
 from cgrn.fitting.hyper.contest import Geometry, Units
 from cgrn.fitting.hyper.table import Frame

@@ -6,9 +6,10 @@ import numpy as np
 
 from cgrn._native.matrices import project
 from cgrn._native.types import Array, Indices
+from cgrn.fitting.algebra import compose
 from cgrn.fitting.data.metrics import spreads
 from cgrn.fitting.data.outliers import bulk
-from cgrn.fitting.data.samples import Samples, compose
+from cgrn.fitting.data.samples import Samples
 
 # Hundreds of stochastic steps would blow rounding up into different models. On a grid this coarse,
 # other units or another origin nearly always give the very same table.

@@ -1,9 +1,6 @@
 """The metric and smoothing that minimise the leave-one-out error, with a centre at every site.
 
-With B the map from y to c, the residual without site i is c_i / B_ii. Unlike the marginal
-likelihood, this error stays a good guide when no kernel quite suits the function; but it is easier
-to overfit, so scarce data leans on the likelihood. Many sites are cut into compact blocks, since a
-site is predicted mostly by its neighbours.
+Many sites are cut into compact blocks, since a site is predicted mostly by its neighbours.
 """
 
 from contextlib import suppress
@@ -20,22 +17,18 @@ from cgrn._native.gradients import kernel_gradients
 from cgrn._native.matrices import kernel_triangle, monomials
 from cgrn._native.threads import for_each
 from cgrn._native.types import Array, Indices
-from cgrn.fitting._products import add_gram
 from cgrn.fitting.algebra import completed, product
 from cgrn.fitting.blas_threads import serial_blas
 from cgrn.fitting.exact._projected import Cholesky
+from cgrn.fitting.exact.sensitivity import LOG_SMOOTHING_BOUNDS, caution_for, sensitivity
 from cgrn.fitting.hyper.contest import Contest, Geometry
 from cgrn.fitting.hyper.table import Table
 
-_LOG_SMOOTHING = (np.log(1e-12), np.log(1e3))
 # Priors, in units of minus twice a log likelihood, on a log scale or an entry of a factor.
 _PRIORS = {"fixed": 0.0, "scalar": 0.1, "diagonal": 0.5, "full": 10.0}
-# With fewer rows than this for each parameter, the likelihood outweighs the leave-one-out error.
-_ROWS_A_PARAMETER, _LEAST_CAUTION = 15, 0.1
-# On a grid, a site can be predicted along its own line by a kernel that reaches no other, and is
-# useless between them. So errors below _EXACT leave the choice to the likelihood, and a kernel pays
-# for being narrower than the gaps between an input's levels.
-_EXACT, _NARROWEST, _NARROWNESS = 1e-3, 1.0, 1.0
+# On a grid, a kernel that reaches only along its own line has a small leave-one-out error, and is
+# useless between the lines. So it pays for being narrower than the gaps between an input's levels.
+_NARROWEST, _NARROWNESS = 1.0, 1.0
 
 
 class Effort(NamedTuple):
@@ -60,15 +53,12 @@ def partition(table: Table, W: Array, most_rows: int) -> list[Indices]:
     return np.array_split(order, n_blocks)
 
 
-def _factored(geometry: Geometry, table: Table) -> tuple[Cholesky, Array, Array] | None:
-    """Return the solver for the weighted system, its matrix, and c; or None if that breaks down."""
+def _weighted_system(geometry: Geometry, table: Table) -> tuple[Array, Array, Array]:
+    """Return the kernel matrix, the polynomials and the values, times the roots of the weights."""
     roots = np.sqrt(table.weights)
-    matrix = kernel_triangle(geometry.kernel, table.mapped(geometry.W), roots)
     polynomials = monomials(table.x, n_monomials(geometry.degree, table.x.shape[1]))
-    solver = Cholesky(matrix, polynomials * roots[:, None])
-    if not solver.factor(geometry.smoothing):
-        return None
-    return solver, matrix, solver.solve(solver.reduce(np.ascontiguousarray(table.y.T * roots))).T
+    matrix = kernel_triangle(geometry.kernel, table.mapped(geometry.W), roots)
+    return matrix, polynomials * roots[:, None], table.y * roots[:, None]
 
 
 def leave_one_out(geometry: Geometry, table: Table, most_rows: int) -> tuple[Geometry, Array]:
@@ -76,10 +66,14 @@ def leave_one_out(geometry: Geometry, table: Table, most_rows: int) -> tuple[Geo
     errors = np.empty_like(table.y)
     for rows in partition(table, geometry.W, most_rows):
         block = table.take(rows)
-        while (factored := _factored(geometry, block)) is None:
+        while True:
+            matrix, polynomials, y = _weighted_system(geometry, block)
+            if (solver := Cholesky(matrix, polynomials)).factor(geometry.smoothing):
+                break
             geometry = replace(geometry, smoothing=4 * geometry.smoothing)
-        scale = factored[0].inverse_diagonal() * np.sqrt(block.weights)
-        errors[rows] = factored[2] / np.maximum(scale, 1e-100)[:, None]
+        c = solver.solve(solver.reduce(np.ascontiguousarray(y.T))).T
+        scale = solver.inverse_diagonal() * np.sqrt(block.weights)
+        errors[rows] = c / np.maximum(scale, 1e-100)[:, None]
     return geometry, errors
 
 
@@ -94,39 +88,17 @@ class Score(NamedTuple):
 
 def score_block(geometry: Geometry, table: Table, caution: float) -> Score | None:
     """Return the leave-one-out score, with the share `caution` of the likelihood's blended in."""
-    if (factored := _factored(geometry, table)) is None:
+    score = sensitivity(*_weighted_system(geometry, table), geometry.smoothing, caution)
+    if score is None:
         return None
-    solver, matrix, c = factored
-    n, roots = len(c), np.sqrt(table.weights)[:, None]
-    energy = abs(np.sum(c * table.y * roots)) + 1e-30
-    likelihood = (n - solver.n_null) * np.log(energy) + solver.log_determinant()
-    solver.invert()
-    B = np.triu(matrix, 1)
-    B += B.T
-    np.fill_diagonal(B, diagonal := np.maximum(matrix.diagonal(), 1e-100))
-    errors = c / diagonal[:, None]
-    squares = np.square(errors).sum(axis=1)
-    total = squares.sum() + c.size * _EXACT**2
-
-    # Since dB = -B dA B, the derivative by the matrix A is a symmetric part, plus left c'.
-    share = 2 * (1 - caution) * n / total
-    left = (
-        product(B, -share * errors / diagonal[:, None]) - caution * (n - solver.n_null) / energy * c
-    )
-    symmetric = np.triu(matrix)
-    symmetric *= caution
-    B *= np.sqrt(share * squares / diagonal)[:, None]
-    add_gram(B, symmetric)
-    by_smoothing = symmetric.trace() + np.sum(left * c)
+    roots, symmetric = np.sqrt(table.weights)[:, None], score.symmetric
     if np.any(roots != 1):
-        symmetric *= roots * roots.T
+        symmetric = symmetric * roots * roots.T
     kernel, z = geometry.kernel, table.mapped(geometry.W)
+    right = np.ascontiguousarray((score.c * roots).T)
     by_z = 2 * np.add(*kernel_gradients(kernel, z, z, symmetric))
-    by_z += np.add(
-        *kernel_gradients(kernel, z, z, left * roots, np.ascontiguousarray((c * roots).T))
-    )
-    value = (1 - caution) * n * np.log(total) + caution * likelihood
-    return Score(value, product(by_z.T, table.x), by_smoothing, squares.sum())
+    by_z += np.add(*kernel_gradients(kernel, z, z, score.left * roots, right))
+    return Score(score.value, product(by_z.T, table.x), score.by_smoothing, score.squares)
 
 
 class _Parameters:
@@ -171,9 +143,7 @@ def _tune_one(
     picked = np.unique(np.linspace(0, len(blocks) - 1, effort.blocks).round().astype(int))
     tables, parameters = [table.take(blocks[i]) for i in picked], _Parameters(start)
     n, prior = sum(len(block.x) for block in tables), _PRIORS[start.metric]
-    caution = max(
-        1 / (1 + (n / (_ROWS_A_PARAMETER * len(parameters.initial))) ** 2), _LEAST_CAUTION
-    )
+    caution = caution_for(n, len(parameters.initial))
     best, trials = (np.inf, start, np.inf), 0
 
     def objective(vector: Array) -> tuple[float, Array]:
@@ -196,7 +166,7 @@ def _tune_one(
         gradient = parameters.gradient(geometry, score.by_W + n * by_W, score.by_smoothing)
         return value, (gradient + 2 * prior * change) / n
 
-    bounds = [_LOG_SMOOTHING] + [(-8.0, 8.0)] * (len(parameters.initial) - 1)
+    bounds = [LOG_SMOOTHING_BOUNDS] + [(-8.0, 8.0)] * (len(parameters.initial) - 1)
     with suppress(StopIteration):
         optimize.minimize(
             objective,

@@ -4,17 +4,16 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import blas, lapack
 
-from cgrn._native.matrices import kernel_triangle, kernel_values, project
+from cgrn._native.matrices import project
 from cgrn._native.types import Array
 from cgrn.fitting._products import times_triangle
 from cgrn.fitting.algebra import product
 from cgrn.fitting.criteria import FLOOR
 from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.exact._projected import Cholesky
+from cgrn.fitting.expansion import AnyKernel, Expansion, kernel_triangle
 from cgrn.fitting.memory import require_memory
 from cgrn.fitting.outcome import DEFAULT_TOL, ill_conditioned
-from cgrn.model.kernels import Kernel
-from cgrn.model.parts import RadialTerm
 
 
 def require_basis_memory(n_centers: int) -> None:
@@ -22,19 +21,15 @@ def require_basis_memory(n_centers: int) -> None:
     require_memory(40 * n_centers**2, f"A fit with {n_centers:,} centres", "Use fewer centres.")
 
 
-class Basis:
+class Basis(Expansion):
     """Kernels at centres that are already mapped by W, under the plain ridge penalty |c|^2.
 
     Solvers work in coordinates a, in which the penalty is |a|^2. Here they are c itself.
     """
 
-    def __init__(self, kernel: Kernel, origin: Array, W: Array, centers: Array) -> None:
+    def __init__(self, kernel: AnyKernel, origin: Array, W: Array, centers: Array) -> None:
         require_basis_memory(len(centers))
-        self.kernel, self.origin, self.W, self.centers = kernel, origin, W, centers
-
-    def at(self, points: Array) -> Array:
-        """Return the kernels at these points."""
-        return kernel_values(self.kernel, project(points, self.origin, self.W), self.centers)
+        super().__init__(kernel, origin, W, centers)
 
     def whiten(self, rows: Array) -> Array:
         """Turn rows that multiply c into rows that multiply a. This may overwrite them."""
@@ -51,10 +46,6 @@ class Basis:
             a = self.whiten(self.coefficients(a / linalg.norm(a)).T.copy()).T
         return 1 / float(linalg.norm(a))
 
-    def term(self, c: Array) -> RadialTerm:
-        """Return the term with these coefficients."""
-        return RadialTerm(self.kernel.name, self.origin, self.W, self.centers, c)
-
 
 class SmoothBasis(Basis):
     """Kernels at given points, under the roughness c'Kc, with the constraint P'c = 0.
@@ -63,7 +54,7 @@ class SmoothBasis(Basis):
     c = (I - UU') L'^-1 a.
     """
 
-    def __init__(self, kernel: Kernel, points: Array, W: Array, null_space: NullSpace) -> None:
+    def __init__(self, kernel: AnyKernel, points: Array, W: Array, null_space: NullSpace) -> None:
         super().__init__(kernel, null_space.shift, W, project(points, null_space.shift, W))
         polynomials = null_space.at(points)
         self._null = (

@@ -5,59 +5,20 @@ from functools import partial
 import numpy as np
 from scipy import linalg
 
-from cgrn._native.types import Array, Indices
+from cgrn._native.types import Array
 from cgrn.fitting.algebra import product
-from cgrn.fitting.criteria import Criteria
 from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.data.samples import Samples
-from cgrn.fitting.data.sites import Scatter
 from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned
 from cgrn.fitting.reduced.basis import Basis
-from cgrn.fitting.reduced.sums import Weighted, accumulate
+from cgrn.fitting.reduced.factored import FactoredBasis
+from cgrn.fitting.reduced.spectrum import Spectrum
+from cgrn.fitting.reduced.sums import Weighted
 
 _EPSILON = float(np.finfo(float).eps)
 _MOST_REFINEMENTS = 6
 # A correction this small beside the residual changes the sum of squares by 1 part in 10,000.
 _IMMATERIAL = 0.01
-
-
-class Spectrum(Criteria):
-    """The normal equations in their eigenvectors, where each smoothing costs O(centres)."""
-
-    def __init__(
-        self, basis: Basis, weighted: Weighted, scatter: Scatter | None, whiten_first: bool
-    ) -> None:
-        n, k = weighted.Q.shape
-        super().__init__(1, n - k, np.hypot.reduce(weighted.rest), scatter)
-        self.rest = weighted.rest / self.units
-        sums = accumulate(basis, weighted, self.rest, whiten_first)
-        strengths, self.vectors = linalg.eigh(
-            sums.gram, lower=False, overwrite_a=True, driver="evd"
-        )
-        self.floor *= max(sums.size, 1e-100)
-        self.strengths, self.along = np.maximum(strengths, 0)[:, None], sums.along
-        self.moments = product(self.vectors.T, sums.moments)
-        self._total, self._n_beyond = np.square(self.rest).sum(axis=0), n - k - len(strengths)
-
-    def gains(self, smoothing: Array) -> Array:
-        """Return the inverse eigenvalues for each output, with no less smoothing than rounding."""
-        return np.asarray(1 / (self.strengths + np.maximum(smoothing, self.floor)))
-
-    def _unexplained(self, gains: Array, outputs: Indices) -> Array:
-        total = self._total[outputs]
-        # The difference is only known down to the rounding of its terms.
-        explained = (gains * self.moments[:, outputs] ** 2).sum(axis=0)
-        return np.asarray(abs(total - explained) + 16 * _EPSILON * total)
-
-    def _likelihood_terms(self, smoothing: float, outputs: Indices) -> tuple[Array, float]:
-        shifted = self.strengths + smoothing
-        log_determinant = np.log(shifted).sum() + self._n_beyond * np.log(smoothing)
-        return self._unexplained(1 / shifted, outputs) / smoothing, log_determinant
-
-    def _residual_terms(self, smoothing: float, outputs: Indices) -> tuple[Array, float]:
-        shifted = self.strengths + smoothing
-        squares = self._unexplained((1 + smoothing / shifted) / shifted, outputs)
-        return squares, self._n_beyond + (smoothing / shifted).sum()
 
 
 class ReducedFit:
@@ -75,7 +36,7 @@ class ReducedFit:
         tol: float | None,
         build: Builder,
     ) -> None:
-        self._basis, self._samples, self._null_space = basis, samples, null_space
+        self.expansion, self.samples, self.null_space = basis, samples, null_space
         weighted, tol = Weighted(samples.sites, null_space), DEFAULT_TOL if tol is None else tol
         for whiten_first in _plans(basis, weighted, smoothing):
             spectrum = Spectrum(basis, weighted, samples.scatter, whiten_first)
@@ -90,31 +51,32 @@ class ReducedFit:
             if along.size
             else along
         )
-        self.network = build(null_space.polynomial(d), [basis.term(c)])
-        self._gains, self._vectors = spectrum.gains(self.smoothing), spectrum.vectors
-        self._along = spectrum.along
-        self.effective_dof: Array = len(d) + (spectrum.strengths * self._gains).sum(axis=0)
+        self.network = build(null_space.polynomial(d), basis.terms(c))
+        gains = spectrum.gains(self.smoothing)
+        self.effective_dof: Array = len(d) + (spectrum.strengths * gains).sum(axis=0)
+
+    def _spectrum(self) -> tuple[Weighted, Spectrum]:
+        """Return the equations again, whitened first: later uses are not refined."""
+        weighted = Weighted(self.samples.sites, self.null_space)
+        return weighted, Spectrum(self.expansion, weighted, None, True)
+
+    def factored(self, smoothing: float) -> FactoredBasis:
+        """Factor the equations again, to keep."""
+        return FactoredBasis(self.expansion, *self._spectrum(), smoothing)
 
     def loo_residuals(self) -> Array:
-        """Return each row's residual over one less its leverage. The centres stay put."""
-        samples, sites = self._samples, self._samples.sites
-        weighted = Weighted(sites, self._null_space)
-        leverages = np.empty_like(sites.values)
+        """Return each row's leave-one-out residual. The centres stay put."""
+        weighted, spectrum = self._spectrum()
+        leverages, gains = np.empty_like(weighted.rest), spectrum.gains(self.smoothing)
 
         def fill(rows: slice, kernels: Array) -> Array:
             Q = weighted.Q[rows]
-            features = (self._basis.whiten(kernels) - Q @ self._along.T) @ self._vectors
-            leverages[rows] = features**2 @ self._gains + np.square(Q).sum(axis=1)[:, None]
+            features = (self.expansion.whiten(kernels) - Q @ spectrum.along.T) @ spectrum.vectors
+            leverages[rows] = features**2 @ gains + np.square(Q).sum(axis=1)[:, None]
             return np.zeros(0)
 
-        weighted.add_blocks(self._basis, fill)
-        site, part = samples.row_shares()
-        fitted = self.network(sites.points).reshape(sites.values.shape)
-        freedom = 1 - part * leverages[site]
-        residuals: Array = (samples.row_values - fitted[site]) / np.where(
-            freedom > 1e-10, freedom, np.nan
-        )
-        return residuals
+        weighted.add_blocks(self.expansion, fill)
+        return self.samples.loo_residuals(self.network(weighted.points), leverages)
 
 
 def _plans(basis: Basis, weighted: Weighted, smoothing: Array | str) -> tuple[bool, ...]:

@@ -5,18 +5,18 @@ import numpy as np
 from cgrn._native.types import Array, Indices
 from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.data.sites import Sites
+from cgrn.fitting.expansion import AnyKernel
 from cgrn.fitting.geometry import some_outputs
 from cgrn.fitting.reduced.basis import SmoothBasis
-from cgrn.fitting.reduced.fit import Spectrum
+from cgrn.fitting.reduced.spectrum import Spectrum
 from cgrn.fitting.reduced.sums import Weighted
 from cgrn.fitting.search import Search
-from cgrn.model.kernels import Kernel
 
 _OCTAVE, _MOST_OCTAVES = 4, 8
 
 
 def adjust_width(
-    kernel: Kernel,
+    kernel: AnyKernel,
     sites: Sites,
     null_space: NullSpace,
     W: Array,

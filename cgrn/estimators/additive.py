@@ -1,0 +1,155 @@
+"""`AdditiveNetwork`: a sum of smooth functions of one input each."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from cgrn._native.types import Array
+from cgrn.estimators import arguments
+from cgrn.estimators.base import NetworkRegressor
+from cgrn.fitting.additive.bases import SPLINE_DEGREES
+from cgrn.fitting.additive.fit import Options, fit_additive
+from cgrn.fitting.data.samples import settle_faint_columns
+from cgrn.model.inputs import finite_array
+
+
+class AdditiveNetwork(NetworkRegressor):
+    """``f(x) = intercept + sum_j f_j(x_j)``, with independent components (eq. 18 of the memo).
+
+    Parameters
+    ----------
+    kernel : {"cubic", "linear", "gaussian", "sigmoid"}
+        Natural splines with knots among the distinct values, whose roughness is the
+        integral of the squared second or first derivative; or evenly spaced Gaussians or sigmoids.
+    n_centers : "auto" or int
+        For each component. An input with fewer distinct values gets fewer. "auto" is at least 20,
+        and for cubic splines doubles while some component needs more.
+    smoothing : "auto", float, or array_like of shape (inputs,) or (inputs, outputs)
+        "auto" chooses one for each component and output, by restricted likelihood.
+    epsilon : "auto" or float
+        The factor on distances for Gaussians and sigmoids. "auto" suits their spacing.
+    centers : sequence of array_like, optional
+        The knots or centres of each input, in the user's units.
+    normalize : bool
+        By default `smoothing` and `epsilon` refer to each input mapped onto [-1, 1]. If False, they
+        are in the user's units.
+    fit_intercept : bool
+        False leaves Gaussians or sigmoids with no constant.
+    solver : {"auto", "pinv"}
+        "pinv" is the memo's, for Gaussians and sigmoids: the shortest least-squares solution. The
+        smoothing must then be one number, and is a plain ridge on the coefficients.
+
+    Attributes
+    ----------
+    network_ : Network
+    components_ : list of Network
+        One for each input, of that input alone, with mean 0 over the training rows.
+    intercept_, noise_std_ : float, or ndarray of shape (outputs,) after a 2-D y
+    smoothing_, effective_dof_ : ndarray of shape (inputs,) or (inputs, outputs)
+    """
+
+    def __init__(
+        self,
+        kernel: str = "cubic",
+        n_centers: str | int = "auto",
+        smoothing: str | ArrayLike = "auto",
+        *,
+        epsilon: str | float = "auto",
+        centers: Sequence[ArrayLike] | None = None,
+        normalize: bool = True,
+        fit_intercept: bool = True,
+        solver: str = "auto",
+    ) -> None:
+        self.kernel = kernel
+        self.n_centers = n_centers
+        self.smoothing = smoothing
+        self.epsilon = epsilon
+        self.centers = centers
+        self.normalize = normalize
+        self.fit_intercept = fit_intercept
+        self.solver = solver
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to X, shape (rows, inputs), and y, shape (rows,) or (rows, outputs).
+
+        A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
+        """
+        rows = self._read_rows(X, y, sample_weight)
+        d = rows.points.shape[1]
+        attempt = partial(fit_additive, *rows[:3], self._read_options(d, rows.values.shape[1]))
+        self._fit = fit = settle_faint_columns(rows.points, attempt, lambda outcome: outcome.noise)
+        self.components_ = fit.components(is_scalar=not self._output_shape)
+        self.intercept_, self.noise_std_ = (
+            self._by_output(fit.intercept),
+            self._by_output(fit.noise),
+        )
+        self.smoothing_ = fit.smoothing.reshape(d, *self._output_shape).copy()
+        self.effective_dof_ = fit.dof.reshape(d, *self._output_shape)
+        self.network_ = rows.build(*fit.parts(np.zeros(d), np.eye(d)), fit.domain(rows.points))
+        return self
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """Return the predictions at X and, if asked, their posterior standard deviations."""
+        values = super().predict(X)
+        if not return_std:
+            return values
+        return values, self._fit.deviations(finite_array(X, "X")).reshape(values.shape)
+
+    def component_std(self, column: int, x: ArrayLike) -> Array:
+        """Return the standard error of one centred component, at these values of its input."""
+        check_is_fitted(self)
+        if column not in range(self.n_features_in_):
+            raise ValueError(
+                f"`column` must be from 0 to {self.n_features_in_ - 1}; got {column!r}."
+            )
+        deviations = self._fit.deviations(finite_array(x, "x").reshape(-1, 1), column)
+        return deviations.reshape(-1, *self._output_shape)
+
+    def _read_options(self, n_inputs: int, n_outputs: int) -> Options:
+        options = Options(
+            kernel=arguments.choice(
+                "kernel", self.kernel, (*SPLINE_DEGREES, "gaussian", "sigmoid")
+            ),
+            n_centers=arguments.whole("n_centers", self.n_centers, 2, "auto"),
+            smoothing=self._read_smoothing(n_inputs, n_outputs),
+            epsilon=arguments.positive("epsilon", self.epsilon, "auto"),
+            centers=self._read_centers(n_inputs),
+            normalize=arguments.flag("normalize", self.normalize),
+            has_constant=arguments.flag("fit_intercept", self.fit_intercept),
+            is_pseudo_inverse=arguments.choice("solver", self.solver, ("auto", "pinv")) == "pinv",
+        )
+        if options.kernel in SPLINE_DEGREES and (
+            options.is_pseudo_inverse or not options.has_constant
+        ):
+            raise ValueError('Splines need `fit_intercept=True` and `solver="auto"`.')
+        if options.is_pseudo_inverse and (options.smoothing is None or np.ptp(options.smoothing)):
+            raise ValueError('`solver="pinv"` needs one number for `smoothing`.')
+        return options
+
+    def _read_smoothing(self, n_inputs: int, n_outputs: int) -> Array | None:
+        if isinstance(self.smoothing, str | None):
+            arguments.choice("smoothing", self.smoothing, ["auto"], "numbers")
+            return None
+        smoothing = finite_array(self.smoothing, "smoothing")
+        if smoothing.shape not in ((1,), (n_inputs,), (n_inputs, n_outputs)) or smoothing.min() < 0:
+            raise ValueError(
+                f"`smoothing` must be one number, or one for each of the {n_inputs} inputs, and not "
+                f"negative; got {self.smoothing!r}."
+            )
+        return np.full((n_inputs, n_outputs), smoothing.reshape(len(smoothing), -1))
+
+    def _read_centers(self, n_inputs: int) -> list[Array] | None:
+        if self.centers is None:
+            return None
+        centers = [finite_array(column, "centers") for column in self.centers]
+        if len(centers) != n_inputs or any(
+            column.ndim != 1 or not len(column) for column in centers
+        ):
+            raise ValueError(
+                f"`centers` must hold a list of numbers for each of the {n_inputs} inputs."
+            )
+        return centers

@@ -1,0 +1,139 @@
+"""What an estimator with fixed centres offers because it is linear in y."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse.linalg import LinearOperator
+from sklearn.utils.validation import check_is_fitted
+
+from cgrn._native.types import Array, Indices
+from cgrn.estimators.base import NetworkRegressor, Rows
+from cgrn.fitting.linear import LinearMap
+from cgrn.fitting.memory import require_memory
+from cgrn.fitting.outcome import Fit
+from cgrn.model.inputs import finite_array
+from cgrn.model.network import Network
+
+
+class LinearRegressor(NetworkRegressor):
+    """Reports on a `Fit`. The first report that needs a factorisation makes it, and it is kept."""
+
+    _rows_kept: Indices
+
+    def _keep(self, fit: Fit, rows: Rows) -> None:
+        self._fit, self._map = fit, LinearMap(fit)
+        self._rows_kept, self._n_rows = rows.numbers, rows.n_given
+        self.network_ = fit.network
+        self.smoothing_ = self._by_output(fit.smoothing)
+
+    @property
+    def _linear(self) -> LinearMap:
+        check_is_fitted(self)
+        return self._map
+
+    @property
+    def effective_dof_(self) -> float | Array:
+        """The trace of the map from values to fitted values: from the polynomial's size to N."""
+        check_is_fitted(self)
+        return self._by_output(self._fit.effective_dof)
+
+    @property
+    def noise_std_(self) -> float | Array:
+        """The most likely standard deviation of the noise in a row of weight 1."""
+        return self._by_output(self._linear.evidence.noise)
+
+    @property
+    def signal_std_(self) -> float | Array:
+        """The most likely s for a prior covariance of s^2 times the kernel."""
+        return self._by_output(self._linear.evidence.signal)
+
+    @property
+    def log_marginal_likelihood_(self) -> float | Array:
+        """The log likelihood at those two, of the part of y that no polynomial explains."""
+        return self._by_output(self._linear.evidence.log_likelihood)
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """Return the predictions at X and, if asked, their posterior standard deviations.
+
+        These are of the function itself. For a new reading, add `noise_std_` in quadrature.
+        """
+        values = super().predict(X)
+        if not return_std:
+            return values
+        return values, self._linear.deviations(finite_array(X, "X")).reshape(values.shape)
+
+    def loo_residuals(self) -> Array:
+        """Return each y less its prediction by the same model fitted without that row.
+
+        The residuals are exact for the chosen smoothing, width, metric and centres, and cost about
+        two fits at a fixed smoothing. They are NaN for a row of weight 0, and for one that the
+        polynomial cannot be determined without.
+        """
+        check_is_fitted(self)
+        residuals = np.full((self._n_rows, self.network_.n_outputs), np.nan)
+        residuals[self._rows_kept] = self._fit.loo_residuals()
+        return residuals.reshape(-1, *self.network_.output_shape)
+
+    def refit(self, y: ArrayLike) -> Network:
+        """Return the network for new values at the training rows. The estimator does not change.
+
+        The centres, metric, weights and smoothing stay as they are, so nothing is factored again.
+        """
+        linear, values = self._linear, finite_array(y, "y")
+        if values.ndim > 2 or len(values) != self._n_rows:
+            raise ValueError(
+                f"`y` must have the {self._n_rows} rows of the fit; got {values.shape}."
+            )
+        columns = values.reshape(self._n_rows, -1)[self._rows_kept]
+        is_alike = columns.shape[1] == self.network_.n_outputs
+        return linear.network(
+            columns,
+            self._fit.smoothing
+            if is_alike
+            else np.full(columns.shape[1], self._smoothing_of(None)),
+            is_scalar=values.ndim == 1,
+            input_names=self.network_.input_names,
+            output_names=self.network_.output_names if is_alike else None,
+        )
+
+    def dual_kernels(self, X: ArrayLike, output: int | None = None) -> Array:
+        """Return b, of shape (queries, training rows), such that the predictions are ``b @ y``.
+
+        `output` is needed if the outputs were given different smoothings.
+        """
+        points = finite_array(self._read_queries(X), "X")
+        require_memory(8 * len(points) * self._n_rows, "That matrix", "Use `operator` instead.")
+        matrix = np.zeros((len(points), self._n_rows))
+        self._linear.dual_kernels(points, self._smoothing_of(output), self._rows_kept, matrix)
+        return matrix
+
+    def operator(self, X: ArrayLike, output: int | None = None) -> LinearOperator:
+        """Return `dual_kernels` as an operator, with its transpose, that stores no matrix."""
+        points = finite_array(self._read_queries(X), "X").copy()
+        linear, smoothing, kept, n = (
+            self._linear,
+            self._smoothing_of(output),
+            self._rows_kept,
+            self._n_rows,
+        )
+
+        def forward(y: Any) -> Array:
+            columns = finite_array(y, "y").reshape(n, -1)[kept]
+            return linear.network(columns, np.full(columns.shape[1], smoothing))(points)
+
+        def backward(loads: Any) -> Array:
+            columns = finite_array(loads, "loads").reshape(len(points), -1)
+            result = np.zeros((n, columns.shape[1]))
+            result[kept] = linear.transposed(points, columns, smoothing)
+            return result
+
+        return LinearOperator((len(points), n), forward, backward, forward, np.float64, backward)
+
+    def _smoothing_of(self, output: int | None) -> float:
+        smoothing = self._fit.smoothing
+        if output is None and np.ptp(smoothing):
+            raise ValueError(
+                "Each output has its own smoothing, and so its own map: give `output`."
+            )
+        return float(smoothing[output or 0])

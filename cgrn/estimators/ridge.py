@@ -1,0 +1,101 @@
+"""`RidgeNetwork`: projection pursuit, and the perceptron with one hidden layer."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_random_state
+
+from cgrn.estimators import arguments
+from cgrn.estimators.base import NetworkRegressor, refuse_far_rows
+from cgrn.fitting.data.samples import Samples, settle_faint_columns
+from cgrn.fitting.ridge.fit import Options, RidgeFit, fit_ridges
+from cgrn.model.kernels import UNIT_NAMES
+
+_PROFILES = ("cubic", "linear", "gaussian")
+
+
+class RidgeNetwork(NetworkRegressor):
+    """``f(x) = intercept + sum_k h_k(w_k . x)``, with learned directions (eq. 19 to 21 of the memo).
+
+    Parameters
+    ----------
+    n_ridges : "auto" or int
+        "auto" adds ridges while the error on held-out rows falls.
+    kernel : str
+        For free profiles h: "cubic", "linear" or "gaussian", as in `AdditiveNetwork`. For a
+        perceptron's units, ``h(s) = c G(s - t)``: "gaussian", "sigmoid", "abs", "ramp" (Breiman's
+        hinges), "linear_sigmoid" or "bump".
+    n_centers : "auto" or int
+        For each ridge. 1 makes a perceptron, and is what "auto" means for a kernel that can only be
+        a unit.
+    optimizer : {"auto", "random_step"}
+        "auto" is Levenberg and Marquardt's method, with the coefficients eliminated.
+        "random_step" is the memo's own, for perceptrons: add a unit, take random steps, backfit.
+    fit_intercept : bool
+        False leaves a perceptron with no constant, as in the memo.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    network_ : Network
+    n_ridges_ : int
+    directions_ : ndarray of shape (ridges, inputs)
+        The rows w, in the user's units.
+    """
+
+    def __init__(
+        self,
+        n_ridges: str | int = "auto",
+        kernel: str = "cubic",
+        n_centers: str | int = "auto",
+        optimizer: str = "auto",
+        *,
+        fit_intercept: bool = True,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.n_ridges = n_ridges
+        self.kernel = kernel
+        self.n_centers = n_centers
+        self.optimizer = optimizer
+        self.fit_intercept = fit_intercept
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to X, shape (rows, inputs), and y, shape (rows,) or (rows, outputs).
+
+        A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
+        """
+        rows, options = self._read_rows(X, y, sample_weight), self._read_options()
+        refuse_far_rows(rows)
+
+        def attempt(drop_faint: bool) -> tuple[RidgeFit, Samples]:
+            samples = Samples(*rows[:3], same_units=False, drop_faint=drop_faint)
+            return fit_ridges(samples, options, check_random_state(self.random_state)), samples
+
+        fit, samples = settle_faint_columns(rows.points, attempt, lambda outcome: outcome[0].error)
+        self.directions_, self.n_ridges_ = fit.directions, len(fit.directions)
+        self.network_ = rows.build(fit.polynomial, fit.terms, samples.domain)
+        return self
+
+    def _read_options(self) -> Options:
+        kernel = arguments.choice(
+            "kernel", self.kernel, list(dict.fromkeys(_PROFILES + UNIT_NAMES))
+        )
+        n_centers = arguments.whole("n_centers", self.n_centers, 1, "auto")
+        optimizer = arguments.choice("optimizer", self.optimizer, ("auto", "random_step"))
+        options = Options(
+            kernel=kernel,
+            n_ridges=arguments.whole("n_ridges", self.n_ridges, 1, "auto"),
+            n_centers=n_centers or (None if kernel in _PROFILES else 1),
+            is_random_step=optimizer == "random_step",
+            has_constant=arguments.flag("fit_intercept", self.fit_intercept),
+        )
+        if kernel not in (_PROFILES if options.is_free else UNIT_NAMES):
+            raise ValueError(f"The {kernel} `kernel` cannot have `n_centers={n_centers}`.")
+        if options.is_free and (options.is_random_step or not options.has_constant):
+            raise ValueError(
+                '`optimizer="random_step"` and `fit_intercept=False` are for perceptrons: give a '
+                "unit's `kernel`, and `n_centers=1`."
+            )
+        return options

@@ -1,0 +1,1 @@
+"""Sums of functions of one learned direction each (eq. 19 to 21 of the memo)."""

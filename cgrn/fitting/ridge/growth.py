@@ -1,0 +1,121 @@
+"""Adding ridges to a network, by the gradient or by the memo's random steps."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cgrn._native.perceptron import add_and_backfit
+from cgrn._native.types import Array
+from cgrn.fitting.hyper.table import Table
+from cgrn.fitting.ridge.descent import Family, State
+from cgrn.model.kernels import Kernel
+
+_CANDIDATES, _SCREENING_ROWS = 48, 1024
+_ROWS_A_PARAMETER = 20
+_CHEAP = 400_000  # operations in a step, below which several starts are each followed up
+
+
+def _some_rows(table: Table, n_parameters: int) -> Table:
+    """Return enough of a shuffled table to steer this many parameters."""
+    return Table(
+        *(column[: max(_SCREENING_ROWS, _ROWS_A_PARAMETER * n_parameters)] for column in table)
+    )
+
+
+def _candidates(
+    table: Table, residuals: Array, is_free: bool, count: int, random: np.random.RandomState
+) -> Array:
+    """Return ridges to start from: along what the residuals' slope and curvature show, and random."""
+    x, r = table.x, residuals[:, np.argmax(np.sum(residuals**2, axis=0))] * table.weights
+    strengths, axes = np.linalg.eigh((x.T * (r - r.mean())) @ x)
+    suggested = np.vstack([r @ x, axes.T[np.argsort(-abs(strengths))[:4]]])
+    directions = np.vstack([suggested, random.normal(size=(count, x.shape[1]))])
+    projections = x @ directions.T
+    spreads = projections.std(axis=0) + 1e-12
+    if is_free:
+        return np.column_stack([directions, projections.mean(axis=0)]) / spreads[:, None]
+    through = projections[random.randint(len(x), size=len(directions)), np.arange(len(directions))]
+    steepness = np.exp(random.uniform(-0.7, 1.4, len(directions))) * random.choice(
+        [-1, 1], len(directions)
+    )
+    return np.column_stack([directions, through]) * (steepness / spreads)[:, None]
+
+
+def _best_additions(
+    family: Family,
+    ridges: Array,
+    table: Table,
+    count: int,
+    is_free: bool,
+    random: np.random.RandomState,
+) -> Array:
+    """Return `count` new ridges, best first: those whose functions best explain the residuals."""
+    roots = np.sqrt(table.weights)[:, None]
+    known = np.ones((len(roots), 1)) * family.has_constant
+    residuals = table.y - np.average(table.y, axis=0, weights=table.weights) * family.has_constant
+    if len(ridges):
+        state = family.solve(ridges, table, 1e-3)
+        known, residuals = (
+            family.design(family.respond(table.x, ridges)),
+            -family.errors(state, table),
+        )
+    candidates = _candidates(table, residuals, is_free, max(_CANDIDATES, 4 * count), random)
+    if is_free:  # a cubic in s is a cheap stand-in for a whole profile
+        s = (table.x @ candidates[:, :-1].T - candidates[:, -1]).clip(-3, 3)
+        features = np.stack([s, s**2 - 1, s * (s**2 - 3)]) * roots
+    else:
+        features, known = family.respond(table.x, candidates).values * roots, known * roots
+        gram = known.T @ known
+        gram += (1e-9 * gram.trace() + 1e-30) * np.eye(len(gram))
+        features = (features - known @ np.linalg.solve(gram, known.T @ features))[None]
+    moments = np.square((residuals * roots).T @ features).sum(axis=1)
+    gains = (moments / (np.square(features).sum(axis=1) + 1e-6 * len(roots))).sum(axis=0)
+    return np.asarray(candidates[np.argsort(-gains, kind="stable")[:count]])
+
+
+def by_gradient(
+    family: Family, table: Table, counts: list[int], is_free: bool, random: np.random.RandomState
+) -> Iterator[Array]:
+    """Yield the ridges at each count. All of them move again whenever some are added."""
+    ridges, n_inputs = np.empty((0, table.x.shape[1] + 1)), table.x.shape[1]
+    for count in counts:
+        n_new, width = count - len(ridges), count * (n_inputs + (12 if is_free else 2))
+        rows = _some_rows(table, width)
+        n_tries = int(np.clip(_CHEAP // (len(rows.x) * width**2), 1, 6))
+        new = _best_additions(
+            family, ridges, _some_rows(table, count), n_new * n_tries, is_free, random
+        )
+        states: list[State] = [
+            family.improve(
+                np.vstack([ridges, new[i::n_tries]]), rows, 30 if n_tries > 1 else 6, 3e-3
+            )
+            for i in range(n_tries)
+        ]
+        ridges = min(states, key=lambda state: state.squares).ridges
+        yield ridges
+
+
+def by_random_steps(
+    kernel: Kernel,
+    table: Table,
+    counts: list[int],
+    has_constant: bool,
+    random: np.random.RandomState,
+) -> Iterator[tuple[Array, Array]]:
+    """Yield the units and their coefficients at each count, adding one unit at a time."""
+    roots, mean = np.sqrt(table.weights), np.average(table.y, axis=0, weights=table.weights)
+    residuals = np.ascontiguousarray((table.y - mean * has_constant).T * roots)
+    units, c = np.zeros((counts[-1], table.x.shape[1] + 1)), np.zeros((counts[-1], len(mean)))
+    for count in range(1, counts[-1] + 1):
+        add_and_backfit(
+            kernel,
+            table.x,
+            roots,
+            residuals,
+            units[:count],
+            c[:count],
+            has_constant,
+            random.randint(2**31),
+        )
+        if count in counts:
+            yield units[:count].copy(), c[:count].copy()
