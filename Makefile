@@ -12,7 +12,7 @@ C_FILES := $(shell find src_c tests examples benchmarks -name '*.[ch]')
 CYTHON_FILES := $(shell find cgrn tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 C_TESTS := $(MAKE) --no-print-directory -f src_c/tests/Makefile
 
-.PHONY: test test-python test-c test-c-all fuzz demo bench lint format clean
+.PHONY: test test-python test-c test-c-all fuzz demo tables bench lint format clean
 
 test: test-c test-python
 
@@ -31,6 +31,9 @@ fuzz:
 
 demo: $(VENV)/has-cgrn
 	$(BIN)/python examples/demo.py
+
+tables: $(VENV)/has-cgrn
+	$(BIN)/python examples/memo_tables.py
 
 # The links put the benchmarks on the path without the checkout's cgrn/.
 bench: $(VENV)/has-cgrn $(VENV)/has-group-bench

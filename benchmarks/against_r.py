@@ -13,13 +13,17 @@ from benchmarks.measure import peak_bytes, race, read_table, rmse, splits
 
 # Reads the tables, times three fits, and writes the least time and then the predictions.
 SCRIPT = """
-read <- function(name) as.data.frame(matrix(readBin(name, "double", file.size(name) / 8), ncol = {width}, byrow = TRUE))
+read <- function(name) {{
+    numbers <- readBin(name, "double", file.size(name) / 8)
+    as.data.frame(matrix(numbers, ncol = {width}, byrow = TRUE))
+}}
 train <- read("train"); test <- read("test"); inputs <- names(train)[-1]
 seconds <- Inf
 for (i in 1:3) seconds <- min(seconds, system.time(model <- {fit})[["elapsed"]])
 writeBin(c(seconds, as.numeric(predict(model, test))), "result")
 """
-BAM = "mgcv::bam(reformulate(sprintf(\"s(%s, bs='cr', k=20)\", inputs), 'V1'), data=train, discrete=TRUE, nthreads=2)"
+BAM = """mgcv::bam(reformulate(sprintf("s(%s, bs='cr', k=20)", inputs), "V1"),
+    data = train, discrete = TRUE, nthreads = 2)"""
 PPR = "ppr(V1 ~ ., data=train, nterms={count})"
 
 
@@ -39,8 +43,9 @@ def compare(label, model, fit, X, y, X_test, y_test):
     their_seconds, theirs = run_r(fit, X, y, X_test)
     (seconds,) = race(partial(model.fit, X, y))
     print(
-        f"{label}: {seconds:.3f} s against {their_seconds:.3f}, {their_seconds / seconds:.1f} times as "
-        f"fast; RMSE {rmse(model.predict(X_test), y_test):.4g} against {rmse(theirs, y_test):.4g}",
+        f"{label}: {seconds:.3f} s against {their_seconds:.3f}, {their_seconds / seconds:.1f} "
+        f"times as fast; RMSE {rmse(model.predict(X_test), y_test):.4g} "
+        f"against {rmse(theirs, y_test):.4g}",
         flush=True,
     )
 
@@ -56,18 +61,12 @@ def main():
     X = rng.random((2_000_000, 50))
     y = waves(X) + 0.5 * rng.normal(size=len(X))
     fit = partial(cgrn.AdditiveNetwork().fit, X, y)
-    print(
-        f"Additive, 2,000,000 x 50: {race(fit, rounds=1)[0]:.1f} s, and {peak_bytes(fit) / X.nbytes:.2f} of the data in extra memory"
-    )
+    seconds, extra = race(fit, rounds=1)[0], peak_bytes(fit) / X.nbytes
+    print(f"Additive, 2,000,000 x 50: {seconds:.1f} s, and {extra:.2f} of the data in extra memory")
     for count in (10, 100, 1000):
-        net = (
-            cgrn.AdditiveNetwork(n_centers=count, smoothing=1)
-            .fit(X[:20_000, :1], y[:20_000])
-            .network_
-        )
-        print(
-            f"A spline of {count} knots: {1e5 * race(partial(net, X[:10_000, 1:2].copy()))[0]:.1f} ns a point"
-        )
+        model = cgrn.AdditiveNetwork(n_centers=count, smoothing=1).fit(X[:20_000, :1], y[:20_000])
+        (seconds,) = race(partial(model.network_, X[:100, 1:2].copy()))
+        print(f"A spline of {count} knots: {1e7 * seconds:.1f} ns a point")
 
     if not shutil.which("Rscript"):
         print("skipped: the rest needs R, with mgcv")

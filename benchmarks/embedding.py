@@ -17,9 +17,11 @@ import numpy as np
 import cgrn
 from benchmarks.measure import race
 from cgrn._native.types import Array
-from cgrn.model.parts import Domain, Polynomial, RadialTerm
+from cgrn.model.parts import Domain, Polynomial, RadialTerm, UnitsTerm
 
 N_CENTERS, N_INPUTS, N_POINTS = 256, 8, 2000
+N_UNITS = 128
+UNITS = {"sigmoid": "1 / (1 + exp(-s))", "gaussian": "exp(-s * s)", "ramp": "(s > 0 ? s : 0)"}
 LOOPS = Path(__file__).with_name("embedding_loops")
 PLAIN = {"libm loop": [], "libm loop, -ffast-math": ["-ffast-math"]}
 
@@ -125,6 +127,26 @@ def report(times: dict[str, float]) -> None:
         print(f"  {name:24}{ns:6.0f} ns  {comparison}".rstrip())
 
 
+def perceptron(folder: Path, x: Array, y: Array) -> None:
+    """Print the time of a layer of units from linked C, beside a plain loop."""
+    zeros, ones, rng = np.zeros(N_INPUTS), np.ones(N_INPUTS), np.random.default_rng(2)
+    units, coefficients = rng.normal(size=(N_UNITS, N_INPUTS + 1)), rng.random((N_UNITS, 1))
+    for name, formula in UNITS.items():
+        network = make_network().replace(terms=[UnitsTerm(name, zeros, ones, units, coefficients)])
+        sizes = f"-DN_UNITS={N_UNITS}", f"-DN_INPUTS={N_INPUTS}", f"-DUNIT(s)={formula}"
+        plain = build(folder, "cc", "-O3", "-march=native", *sizes, LOOPS / "plain_units.c", "-lm")
+        loops = [
+            partial(plain.plain, units.ctypes, coefficients.ctypes, len(x), x.ctypes, y.ctypes),
+            c_and_fortran_loops(folder, network, x, y)["linked"],
+        ]
+        for loop in loops:
+            y.fill(np.nan)
+            loop()
+            np.testing.assert_allclose(y, network(x), rtol=1e-12)
+        theirs, ours = race(*loops) * 1e9 / len(x)
+        print(f"{N_UNITS} {name} units: {ours:.0f} ns, {theirs / ours:.1f}x the plain loop")
+
+
 def main() -> None:
     """Build every loop, check its answers, and time them side by side."""
     network = make_network()
@@ -140,3 +162,5 @@ def main() -> None:
         np.testing.assert_allclose(y, network(x), rtol=1e-12, err_msg=name)
     nanoseconds = race(*loops.values()) * 1e9 / N_POINTS
     report(dict(zip(loops, nanoseconds, strict=True)))
+    with tempfile.TemporaryDirectory() as name:
+        perceptron(Path(name), x, y)

@@ -16,7 +16,9 @@ LAYERS = ["_native", "model", "fitting", "estimators"]
 FIRST_USERS = {"scipy": "fitting", "sklearn": "estimators"}
 
 
-@pytest.mark.parametrize("name", ["../README", "fitting", "hyperbf", "networks", "scipy"])
+@pytest.mark.parametrize(
+    "name", ["../README", "fitting", "hyperbf", "networks", "scipy", "additive-and-ridge", "linear"]
+)
 def test_the_examples_of_a_page_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")

@@ -149,7 +149,5 @@ class AdditiveNetwork(NetworkRegressor):
         if len(centers) != n_inputs or any(
             column.ndim != 1 or not len(column) for column in centers
         ):
-            raise ValueError(
-                f"`centers` must hold a list of numbers for each of the {n_inputs} inputs."
-            )
+            raise ValueError(f"`centers` must hold some numbers for each of the {n_inputs} inputs.")
         return centers

@@ -16,7 +16,7 @@ _PROFILES = ("cubic", "linear", "gaussian")
 
 
 class RidgeNetwork(NetworkRegressor):
-    """``f(x) = intercept + sum_k h_k(w_k . x)``, with learned directions (eq. 19 to 21 of the memo).
+    """``f(x) = intercept + sum_k h_k(w_k . x)``, with learned w (eq. 19 to 21 of the memo).
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""A fit as a linear map from values to predictions, and its Bayesian reading (section 5 of the memo).
+"""A fit as a linear map from values to predictions, and its Bayesian reading (memo section 5).
 
 The function is a Gaussian process with covariance signal^2 G, a row of weight w has noise of
 variance smoothing signal^2 / w, and the polynomial has a flat prior.
@@ -29,7 +29,7 @@ class Evidence(NamedTuple):
 
 
 class LinearMap:
-    """Factors a fit's equations when first asked, once for each smoothing, and keeps the factors."""
+    """Factors a fit's equations when first asked, once for each smoothing, and keeps them."""
 
     def __init__(self, fit: Fit) -> None:
         self._fit = fit

@@ -26,7 +26,7 @@ class Factored(Protocol):
     log_determinant: float  # of the weighted covariance, on the vectors that no polynomial reaches
 
     def solve(self, values: Array) -> tuple[Array, Array]:
-        """Return the coefficients of the kernels and of the polynomials, for values at the sites."""
+        """Return the kernels' coefficients and the polynomials', for values at the sites."""
 
     def adjoint(self, kernels: Array, polynomials: Array) -> Array:
         """Apply the transpose of `solve`."""

@@ -32,7 +32,7 @@ def require_design_memory(n_rows: int, n_columns: int) -> None:
 def pseudo_solve(
     design: Array, polynomials: Array, values: Array, weights: Array | None, ridge: Array
 ) -> PseudoSolution:
-    """Return the shortest c that minimises the weighted squares plus ridge |c|^2, for each output."""
+    """Return the shortest c that minimises the weighted squares plus ridge |c|^2, by output."""
     roots = np.ones((len(design), 1)) if weights is None else np.sqrt(weights)[:, None]
     Q, triangle = np.linalg.qr(roots * polynomials)
     design, values = roots * design, roots * values

@@ -1,6 +1,6 @@
 """The basis of one component, in coordinates where its roughness is a plain sum of squares."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -35,7 +35,7 @@ class SplineBasis:
     def __init__(self, axis: Axis, knots: Array, degree: int) -> None:
         self.axis, self.knots, self.n_free = axis, knots, degree // 2
         count, gaps = len(knots), np.diff(knots)
-        ends = "natural" if degree == 3 else None
+        ends: Literal["natural"] | None = "natural" if degree == 3 else None
         cardinal = make_interp_spline(knots, np.eye(count), degree, bc_type=ends)
         if degree == 1:
             root = np.diff(np.eye(count), axis=0) / np.sqrt(gaps)[:, None]

@@ -88,7 +88,8 @@ class AdditiveFit:
 
         self._total = float(n if weights is None else weights.sum())
         self.intercept = y[0] + np.average(y - y[0], axis=0, weights=weights)
-        self.noise, self._equations = np.zeros(q), None
+        self.noise = np.zeros(q)
+        self._equations: NormalEquations | None = None
         if columns and options.is_pseudo_inverse:
             self._solve_by_pseudo_inverse(x, y, weights, options)
         elif columns:
@@ -183,13 +184,16 @@ class AdditiveFit:
         domain = find_span(x[:: max(len(x) // 5000, 1)].copy(), self._box).domain
         return find_span(x, self._box).domain if len(domain.normals) else domain
 
-    def _alone(self, column: int, raw: Array | None, means: Array, **options: bool) -> Network:
+    def _alone(
+        self, column: int, raw: Array | None, means: Array, is_scalar: bool = False
+    ) -> Network:
         terms = []
         if raw is not None:
             basis = self._bases[self._columns.index(column)]
             terms = [basis.term(raw, np.array([basis.axis.origin]), np.array([basis.axis.scale]))]
-        domain = Domain(*(ends[[column]] for ends in self._box[:3]), np.empty((0, 1)))
-        return Network(constant(1, -means), terms, domain, **options)
+        lower, upper, middle, _ = self._box
+        domain = Domain(lower[[column]], upper[[column]], middle[[column]], np.empty((0, 1)))
+        return Network(constant(1, -means), terms, domain, is_scalar=is_scalar)
 
     def components(self, is_scalar: bool) -> list[Network]:
         """Return a network of one input for each column, of weighted mean 0 over the rows."""

@@ -34,7 +34,7 @@ class NormalEquations:
         self._sizes = np.maximum(sizes, 1e-100)
 
     def _by_component(self, values: Array) -> Array:
-        return np.bincount(self._owners, values, self._count)
+        return np.asarray(np.bincount(self._owners, values, self._count), np.float64)
 
     def inverse_root(self, smoothing: Array) -> tuple[Array, Array]:
         """Return the penalties, and an upper triangle R with R R' the inverse of the equations."""
@@ -51,7 +51,7 @@ class NormalEquations:
         penalties, root = self.inverse_root(smoothing)
         coefficients = root @ (moments @ root)
         freedom = 1 - penalties * np.einsum("ij,ij->i", root, root)
-        residual = squares - coefficients @ (moments + penalties * coefficients)
+        residual = float(squares - coefficients @ (moments + penalties * coefficients))
         variance = max(residual, 1e-14 * squares) / max(self._n_rows - freedom.sum(), 0.1)
         solution = Solution(coefficients, smoothing, self._by_component(freedom), variance)
         return solution, self._by_component(freedom * self._is_penalised)

@@ -1,6 +1,7 @@
 """The normal equations of an additive model, from one pass over the rows."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -18,8 +19,8 @@ _ROWS, _MOST_LANES, _LANE_NUMBERS = 8192, 8, 1 << 24
 
 
 def _add_rows(n: int, shape: tuple[int, int], add: Callable[[slice, Array], None]) -> Array:
-    """Return the sums that ``add(rows, sums)`` makes, in lanes that do not depend on the threads."""
-    n_lanes = int(np.clip(min(n // _ROWS, _LANE_NUMBERS // np.prod(shape)), 1, _MOST_LANES))
+    """Return what ``add(rows, sums)`` adds up, in lanes that do not depend on the threads."""
+    n_lanes = max(min(n // _ROWS, _LANE_NUMBERS // (shape[0] * shape[1]), _MOST_LANES), 1)
     lanes, starts = np.zeros((n_lanes, *shape)), range(0, n, _ROWS)
     with progress("fitting", n, show=n * shape[1] > 1e8) as report, serial_blas():
         for first in range(0, len(starts), n_lanes):
@@ -71,5 +72,5 @@ def _mixed(sums: Array, mixings: list[Array]) -> tuple[Array, Array]:
     """Turn sums of raw functions, with an upper triangle, into those of the bases."""
     size = sums.shape[1]
     gram = np.triu(sums[:size]) + np.triu(sums[:size], 1).T
-    mixing = sparse.block_diag(mixings, format="csr").T
+    mixing: Any = sparse.block_diag(mixings, format="csr").T
     return mixing @ (mixing @ gram).T, (mixing @ sums[size:].T).T

@@ -19,7 +19,7 @@ class FactoredSystem:
         self._saddle = Saddle(system.kernel, system.centers, P, sites.share(smoothing))
         self._prior = kernel_values(system.kernel, center, center)[0, 0]
         weights = np.ones(len(P)) if sites.weights is None else sites.weights
-        triangle = np.linalg.qr(np.sqrt(weights)[:, None] * P, "r")
+        triangle = np.linalg.qr(np.sqrt(weights)[:, None] * P).R
         polynomial_part = 2 * np.log(abs(triangle.diagonal())).sum()
         self.log_determinant = (
             self._saddle.log_determinant() + np.log(weights).sum() - polynomial_part

@@ -46,10 +46,13 @@ def choose_theta(kernel: KernelSum, sites: Sites, z: Array, polynomials: Array) 
         np.append(np.log(0.01), np.zeros(count)),
         [LOG_SMOOTHING_BOUNDS] + [(-14.0, 14.0)] * count,
     )
-    options: dict[str, float] = {"maxfun": 40, "ftol": 1e-6}
-    theta = np.exp(
-        optimize.minimize(
-            objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-        ).x[1:]
+    result = optimize.minimize(
+        objective,
+        start,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        options={"maxfun": 40, "ftol": 1e-6},
     )
+    theta = np.exp(result.x[1:])
     return kernel.weighted(theta / theta.mean())

@@ -20,8 +20,8 @@ class FactoredBasis:
         self.log_determinant = spectrum.log_determinant(self.smoothing)
 
     def _features(self, kernels: Array, polynomials: Array) -> tuple[Array, Array]:
-        """Return rows of the two bases in orthogonal coordinates: the polynomials', the kernels'."""
-        trend = np.linalg.solve(self._weighted.triangle.T, polynomials.T).T
+        """Return rows of the polynomials and of the kernels, in orthogonal coordinates."""
+        trend = np.asarray(np.linalg.solve(self._weighted.triangle.T, polynomials.T).T, np.float64)
         whitened = self._basis.whiten(kernels.copy())
         return trend, (whitened - trend @ self._spectrum.along.T) @ self._spectrum.vectors
 
@@ -39,7 +39,7 @@ class FactoredBasis:
         """Return c and d."""
         trend, _, moments = self._moments(values)
         c, along = self._unpacked(trend, moments)
-        return c, np.linalg.solve(self._weighted.triangle, along)
+        return c, np.asarray(np.linalg.solve(self._weighted.triangle, along), np.float64)
 
     def adjoint(self, kernels: Array, polynomials: Array) -> Array:
         """Apply the transpose of `solve`."""

@@ -5,7 +5,7 @@ The Jacobian is Kaufman's (1975): the slopes, less the part that new coefficient
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -72,7 +72,7 @@ class Family:
             return _Part(some, responses, design, y), design.T @ design, design.T @ y
 
         parts, grams, moments = zip(*for_each(prepare, range(n_parts)), strict=True)
-        gram = sum(grams)
+        gram = np.sum(grams, axis=0)
         ridge = _ON_COEFFICIENTS * noise + _LEAST_RIDGE * gram.diagonal().max() + 1e-30
         factor = lapack.dpotrf(gram + ridge * np.eye(len(gram)))[0]
         c = lapack.dpotrs(factor, sum(moments))[0]
@@ -118,7 +118,7 @@ def _normal_equations(state: State, prior: float) -> tuple[Array, Array]:
     """Return Gauss and Newton's matrix and the gradient, by the entries of the ridges."""
     size = state.ridges.size
     # The matrix only steers. With noise in the data, float32 steers as well in half the time.
-    precision = np.float32 if prior > _ON_DIRECTIONS * _NOISY else np.float64
+    precision: Any = np.float32 if prior > _ON_DIRECTIONS * _NOISY else np.float64
     curvature, gradient = prior * np.eye(size), prior * state.ridges.ravel()
     for k, c in enumerate(state.coefficients.T):
 
@@ -126,8 +126,9 @@ def _normal_equations(state: State, prior: float) -> tuple[Array, Array]:
             slopes = part.responses.slopes(c[:-1]) * np.sqrt(part.table.weights)[:, None]
             x = np.hstack([part.table.x, np.full((len(slopes), 1), -1.0)])
             pull = (slopes.T * (part.design @ c - part.y[:, k])) @ x
-            factors = slopes.astype(precision), x.astype(precision)
-            jacobian = np.einsum("ij,ik->ijk", *factors).reshape(len(x), size)
+            jacobian = np.einsum(
+                "ij,ik->ijk", slopes.astype(precision), x.astype(precision)
+            ).reshape(len(x), size)
             return jacobian.T @ jacobian, part.design.T.astype(precision) @ jacobian, pull.ravel()
 
         square, cross, pull = map(sum, zip(*for_each(sums, state.parts), strict=True))

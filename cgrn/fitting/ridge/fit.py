@@ -127,8 +127,9 @@ def fit_ridges(samples: Samples, options: Options, random: np.random.RandomState
             "Use fewer.",
         )
     with serial_blas():
-        ridges, c = (None, None) if count else search.validated(table)
-        if ridges is None or c is not None:  # the random step starts again, on all the rows
+        if count is None:
+            ridges, c = search.validated(table)
+        if count is not None or c is not None:  # the random step starts again, on all the rows
             *_, (ridges, c) = search.grow(table, count or len(ridges))
         if c is None:
             n_rows = _ROWS_A_PARAMETER * search.width(len(ridges), table.x.shape[1])

@@ -25,13 +25,13 @@ def _some_rows(table: Table, n_parameters: int) -> Table:
 def _candidates(
     table: Table, residuals: Array, is_free: bool, count: int, random: np.random.RandomState
 ) -> Array:
-    """Return ridges to start from: along what the residuals' slope and curvature show, and random."""
+    """Return ridges to start from: along the residuals' slope and curvature, and at random."""
     x, r = table.x, residuals[:, np.argmax(np.sum(residuals**2, axis=0))] * table.weights
     strengths, axes = np.linalg.eigh((x.T * (r - r.mean())) @ x)
     suggested = np.vstack([r @ x, axes.T[np.argsort(-abs(strengths))[:4]]])
     directions = np.vstack([suggested, random.normal(size=(count, x.shape[1]))])
     projections = x @ directions.T
-    spreads = projections.std(axis=0) + 1e-12
+    spreads: Array = projections.std(axis=0) + 1e-12
     if is_free:
         return np.column_stack([directions, projections.mean(axis=0)]) / spreads[:, None]
     through = projections[random.randint(len(x), size=len(directions)), np.arange(len(directions))]

@@ -34,7 +34,7 @@ class UnitResponses:
 
 
 class FreeResponses:
-    """A line and evenly spaced Gaussians for each ridge. Their span is wide for an s of spread 1."""
+    """A line and evenly spaced Gaussians for each ridge, which cover an s of spread 1."""
 
     def __init__(self, count: int, x: Array, ridges: Array) -> None:
         self._epsilon = 0.15 * count
