@@ -67,7 +67,7 @@ cdef class Evaluator:
         check(c.cgrn_verify(start, size) if verify else c.cgrn_read_header(start, size, &length))
         check(c.cgrn_build(start, size, &self.network))
         self._file = file
-        self._point_cost = (c.cgrn_basis_size(self.network) + 64) * (
+        self._point_cost = count_work(self.network) * (
             1 + (self.network.layout.n_inputs + self.network.layout.n_outputs) // 12
         )
 
@@ -224,6 +224,14 @@ cdef class Evaluator:
         with nogil:
             c.cgrn_basis_rows(self.network, n, points, out)
         return basis
+
+
+cdef size_t count_work(const c.cgrn_network *network) noexcept:
+    """The cost of one output at one point, in kernel values. A spline visits one piece."""
+    cdef size_t t, work = 64 + network.layout.polynomial.n_monomials
+    for t in range(network.layout.n_terms):
+        work += 32 if network.terms[t].kernel.kind == c.CGRN_SPLINE else network.terms[t].n_centers
+    return work
 
 
 cdef bint receives(const c.cgrn_network *network, out, x) noexcept:

@@ -7,6 +7,7 @@ cdef extern from "runtime/network.h" nogil:
     enum:
         CGRN_MAX_INPUTS
         CGRN_MAX_DEGREE
+        CGRN_SPLINE
 
     ctypedef enum cgrn_status:
         CGRN_OK

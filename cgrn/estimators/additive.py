@@ -10,9 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from cgrn._native.types import Array
 from cgrn.estimators import arguments
-from cgrn.estimators.base import NetworkRegressor
+from cgrn.estimators.base import NetworkRegressor, refuse_far_rows
 from cgrn.fitting.additive.bases import SPLINE_DEGREES
-from cgrn.fitting.additive.fit import Options, fit_additive
+from cgrn.fitting.additive.fit import Options
+from cgrn.fitting.additive.sizing import fit_additive
 from cgrn.fitting.data.samples import settle_faint_columns
 from cgrn.model.inputs import finite_array
 
@@ -26,8 +27,8 @@ class AdditiveNetwork(NetworkRegressor):
         Natural splines with knots among the distinct values, whose roughness is the
         integral of the squared second or first derivative; or evenly spaced Gaussians or sigmoids.
     n_centers : "auto" or int
-        For each component. An input with fewer distinct values gets fewer. "auto" is at least 20,
-        and for cubic splines doubles while some component needs more.
+        For each component. An input with fewer distinct values gets fewer. "auto" starts at 20,
+        and doubles for each input along which the residuals show a pattern.
     smoothing : "auto", float, or array_like of shape (inputs,) or (inputs, outputs)
         "auto" chooses one for each component and output, by restricted likelihood.
     epsilon : "auto" or float
@@ -79,6 +80,7 @@ class AdditiveNetwork(NetworkRegressor):
         A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
         """
         rows = self._read_rows(X, y, sample_weight)
+        refuse_far_rows(rows)
         d = rows.points.shape[1]
         attempt = partial(fit_additive, *rows[:3], self._read_options(d, rows.values.shape[1]))
         self._fit = fit = settle_faint_columns(rows.points, attempt, lambda outcome: outcome.noise)
@@ -106,7 +108,10 @@ class AdditiveNetwork(NetworkRegressor):
             raise ValueError(
                 f"`column` must be from 0 to {self.n_features_in_ - 1}; got {column!r}."
             )
-        deviations = self._fit.deviations(finite_array(x, "x").reshape(-1, 1), column)
+        values = finite_array(x, "x")
+        if values.shape[1:] not in ((), (1,)):
+            raise ValueError(f"`x` must hold values of the one input; got shape {values.shape}.")
+        deviations = self._fit.deviations(values.reshape(-1, 1), column)
         return deviations.reshape(-1, *self._output_shape)
 
     def _read_options(self, n_inputs: int, n_outputs: int) -> Options:
@@ -149,5 +154,5 @@ class AdditiveNetwork(NetworkRegressor):
         if len(centers) != n_inputs or any(
             column.ndim != 1 or not len(column) for column in centers
         ):
-            raise ValueError(f"`centers` must hold some numbers for each of the {n_inputs} inputs.")
+            raise ValueError(f"`centers` must hold a list for each of {n_inputs} inputs.")
         return centers

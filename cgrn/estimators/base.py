@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from cgrn._native.scans import first_bad_row
+from cgrn._native.scans import bounding_box, first_bad_row
 from cgrn._native.types import Array, Indices
 from cgrn.fitting.data.outliers import far_rows
 from cgrn.fitting.outcome import Builder
@@ -39,7 +39,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         self.__dict__.pop(self._FITTED, None)
         refuse_masked(X, "X")
         refuse_masked(y, "y")
-        output_names = _names_of_outputs(y)
+        output_names = names_of_outputs(y)
         # Non-finite entries are left to our own check, which names the row.
         lenient = {"dtype": np.float64, "ensure_all_finite": False}
         X, y = validate_data(
@@ -103,7 +103,8 @@ class NetworkRegressor(Regressor):
         return self.network_(queries)
 
 
-def _names_of_outputs(y: Any) -> list[str] | None:
+def names_of_outputs(y: Any) -> list[str] | None:
+    """Return the names of a data frame's columns, or of a series."""
     names: list[Any] = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
     return names if all(isinstance(name, str) and name for name in names) else None
 
@@ -121,9 +122,12 @@ def _read_weights(sample_weight: ArrayLike, n: int) -> Array:
     return weights
 
 
-def refuse_far_rows(rows: Rows) -> None:
+def refuse_far_rows(rows: Rows, widths: float = _TOO_FAR) -> None:
     """Raise if a few rows lie so far out that the others would look like one point."""
-    far = far_rows(rows.points, rows.weights, _TOO_FAR)
+    lower, upper, _, _ = bounding_box(rows.points, False)
+    low, high = np.quantile(rows.points[:: max(len(rows.points) // 200, 1)], [0.25, 0.75], axis=0)
+    suspects = (upper - lower) / widths > 0.1 * (high - low)  # the true test sorts every row
+    far = far_rows(rows.points[:, suspects], rows.weights, widths)
     if len(far):
         raise ValueError(
             f"Row {rows.numbers[far[0]]} of `X`, {rows.points[far[0]].tolist()}, lies so far from "

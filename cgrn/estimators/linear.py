@@ -1,5 +1,6 @@
 """What an estimator with fixed centres offers because it is linear in y."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.sparse.linalg import LinearOperator
 from sklearn.utils.validation import check_is_fitted
 
 from cgrn._native.types import Array, Indices
-from cgrn.estimators.base import NetworkRegressor, Rows
+from cgrn.estimators.base import NetworkRegressor, Rows, names_of_outputs
 from cgrn.fitting.linear import LinearMap
 from cgrn.fitting.memory import require_memory
 from cgrn.fitting.outcome import Fit
@@ -21,7 +22,8 @@ class LinearRegressor(NetworkRegressor):
 
     _rows_kept: Indices
 
-    def _keep(self, fit: Fit, rows: Rows) -> None:
+    def _keep(self, fit: Fit, rows: Rows, is_chosen: bool) -> None:
+        self._is_arbitrary = is_chosen & (np.ptp(rows.values, axis=0) == 0)
         self._fit, self._map = fit, LinearMap(fit)
         self._rows_kept, self._n_rows = rows.numbers, rows.n_given
         self.network_ = fit.network
@@ -86,12 +88,14 @@ class LinearRegressor(NetworkRegressor):
                 f"`y` must have the {self._n_rows} rows of the fit; got {values.shape}."
             )
         columns = values.reshape(self._n_rows, -1)[self._rows_kept]
-        is_alike = columns.shape[1] == self.network_.n_outputs
+        names, fitted_names = names_of_outputs(y), self.network_.output_names
+        if names and fitted_names and tuple(names) != fitted_names:
+            raise ValueError(f"The columns of `y` must be {list(fitted_names)}; got {names}.")
+        q = columns.shape[1]
+        is_alike = q == self.network_.n_outputs
         return linear.network(
             columns,
-            self._fit.smoothing
-            if is_alike
-            else np.full(columns.shape[1], self._smoothing_of(None)),
+            np.array([self._smoothing_of(k if is_alike else None) for k in range(q)]),
             is_scalar=values.ndim == 1,
             input_names=self.network_.input_names,
             output_names=self.network_.output_names if is_alike else None,
@@ -134,6 +138,16 @@ class LinearRegressor(NetworkRegressor):
         smoothing = self._fit.smoothing
         if output is None and np.ptp(smoothing):
             raise ValueError(
-                "Each output has its own smoothing, and so its own map: give `output`."
+                "Each output has its own smoothing, and so its own map: give `output` or, to "
+                "`refit`, a column for each."
+            )
+        if output is not None and not (
+            isinstance(output, Integral) and 0 <= output < len(smoothing)
+        ):
+            raise ValueError(f"`output` must be from 0 to {len(smoothing) - 1}; got {output!r}.")
+        if self._is_arbitrary[output or 0]:
+            raise ValueError(
+                "The smoothing was chosen for a constant y, and means nothing for other values. "
+                "Give `smoothing` to the estimator: 0 interpolates."
             )
         return float(smoothing[output or 0])

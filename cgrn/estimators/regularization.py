@@ -166,7 +166,7 @@ class RegularizationNetwork(LinearRegressor):
             conflicts = conflicting_rows(samples.grouping, samples.sites, rows.values, exact)
             warn_of_conflicts(rows.numbers[conflicts], 2)
 
-        self._keep(fit, rows)
+        self._keep(fit, rows, is_chosen)
         kernel = fit.expansion.kernel
         self.theta_ = kernel.theta.copy() if isinstance(kernel, KernelSum) else None
         self.epsilon_ = geometry.epsilon

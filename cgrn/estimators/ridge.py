@@ -13,6 +13,7 @@ from cgrn.fitting.ridge.fit import Options, RidgeFit, fit_ridges
 from cgrn.model.kernels import UNIT_NAMES
 
 _PROFILES = ("cubic", "linear", "gaussian")
+_TOO_FAR = 300  # widths of the bulk; a row further out would set the scale of every ridge
 
 
 class RidgeNetwork(NetworkRegressor):
@@ -67,7 +68,7 @@ class RidgeNetwork(NetworkRegressor):
         A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
         """
         rows, options = self._read_rows(X, y, sample_weight), self._read_options()
-        refuse_far_rows(rows)
+        refuse_far_rows(rows, _TOO_FAR)
 
         def attempt(drop_faint: bool) -> tuple[RidgeFit, Samples]:
             samples = Samples(*rows[:3], same_units=False, drop_faint=drop_faint)

@@ -8,6 +8,7 @@ from cgrn._native.matrices import distances, kernel_values, project
 from cgrn._native.types import Array, Indices
 from cgrn.fitting.data.metrics import spreads
 from cgrn.fitting.data.samples import Samples
+from cgrn.fitting.data.sites import temper
 from cgrn.fitting.search import Search
 from cgrn.model.kernels import Kernel
 from cgrn.model.network import Network
@@ -29,6 +30,7 @@ class Averager:
         self.kernel, self.W, self._first = kernel, W, sites.values[0]
         self._centers = project(sites.points, self._origin, W)
         weights = np.ones(len(sites.points)) if sites.weights is None else sites.weights
+        self._votes = temper(weights, 0, 3)[:, None]  # one heavy row must not choose the width
         self._units = np.maximum(spreads(sites.values), np.finfo(float).tiny)
         columns = np.insert((sites.values - self._first) / self._units, 0, 1, axis=1)
         self._coefficients = columns * (weights / weights.max())[:, None]
@@ -71,7 +73,9 @@ class Averager:
                 r[np.arange(len(lonely)), rows[lonely]] = _FARTHEST
                 sums[lonely] = self._relative_kernels(r) @ self._coefficients
             own = self._coefficients[rows]
-            total += np.sum(own[:, :1] * (sums[:, 1:] / sums[:, :1] - own[:, 1:] / own[:, :1]) ** 2)
+            total += np.sum(
+                self._votes[rows] * (sums[:, 1:] / sums[:, :1] - own[:, 1:] / own[:, :1]) ** 2
+            )
         return total
 
 
@@ -84,13 +88,16 @@ def choose_width(
         return next(iter(metrics)), epsilon or 1.0
     # The sites are in a canonical order that sweeps across the data.
     trial = np.unique(np.linspace(0, n - 1, min(n, max(_TRIAL_NUMBERS // n, 500))).astype(np.intp))
-    places = range(-4 * _OCTAVE, (int(np.log2(n)) + 3) * _OCTAVE + 1)
     ranked = []
     for name, W in metrics.items():
         error = Averager(kernel, samples, W).leave_one_out
         if epsilon is not None:
             ranked.append((error(trial, epsilon), name, epsilon))
             continue
+
+        z = project(samples.sites.points[trial[:: -(-len(trial) // 500)]], samples.domain.anchor, W)
+        typical = np.median(distances(z, z))  # far under the radius, if there are stray rows
+        places = range(-4 * _OCTAVE, (int(np.log2(n / typical)) + 4) * _OCTAVE + 1)
 
         def score(
             place: int, _: Indices, error: Callable[[Indices, float], float] = error

@@ -113,7 +113,7 @@ class LinearMap:
                     count + repeats.sum(axis=0),
                     spent + repeats.sum(axis=0) * np.log(factored.smoothing),
                 )
-            scale = np.sqrt(np.maximum(energy, 1e-300) / np.maximum(count, 1))
+            scale = np.sqrt(np.maximum(energy, 1e-300) / np.where(count >= 1, count, np.nan))
             signal[outputs] = scale * units[outputs]
             noise[outputs] = signal[outputs] * np.sqrt(factored.smoothing)
             logs = np.log(2 * np.pi * np.e) + 2 * (np.log(scale) + np.log(units[outputs]))

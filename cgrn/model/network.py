@@ -16,7 +16,7 @@ from cgrn.model import encoding, queries
 from cgrn.model.export.checks import make_checks
 from cgrn.model.export.writer import write_c
 from cgrn.model.files import StrPath, write_atomically
-from cgrn.model.parts import Domain, Polynomial, Term
+from cgrn.model.parts import Domain, Polynomial, SplineTerm, Term
 
 if TYPE_CHECKING:
     from scipy import LowLevelCallable
@@ -179,7 +179,9 @@ class Network(Evaluator):
         results = [np.asarray(out).reshape(n, q) if is_direct else np.empty((n, q))]
         results += [np.empty((n, q) + (d,) * order) for order in range(1, derivatives + 1)]
 
-        if not derivatives and q >= _MANY_OUTPUTS and n >= _MANY_POINTS:
+        is_many = q >= _MANY_OUTPUTS and n >= _MANY_POINTS
+        # A product would multiply every piece of a spline, where one is enough.
+        if is_many and not derivatives and SplineTerm not in map(type, self.terms):
             queries.evaluate_by_product(self, query, self._coefficients, results[0])
         else:
             queries.evaluate(self, query, results)

@@ -156,3 +156,41 @@ def test_a_fit_copies_none_of_its_inputs():
 def test_a_bad_option_is_named(name, value):
     with pytest.raises(ValueError, match=f"`{name}"):
         AdditiveNetwork(**{name: value}).fit(*problem(30)[:2])
+
+
+@pytest.mark.parametrize("model", [AdditiveNetwork(), RegularizationNetwork()])
+def test_equal_rows_of_a_discrete_table_are_separate_readings(model):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 10, (3000, 1))
+    chance = 0.5 + 0.3 * np.sin(X[:, 0])
+    model.fit(X, rng.random(3000) < chance)
+    assert (model.predict(X) - chance).std() < 0.04
+    assert_allclose(model.noise_std_, 0.45, rtol=0.05)
+
+
+@pytest.mark.parametrize("kernel", ["cubic", "linear", "gaussian"])
+def test_a_signal_too_fine_for_the_first_knots_is_found(kernel):
+    X, _, _ = problem(2000)
+    truth = np.sin(40 * np.pi * X[:, 0])
+    model = AdditiveNetwork(kernel).fit(X, truth + 0.1 * np.random.default_rng(1).normal(size=2000))
+    assert (model.predict(X) - truth).std() < 0.06
+
+
+def test_many_components_do_not_interpolate_a_few_rows():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 40))
+    model = AdditiveNetwork().fit(X, X[:, :1] + 0.3 * rng.normal(size=(100, 5)))
+    assert_allclose(model.noise_std_, 0.3, rtol=0.35)
+
+
+def test_one_input_in_two_units_gets_no_opposite_slopes():
+    X, y, _ = problem(200)
+    model = AdditiveNetwork().fit(np.column_stack([X, (1.8 * X[:, 0] + 32).astype("f4")]), y)
+    assert abs(model.components_[0](X[:, :1])).max() < 3
+
+
+def test_a_huge_weight_spoils_no_other_row():
+    X, y, Q = problem(500, 0.05)
+    model = AdditiveNetwork().fit(X, y, np.where(np.arange(500) == 0, 1e12, 1))
+    assert_allclose(model.predict(X[:1]), y[0], atol=1e-5)
+    assert (model.predict(Q) - parts(Q).sum(axis=1)).std() < 0.03

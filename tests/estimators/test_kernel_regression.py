@@ -52,3 +52,11 @@ def test_units_and_shifts_change_nothing():
     moved = X * [1e8, 40] + 5e5
     model = KernelRegression().fit(moved, 1e-12 * (Y + 1000))
     assert_allclose(1e12 * model.predict(moved) - 1000, expected, atol=1e-8)
+
+
+def test_a_stray_row_or_a_heavy_one_does_not_choose_the_width():
+    clean = KernelRegression().fit(X[1:], Y[1:])
+    stray = KernelRegression().fit(np.vstack([[9999, 0], X[1:]]), Y)
+    assert_allclose(stray.predict(X[1:]), clean.predict(X[1:]), atol=0.05)
+    heavy = KernelRegression().fit(X, Y, np.where(np.arange(150) == 0, 1e4, 1))
+    assert heavy.epsilon_ > 0.9 * clean.epsilon_

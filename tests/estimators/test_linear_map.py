@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
@@ -109,3 +110,17 @@ def test_factors_are_made_once_and_left_out_of_pickles(monkeypatch):
     assert len(pickle.dumps(model)) == size
     monkeypatch.setattr(type(model._fit), "factored", None)
     assert_allclose(model.refit(2 * Y)(Q), 2 * expected)
+
+
+def test_a_refit_that_would_be_wrong_is_refused():
+    with pytest.raises(ValueError, match="chosen for a constant"):
+        RegularizationNetwork().fit(X, np.zeros(120)).refit(Y[:, 0])
+    with pytest.raises(np.linalg.LinAlgError, match="ill-conditioned"):
+        RegularizationNetwork("gaussian", 0, 0.1).fit(X, X[:, 0]).refit(Y[:, 0])
+    table = pd.DataFrame(Y, columns=["u", "v"])
+    with pytest.raises(ValueError, match="columns of `y`"):
+        RegularizationNetwork().fit(X, table).refit(table[["v", "u"]])
+
+
+def test_too_few_rows_give_no_error_bars():
+    assert np.isnan(RegularizationNetwork().fit(X[:4], Y[:4]).predict(Q, return_std=True)[1]).all()

@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation
 from sklearn.base import clone
 
 import cgrn
-from cgrn import HyperBF, RBFInterpolator, RegularizationNetwork
+from cgrn import AdditiveNetwork, HyperBF, RBFInterpolator, RegularizationNetwork, RidgeNetwork
 
 rng = np.random.default_rng(0)
 X = rng.random((200, 2))
@@ -34,6 +34,12 @@ ESTIMATORS = {
     "fixed": RegularizationNetwork("cubic", smoothing=1e-4),
     "fewer": RegularizationNetwork("matern52", n_centers=120),
     "HyperBF": HyperBF(),
+}
+# These cannot follow f, so they join only the tests that do not depend on accuracy.
+OTHERS = {
+    "additive": AdditiveNetwork(),
+    "ridge": RidgeNetwork(2),
+    "perceptron": RidgeNetwork(3, "ramp"),
 }
 INTERPOLATORS = {
     "RBFInterpolator": lambda X, y, **options: RBFInterpolator(X, y, **options).network_,
@@ -58,6 +64,13 @@ def fit(request):
     if request.param in INTERPOLATORS:
         return INTERPOLATORS[request.param]
     return lambda X, y: clone(ESTIMATORS[request.param]).fit(X, y).network_
+
+
+@pytest.fixture(params=["RBFInterpolator", *ESTIMATORS, *OTHERS])
+def any_fit(request):
+    if request.param in INTERPOLATORS:
+        return INTERPOLATORS[request.param]
+    return lambda X, y: clone((ESTIMATORS | OTHERS)[request.param]).fit(X, y).network_
 
 
 @pytest.mark.parametrize("gap", [0, 1e-10])
@@ -109,8 +122,8 @@ def test_a_column_of_rounding_noise_is_a_constant(fit):
     assert abs(net(np.insert(Q, 2, 1e-3, axis=1)) - f(Q)).max() < 0.03
 
 
-def test_a_constant_column_is_in_the_domain_to_rounding(fit):
-    net = fit(np.insert(X, 2, 0.1, axis=1), y)
+def test_a_constant_column_is_in_the_domain_to_rounding(any_fit):
+    net = any_fit(np.insert(X, 2, 0.1, axis=1), y)
     assert net.contains([[0.5, 0.5, z] for z in (0.3 - 0.2, np.float32(0.1), 0.11)]).tolist() == [
         1,
         1,
@@ -177,10 +190,10 @@ def test_axes_in_different_units_fit_as_well(model, scales):
     assert abs(model.fit(X * scales, y).predict(Q * scales) - f(Q)).max() < 1.2 * clean + 1e-6
 
 
-def test_map_coordinates_change_nothing(fit, tmp_path):
+def test_map_coordinates_change_nothing(any_fit, tmp_path):
     corner = np.array([5e5, 7.4e6])
-    fit(10 * X + corner, y).save(tmp_path / "map.cgrn")
-    assert_allclose(cgrn.load(tmp_path / "map.cgrn")(10 * Q + corner), fit(X, y)(Q), atol=1e-6)
+    any_fit(10 * X + corner, y).save(tmp_path / "map.cgrn")
+    assert_allclose(cgrn.load(tmp_path / "map.cgrn")(10 * Q + corner), any_fit(X, y)(Q), atol=1e-6)
 
 
 def test_the_fit_shifts_and_scales_with_each_output(fit):
@@ -191,11 +204,11 @@ def test_the_fit_shifts_and_scales_with_each_output(fit):
 
 @pytest.mark.parametrize("fault", [np.nan, np.inf, np.ma.masked])
 @pytest.mark.parametrize("in_values", [False, True])
-def test_a_missing_sample_is_refused_by_row(fit, fault, in_values):
+def test_a_missing_sample_is_refused_by_row(any_fit, fault, in_values):
     arrays = [np.ma.array(X, copy=True), np.ma.array(y, copy=True)]
     arrays[in_values][17] = fault
     with pytest.raises(ValueError, match="row 17"):
-        fit(*arrays)
+        any_fit(*arrays)
 
 
 def test_a_stray_row_that_would_blur_the_rest_is_named():
@@ -203,10 +216,10 @@ def test_a_stray_row_that_would_blur_the_rest_is_named():
         RegularizationNetwork().fit(np.vstack([X, [0.5, -1e20]]), np.append(y, 0))
 
 
-def test_every_kind_of_array_is_solved_in_float64(fit, tmp_path):
+def test_every_kind_of_array_is_solved_in_float64(any_fit, tmp_path):
     points, values = np.rint(1e4 * X), np.rint(1e4 * y)
     np.save(tmp_path / "points.npy", points)
-    expected = fit(points, values)(1e4 * Q)
+    expected = any_fit(points, values)(1e4 * Q)
     for given_points, given_values in [
         (points.astype(np.float32), values.astype(np.float32)),
         (points.astype(np.int16), values.astype(">f8")),
@@ -215,7 +228,7 @@ def test_every_kind_of_array_is_solved_in_float64(fit, tmp_path):
         (np.load(tmp_path / "points.npy", mmap_mode="r"), np.ma.array(values)),
         (pd.DataFrame(points), pd.Series(values)),
     ]:
-        assert_array_equal(fit(given_points, given_values)(1e4 * Q), expected)
+        assert_array_equal(any_fit(given_points, given_values)(1e4 * Q), expected)
 
 
 def test_column_names_are_kept_and_checked(model):
@@ -228,9 +241,9 @@ def test_column_names_are_kept_and_checked(model):
             predict(table[["angle", "speed"]])
 
 
-def test_the_model_owns_its_data(fit):
+def test_the_model_owns_its_data(any_fit):
     points, values = X.copy(), y.copy()
-    net = fit(points, values)
+    net = any_fit(points, values)
     before = net(Q)
     points[:], values[:] = 0, 0
     assert_array_equal(net(Q), before)

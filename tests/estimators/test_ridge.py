@@ -107,3 +107,10 @@ def test_a_plane_a_constant_column_and_a_constant_output(kernel):
 def test_a_bad_option_is_named(options):
     with pytest.raises(ValueError, match=f"`{next(iter(options))}"):
         RidgeNetwork(**options).fit(X, NOISE)
+
+
+def test_a_wide_table_does_better_than_its_mean():
+    points = np.random.default_rng(0).normal(size=(550, 40))
+    truth = points[:, 0] + 0.5 * points[:, 1]
+    model = RidgeNetwork().fit(points[:50], truth[:50] + 0.3 * NOISE[:50])
+    assert rmse(model.predict(points[50:]), truth[50:]) < 0.75 * truth.std()

@@ -95,16 +95,3 @@ class KernelBasis:
 
 
 ComponentBasis = SplineBasis | KernelBasis
-
-
-def place_knots(levels: Array, count: int) -> Array:
-    """Return up to `count` knots among ascending distinct values, and no two nearly the same.
-
-    Half go by rank and half by distance: quantiles alone leave a long tail to one piece.
-    """
-    knots = levels
-    if len(levels) > count:
-        shares = np.linspace(0, 1, len(levels)) + (levels - levels[0]) / (levels[-1] - levels[0])
-        knots = levels[np.unique(np.searchsorted(shares[:-1], np.linspace(0, 2, count)))]
-    apart = knots[:-1][np.diff(knots) > 1e-8 * (knots[-1] - knots[0])]
-    return np.concatenate([knots[:1], apart[1:], knots[-1:]])

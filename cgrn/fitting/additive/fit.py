@@ -1,32 +1,23 @@
 """Fitting an additive network, and the components and errors that can be read from it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from cgrn._native.scans import bounding_box
-from cgrn._native.threads import for_each
 from cgrn._native.types import Array
 from cgrn.fitting.additive.bases import (
-    SPLINE_DEGREES,
-    Axis,
     ComponentBasis,
-    KernelBasis,
     SplineBasis,
-    place_knots,
 )
 from cgrn.fitting.additive.reml import NormalEquations
-from cgrn.fitting.additive.rows import distinct_rows
+from cgrn.fitting.additive.rows import Rows
 from cgrn.fitting.additive.sums import kernel_sums, spline_sums
 from cgrn.fitting.blas_threads import serial_if
+from cgrn.fitting.data.metrics import weighted_spreads
 from cgrn.fitting.data.span import Box, find_span
-from cgrn.fitting.memory import require_memory
 from cgrn.fitting.pseudo_inverse import pseudo_solve, require_design_memory
 from cgrn.model.network import Network
 from cgrn.model.parts import Domain, Polynomial, Term
-
-_FULL = 0.95  # of a cubic spline's coefficients: using this many, it wants more knots
-_USUAL_SIZE, _MOST_KNOTS = 2000, 200  # limits on the automatic count: in all, and for one input
 
 
 @dataclass(frozen=True)
@@ -48,54 +39,33 @@ def constant(n_inputs: int, values: Array) -> Polynomial:
     return Polynomial(0, np.zeros(n_inputs), np.empty((0, n_inputs)), values[None])
 
 
-def _make_basis(x: Array, column: int, box: Box, count: int, options: Options) -> ComponentBasis:
-    axis = Axis(column, box.middle[column], box.scales[column] if options.normalize else 1.0)
-    given = None if options.centers is None else options.centers[column]
-    levels = axis.scale * (np.unique(x[:, column] if given is None else given) - axis.origin)
-    if options.kernel not in SPLINE_DEGREES:
-        if given is None and len(levels) > count:
-            levels = np.linspace(levels[0], levels[-1], count)
-        return KernelBasis(axis, levels, options.kernel, options.epsilon)
-    if given is not None:  # the knots must span the data
-        ends = axis.scale * (np.array([box.lower[column], box.upper[column]]) - axis.origin)
-        levels, count = np.union1d(levels, ends), len(levels) + 2
-    return SplineBasis(axis, place_knots(levels, count), SPLINE_DEGREES[options.kernel])
-
-
 class AdditiveFit:
     """The fit of finite rows with positive weights. It keeps no row.
 
     Inputs that do not vary have no basis, and a component of 0.
     """
 
-    def __init__(
-        self,
-        x: Array,
-        y: Array,
-        weights: Array | None,
-        n_rows: int,
-        options: Options,
-        drop_faint: bool,
-    ) -> None:
-        (n, d), q, count = x.shape, y.shape[1], options.n_centers or 0
-        self._n_inputs, self._box = d, (box := Box(*bounding_box(x, drop_faint)))
-        require_memory(64 * (d * min(count, n)) ** 2, "This additive fit", "Use fewer centres.")
-        columns = np.flatnonzero(box.scales).tolist()
-        self._bases = for_each(lambda column: _make_basis(x, column, box, count, options), columns)
+    def __init__(self, rows: Rows, box: Box, bases: list[ComponentBasis], options: Options) -> None:
+        x, y, weights, _, _, n_rows = rows
+        (n, d), q = x.shape, y.shape[1]
+        self._n_inputs, self._box, self._bases = d, box, list(bases)
+        columns = self._columns
         self._raw = [np.zeros((len(basis.mixing), q)) for basis in self._bases]
         self._means = np.zeros((len(columns), q))
         self.smoothing, self.dof = np.zeros((2, d, q))
 
         self._total = float(n if weights is None else weights.sum())
         self.intercept = y[0] + np.average(y - y[0], axis=0, weights=weights)
-        self.noise = np.zeros(q)
+        self.noise = np.full(q, np.nan)
+        if n_rows > 1 and not columns:
+            self.noise = np.sqrt(self._total / (n_rows - 1)) * weighted_spreads(y, weights)
         self._equations: NormalEquations | None = None
         if columns and options.is_pseudo_inverse:
             self._solve_by_pseudo_inverse(x, y, weights, options)
         elif columns:
             self._solve(x, y, np.ones(n) if weights is None else np.sqrt(weights), n_rows, options)
 
-    def _solve(self, x: Array, y: Array, roots: Array, n_rows: int, options: Options) -> None:
+    def _solve(self, x: Array, y: Array, roots: Array, n_rows: float, options: Options) -> None:
         targets = y - self.intercept * options.has_constant
         units = np.maximum(abs(targets).max(axis=0), np.finfo(float).tiny)
         targets = np.insert(targets / units, 0, 1, axis=1) * roots[:, None]
@@ -104,7 +74,7 @@ class AdditiveFit:
             gram, moments = spline_sums(splines, x, roots, targets)
         else:
             mixings = [basis.mixing for basis in self._bases]
-            gram, moments = kernel_sums(self._design(), mixings, x, roots, targets)
+            gram, moments = kernel_sums(self.bare_network(), mixings, x, roots, targets)
         sizes = [basis.mixing.shape[1] for basis in self._bases]
         owners, cuts = np.repeat(np.arange(len(sizes)), sizes), np.cumsum(sizes)[:-1]
         means, self._has_constant = moments[0] / self._total, options.has_constant
@@ -130,7 +100,9 @@ class AdditiveFit:
                         moments[k + 1], squares, options.smoothing[columns, k]
                     )[0]
                 self.smoothing[columns, k], self.dof[columns, k] = solution.smoothing, solution.dof
-                self.noise[k] = np.sqrt(solution.variance) * units[k]
+                self.noise[k] = (
+                    np.sqrt(solution.variance) * units[k] if equations.n_contrasts >= 1 else np.nan
+                )
                 for j, part in enumerate(np.split(solution.coefficients * units[k], cuts)):
                     self._raw[j][:, k], self._means[j, k] = (
                         self._bases[j].mixing @ part,
@@ -142,7 +114,7 @@ class AdditiveFit:
     def _solve_by_pseudo_inverse(
         self, x: Array, y: Array, weights: Array | None, options: Options
     ) -> None:
-        design = self._design()
+        design = self.bare_network()
         require_design_memory(len(x), design.n_centers)
         ones, kernels = np.split(design._basis(x), [1], axis=1)
         ridge = np.asarray(options.smoothing)[0]
@@ -160,22 +132,18 @@ class AdditiveFit:
     def _columns(self) -> list[int]:
         return [basis.axis.column for basis in self._bases]
 
-    @property
-    def is_saturated(self) -> bool:
-        """Whether a component with many knots is held back by them, and not by its smoothing."""
-        sizes = np.array([basis.mixing.shape[1] for basis in self._bases])[:, None]
-        return bool(np.any((self.dof[self._columns] > _FULL * sizes) & (sizes >= 10)))
-
     def parts(self, origin: Array, W: Array) -> tuple[Polynomial, list[Term]]:
         """Return the model as a function of other inputs, of which its own are W (x - origin)."""
         terms = []
         for basis, raw in zip(self._bases, self._raw, strict=True):
             row = W[basis.axis.column]
-            shifted = origin + basis.axis.origin * row / (row @ row)
+            length = np.hypot.reduce(row)
+            shifted = origin + basis.axis.origin * (row / length) / length
             terms.append(basis.term(raw, shifted, basis.axis.scale * row[None]))
         return constant(len(origin), self.intercept - self._means.sum(axis=0)), terms
 
-    def _design(self) -> Network:
+    def bare_network(self) -> Network:
+        """Return the model, with no names and only a box for its domain."""
         box, d = self._box, self._n_inputs
         return Network(*self.parts(np.zeros(d), np.eye(d)), Domain(*box[:3], np.empty((0, d))))
 
@@ -197,12 +165,9 @@ class AdditiveFit:
 
     def components(self, is_scalar: bool) -> list[Network]:
         """Return a network of one input for each column, of weighted mean 0 over the rows."""
-        fitted = dict(zip(self._columns, zip(self._raw, self._means, strict=True), strict=True))
-        nothing = None, np.zeros_like(self.intercept)
-        return [
-            self._alone(j, *fitted.get(j, nothing), is_scalar=is_scalar)
-            for j in range(self._n_inputs)
-        ]
+        raws, means = dict(zip(self._columns, self._raw, strict=True)), np.zeros_like(self.dof)
+        means[self._columns] = self._means
+        return [self._alone(j, raws.get(j), means[j], is_scalar) for j in range(self._n_inputs)]
 
     def deviations(self, x: Array, only: int | None = None) -> Array:
         """Return the posterior deviation of the sum, or of one component at a column of values."""
@@ -210,7 +175,7 @@ class AdditiveFit:
             raise ValueError('Standard errors are not offered with `solver="pinv"`.')
         variances = np.zeros((len(x), len(self.noise)))
         if self._equations is None:
-            return variances
+            return np.asarray(variances + self.noise * (only is None) / np.sqrt(self._total))
         is_centered = self._has_constant or only is not None
         bases = [
             self._alone(basis.axis.column, basis.mixing, means * is_centered)
@@ -229,24 +194,3 @@ class AdditiveFit:
         return np.asarray(
             self.noise * np.sqrt(variances + (self._has_constant and only is None) / self._total)
         )
-
-
-def fit_additive(
-    x: Array, y: Array, weights: Array | None, options: Options, drop_faint: bool = False
-) -> AdditiveFit:
-    """Return the fit. An automatic number of knots doubles while some component uses them all."""
-    x, y, weights, n_rows = distinct_rows(x, y, weights)
-    most = max(min(_USUAL_SIZE // x.shape[1], _MOST_KNOTS), 5)
-    count = options.n_centers or min(max(int(3 * n_rows**0.2), 20), most)
-    may_grow = (
-        options.kernel == "cubic"
-        and not (options.n_centers or options.centers)
-        and options.smoothing is None
-    )
-    while True:
-        fit = AdditiveFit(x, y, weights, n_rows, replace(options, n_centers=count), drop_faint)
-        if not (
-            may_grow and fit.is_saturated and 2 * count <= min(most, n_rows / (2 * x.shape[1]))
-        ):
-            return fit
-        count *= 2

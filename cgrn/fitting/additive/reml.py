@@ -8,6 +8,7 @@ from scipy.linalg import lapack
 from cgrn._native.types import Array, Indices
 
 _JITTER = 1e-12  # of the sizes: it settles what collinear inputs or too few rows leave open
+_ON_SLOPES = 1e-7  # likewise, so that nearly collinear inputs get no huge opposite slopes
 _MOST_STEPS, _SETTLED = 100, 0.01  # the change in any component's degrees of freedom
 
 
@@ -27,18 +28,24 @@ class NormalEquations:
     """
 
     def __init__(
-        self, gram: Array, sizes: Array, owners: Indices, is_penalised: Array, n_free_rows: int
+        self, gram: Array, sizes: Array, owners: Indices, is_penalised: Array, n_free_rows: float
     ) -> None:
         self.gram, self._owners, self._is_penalised = gram, owners, is_penalised
         self._n_rows, self._count = n_free_rows, owners.max() + 1
         self._sizes = np.maximum(sizes, 1e-100)
+        self.n_contrasts = n_free_rows - np.sum(1 - is_penalised)
+        self._on_slopes = _ON_SLOPES * (self._count > 1) * (1 - is_penalised) * gram.diagonal()
 
     def _by_component(self, values: Array) -> Array:
         return np.asarray(np.bincount(self._owners, values, self._count), np.float64)
 
     def inverse_root(self, smoothing: Array) -> tuple[Array, Array]:
         """Return the penalties, and an upper triangle R with R R' the inverse of the equations."""
-        penalties, jitter, info = smoothing[self._owners] * self._is_penalised, _JITTER, 1
+        penalties, jitter, info = (
+            smoothing[self._owners] * self._is_penalised + self._on_slopes,
+            _JITTER,
+            1,
+        )
         while info:
             matrix = self.gram.copy(order="F")
             np.fill_diagonal(matrix, self.gram.diagonal() + jitter * self._sizes + penalties)
@@ -78,6 +85,9 @@ class NormalEquations:
             solution, curved = self.solve(moments, squares, np.exp(smoothing))
             if abs(solution.dof - dof).max() < _SETTLED:
                 break
+            # Many smoothings could together explain all the noise of a few rows, so each pays more
+            # as the rows run out.
+            curved *= 1 + 2 * max(self._count - 2, 0) / max(self._n_rows - solution.dof.sum(), 0.1)
             roughness = self._by_component(solution.coefficients**2 * self._is_penalised)
             wanted = np.log(np.maximum(solution.variance * curved, 1e-200)) - np.log(
                 roughness + 1e-250

@@ -1,28 +1,68 @@
-"""Counting distinct rows without copying them. A copy of a row is no evidence, nor is a weight."""
+"""Telling rows apart without copying them, whatever their order and units."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from cgrn._native.matrices import project
+from cgrn._native.scans import bounding_box
 from cgrn._native.types import Array
+from cgrn.fitting.data.sites import are_tallies, temper
 
-_BLOCK, _FEW_ROWS = 4096, 2000
+_FEW_ROWS = 2000
+_HEAVIEST = 1e6  # times a typical weight: such a row is pinned already
 
 
-def distinct_rows(
-    x: Array, y: Array, weights: Array | None
-) -> tuple[Array, Array, Array | None, int]:
-    """Return the rows, and how many differ.
+class Rows(NamedTuple):
+    """Finite rows with positive weights."""
+
+    x: Array
+    y: Array
+    weights: Array | None
+    keys: Array  # equal for equal rows, and otherwise as good as random
+    n_distinct: int
+    n_readings: float  # the same, unless `are_tallies`: a copy is no evidence, and nor is a weight
+
+    def some(self, count: int) -> "Rows":
+        """Return about this many of the distinct rows."""
+        if count >= self.n_distinct:
+            return self
+        kept = np.flatnonzero(9973 * self.keys % 1 < count / self.n_distinct)
+        if len(kept) < count / 4:
+            return self
+        weights, n_distinct = (
+            None if self.weights is None else self.weights[kept],
+            _count(self.keys[kept]),
+        )
+        n_readings = self.n_readings * n_distinct / self.n_distinct
+        return Rows(self.x[kept], self.y[kept], weights, self.keys[kept], n_distinct, n_readings)
+
+
+def _count(keys: Array) -> int:
+    return 1 + int(np.count_nonzero(np.diff(np.sort(keys))))
+
+
+def _keys(table: Array, random: np.random.Generator) -> Array:
+    _, _, middle, scales = bounding_box(table, False)
+    return project(table, middle, scales * random.uniform(1, 2, (1, len(scales))))[:, 0]
+
+
+def read_rows(x: Array, y: Array, weights: Array | None) -> Rows:
+    """Return the rows with their keys.
 
     A small table comes back merged and in an order of its own. It may leave the equations barely
     determined, and then even the order of their sums would show.
     """
-    random, keys = np.random.default_rng(0), np.zeros(len(x), np.uint64)
-    for table in (x, y):
-        factors = 2 * random.integers(2**63, size=table.shape[1], dtype=np.uint64) + 1
-        for start in range(0, len(x), _BLOCK):
-            bits = table[start : start + _BLOCK].view(np.uint64)
-            keys[start : start + _BLOCK] += (bits ^ (bits >> np.uint64(29))) @ factors
-    count = 1 + int(np.count_nonzero(np.diff(np.sort(keys))))
-    if count > _FEW_ROWS:
-        return x, y, weights, count
-    _, first, copies = np.unique(keys, return_index=True, return_inverse=True)
-    return x[first], y[first], np.bincount(copies, weights).astype(np.float64), count
+    random = np.random.default_rng(0)
+    site_keys, value_keys = _keys(x, random), _keys(y, random)
+    keys = site_keys + value_keys
+    n_distinct, total = _count(keys), len(x) if weights is None else weights.sum()
+    is_tallied = total > n_distinct and are_tallies(value_keys, n_distinct, _count(site_keys))
+    if n_distinct <= _FEW_ROWS:
+        table = np.hstack([x, y])
+        _, first, copies = np.unique(table, return_index=True, return_inverse=True, axis=0)
+        weights = np.bincount(copies.ravel(), weights).astype(np.float64)
+        x, y, keys = x[first], y[first], keys[first]
+    if weights is not None:
+        weights = temper(weights, 0, _HEAVIEST)
+    return Rows(x, y, weights, keys, n_distinct, total if is_tallied else n_distinct)

@@ -21,6 +21,14 @@ def spreads(points: Array) -> Array:
     return deviations
 
 
+def weighted_spreads(values: Array, weights: Array | None) -> Array:
+    """Return the same under weights."""
+    offsets = values - values[0]
+    offsets -= np.average(offsets, axis=0, weights=weights)
+    shares = np.full(len(values), 1 / len(values)) if weights is None else weights / weights.sum()
+    return np.asarray(np.hypot.reduce(offsets * np.sqrt(shares)[:, None]))
+
+
 def radius(points: Array, W: Array) -> float:
     """Return the root mean square distance of the points from their centroid, under W; or 1."""
     return float(linalg.norm(spreads(project(points, points[0], W)))) or 1.0

@@ -68,8 +68,7 @@ class Sites(NamedTuple):
         """
         if self.weights is None:
             return self
-        typical = np.quantile(self.weights, 0.9, method="lower")
-        weights = self.weights.clip(lightest * typical, heaviest * typical)
+        weights = temper(self.weights, lightest, heaviest)
         return self if np.array_equal(weights, self.weights) else self._replace(weights=weights)
 
     def share(self, smoothing: float) -> float | Array:
@@ -81,6 +80,7 @@ class Scatter(NamedTuple):
     """How the rows at each site differ, as (sites, outputs): direct evidence of noise.
 
     Rows that agree count as one observation, as does a row of weight 2: a copy is no evidence.
+    `are_tallies` has the exception.
     """
 
     deviations: Array  # the root of the weighted sum of squares about the site's mean
@@ -152,6 +152,21 @@ def _ranges(values: Array) -> Array:
     return np.where(ranges > 0, ranges, 1)
 
 
+def are_tallies(values: Array, n_distinct_rows: int, n_sites: int) -> bool:
+    """Whether equal rows are separate readings, as with ratings or counts on a few designs.
+
+    That is so when sites hold several values, and the values have few levels: then they must often
+    coincide. Weights are then numbers of readings.
+    """
+    return n_distinct_rows >= 1.2 * n_sites and 2 * len(np.unique(values)) <= n_distinct_rows
+
+
+def temper(weights: Array, lightest: float, heaviest: float) -> Array:
+    """Return the weights clipped to these multiples of a typical one."""
+    typical = np.quantile(weights, 0.9, method="lower")
+    return np.clip(weights, lightest * typical, heaviest * typical)
+
+
 def measure_scatter(
     grouping: Grouping, sites: Sites, values: Array, weights: Array | None
 ) -> Scatter | None:
@@ -167,6 +182,10 @@ def measure_scatter(
         rows = shared[np.lexsort((column[shared], site[shared]))]
         is_new = (np.diff(site[rows]) == 0) & (np.diff(column[rows]) > _AGREEMENT)
         repeats[:, output] = np.bincount(site[rows[1:]][is_new], minlength=len(repeats))
+        if are_tallies(
+            values[:, output], int(repeats[:, output].sum()) + len(repeats), len(repeats)
+        ):
+            repeats[:, output] = np.maximum(repeats[:, output], np.bincount(site, weights) - 1)
     return Scatter(np.where(repeats > 0, np.sqrt(squares) * ranges, 0), repeats)
 
 

@@ -1,18 +1,23 @@
 """An exact system, factored for any number of later uses."""
 
+from functools import partial
+
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.fitting.data.sites import Sites
+from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.exact.saddle import Saddle
-from cgrn.fitting.exact.system import System, require_matrix_memory
+from cgrn.fitting.exact.system import Solution, System, require_matrix_memory
 from cgrn.fitting.expansion import kernel_values
+from cgrn.fitting.outcome import DEFAULT_TOL, ill_conditioned
+from cgrn.model.network import Network
 
 
 class FactoredSystem:
     """See `Factored`. The saddle-point matrix is symmetric, so its solve is its own adjoint."""
 
-    def __init__(self, system: System, sites: Sites, smoothing: float) -> None:
+    def __init__(self, system: System, samples: Samples, smoothing: float) -> None:
+        self._system, self._samples, sites = system, samples, samples.sites
         require_matrix_memory(len(sites.points))
         P, center = system.null_space.values, system.centers[:1]
         self.smoothing = smoothing
@@ -26,8 +31,18 @@ class FactoredSystem:
         )
 
     def solve(self, values: Array) -> tuple[Array, Array]:
-        """Return c and d."""
+        """Return c and d, or raise IllConditioned: new values may be rougher than the first."""
         c, d = self._saddle.solve(values.T)
+        system, misfit = self._system, np.inf
+        if np.isfinite(c).all():
+            solution = Solution(
+                system.network(c, d, partial(Network, domain=self._samples.domain)), c, d
+            )
+            misfit = system.misfit(
+                solution, np.ascontiguousarray(values), self._samples.sites.share(self.smoothing)
+            )
+        if misfit > DEFAULT_TOL:
+            raise ill_conditioned(system.kernel, misfit, DEFAULT_TOL)
         return c.T, d.T
 
     def adjoint(self, kernels: Array, polynomials: Array) -> Array:
@@ -36,7 +51,7 @@ class FactoredSystem:
 
     def energy(self, values: Array) -> Array:
         """Return y'c for each output."""
-        return np.asarray(np.sum(values * self.solve(values)[0], axis=0))
+        return np.asarray(np.sum(values * self._saddle.solve(values.T)[0].T, axis=0))
 
     def variance(self, kernels: Array, polynomials: Array) -> Array:
         """Return the variance of universal kriging."""

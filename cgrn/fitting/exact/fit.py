@@ -47,7 +47,7 @@ class ExactFit:
 
     def factored(self, smoothing: float) -> FactoredSystem:
         """Factor the equations again, to keep."""
-        return FactoredSystem(self.expansion, self.samples.sites, smoothing)
+        return FactoredSystem(self.expansion, self.samples, smoothing)
 
     def _by_output(self) -> tuple[Array, Array]:
         """Return each site's smoothing, and the diagonal of the map from y to c, by output."""

@@ -7,7 +7,7 @@ import numpy as np
 from cgrn._native.matrices import project
 from cgrn._native.types import Array, Indices
 from cgrn.fitting.algebra import compose
-from cgrn.fitting.data.metrics import spreads
+from cgrn.fitting.data.metrics import spreads, weighted_spreads
 from cgrn.fitting.data.outliers import bulk
 from cgrn.fitting.data.samples import Samples
 
@@ -59,7 +59,7 @@ def standardize(samples: Samples, same_units: bool) -> tuple[Table, Frame]:
             W = (np.diag(W) if W.ndim == 1 else W)[samples.varies if samples.varies.any() else [0]]
     weights = np.ones(len(sites.points)) if sites.weights is None else sites.weights
     mean = sites.values[0] + np.average(sites.values - sites.values[0], axis=0, weights=weights)
-    units = np.hypot.reduce((sites.values - mean) * np.sqrt(weights / weights.sum())[:, None])
+    units = weighted_spreads(sites.values, weights)
     frame = Frame(origin, W, mean, np.where(units > 0, units, 1), weights.mean())
     x, y = project(sites.points, origin, W), (sites.values - frame.mean) / frame.units
     x, y = (np.rint(column / _GRID) * _GRID for column in (x, y))

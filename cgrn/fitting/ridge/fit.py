@@ -12,6 +12,7 @@ from cgrn._native.perceptron import unit_responses
 from cgrn._native.progress import progress
 from cgrn._native.types import Array
 from cgrn.fitting.additive import fit as additive
+from cgrn.fitting.additive.sizing import fit_additive
 from cgrn.fitting.algebra import compose
 from cgrn.fitting.blas_threads import serial_blas
 from cgrn.fitting.data.samples import Samples
@@ -88,8 +89,11 @@ class _Search:
                 yield ridges, c
                 report(len(ridges))
 
-    def validated(self, table: Table) -> tuple[Array, Array | None]:
-        """Return the ridges of least error on a fifth of the rows, which they have not seen."""
+    def validated(self, table: Table) -> tuple[Array, Array | None, bool]:
+        """Return the ridges of least error on a fifth of the rows, which they have not seen.
+
+        Last comes whether they are final, and must not be moved further.
+        """
         n, n_inputs = table.x.shape
         held_out, training = (
             table.take(np.arange(max(n // 5, 1))),
@@ -109,7 +113,27 @@ class _Search:
             elif (misses := misses + 1) == _PATIENCE:
                 break
         assert best is not None
-        return best
+        if self._options.is_free:
+            line, loss = _shrunken_line(training, held_out)
+            if loss < least:
+                return line, None, True
+        return *best, False
+
+
+def _shrunken_line(training: Table, held_out: Table) -> tuple[Array, float]:
+    """Return ridge regression's direction and error. On a wide table no free one does as well."""
+    roots = np.sqrt(training.weights)[:, None]
+    left, strengths, right = np.linalg.svd(roots * training.x, full_matrices=False)
+    moments = strengths[:, None] * (left.T @ (roots * training.y))
+    lines = [
+        right.T @ (moments / (strengths[:, None] ** 2 + ridge)) for ridge in np.logspace(-2, 3, 11)
+    ]
+    losses = [
+        np.average(np.mean((held_out.x @ line - held_out.y) ** 2, axis=1), weights=held_out.weights)
+        for line in lines
+    ]
+    direction = np.linalg.svd(lines[np.argmin(losses)], full_matrices=False)[0][:, 0]
+    return np.append(direction, 0)[None], float(min(losses))
 
 
 def fit_ridges(samples: Samples, options: Options, random: np.random.RandomState) -> RidgeFit:
@@ -127,11 +151,12 @@ def fit_ridges(samples: Samples, options: Options, random: np.random.RandomState
             "Use fewer.",
         )
     with serial_blas():
+        is_final = False
         if count is None:
-            ridges, c = search.validated(table)
+            ridges, c, is_final = search.validated(table)
         if count is not None or c is not None:  # the random step starts again, on all the rows
             *_, (ridges, c) = search.grow(table, count or len(ridges))
-        if c is None:
+        if c is None and not is_final:
             n_rows = _ROWS_A_PARAMETER * search.width(len(ridges), table.x.shape[1])
             ridges = search.family.improve(
                 ridges, Table(*(column[:n_rows] for column in table)), 100
@@ -145,7 +170,7 @@ def _with_profiles(samples: Samples, frame: Frame, ridges: Array, options: Optio
     """The profiles are an additive network in the projections."""
     sites, W = samples.sites, compose(np.ascontiguousarray(ridges[:, :-1]), frame.W)
     z = project(sites.points, frame.origin, W)
-    fit = additive.fit_additive(
+    fit = fit_additive(
         z, sites.values, sites.weights, additive.Options(options.kernel, options.n_centers)
     )
     return RidgeFit(*fit.parts(frame.origin, W), W, fit.noise)

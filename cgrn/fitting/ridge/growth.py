@@ -33,12 +33,14 @@ def _candidates(
     projections = x @ directions.T
     spreads: Array = projections.std(axis=0) + 1e-12
     if is_free:
-        return np.column_stack([directions, projections.mean(axis=0)]) / spreads[:, None]
+        return np.asarray(
+            np.column_stack([directions, projections.mean(axis=0)]) / spreads[:, None]
+        )
     through = projections[random.randint(len(x), size=len(directions)), np.arange(len(directions))]
     steepness = np.exp(random.uniform(-0.7, 1.4, len(directions))) * random.choice(
         [-1, 1], len(directions)
     )
-    return np.column_stack([directions, through]) * (steepness / spreads)[:, None]
+    return np.asarray(np.column_stack([directions, through]) * (steepness / spreads)[:, None])
 
 
 def _best_additions(
