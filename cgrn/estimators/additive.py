@@ -142,8 +142,8 @@ class AdditiveNetwork(NetworkRegressor):
         smoothing = finite_array(self.smoothing, "smoothing")
         if smoothing.shape not in ((1,), (n_inputs,), (n_inputs, n_outputs)) or smoothing.min() < 0:
             raise ValueError(
-                f"`smoothing` must be one number, or one for each of the {n_inputs} inputs, and not "
-                f"negative; got {self.smoothing!r}."
+                f"`smoothing` must be one number, or one for each of the {n_inputs} inputs, and "
+                f"not negative; got {self.smoothing!r}."
             )
         return np.full((n_inputs, n_outputs), smoothing.reshape(len(smoothing), -1))
 
