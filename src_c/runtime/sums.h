@@ -30,6 +30,11 @@ CGRN_INLINE void ISA(add_sum)(const cgrn_network *network, const cgrn_term *term
                     ISA(kernel_sum)(term->kernel, width, z + i * rank, panels, count, coefficients);
                 continue;
             }
+            if (q == 1 && term->kernel.kind == CGRN_UNITS) {
+                y[i] +=
+                    ISA(units_sum)(term->kernel, width, z + i * rank, panels, count, coefficients);
+                continue;
+            }
             _Alignas(64) double values[CGRN_MAX_CHUNK];
             ISA(kernel_values)(term->kernel, width, z + i * rank, panels, count, values);
             for (size_t k = 0; k < q; k++)

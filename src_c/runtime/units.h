@@ -41,15 +41,29 @@ CGRN_INLINE jet ISA(activation)(cgrn_activation activation, tile s) {
     }
 }
 
+CGRN_INLINE jet ISA(unit)(cgrn_kernel kernel, size_t width, const double *z, const double *units) {
+    tile s = v_sub(v_set(0), v_load(units + (width - 1) * CGRN_PANEL));
+    for (size_t axis = 0; axis + 1 < width; axis++)
+        s = v_fma(v_set(z[axis]), v_load(units + axis * CGRN_PANEL), s);
+    return ISA(activation)((cgrn_activation)kernel.family, s);
+}
+
+/* The sum of c G over the units, without storing any G. */
+CGRN_ROUTINE double ISA(units_sum)(cgrn_kernel kernel, size_t width, const double *z,
+                                   const double *panels, size_t count, const double *coefficients) {
+    tile sum = v_set(0);
+    for (size_t i = 0; i < count; i += CGRN_TILE) {
+        tile values = ISA(unit)(kernel, width, z, CGRN_CENTER(panels, width, i)).value;
+        sum = v_fma(v_load(coefficients + i), values, sum);
+    }
+    return v_total(sum);
+}
+
 CGRN_INLINE void ISA(store_units)(int derivatives, cgrn_kernel kernel, size_t width,
                                   const double *z, const double *panels, size_t count,
                                   double *values, double *slopes, double *curvatures) {
     for (size_t i = 0; i < count; i += CGRN_TILE) {
-        const double *units = CGRN_CENTER(panels, width, i);
-        tile s = v_sub(v_set(0), v_load(units + (width - 1) * CGRN_PANEL));
-        for (size_t axis = 0; axis + 1 < width; axis++)
-            s = v_fma(v_set(z[axis]), v_load(units + axis * CGRN_PANEL), s);
-        jet g = ISA(activation)((cgrn_activation)kernel.family, s);
+        jet g = ISA(unit)(kernel, width, z, CGRN_CENTER(panels, width, i));
         v_store(values + i, g.value);
         if (!derivatives) continue;
         v_store(slopes + i, g.slope);
