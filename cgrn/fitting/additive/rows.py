@@ -27,7 +27,8 @@ class Rows(NamedTuple):
         """Return about this many of the distinct rows."""
         if count >= self.n_distinct:
             return self
-        kept = np.flatnonzero(9973 * self.keys % 1 < count / self.n_distinct)
+        spread = 9973 * self.keys
+        kept = np.flatnonzero(spread - np.floor(spread) < count / self.n_distinct)  # % is slow
         if len(kept) < count / 4:
             return self
         weights, n_distinct = (
