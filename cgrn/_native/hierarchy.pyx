@@ -19,7 +19,7 @@ cdef enum:
     MOST_NEIGHBORS = 256
 
 # A sweep takes every point whose squared distance to those taken is this share of the greatest.
-cdef double SWEEP = 0.6
+cdef double SWEEP = 0.9
 
 cdef struct Point:
     double[3] z

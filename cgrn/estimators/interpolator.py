@@ -1,6 +1,7 @@
 """A replacement for `scipy.interpolate.RBFInterpolator`."""
 
 import warnings
+from collections.abc import Callable
 from functools import partial
 from math import comb, inf, isfinite
 from types import GenericAlias
@@ -12,13 +13,15 @@ from numpy.typing import ArrayLike, NDArray
 from cgrn._native.types import Array
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.data.sites import conflicting_rows, warn_of_conflicts
-from cgrn.fitting.exact.system import System, require_matrix_memory
+from cgrn.fitting.exact.system import System, weights_of
+from cgrn.fitting.iterative.choice import SOLVERS, Job
+from cgrn.fitting.iterative.system import IterativeSystem, evaluator
+from cgrn.fitting.neighbors import NeighborFits
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.kernels import Kernel, get_kernel
 from cgrn.model.network import Network
 
-# The weight, 1 / smoothing, of a point that is to be interpolated.
-_EXACT = 1e200
+_DIRECT_TOL = 1e-4  # looser than the estimators', so that what SciPy can fit is not refused
 
 
 class RBFInterpolator:
@@ -34,8 +37,10 @@ class RBFInterpolator:
         The coordinates of the data.
     d : array_like, shape (points, ...)
         The values, real or complex.
-    neighbors : None
-        Local fits are not implemented. A number that covers all the points is the same as None.
+    neighbors : int, optional
+        Fit each query to this many of its nearest points. The result then has small jumps, and no
+        `network_`. The global fit is smooth and, in up to three dimensions, as fast. A number that
+        covers all the points, infinity included, is the same as None.
     smoothing : float or array_like of shape (points,)
         0 interpolates. Large values approach a least-squares fit of the polynomial.
     kernel : str
@@ -44,14 +49,18 @@ class RBFInterpolator:
         The factor on distances. It is required unless the kernel is a spline.
     degree : int, optional
         Of the polynomial; -1 for none. The default is the kernel's minimum, and at least 0.
-    tol : float
-        The largest residual to accept from the solve, relative to the spread of the values.
+    tol : float, optional
+        The largest residual to accept from the solve, relative to the spread of the values. The
+        iterative solver stops there. By default it goes on to 1e-9, or as far as float64 allows.
+    solver : {"auto", "direct", "iterative"}
+        "auto" takes the faster one. Only the direct solver takes more than three dimensions.
 
     Attributes
     ----------
     network_ : Network
         The fitted model. Its outputs are the entries of a value in row-major order, a complex entry
-        as its real and then its imaginary part.
+        as its real and then its imaginary part. It sums exactly, while a call on a large batch
+        goes through `FastNetwork`.
 
     Raises
     ------
@@ -73,7 +82,8 @@ class RBFInterpolator:
         epsilon: float | None = None,
         degree: int | None = None,
         *,
-        tol: float = 1e-4,
+        tol: float | None = None,
+        solver: str = "auto",
     ) -> None:
         points = finite_array(y, "y")
         if points.ndim != 2:
@@ -84,17 +94,17 @@ class RBFInterpolator:
         per_row = _read_smoothing(smoothing, n)
         radial = get_kernel(kernel)
         self.epsilon = _read_epsilon(epsilon, radial)
-        self.degree = _read_degree(degree, radial, n, n_inputs)
-        if not tol > 0:
+        if tol is not None and not tol > 0:
             raise ValueError(f"`tol` must be positive; got {tol!r}.")
-        if neighbors is not None and neighbors < n:
-            raise NotImplementedError("`neighbors` is not implemented; leave it as None.")
+        if solver not in SOLVERS:
+            raise ValueError(f"`solver` must be one of {list(SOLVERS)}; got {solver!r}.")
+        self.neighbors = None if neighbors is None else _read_neighbors(neighbors, n)
+        self.degree = _read_degree(degree, radial, self.neighbors or n, n_inputs)
         self.y, self.d = points.copy(), values.copy()
-        self.neighbors, self.kernel, self._smoothing = neighbors, kernel.lower(), per_row
+        self.kernel, self._smoothing = kernel.lower(), per_row
+        self._is_plain = self.d_dtype is np.float64 and len(self.d_shape) <= 1
 
-        weights = None
-        if not isinstance(per_row, float):
-            weights = 1 / np.where(abs(per_row) > 1 / _EXACT, per_row, 1 / _EXACT)
+        weights = None if isinstance(per_row, float) else weights_of(per_row)
         # Points that a narrow kernel can tell apart stay apart, however wide the data.
         extent = 100 / abs(self.epsilon) if radial.has_width and self.epsilon else inf
         samples = Samples(points, values, weights, same_units=True, extent=extent)
@@ -102,15 +112,49 @@ class RBFInterpolator:
         if samples.grouping.starts is not None:
             exact = np.reshape(per_row, (-1, 1)) == 0
             warn_of_conflicts(conflicting_rows(samples.grouping, sites, values, exact), 2)
-        require_matrix_memory(len(sites.points))
+        per_site = sites.share(per_row if isinstance(per_row, float) else 1.0)
+        self._function: Callable[[Any], Array]
+        if (self.neighbors or n) < n:
+            self._function = self._fit_locally(radial, samples, per_site, tol or _DIRECT_TOL)
+        else:
+            self.network_ = self._fit(radial, samples, per_site, tol, solver)
+            self._function = evaluator(self.network_, tol)
 
-        W = np.array([self.epsilon] * n_inputs)
-        system = System(radial, sites.points, W, samples.null_space(self.degree))
-        self._is_plain = self.d_dtype is np.float64 and len(self.d_shape) <= 1
+    def _fit(
+        self,
+        kernel: Kernel,
+        samples: Samples,
+        smoothing: float | Array,
+        tol: float | None,
+        solver: str,
+    ) -> Network:
+        points, values, _ = samples.sites
+        W, null_space = np.array([self.epsilon] * points.shape[1]), samples.null_space(self.degree)
         is_scalar = self._is_plain and not self.d_shape
         build = partial(Network, domain=samples.domain, is_scalar=is_scalar)
-        per_site = sites.share(per_row if isinstance(per_row, float) else 1.0)
-        self.network_ = system.solve(sites.values, per_site, tol, build).network
+
+        def attempt(iterates: bool) -> Network:
+            system = (IterativeSystem if iterates else System)(kernel, points, W, null_space)
+            limit = tol if iterates else tol or _DIRECT_TOL
+            return system.solve(values, smoothing, limit, build).network
+
+        least = smoothing if isinstance(smoothing, float) else smoothing.min()
+        is_definite = least >= 0 and self.epsilon != 0
+        job = Job(kernel, self.degree, *points.shape, values.shape[1], is_definite)
+        return job.solve(solver, attempt)
+
+    def _fit_locally(
+        self, kernel: Kernel, samples: Samples, per_site: float | Array, tol: float
+    ) -> NeighborFits:
+        # As in SciPy, repeats count among the neighbours, unless they would make a fit singular.
+        points, values, smoothing = self.y, self.d, self.smoothing
+        if not smoothing.all():
+            points, values, _ = samples.sites
+            smoothing = np.full(len(points), per_site)
+        null_space, size = samples.null_space(self.degree), self.neighbors or 0
+        fits = NeighborFits(kernel, self.epsilon, points, values, smoothing, null_space, size)
+        fits.check(tol)
+        return fits
 
     def _read_values(self, d: ArrayLike, n: int) -> Array:
         """Return the values as real columns, and note their shape and type."""
@@ -136,12 +180,18 @@ class RBFInterpolator:
         shape = x.shape if isinstance(x, np.ndarray) else np.shape(x)
         if len(shape) != 2:
             raise ValueError("`x` must be a 2-dimensional array.")
-        if shape[1] != self.network_.n_inputs:
+        if shape[1] != self.y.shape[1]:
             raise ValueError(f"Expected the second axis of `x` to have length {self.y.shape[1]}.")
-        values = self.network_(x)
-        if self._is_plain:
+        values = self._function(x)
+        if self._is_plain and self.neighbors is None:
             return values
         return values.view(self.d_dtype).reshape(len(values), *self.d_shape)
+
+
+def _read_neighbors(neighbors: float, n: int) -> int:
+    if not neighbors >= 1:
+        raise ValueError(f"`neighbors` must be at least 1, or None; got {neighbors!r}.")
+    return int(min(neighbors, n))
 
 
 def _read_smoothing(smoothing: ArrayLike, n: int) -> float | Array:
@@ -181,6 +231,6 @@ def _read_degree(degree: int | None, kernel: Kernel, n: int, n_inputs: int) -> i
     if n_monomials > n:
         raise ValueError(
             f"At least {n_monomials} data points are required for `degree` {degree} in "
-            f"{n_inputs} dimensions; got {n}."
+            f"{n_inputs} dimensions; each fit has {n}."
         )
     return degree

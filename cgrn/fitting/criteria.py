@@ -19,7 +19,7 @@ CRITERIA = ("auto", "gcv", "reml")
 # The grid of smoothings, as multiples of the size of M. It starts at the level of M's rounding,
 # which is as good as none, and ends where only the polynomial is left.
 FLOOR, _N_DECADES = 2e-16, 19
-_DECADE = 64  # steps
+DECADE = 64  # steps
 
 # Per step of the grid: among scores that differ only by rounding, the least smoothing wins.
 _TILT = 1e-8
@@ -73,14 +73,24 @@ class Criteria(ABC):
         return self._counts[outputs] * scores
 
     def _at(self, place: int) -> float:
-        return float(self.floor * 10 ** (place / _DECADE))
+        return float(self.floor * 10 ** (place / DECADE))
 
     def _search(self, measure: Callable[[float, Indices], Array], skip: int = 0) -> Search:
         return Search(
             lambda place, outputs: measure(self._at(place), outputs) + _TILT * place,
             len(self.units),
-            range(skip * _DECADE, _N_DECADES * _DECADE + 1),
+            range(skip * DECADE, _N_DECADES * DECADE + 1),
         )
+
+    def _tolled(self, starts: Indices) -> Callable[[float, Indices], Array]:
+        """Return GCV, with a toll on less smoothing than that of each output's start."""
+        anchors = np.array([self._at(place) for place in starts])
+
+        def measure(smoothing: float, outputs: Indices) -> Array:
+            decades_less: Array = np.maximum(np.log10(anchors[outputs] / smoothing), 0)
+            return self.gcv(smoothing, outputs) + _TOLL * decades_less
+
+        return measure
 
     def score(self, criterion: str, smoothing: float | None) -> float:
         """Return one score for all outputs, at a smoothing or, for None, each at about its best.
@@ -90,7 +100,7 @@ class Criteria(ABC):
         """
         measure = self.gcv if criterion == "gcv" else self.reml
         if smoothing is None:
-            scores = self._search(measure).scan(_DECADE).refine(_DECADE, _DECADE // 8).lowest
+            scores = self._search(measure).scan(DECADE).refine(DECADE, DECADE // 8).lowest
         else:
             scores = measure(max(smoothing, self.floor), np.arange(len(self.units)))
         counts = 4 * np.maximum(self._counts, 1)
@@ -103,16 +113,10 @@ class Criteria(ABC):
         aims at the error itself, but often has a false minimum next to interpolation. So "auto"
         walks down the GCV score from the choice of REML, paying a toll on the way towards less.
         """
-        search = self._search(self.gcv if criterion == "gcv" else self.reml, skip).scan(_DECADE)
-        step = _DECADE
+        search = self._search(self.gcv if criterion == "gcv" else self.reml, skip).scan(DECADE)
+        step = DECADE
         if criterion == "auto":
             starts = search.refine(step, step // 4).best
-            anchors = np.array([self._at(place) for place in starts])
-
-            def tolled(smoothing: float, outputs: Indices) -> Array:
-                decades_less: Array = np.maximum(np.log10(anchors[outputs] / smoothing), 0)
-                return self.gcv(smoothing, outputs) + _TOLL * decades_less
-
             step //= 4
-            search = self._search(tolled, skip).descend(starts, step)
+            search = self._search(self._tolled(starts), skip).descend(starts, step)
         return np.array([self._at(place) for place in search.refine(step).best])

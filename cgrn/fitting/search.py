@@ -21,12 +21,12 @@ class Search:
     """The best place so far for each function. ``score(place, chosen)`` evaluates some of them."""
 
     def __init__(self, score: Callable[[int, Indices], Array], count: int, places: range) -> None:
-        self._score, self._places = score, places
+        self._score, self.places = score, places
         self.best = np.full(count, places[0])
         self.lowest = np.full(count, np.inf)
 
     def _consider(self, place: int, chosen: Indices) -> None:
-        if place in self._places:
+        if place in self.places:
             scores = self._score(place, chosen)
             is_better = scores < self.lowest[chosen]
             self.best[chosen[is_better]], self.lowest[chosen[is_better]] = place, scores[is_better]
@@ -37,7 +37,7 @@ class Search:
 
     def scan(self, step: int) -> Self:
         """Try places over the whole range, for scores with local minima."""
-        for place in self._places[::step]:
+        for place in self.places[::step]:
             self._consider(place, np.arange(len(self.best)))
         return self
 

@@ -21,6 +21,11 @@ _STEEPNESS = 200
 Groups = list[tuple[Translation, int, int]]
 
 
+def rounding_of_sums(c: Array, kernel_size: float) -> Array:
+    """Return about how far float64 leaves any sum of these coefficients, (centres, outputs)."""
+    return np.asarray(np.finfo(float).eps / 4 * kernel_size * np.sqrt(np.einsum("ij,ij->j", c, c)))
+
+
 class Summation:
     """The sums between fixed centres and queries, which are the centres if None."""
 

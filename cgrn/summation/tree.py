@@ -18,7 +18,7 @@ from cgrn.summation.geometry import Table, surroundings
 # What one translation costs, in kernel values, by dimension.
 _TRANSLATION_COST = {1: 150, 2: 300, 3: 1200}
 _FEW = 8  # points, against which an exact sum is no dearer than a series
-_DEEPEST = 48
+DEEPEST = 48
 
 
 class Boxes:
@@ -123,7 +123,7 @@ class Tree:
         is_near[:, :n_touching] = (
             (work[:, :n_touching] <= cost * 4**rank)
             | (np.minimum(own, theirs[:, :n_touching]) <= _FEW)
-            | (len(self.levels) >= _DEEPEST)
+            | (len(self.levels) >= DEEPEST)
         )
         rest = np.where(is_near, np.int32(-1), others)
         is_used = rest.max(axis=0) >= 0

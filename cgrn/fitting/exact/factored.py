@@ -13,6 +13,13 @@ from cgrn.fitting.outcome import DEFAULT_TOL, ill_conditioned
 from cgrn.model.network import Network
 
 
+def contrast_offset(P: Array, weights: Array | None) -> float:
+    """Return what turns the log determinant of the whole system into that of `Factored`."""
+    weights = np.ones(len(P)) if weights is None else weights
+    triangle = np.linalg.qr(np.sqrt(weights)[:, None] * P).R
+    return float(np.log(weights).sum() - 2 * np.log(abs(triangle.diagonal())).sum())
+
+
 class FactoredSystem:
     """See `Factored`. The saddle-point matrix is symmetric, so its solve is its own adjoint."""
 
@@ -23,12 +30,7 @@ class FactoredSystem:
         self.smoothing = smoothing
         self._saddle = Saddle(system.kernel, system.centers, P, sites.share(smoothing))
         self._prior = kernel_values(system.kernel, center, center)[0, 0]
-        weights = np.ones(len(P)) if sites.weights is None else sites.weights
-        triangle = np.linalg.qr(np.sqrt(weights)[:, None] * P).R
-        polynomial_part = 2 * np.log(abs(triangle.diagonal())).sum()
-        self.log_determinant = (
-            self._saddle.log_determinant() + np.log(weights).sum() - polynomial_part
-        )
+        self.log_determinant = self._saddle.log_determinant() + contrast_offset(P, sites.weights)
 
     def solve(self, values: Array) -> tuple[Array, Array]:
         """Return c and d, or raise IllConditioned: new values may be rougher than the first."""

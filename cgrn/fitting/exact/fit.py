@@ -11,11 +11,11 @@ from cgrn.fitting.data.sites import Sites
 from cgrn.fitting.exact.factored import FactoredSystem
 from cgrn.fitting.exact.selection import Selector
 from cgrn.fitting.exact.system import Solution, System
-from cgrn.fitting.outcome import DEFAULT_TOL, Builder, IllConditioned, ill_conditioned
+from cgrn.fitting.outcome import DEFAULT_TOL, Builder, Factored, IllConditioned, ill_conditioned
 from cgrn.fitting.search import groups
 
 # Decades of the least smoothings that may be given up when float64 cannot solve with them.
-_RETREATS = range(6)
+RETREATS = range(6)
 _MOST_LOST = 0.01
 
 
@@ -37,17 +37,38 @@ class ExactFit:
         sites, solution = samples.sites, None
         if isinstance(smoothing, str):
             tempered = sites.tempered()
-            smoothing, solution, dof = _select(system, samples, tempered, smoothing, tol, build)
-            if tempered is sites:
-                self.effective_dof = dof
-            else:
-                solution = None
+            smoothing, solution = self._select(tempered, smoothing, tol, build)
+            solution = solution if tempered is sites else None
         self.smoothing = smoothing
-        self.network, self._c, _ = solution or _solve(system, sites, smoothing, tol, build)
+        self.network, self._c, _ = solution or solve_each(system, sites, smoothing, tol, build)
 
-    def factored(self, smoothing: float) -> FactoredSystem:
+    def _select(
+        self, sites: Sites, criterion: str, tol: float | None, build: Builder
+    ) -> tuple[Array, Solution]:
+        """Return the smoothings chosen on these sites, and the solution for them."""
+        system, tol = self.expansion, DEFAULT_TOL if tol is None else tol
+        selector = Selector(system, sites, self.samples.scatter)
+        wanted = selector.choose(criterion)
+        for skip in RETREATS:
+            smoothing = selector.choose(criterion, skip) if skip else wanted
+            c, d, dof = selector.solve(smoothing)
+            solution = system.solution(c, d, sites.values, build)
+            misfit = system.misfit(solution, sites.values, _shares(sites, smoothing))
+            if solution and misfit <= tol:
+                break
+        else:
+            raise ill_conditioned(system.kernel, misfit, tol)
+        refuse_lost_signal(system, sites, wanted / selector.floor, smoothing, c)
+        if sites is self.samples.sites:
+            self.effective_dof = dof
+        return smoothing, solution
+
+    def factored(self, smoothing: float) -> Factored:
         """Factor the equations again, to keep."""
         return FactoredSystem(self.expansion, self.samples, smoothing)
+
+    def _inverse_diagonal(self, smoothing: float) -> Array:
+        return self.expansion.inverse_diagonal(self.samples.sites.share(smoothing))
 
     def _by_output(self) -> tuple[Array, Array]:
         """Return each site's smoothing, and the diagonal of the map from y to c, by output."""
@@ -55,7 +76,7 @@ class ExactFit:
         shares, diagonal = np.empty((2, *sites.values.shape))
         for smoothing, outputs in groups(self.smoothing):
             shares[:, outputs] = np.reshape(sites.share(smoothing), (-1, 1))
-            diagonal[:, outputs] = self.expansion.inverse_diagonal(sites.share(smoothing))[:, None]
+            diagonal[:, outputs] = self._inverse_diagonal(smoothing)[:, None]
         return shares, diagonal
 
     @cached_property
@@ -89,7 +110,7 @@ class ExactFit:
         return residuals
 
 
-def _solve(
+def solve_each(
     system: System, sites: Sites, smoothing: Array, tol: float | None, build: Builder
 ) -> Solution:
     """Solve with one factorisation for each distinct smoothing."""
@@ -110,32 +131,21 @@ def _solve(
     return Solution(system.network(c, d, build), c, d)
 
 
-def _select(
-    system: System,
-    samples: Samples,
-    sites: Sites,
-    criterion: str,
-    tol: float | None,
-    build: Builder,
-) -> tuple[Array, Solution, Array]:
-    """Return the chosen smoothings, the solution for them, and its degrees of freedom."""
-    selector, tol = Selector(system, sites, samples.scatter), DEFAULT_TOL if tol is None else tol
-    wanted = selector.choose(criterion)
-    for skip in _RETREATS:
-        smoothing = selector.choose(criterion, skip) if skip else wanted
-        c, d, dof = selector.solve(smoothing)
-        solution = system.solution(c, d, sites.values, build)
-        shares = smoothing[:, None] / (1 if sites.weights is None else sites.weights)
-        misfit = system.misfit(solution, sites.values, shares)
-        if solution and misfit <= tol:
-            break
-    else:
-        raise ill_conditioned(system.kernel, misfit, tol)
+def _shares(sites: Sites, smoothing: Array) -> Array:
+    """Return each site's smoothing for each output, to broadcast against c."""
+    return smoothing[:, None] / (1 if sites.weights is None else sites.weights)
 
-    # If the data asks for no more smoothing than rounding gives, what is smoothed away is signal.
-    is_pressed = wanted <= selector.floor * (10 if system.kernel.has_width else 1000)
-    values = sites.values.compress(is_pressed, axis=1)
-    lost = relative_misfit(values, np.ascontiguousarray(values - (shares * c)[is_pressed].T), True)
+
+def refuse_lost_signal(
+    system: System, sites: Sites, wanted: Array, smoothing: Array, c: Array
+) -> None:
+    """Raise if the smoothing took much from outputs that `wanted` few times the least there is.
+
+    If the data asks for no more smoothing than rounding gives, what is smoothed away is signal.
+    """
+    is_pressed = wanted <= (10 if system.kernel.has_width else 1000)
+    values, taken = sites.values.compress(is_pressed, axis=1), _shares(sites, smoothing) * c
+    lost = relative_misfit(values, np.ascontiguousarray(values - taken[is_pressed].T), True)
     if lost > _MOST_LOST:
         raise IllConditioned(
             f"In float64, the {system.kernel.name} kernel cannot follow this data: the least "
@@ -143,4 +153,3 @@ def _select(
             "lie on very different scales, or `epsilon` may be too small. Drop stray rows, take "
             "logarithms of skewed inputs, or try `smoothing=0` or HyperBF."
         )
-    return smoothing, solution, dof

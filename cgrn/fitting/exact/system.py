@@ -16,7 +16,7 @@ from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.exact._projected import Cholesky, Projected
 from cgrn.fitting.exact.saddle import Saddle
 from cgrn.fitting.expansion import AnyKernel, Expansion, kernel_triangle, kernel_values
-from cgrn.fitting.memory import require_memory
+from cgrn.fitting.memory import has_memory, require_memory
 from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned
 from cgrn.model.network import Network
 
@@ -24,6 +24,7 @@ Solver = TypeVar("Solver", bound=Projected)
 
 # A residual above this is worth a second attempt, even if it is within the tolerance.
 _SATISFYING = 1e-7
+_EXACT = 1e200  # the weight of a point that is to be interpolated
 
 
 class Solution(NamedTuple):
@@ -34,8 +35,24 @@ class Solution(NamedTuple):
     d: Array
 
 
+def weights_of(smoothing: Array) -> Array:
+    """Return the weights under which a smoothing of 1 is this one at each site."""
+    return 1 / np.where(abs(smoothing) > 1 / _EXACT, smoothing, 1 / _EXACT)
+
+
+def balance(kernel_size: float, smoothing: Array) -> Array:
+    """Return a scale under which a site of huge smoothing drowns no other in its rounding."""
+    sizes = kernel_size + abs(smoothing)
+    return np.asarray(np.sqrt(sizes.min() / sizes))
+
+
+def has_matrix_memory(n_sites: int) -> bool:
+    """Whether there is room for the one matrix of a direct solve."""
+    return has_memory(8 * n_sites**2)
+
+
 def require_matrix_memory(n_sites: int) -> None:
-    """Raise MemoryError if there is no room for the one matrix of an exact fit."""
+    """Raise MemoryError if there is no room for that matrix."""
     require_memory(
         8 * n_sites**2,
         f"An exact fit of {n_sites:,} distinct points",
@@ -62,11 +79,8 @@ class System(Expansion):
         return kind(matrix, self.null_space.values * scale[:, None])
 
     def _balance(self, smoothing: Array) -> Array:
-        """Return a scale under which a site of huge smoothing drowns no other in its rounding."""
-        typical = abs(kernel_values(self.kernel, self.centers[:1], self.centers)).max() or 1
-        sizes = typical + abs(smoothing)
-        scale: Array = np.sqrt(sizes.min() / sizes)
-        return scale
+        typical = abs(kernel_values(self.kernel, self.centers[:1], self.centers)).max()
+        return balance(typical or 1, smoothing)
 
     def _cholesky(self, smoothing: float | Array) -> tuple[Cholesky | None, Array | None]:
         """Return the solver, unless it broke down, and the scale that it was made with."""
@@ -145,6 +159,7 @@ class System(Expansion):
 
     def inverse_diagonal(self, smoothing: float | Array) -> Array:
         """Return the diagonal of the linear map from y to c."""
+        require_matrix_memory(len(self.points))
         solver, scale = self._cholesky(smoothing)
         if solver is None:
             return self._saddle(smoothing).inverse_diagonal()

@@ -1,0 +1,10 @@
+"""Networks with a centre at every site, solved with no matrix, in up to three dimensions.
+
+- `choice`: when this is faster than a direct solve
+- `bins`: groups of sites that heavy smoothing cannot tell apart
+- `preconditioner`: a sparse approximate inverse, from many small fits
+- `equations`: conjugate gradients over fast sums
+- `system`: a solve to a tolerance, and the check of its result
+- `selection`: the choice of the smoothing
+- `fit`: what an estimator keeps
+"""

@@ -1,0 +1,117 @@
+"""Choosing the smoothing with no matrix.
+
+The preconditioner's own likelihood finds the right decade without a solve. From there the true
+scores are followed, with traces estimated on fixed random signs (Girard, 1989).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cgrn._native.types import Array, Indices
+from cgrn.fitting.criteria import DECADE, Criteria
+from cgrn.fitting.data.sites import Scatter, Sites
+from cgrn.fitting.iterative.equations import Equations, rms
+from cgrn.fitting.iterative.system import IterativeSystem
+
+_ACCURACY = 3e-4  # of the coefficients, for a score
+_SIGNS = 40_000  # that an estimate of a trace rests on, in up to 7 columns
+_FINEST = DECADE // 8
+
+
+def probes(n_sites: int, count: int) -> Array:
+    """Return columns of random signs. They are always the same, so that choices are repeatable."""
+    return np.random.default_rng(0).choice([-1.0, 1.0], (n_sites, count))
+
+
+def rough_solve(equations: Equations, values: Array, signs: Array) -> Array:
+    """Return the coefficients for the values and then the signs, to a few digits."""
+    columns = np.hstack([values, signs])
+    sizes = rms(equations.preconditioner(columns))
+    # Only the rough part of a residual matters to the coefficients, and the signs are all rough.
+    tolerance = _ACCURACY * np.maximum(sizes / sizes[-1] * rms(signs)[-1], 1e-100)
+    for step in equations.steps(columns, tolerance):
+        if (rms(step.lacking) <= 10 * _ACCURACY * rms(step.c)).all():
+            break
+    return step.c + step.lacking
+
+
+class _Terms(NamedTuple):
+    """In the terms of `Criteria`: b'Bb and |Bb|^2 for each output, and the trace of B."""
+
+    energies: Array
+    squares: Array
+    trace: float
+
+
+class IterativeSelector(Criteria):
+    """Scores smoothings by iterative solves, each of which is made once."""
+
+    def __init__(self, system: IterativeSystem, sites: Sites, scatter: Scatter | None) -> None:
+        self._matrix, self._sites = system.matrix, sites
+        P = system.null_space.values
+        n, n_null = P.shape
+        self._weights = np.ones((n, 1)) if sites.weights is None else sites.weights[:, None]
+        roots = np.sqrt(self._weights)
+        b, basis = roots * system.series(sites.values).T, np.linalg.qr(roots * P).Q
+        b = b - basis @ (basis.T @ b)
+        size = self._matrix.typical * float(self._weights.sum()) / 4
+        super().__init__(size, n - n_null, np.hypot.reduce(b, axis=0), scatter)
+        self._values = np.ascontiguousarray(b / self.units / roots)
+        self._signs = probes(n, int(np.clip(_SIGNS // n, 1, 7))) / roots
+        self._known: dict[tuple[float, bytes], _Terms] = {}
+
+    def _likelihood_terms(self, smoothing: float, outputs: Indices) -> tuple[Array, float]:
+        inverse = self._matrix.preconditioner(smoothing / self._weights[:, 0])
+        values = self._values.take(outputs, axis=1)
+        energies = np.einsum("ij,ij->j", values, inverse(values))
+        return np.maximum(energies, 0), inverse.log_determinant
+
+    def _terms(self, smoothing: float, outputs: Indices) -> _Terms:
+        if (key := (smoothing, outputs.tobytes())) not in self._known:
+            equations = Equations(self._matrix, self._sites.share(smoothing))
+            values = self._values.take(outputs, axis=1)
+            c, answers = np.hsplit(rough_solve(equations, values, self._signs), [len(outputs)])
+            self._known[key] = _Terms(
+                (values * c).sum(axis=0),
+                (c * c / self._weights).sum(axis=0),
+                float((self._signs * answers).sum(axis=0).mean()),
+            )
+        return self._known[key]
+
+    def _residual_terms(self, smoothing: float, outputs: Indices) -> tuple[Array, float]:
+        _, squares, trace = self._terms(smoothing, outputs)
+        return smoothing**2 * squares, smoothing * trace
+
+    def _reml_rises(self, place: int, output: int) -> bool:
+        """Whether the true restricted likelihood score rises with the smoothing."""
+        smoothing = self._at(place)
+        energies, squares, trace = self._terms(smoothing, np.array([output]))
+        noise = self._scatter[output] / smoothing
+        share = (smoothing * squares[0] + noise) / (energies[0] + noise)
+        return bool(smoothing * trace + self._repeats[output] >= self._counts[output] * share)
+
+    def _reml_minimum(self, place: int, output: int, places: range) -> int:
+        """Walk downhill until the slope turns, and then bisect."""
+        rises = self._reml_rises(place, output)
+        step = -DECADE if rises else DECADE
+        while place + step in places and self._reml_rises(place + step, output) == rises:
+            place += step
+        if place + step not in places:
+            return place
+        while abs(step := step // 2) >= _FINEST:
+            place += step * (self._reml_rises(place + step, output) == rises)
+        return place + step
+
+    def choose(self, criterion: str, skip: int = 0) -> Array:
+        """Return the smoothing of each output, as `Criteria.choose` does, on a coarser grid."""
+        rough = self._search(self.reml, skip).scan(2 * DECADE).refine(2 * DECADE, DECADE // 2)
+        if criterion == "reml":
+            places = [
+                self._reml_minimum(int(place), output, rough.places)
+                for output, place in enumerate(rough.best)
+            ]
+            return np.array([self._at(place) for place in places])
+        measure = self.gcv if criterion == "gcv" else self._tolled(rough.best)
+        search = self._search(measure, skip).descend(rough.best, DECADE // 2)
+        return np.array([self._at(place) for place in search.refine(DECADE // 2, _FINEST).best])

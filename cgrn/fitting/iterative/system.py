@@ -1,0 +1,113 @@
+"""A solve to a tolerance, checked by sums that owe nothing to the iteration."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cgrn._native.progress import progress
+from cgrn._native.types import Array
+from cgrn.fitting.blas_threads import serial_blas
+from cgrn.fitting.exact.system import Solution, System
+from cgrn.fitting.iterative.equations import FINER, Equations, Matrix, rms
+from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned
+from cgrn.model.kernels import Kernel
+from cgrn.model.network import Network
+from cgrn.summation.network import DEFAULT_ERROR, FastNetwork
+
+AIM = 1e-9  # the relative residual that the default `tol` iterates to, if float64 allows
+_COARSEST = 1e-3  # the most that the default accepts, where rounding allows no better
+_RESTARTS = 4
+_CHECKED_SITES = 256
+_FEWEST_FAST, _COARSEST_SUMS = 1000, 1e-6
+
+
+def evaluator(network: Network, tol: float | None) -> Callable[[Any], Array]:
+    """Return the function that predicts: for a large network, fast, and well within its `tol`."""
+    if network._point_cost < _FEWEST_FAST:
+        return network
+    return FastNetwork(network, min(max((tol or 0) / 4, DEFAULT_ERROR), _COARSEST_SUMS))
+
+
+class IterativeSystem(System):
+    """A `System` of one radial kernel, in up to three dimensions, that solves with no matrix."""
+
+    kernel: Kernel
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        """The tree and the neighbourhoods, made when first needed."""
+        return Matrix(self.kernel, self.centers, self.null_space.values)
+
+    def forget(self) -> None:
+        """Free `matrix`, which is many times the size of the data."""
+        self.__dict__.pop("matrix", None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "matrix"}
+
+    @serial_blas()
+    def solve(
+        self, values: Array, smoothing: float | Array, tol: float | None, build: Builder
+    ) -> Solution:
+        """Fit values (sites, outputs), or raise IllConditioned."""
+        return self.solve_with(Equations(self.matrix, smoothing), values, smoothing, tol, build)
+
+    def solve_with(
+        self,
+        equations: Equations,
+        values: Array,
+        smoothing: float | Array,
+        tol: float | None,
+        build: Builder,
+    ) -> Solution:
+        """Solve on equations that have been prepared for this smoothing."""
+        series = self.series(values).T
+        units = np.maximum(abs(series).max(axis=0), np.finfo(float).tiny)
+        y = np.ascontiguousarray(series / units)
+        spreads = rms(y - y.mean(axis=0) * (self.null_space.degree >= 0))
+        # As in a direct solve, a misfit of a few roundings of the values counts as none.
+        grain = 8 * np.finfo(float).eps * abs(values).max(axis=0) / units
+        spreads[spreads == 0] = 1
+        c, d, residuals = _iterate(equations, y, (tol or AIM) * spreads)
+        shares = np.reshape(smoothing, (-1, 1))
+        misfits = rms(equations.scale * (residuals + (equations.smoothing - shares) * c))
+
+        solution = self.solution((c * units).T.copy(), (d * units).T.copy(), values, build)
+        if solution is not None:
+            # Through the evaluator, so that this checks the very model that the user gets.
+            some = np.linspace(0, len(y) - 1, min(len(y), _CHECKED_SITES), dtype=np.intp)
+            fitted = solution.network(self.points[some]).reshape(len(some), -1)
+            smoothed = np.broadcast_to(shares, (len(y), 1))[some] * c[some]
+            exact = equations.scale[some] * ((values[some] - fitted) / units - smoothed)
+            # The sample's own spread is allowed for: a few sites may hold most of the residual.
+            misfits = np.hypot(misfits, rms(exact - (equations.scale * residuals)[some]))
+        misfit = float(np.max(np.where(misfits <= grain, 0, misfits / spreads)))
+        if tol is None:
+            floor = float(np.max(self.matrix.rounding(c) / spreads))
+            tol = float(np.clip(np.nan_to_num(8 * floor), DEFAULT_TOL, _COARSEST))
+        if solution is None or not misfit <= tol:
+            raise ill_conditioned(self.kernel, misfit, tol)
+        return solution
+
+
+def _iterate(equations: Equations, y: Array, goal: Array) -> tuple[Array, Array, Array]:
+    """Return c, d and the true residuals, which meet the goal if they can."""
+    c, residuals, rounding = np.zeros_like(y), y, equations.matrix.rounding
+    excess, decades = np.inf, -np.log10(min(goal.min(), 0.1))
+    with progress("solving", decades, show=y.size > 50_000) as report:
+        for _ in range(_RESTARTS):
+            for step in equations.steps(residuals, np.maximum(goal, rounding(c))):
+                # Short of the goal, since the true residual also holds the errors of the sums.
+                left = (rms(step.residuals) / np.maximum(0.7 * goal, rounding(c + step.c) / 4)).max()
+                if left <= 1:
+                    break
+                report(np.nan_to_num(np.clip(decades - np.log10(left), 0, decades)))
+            c = c + step.c
+            d, residuals = equations.polynomial(equations.residuals(y, c, goal / FINER))
+            sizes, before = rms(equations.scale * residuals), excess
+            excess = (sizes / np.maximum(0.9 * goal, rounding(c))).max()
+            if left > 1 or not 1 < excess < before / 2:
+                break
+    return c, d, residuals

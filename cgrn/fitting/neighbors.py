@@ -1,0 +1,107 @@
+"""A separate fit for each query, to its nearest points."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+
+from cgrn._native.local import LocalFits
+from cgrn._native.matrices import kernel_values, project
+from cgrn._native.threads import for_ranges
+from cgrn._native.types import Array, Indices
+from cgrn.fitting.blas_threads import serial_blas
+from cgrn.fitting.data.metrics import spreads
+from cgrn.fitting.data.null_space import NullSpace
+from cgrn.fitting.data.samples import Samples
+from cgrn.fitting.exact.system import System, weights_of
+from cgrn.fitting.outcome import IllConditioned, ill_conditioned
+from cgrn.model.kernels import Kernel
+from cgrn.model.network import Network
+
+# Larger fits leave the cache when solved side by side, and LAPACK is then faster one at a time.
+_MOST_BATCHED = 256
+_BLOCK_NUMBERS = 1 << 18
+_CHECKED_NEIGHBORS = 2000
+# Multiples of the kernel's size, added to the smoothing of a neighbourhood that does not solve.
+_JITTERS = (0, 1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-3)
+
+
+class NeighborFits:
+    """Values (points, outputs), with a smoothing at each point, to be fitted `size` at a time."""
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        epsilon: float,
+        points: Array,
+        values: Array,
+        smoothing: Array,
+        null_space: NullSpace,
+        size: int,
+    ) -> None:
+        self._kernel, self._W = kernel, np.full(points.shape[1], epsilon)
+        self._points, self._values, self._smoothing = points, values, smoothing
+        self._degree, self._origin, self._span = null_space[:3]
+        self._size, self._tree = min(size, len(points)), KDTree(points)
+        self._mapped = self._map(points)
+
+    def _map(self, x: Array) -> tuple[Array, Array]:
+        """Return the kernel's coordinates and the polynomials'."""
+        return project(x, self._origin, self._W), project(x, self._origin, self._span)
+
+    def check(self, tol: float) -> None:
+        """Raise IllConditioned if the fits miss a sample of the points that they interpolate."""
+        exact = np.flatnonzero(abs(self._smoothing) < 1e-150)
+        some = exact[:: len(exact) // max(_CHECKED_NEIGHBORS // self._size, 2) + 1]
+        if len(some):
+            errors = np.hypot.reduce(self(self._points[some]) - self._values[some]) / len(some) ** 0.5
+            scale = np.maximum(spreads(self._values), 1e-10 * abs(self._values[0]) + 1e-300)
+            if not (misfit := float((errors / scale).max())) <= tol:
+                raise ill_conditioned(self._kernel, misfit, tol)
+
+    def __call__(self, queries: ArrayLike) -> Array:
+        """Return the values at x, (queries, outputs). They are NaN where a query is not finite."""
+        x = np.ma.filled(np.asanyarray(queries).astype(np.float64, "C", "same_kind"), np.nan)
+        size, q = self._size, self._values.shape[1]
+        result = np.full((len(x), q), np.nan)
+        z, features = self._mapped
+        fits = LocalFits(self._kernel, z, self._smoothing, features, self._degree)
+
+        def evaluate(start: int, stop: int) -> None:
+            rows = start + np.flatnonzero(abs(x[start:stop]).max(axis=1) < 1e150)
+            neighbors = self._tree.query(x[rows], size)[1].reshape(len(rows), size)
+            is_unsolved = np.ones(len(rows), bool)
+            if len(rows) and size <= _MOST_BATCHED:
+                weights, variances = fits.weights(*self._map(x[rows]), neighbors.astype(np.int32))
+                result[rows] = np.einsum("ik,ikq->iq", weights, self._values.take(neighbors, 0))
+                is_unsolved = ~(variances > 0)
+            if is_unsolved.any():
+                self._solve_apart(x, rows[is_unsolved], np.sort(neighbors[is_unsolved]), result)
+
+        for_ranges(evaluate, len(x), 300 * size + size**3 // 16, _BLOCK_NUMBERS // (size * q) + 8)
+        return result
+
+    @serial_blas()
+    def _solve_apart(self, x: Array, rows: Indices, neighbors: Indices, result: Array) -> None:
+        """Fit each distinct neighbourhood as a whole data set is: within its own span."""
+        queries: dict[bytes, list[int]] = {}
+        for i, chosen in enumerate(neighbors):
+            queries.setdefault(chosen.tobytes(), []).append(i)
+        for members in queries.values():
+            result[rows[members]] = self._network(neighbors[members[0]])(x[rows[members]])
+
+    def _network(self, chosen: Indices) -> Network:
+        smoothing = self._smoothing[chosen]
+        samples = Samples(
+            self._points[chosen], self._values[chosen], weights_of(smoothing), same_units=True
+        )
+        system = System(self._kernel, samples.sites.points, self._W, samples.null_space(self._degree))
+        size = abs(kernel_values(self._kernel, system.centers[:1], system.centers)).max()
+        shares, build = samples.sites.share(1.0), partial(Network, domain=samples.domain)
+        for jitter in _JITTERS:
+            try:
+                return system.solve(samples.sites.values, shares + jitter * size, 1e-4, build).network
+            except IllConditioned:
+                continue
+        return system.solve(samples.sites.values, abs(shares) + size + 1, np.inf, build).network

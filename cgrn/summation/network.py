@@ -1,0 +1,170 @@
+"""`FastNetwork`: a network's values and Jacobians on large batches, in linear time."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cgrn._native.matrices import kernel_values, project
+from cgrn._native.progress import progress
+from cgrn._native.types import Array
+from cgrn.model.kernels import get_kernel
+from cgrn.model.network import Network
+from cgrn.model.parts import RadialTerm
+from cgrn.model.queries import Query
+from cgrn.summation.sums import MAX_RANK, Summation, rounding_of_sums
+from cgrn.summation.translations import Translations
+
+DEFAULT_ERROR = 1e-9
+# By dimension, in kernel values: what fast summation costs to start, and for a centre or a query.
+_START_COST = {1: 2e7, 2: 5e7, 3: 6e8}
+_POINT_COST = {1: 400, 2: 900, 3: 9000}
+_CHECKED = 96  # queries of each block
+_BLOCK = 1 << 20
+_FAR = 100  # extents of the centres; farther queries are summed exactly
+_ROUNDINGS = 64  # that two float64 sums of the same terms may differ by, at most
+
+
+class FastNetwork:
+    """A network whose large batches are summed by a multipole method.
+
+    That is done if it has one radial term of up to three dimensions, and if it saves time.
+    Otherwise the results are the network's own, so any network can be wrapped.
+
+    Parameters
+    ----------
+    network : Network
+    tol : float
+        The largest error in each output, as a share of half its range over the batch, which is at
+        most its largest value. In a Jacobian, it is a share of the largest slope. Errors are never
+        below the rounding of the exact sums. Some queries of each batch are also summed exactly,
+        and if they show more error, all are.
+
+    Examples
+    --------
+    >>> from cgrn import RBFInterpolator
+    >>> X = np.random.default_rng(0).random((20_000, 2))
+    >>> network = RBFInterpolator(X, np.sin(4 * X[:, 0]) * X[:, 1]).network_
+    >>> slopes = FastNetwork(network).jacobian(X)
+    >>> print(np.allclose(slopes[:100], network.jacobian(X[:100]), rtol=0, atol=1e-8))
+    True
+    """
+
+    def __init__(self, network: Network, tol: float = DEFAULT_ERROR) -> None:
+        if not isinstance(network, Network):
+            raise TypeError(f"`network` must be a Network; got {type(network).__name__}.")
+        if not 0 < tol < 1:
+            raise ValueError(f"`tol` must be between 0 and 1; got {tol!r}.")
+        self.network, self.tol = network, tol
+
+    def __repr__(self) -> str:
+        return f"FastNetwork({self.network!r}, tol={self.tol:g})"
+
+    def __call__(self, x: ArrayLike) -> Array:
+        """Return the values at x, as `Network` does."""
+        return self._evaluate(x, False)[0] if self._is_worthwhile(x) else self.network(x)
+
+    def jacobian(self, x: ArrayLike) -> Array:
+        """Return the first derivatives at x, as `Network.jacobian` does."""
+        return self.value_and_jacobian(x)[1]
+
+    def value_and_jacobian(self, x: ArrayLike) -> tuple[Array, Array]:
+        """Return both, for about the cost of the Jacobian."""
+        if not self._is_worthwhile(x):
+            return self.network.value_and_jacobian(x)
+        values, jacobians = self._evaluate(x, True)
+        return values, jacobians
+
+    def _is_worthwhile(self, x: ArrayLike) -> bool:
+        n = np.size(x) // self.network.n_inputs
+        if n < _POINT_COST[1] or n * self.network._point_cost < _START_COST[1]:
+            return False
+        if [type(term) for term in self.network.terms] != [RadialTerm]:
+            return False
+        m, rank = self.network.terms[0].centers.shape
+        if rank > MAX_RANK:
+            return False
+        more = self.network.n_outputs - 1
+        fast = _START_COST[rank] + _POINT_COST[rank] * (n + m) * (1 + more / 2)
+        return fast < n * m * (1 + more / 8)
+
+    def _evaluate(self, x: ArrayLike, has_slopes: bool) -> list[Array]:
+        network, query = self.network, Query(self.network, x)
+        n, step = len(query.rows), max(_BLOCK, network.n_centers)
+        step = -(-n // -(-n // step))  # equal blocks, so that the last is not too small to pay
+        tails = [(), (network.n_inputs,)][: 1 + has_slopes]
+        results = [np.empty((n, network.n_outputs, *tail)) for tail in tails]
+        summer = _Summer(network, self.tol, has_slopes)
+        with progress("evaluating", n, show=n > step) as report:
+            for start in range(0, n, step):
+                rows = slice(start, start + step)
+                summer.fill(query.block(start, rows.stop), [result[rows] for result in results])
+                report(start)
+        shape = query.shape + network.output_shape
+        return [result.reshape(shape + result.shape[2:]) for result in results]
+
+
+class _Summer:
+    """One call's work. Its translations are not kept, as they would sway the next call's digits."""
+
+    def __init__(self, network: Network, tol: float, has_slopes: bool) -> None:
+        self._network, self._tol, self._has_slopes = network, tol, has_slopes
+        self._term = term = network.terms[0]
+        self._polynomial = network.replace(terms=[], outside="extrapolate")
+        self._translations = Translations(get_kernel(term.kernel))
+        self._W = np.diag(term.W) if term.W.ndim == 1 else term.W
+
+    def _exactly(self, network: Network, x: Array) -> list[Array]:
+        """Return the values (points, outputs) and, if they are wanted, the Jacobians."""
+        shape = len(x), network.n_outputs
+        if not self._has_slopes:
+            return [network(x).reshape(shape)]
+        values, jacobians = network.value_and_jacobian(x)
+        return [values.reshape(shape), jacobians.reshape(*shape, x.shape[1])]
+
+    def fill(self, x: Array, results: list[Array]) -> None:
+        """Store the results at x: fast where that is safe, and exactly elsewhere."""
+        term = self._term
+        z = project(x, term.origin, term.W)
+        reach = _FAR * (term.centers.max() - term.centers.min())
+        is_plain = abs(z - term.centers[0]) @ np.ones(z.shape[1]) <= reach
+        if self._network.outside != "extrapolate":
+            is_plain &= self._network.contains(x)
+        plain = slice(None) if is_plain.all() else np.flatnonzero(is_plain)
+        parts = self._fast(x[plain], z[plain]) if is_plain.sum() > _CHECKED else None
+        rest = slice(None) if parts is None else np.flatnonzero(~is_plain)
+        for result, part in zip(results, parts or (), strict=False):
+            result[plain] = part
+        for result, part in zip(results, self._exactly(self._network, x[rest]), strict=True):
+            result[rest] = part
+
+    def _fast(self, x: Array, z: Array) -> list[Array] | None:
+        """Return the results, or None if the check finds them wanting."""
+        # Not evenly spaced, which could follow one line of a grid.
+        some = np.random.default_rng(0).integers(len(x), size=_CHECKED)
+        exact = self._exactly(self._network, x[some])
+        if not all(np.isfinite(part).all() for part in exact):
+            return None
+        centers, c = self._term.centers, self._term.coefficients
+        few = centers[:: len(centers) // 64 + 1].copy()
+        kernels = kernel_values(self._translations.kernel, z[some], few)
+        units = np.maximum(abs(c).max(axis=0), np.finfo(float).tiny)
+        rounding = units * rounding_of_sums(c / units, max(abs(kernels).max(), 1e-3))
+        rounding += np.finfo(float).eps * abs(exact[0]).max(axis=0) + np.finfo(float).tiny
+        allowed, floors = [self._tol * np.ptp(exact[0], axis=0) / 2], [rounding]
+        slope_tolerance = None
+        if self._has_slopes:
+            stretch = abs(self._W).sum(axis=0).max()
+            allowed.append(self._tol * abs(exact[1]).max(axis=(0, 2)))
+            floors.append(rounding * stretch * len(centers) ** 0.5 / np.ptp(centers))
+            slope_tolerance = np.maximum(allowed[1], floors[1]) / stretch
+
+        summation = Summation(self._translations, centers, z)
+        sums = summation(c, np.maximum(allowed[0], rounding), slope_tolerance)
+        parts = self._exactly(self._polynomial, x)
+        parts[0] += sums[:, :, 0]
+        if self._has_slopes:
+            parts[1] += np.einsum("iqr,rd->iqd", sums[:, :, 1:], self._W)
+        for part, truth, limit, floor in zip(parts, exact, allowed, floors, strict=True):
+            errors = abs(part[some] - truth).reshape(_CHECKED, len(limit), -1).max(axis=(0, 2))
+            if not (errors <= limit + _ROUNDINGS * floor).all():
+                return None
+        return parts
