@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cgrn._native.types import Array
 from cgrn.estimators import arguments
-from cgrn.estimators.base import NetworkRegressor, refuse_far_rows
+from cgrn.estimators.base import PINV_NEEDS_ROWS, NetworkRegressor, refuse_far_rows
 from cgrn.fitting.additive.bases import SPLINE_DEGREES
 from cgrn.fitting.additive.fit import Options
 from cgrn.fitting.additive.sizing import fit_additive
@@ -82,7 +82,8 @@ class AdditiveNetwork(NetworkRegressor):
         rows = self._read_rows(X, y, sample_weight)
         refuse_far_rows(rows)
         d = rows.points.shape[1]
-        attempt = partial(fit_additive, *rows[:3], self._read_options(d, rows.values.shape[1]))
+        options = self._read_options(d, rows.values.shape[1])
+        attempt = partial(fit_additive, *rows[:3], options, population=rows.population)
         self._fit = fit = settle_faint_columns(rows.points, attempt, lambda outcome: outcome.noise)
         self.components_ = fit.components(is_scalar=not self._output_shape)
         self.intercept_, self.noise_std_ = (
@@ -99,7 +100,7 @@ class AdditiveNetwork(NetworkRegressor):
         values = super().predict(X)
         if not return_std:
             return values
-        return values, self._fit.deviations(finite_array(X, "X")).reshape(values.shape)
+        return values, self._evaluate(self._fit.deviations, X)
 
     def component_std(self, column: int, x: ArrayLike) -> Array:
         """Return the standard error of one centred component, at these values of its input."""
@@ -113,6 +114,9 @@ class AdditiveNetwork(NetworkRegressor):
             raise ValueError(f"`x` must hold values of the one input; got shape {values.shape}.")
         deviations = self._fit.deviations(values.reshape(-1, 1), column)
         return deviations.reshape(-1, *self._output_shape)
+
+    def _obstacle_to_chunks(self) -> str | None:
+        return PINV_NEEDS_ROWS if self.solver == "pinv" else None
 
     def _read_options(self, n_inputs: int, n_outputs: int) -> Options:
         options = Options(

@@ -1,5 +1,6 @@
 """What the estimators share."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,13 +11,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cgrn._native.scans import bounding_box, first_bad_row
 from cgrn._native.types import Array, Indices
+from cgrn.estimators.scoring import r2_of_chunks
+from cgrn.estimators.tables import is_dask, names_of_outputs, read_weights
 from cgrn.fitting.data.outliers import far_rows
+from cgrn.fitting.data.population import MOST_NUMBERS, Chunk, Population
 from cgrn.fitting.outcome import Builder
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.network import Network
 
 # In widths of the bulk: a row this far out leaves float64 too few digits to resolve the others.
 _TOO_FAR = 1e5
+PINV_NEEDS_ROWS = '`solver="pinv"` needs all the rows at once. Use `solver="auto"`.'
 
 
 class Rows(NamedTuple):
@@ -28,18 +33,22 @@ class Rows(NamedTuple):
     numbers: Indices  # where each row was in the user's arrays
     n_given: int
     build: Builder  # with the user's names and shape; it still needs the domain
+    is_summary: bool = False  # only the sample of a large Dask table, with copies merged
+    population: Population | None = None  # all its rows, unless the sample has each of them
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Checks training data and queries."""
 
-    _FITTED = "network_"  # the attribute that only a successful fit leaves
+    _FITTED = "network_"  # the function that predicts, which only a successful fit leaves
 
     def _read_rows(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Rows:
         self.__dict__.pop(self._FITTED, None)
+        if is_dask(X) or is_dask(y) or is_dask(sample_weight):
+            return self._read_dask_rows(X, y, sample_weight)
         refuse_masked(X, "X")
         refuse_masked(y, "y")
-        output_names = names_of_outputs(y)
+        names = names_of_outputs(y)
         # Non-finite entries are left to our own check, which names the row.
         lenient = {"dtype": np.float64, "ensure_all_finite": False}
         X, y = validate_data(
@@ -49,19 +58,71 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
             raise ValueError(f"`X` has {len(X)} rows, but `y` has {len(y)}.")
         check_n_inputs(X.shape[1], "X")
         points, values = finite_array(X, "X"), finite_array(y, "y").reshape(len(X), -1)
-        self._output_shape = y.shape[1:]
-        input_names = getattr(self, "feature_names_in_", None)
-        build = partial(
-            Network,
-            is_scalar=y.ndim == 1,
-            input_names=None if input_names is None else list(input_names),
-            output_names=output_names,
+        rows = Chunk(points, values, None, np.arange(len(X)))
+        if sample_weight is not None:
+            weights = read_weights(sample_weight, len(X))
+            if not weights.any():
+                raise ValueError(
+                    "`sample_weight` is zero in every row: at least one weight must not be."
+                )
+            rows = rows._replace(weights=weights).take(np.flatnonzero(weights))
+        return Rows(*rows, len(X), self._note_outputs(y.shape[1:], names))
+
+    def _read_dask_rows(self, X: Any, y: Any, sample_weight: Any) -> Rows:
+        """Load a small table. Of a large one, return a sample and the way to all its rows."""
+        from cgrn.estimators import dask_input
+
+        arrays = dask_input.aligned(X, y, sample_weight)
+        if (size := arrays[0].size + arrays[1].size) <= MOST_NUMBERS:
+            return self._read_rows(*dask_input.loaded(X, y, sample_weight))
+        if obstacle := self._obstacle_to_chunks():
+            raise ValueError(
+                f"{obstacle} The Dask input holds {size / 2**17:,.0f} MiB, which is more than is "
+                "loaded unasked: if it fits in memory, pass it after `.compute()`."
+            )
+        check_n_inputs(arrays[0].shape[1], "X")
+        validate_data(self, dask_input.header(X), skip_check_array=True)
+        build = self._note_outputs(arrays[1].shape[1:], names_of_outputs(y))
+        population = Population(dask_input.read_chunks(arrays), size // len(arrays[0]))
+        rows = Rows(*population.sample, len(arrays[0]), build, is_summary=True)
+        return rows._replace(population=population) if population.is_sampled else rows
+
+    def _obstacle_to_chunks(self) -> str | None:
+        """Say why this fit cannot be done chunk by chunk, and what can; or return None."""
+        return (
+            f"{type(self).__name__} needs all its rows at once. AdditiveNetwork, HyperBF and "
+            "RegularizationNetwork with `n_centers` fit chunk by chunk."
         )
-        if sample_weight is None:
-            return Rows(points, values, None, np.arange(len(X)), len(X), build)
-        weights = _read_weights(sample_weight, len(X))
-        kept = np.flatnonzero(weights)
-        return Rows(points[kept], values[kept], weights[kept], kept, len(X), build)
+
+    def _note_outputs(self, shape: tuple[int, ...], names: list[str] | None) -> Builder:
+        """Keep the shape of a row of y, and return the builder of networks like the user's data."""
+        self._output_shape = shape
+        input_names = getattr(self, "feature_names_in_", None)
+        return partial(
+            Network,
+            is_scalar=not shape,
+            input_names=None if input_names is None else list(input_names),
+            output_names=names,
+        )
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """Return R^2, averaged over the outputs. Dask input is scored chunk by chunk."""
+        if not (is_dask(X) or is_dask(y) or is_dask(sample_weight)):
+            return float(super().score(X, y, sample_weight))
+        from cgrn.estimators import dask_input
+
+        arrays = dask_input.aligned(self._read_queries(X), y, sample_weight)
+        if np.prod(arrays[1].shape[1:]) != (count := np.prod(self._output_shape, dtype=int)):
+            raise ValueError(f"`y` must have {count} outputs; got shape {arrays[1].shape}.")
+        return r2_of_chunks(getattr(self, self._FITTED), dask_input.read_chunks(arrays))
+
+    def _evaluate(self, function: Callable[[Array], Array], queries: ArrayLike) -> Any:
+        """Return a function's outputs at queries that have been read: lazily, for Dask's."""
+        if not is_dask(queries):
+            return function(finite_array(queries, "X")).reshape(-1, *self._output_shape)
+        from cgrn.estimators import dask_input
+
+        return dask_input.map_rows(function, queries, self._output_shape)
 
     def _by_output(self, values: Array) -> float | Array:
         """Return one number for each output, or the number itself after a 1-D y."""
@@ -74,6 +135,11 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         if self._needs_no_checks(X):
             return X
         check_is_fitted(self)
+        if is_dask(X):
+            from cgrn.estimators import dask_input
+
+            validate_data(self, dask_input.header(X), reset=False, skip_check_array=True)
+            return X
         refuse_masked(X, "X")
         return np.asarray(validate_data(self, X, reset=False))
 
@@ -97,29 +163,15 @@ class NetworkRegressor(Regressor):
 
     network_: Network
 
-    def predict(self, X: ArrayLike) -> Array:
-        """Return the predictions at X: shape (rows,), or (rows, outputs) after a 2-D y."""
+    def predict(self, X: ArrayLike) -> Any:
+        """Return the predictions at X: shape (rows,), or (rows, outputs) after a 2-D y.
+
+        For a Dask array or data frame, they are a lazy Dask array.
+        """
+        if self._needs_no_checks(X):
+            return self.network_(X)
         queries = self._read_queries(X)
-        return self.network_(queries)
-
-
-def names_of_outputs(y: Any) -> list[str] | None:
-    """Return the names of a data frame's columns, or of a series."""
-    names: list[Any] = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
-    return names if all(isinstance(name, str) and name for name in names) else None
-
-
-def _read_weights(sample_weight: ArrayLike, n: int) -> Array:
-    weights = finite_array(sample_weight, "sample_weight")
-    if np.isscalar(sample_weight):
-        weights = np.full(n, weights[0])
-    if weights.shape != (n,):
-        raise ValueError(f"`sample_weight` must have shape ({n},); got {weights.shape}.")
-    if weights.min() < 0:
-        raise ValueError(f"`sample_weight` is negative in row {weights.argmin()}.")
-    if not weights.any():
-        raise ValueError("`sample_weight` is zero in every row: at least one weight must not be.")
-    return weights
+        return self._evaluate(self.network_, queries)
 
 
 def refuse_far_rows(rows: Rows, widths: float = _TOO_FAR) -> None:

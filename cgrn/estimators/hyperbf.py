@@ -14,6 +14,7 @@ from cgrn._native.types import Array
 from cgrn.estimators import arguments
 from cgrn.estimators.base import NetworkRegressor
 from cgrn.fitting.blas_threads import serial_if
+from cgrn.fitting.data.population import Chunk
 from cgrn.fitting.data.samples import settle_faint_columns
 from cgrn.fitting.hyper.at_sites import BLOCK
 from cgrn.fitting.hyper.backfit import Sweeps
@@ -103,9 +104,7 @@ class HyperBF(NetworkRegressor):
         """
         rows, random = self._read_rows(X, y, sample_weight), check_random_state(self.random_state)
         choices = self._read_choices(len(rows.points), rows.points.shape[1], random)
-        attempt = partial(
-            learn, rows.points, rows.values, rows.weights, choices, random, rows.build
-        )
+        attempt = partial(learn, Chunk(*rows[:4]), rows.population, choices, random, rows.build)
         with serial_if(len(rows.points) <= BLOCK):
             learned = settle_faint_columns(rows.points, attempt, lambda outcome: outcome.error)
 
@@ -119,7 +118,7 @@ class HyperBF(NetworkRegressor):
         self.smoothing_ = self._by_output(learned.fit.smoothing)
         self.error_estimate_ = self._by_output(learned.error)
         self.relevance_, self.history_ = learned.relevance, learned.history
-        self.outliers_ = rows.numbers[learned.left_out]
+        self.outliers_ = learned.left_out
         if len(self.outliers_):
             warnings.warn(
                 f"{len(self.outliers_)} rows of `X`, from row {self.outliers_[0]} on, lie so far "
@@ -128,6 +127,9 @@ class HyperBF(NetworkRegressor):
                 stacklevel=2,
             )
         return self
+
+    def _obstacle_to_chunks(self) -> None:
+        return None
 
     def _read_choices(self, n_rows: int, n_inputs: int, random: np.random.RandomState) -> Choices:
         n_centers = arguments.whole("n_centers", self.n_centers, 1, "auto")

@@ -1,16 +1,14 @@
 """`KernelRegression`: the local counterpart of a regularization network."""
 
-from typing import Self
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from cgrn._native.types import Array
 from cgrn.estimators import arguments
 from cgrn.estimators.base import Regressor, refuse_far_rows
 from cgrn.fitting.averaging import KERNELS, Averager, choose_width
 from cgrn.fitting.data.metrics import METRICS, candidate_metrics
 from cgrn.fitting.data.samples import Samples
-from cgrn.model.inputs import finite_array
 from cgrn.model.kernels import get_kernel
 
 
@@ -57,7 +55,7 @@ class KernelRegression(Regressor):
         self._averager = Averager(kernel, samples, self.epsilon_ * metrics[self.metric_])
         return self
 
-    def predict(self, X: ArrayLike) -> Array:
+    def predict(self, X: ArrayLike) -> Any:
         """Return the predictions at X: shape (rows,), or (rows, outputs) after a 2-D y."""
-        points = finite_array(self._read_queries(X), "X")
-        return self._averager(points).reshape(-1, *self._output_shape)
+        queries = self._read_queries(X)
+        return self._evaluate(self._averager, queries)

@@ -9,7 +9,8 @@ from scipy.sparse.linalg import LinearOperator
 from sklearn.utils.validation import check_is_fitted
 
 from cgrn._native.types import Array, Indices
-from cgrn.estimators.base import NetworkRegressor, Rows, names_of_outputs
+from cgrn.estimators.base import NetworkRegressor, Rows
+from cgrn.estimators.tables import names_of_outputs
 from cgrn.fitting.linear import LinearMap
 from cgrn.fitting.memory import require_memory
 from cgrn.fitting.outcome import Fit
@@ -17,21 +18,35 @@ from cgrn.model.inputs import finite_array
 from cgrn.model.network import Network
 
 
+class RowsNotKept(ValueError, AttributeError):
+    """Like scikit-learn's NotFittedError, it lets `hasattr` answer for a report that is missing."""
+
+
 class LinearRegressor(NetworkRegressor):
     """Reports on a `Fit`. The first report that needs a factorisation makes it, and it is kept."""
 
     _rows_kept: Indices
+    _is_summary = False
 
     def _keep(self, fit: Fit, rows: Rows, is_chosen: bool) -> None:
         self._is_arbitrary = is_chosen & (np.ptp(rows.values, axis=0) == 0)
         self._fit, self._map = fit, LinearMap(fit)
         self._rows_kept, self._n_rows = rows.numbers, rows.n_given
+        self._is_summary = rows.is_summary
         self.network_ = fit.network
         self.smoothing_ = self._by_output(fit.smoothing)
 
+    def _require_rows(self) -> None:
+        check_is_fitted(self)
+        if self._is_summary:
+            raise RowsNotKept(
+                "This needs the training rows, and a fit to large Dask input does not keep them. "
+                "Fit to rows in memory or, for error bars, use AdditiveNetwork."
+            )
+
     @property
     def _linear(self) -> LinearMap:
-        check_is_fitted(self)
+        self._require_rows()
         return self._map
 
     @property
@@ -63,7 +78,7 @@ class LinearRegressor(NetworkRegressor):
         values = super().predict(X)
         if not return_std:
             return values
-        return values, self._linear.deviations(finite_array(X, "X")).reshape(values.shape)
+        return values, self._evaluate(self._linear.deviations, X)
 
     def loo_residuals(self) -> Array:
         """Return each y less its prediction by the same model fitted without that row.
@@ -72,7 +87,7 @@ class LinearRegressor(NetworkRegressor):
         two fits at a fixed smoothing. They are NaN for a row of weight 0, and for one that the
         polynomial cannot be determined without.
         """
-        check_is_fitted(self)
+        self._require_rows()
         residuals = np.full((self._n_rows, self.network_.n_outputs), np.nan)
         residuals[self._rows_kept] = self._fit.loo_residuals()
         return residuals.reshape(-1, *self.network_.output_shape)
@@ -106,6 +121,7 @@ class LinearRegressor(NetworkRegressor):
 
         `output` is needed if the outputs were given different smoothings.
         """
+        self._require_rows()
         points = finite_array(self._read_queries(X), "X")
         require_memory(8 * len(points) * self._n_rows, "That matrix", "Use `operator` instead.")
         matrix = np.zeros((len(points), self._n_rows))

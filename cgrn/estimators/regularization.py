@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_random_state
 
 from cgrn._native.types import Array
 from cgrn.estimators import arguments
-from cgrn.estimators.base import Rows, refuse_far_rows
+from cgrn.estimators.base import PINV_NEEDS_ROWS, Rows, refuse_far_rows
 from cgrn.estimators.kernel_options import read_kernel
 from cgrn.estimators.linear import LinearRegressor
 from cgrn.estimators.support_vectors import at_support_vectors
@@ -153,14 +153,14 @@ class RegularizationNetwork(LinearRegressor):
                 drop_faint=drop_faint,
             )
             build = partial(rows.build, domain=samples.domain)
-            return *fit_regularized(samples, options, build), samples
+            return *fit_regularized(samples, options, build, rows.population), samples
 
         def error(outcome: tuple[Fit, Geometry, Samples]) -> Array:
             return np.asarray(np.hypot.reduce(np.nan_to_num(outcome[0].loo_residuals())))
 
         fit, geometry, samples = settle_faint_columns(rows.points, attempt, error)
         is_few = (options.n_centers or np.inf) < len(samples.sites.points)
-        is_least_squares = is_few and not options.max_error
+        is_least_squares = (is_few and not options.max_error) or rows.population
         if not (is_chosen or is_least_squares) and samples.grouping.starts is not None:
             exact = np.equal(options.smoothing, 0)
             conflicts = conflicting_rows(samples.grouping, samples.sites, rows.values, exact)
@@ -172,6 +172,14 @@ class RegularizationNetwork(LinearRegressor):
         self.epsilon_ = geometry.epsilon
         self.metric_ = geometry.metric if view is None else view.copy()
         return self
+
+    def _obstacle_to_chunks(self) -> str | None:
+        rule = self.centers if isinstance(self.centers, str) else None
+        if self.max_error is not None or rule == "greedy":
+            return 'Greedy centres need all the rows at once. Use `n_centers` with "kmeans".'
+        if self.n_centers is None and rule is not None:
+            return "A centre at every point needs all the rows at once. Give `n_centers`."
+        return PINV_NEEDS_ROWS if self.solver == "pinv" else None
 
     def _read_options(self, rows: Rows, metric: str, view: Array | None) -> Options:
         kernel = read_kernel(self.kernel, rows.points.shape[1] if view is None else len(view))

@@ -10,6 +10,7 @@ from cgrn._native.matrices import project
 from cgrn._native.types import Array, Indices
 from cgrn.fitting.data.metrics import spreads
 from cgrn.fitting.data.null_space import NullSpace
+from cgrn.fitting.data.population import Population
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.exact.fit import ExactFit
 from cgrn.fitting.exact.system import System, require_matrix_memory
@@ -32,6 +33,7 @@ class Problem:
     tol: float | None
     build: Builder
     is_pseudo_inverse: bool = False
+    population: Population | None = None  # all the rows, which only `reduced` can solve for
 
     def exact(self, W: Array) -> Fit:
         """Fit with a centre at every site."""
@@ -50,7 +52,13 @@ class Problem:
             return PseudoInverseFit(expansion, self.samples, self.null_space, ridge, self.build)
         basis = SmoothBasis(self.kernel, centers, W, self.null_space)
         return ReducedFit(
-            basis, self.samples, self.null_space, self.smoothing, self.tol, self.build
+            basis,
+            self.samples,
+            self.null_space,
+            self.smoothing,
+            self.tol,
+            self.build,
+            self.population,
         )
 
     def mapped(self, W: Array) -> Array:

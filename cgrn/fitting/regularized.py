@@ -11,6 +11,7 @@ from cgrn._native.matrices import project
 from cgrn._native.types import Array
 from cgrn.fitting.data.metrics import candidate_metrics
 from cgrn.fitting.data.null_space import NullSpace
+from cgrn.fitting.data.population import Population
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.exact.system import require_matrix_memory
 from cgrn.fitting.exact.theta import choose_theta
@@ -58,17 +59,24 @@ class Options:
         return None if isinstance(self.smoothing, str) else float(np.median(self.smoothing))
 
 
-def fit_regularized(samples: Samples, options: Options, build: Builder) -> tuple[Fit, Geometry]:
-    """Return the fit, and the metric and width that it used."""
+def fit_regularized(
+    samples: Samples, options: Options, build: Builder, population: Population | None = None
+) -> tuple[Fit, Geometry]:
+    """Return the fit, and the metric and width that it used.
+
+    If the samples were drawn from a `population`, they choose the geometry, and it is solved for.
+    """
     n_sites, is_given = len(samples.sites.points), isinstance(options.centers, np.ndarray)
     count = min(options.n_centers or n_sites, n_sites)
-    is_exact = count == n_sites and not is_given and options.max_error is None
+    is_exact = count == n_sites and not is_given and options.max_error is None and not population
     if is_exact:
         require_matrix_memory(n_sites)
     elif options.n_centers and options.max_error is None:
         require_basis_memory(count)
     null_space = samples.null_space(options.degree)
-    kernel, geometry = _choose_kernel(samples, options, null_space, n_sites // 4 if is_exact else 0)
+    kernel, geometry = _choose_kernel(
+        samples, options, null_space, n_sites // 4 if is_exact else 0, population
+    )
     problem = Problem(
         kernel,
         samples,
@@ -77,6 +85,7 @@ def fit_regularized(samples: Samples, options: Options, build: Builder) -> tuple
         options.tol,
         build,
         options.is_pseudo_inverse,
+        population,
     )
     solve: Callable[[Array], Fit] = problem.exact
     if options.max_error is not None:
@@ -93,12 +102,18 @@ def fit_regularized(samples: Samples, options: Options, build: Builder) -> tuple
 
 
 def _choose_kernel(
-    samples: Samples, options: Options, null_space: NullSpace, size: int
+    samples: Samples,
+    options: Options,
+    null_space: NullSpace,
+    size: int,
+    population: Population | None,
 ) -> tuple[AnyKernel, Geometry]:
     """Return the kernel with its weights settled, and its geometry, from about `size` sites."""
     kernel = options.kernel
     is_radial = not isinstance(kernel, KernelSum) and kernel.kind == RADIAL
-    metrics = candidate_metrics(samples, options.metric, options.normalize, keep_axes=not is_radial)
+    metrics = candidate_metrics(
+        samples, options.metric, options.normalize, not is_radial, population
+    )
     if kernel.kind == UNITS:  # no score applies to a sigmoid
         return kernel, Geometry(*metrics.popitem(), options.epsilon or 1.0)
     smoothing, random = options.given_smoothing, options.random
@@ -124,13 +139,16 @@ def _place_centers(
         # Greedy centres depend on the width, so random ones stand in for them while it is chosen.
         centers = (centers or at_random)(sites, problem.mapped(geometry.W), count, options.random)
     if options.chooses_width:
+        smoothing = options.given_smoothing
+        if smoothing and problem.population:
+            smoothing *= problem.population.share
         factor = adjust_width(
             problem.kernel,
             sites,
             problem.null_space,
             geometry.W * geometry.epsilon,
             centers,
-            options.given_smoothing,
+            smoothing,
             options.random,
         )
         geometry = geometry._replace(epsilon=geometry.epsilon * factor)

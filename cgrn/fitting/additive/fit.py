@@ -1,6 +1,7 @@
 """Fitting an additive network, and the components and errors that can be read from it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from cgrn.fitting.additive.reml import NormalEquations
 from cgrn.fitting.additive.rows import Rows
 from cgrn.fitting.additive.sums import kernel_sums, spline_sums
 from cgrn.fitting.blas_threads import serial_if
-from cgrn.fitting.data.metrics import weighted_spreads
+from cgrn.fitting.data.chunks import add_each
+from cgrn.fitting.data.sites import Sites
 from cgrn.fitting.data.span import Box, find_span
 from cgrn.fitting.pseudo_inverse import pseudo_solve, require_design_memory
 from cgrn.model.network import Network
@@ -39,6 +41,19 @@ def constant(n_inputs: int, values: Array) -> Polynomial:
     return Polynomial(0, np.zeros(n_inputs), np.empty((0, n_inputs)), values[None])
 
 
+def _weights(chunk: Sites) -> Array:
+    return np.ones(len(chunk.points)) if chunk.weights is None else chunk.weights
+
+
+def _weight_and_sum(level: Array, chunk: Sites) -> tuple[float, Array]:
+    weights = _weights(chunk)
+    return float(weights.sum()), np.sum((chunk.values - level) * weights[:, None], axis=0)
+
+
+def _lengths(level: Array, chunk: Sites) -> Array:
+    return np.asarray(np.hypot.reduce((chunk.values - level) * np.sqrt(_weights(chunk))[:, None]))
+
+
 class AdditiveFit:
     """The fit of finite rows with positive weights. It keeps no row.
 
@@ -46,41 +61,49 @@ class AdditiveFit:
     """
 
     def __init__(self, rows: Rows, box: Box, bases: list[ComponentBasis], options: Options) -> None:
-        x, y, weights, _, _, n_rows = rows
-        (n, d), q = x.shape, y.shape[1]
+        x, y, weights = rows[:3]
+        d, q = x.shape[1], y.shape[1]
         self._n_inputs, self._box, self._bases = d, box, list(bases)
         columns = self._columns
         self._raw = [np.zeros((len(basis.mixing), q)) for basis in self._bases]
         self._means = np.zeros((len(columns), q))
         self.smoothing, self.dof = np.zeros((2, d, q))
 
-        self._total = float(n if weights is None else weights.sum())
-        self.intercept = y[0] + np.average(y - y[0], axis=0, weights=weights)
+        chunks = rows.chunks()
+        self._total, offsets = chunks.reduce(partial(_weight_and_sum, y[0]), add_each)
+        self.intercept = y[0] + offsets / self._total
         self.noise = np.full(q, np.nan)
-        if n_rows > 1 and not columns:
-            self.noise = np.sqrt(self._total / (n_rows - 1)) * weighted_spreads(y, weights)
+        if rows.n_readings > 1 and not columns:
+            lengths: Array = chunks.reduce(partial(_lengths, self.intercept), np.hypot)
+            self.noise = lengths / np.sqrt(rows.n_readings - 1)
         self._equations: NormalEquations | None = None
         if columns and options.is_pseudo_inverse:
             self._solve_by_pseudo_inverse(x, y, weights, options)
         elif columns:
-            self._solve(x, y, np.ones(n) if weights is None else np.sqrt(weights), n_rows, options)
+            self._solve(rows, options)
 
-    def _solve(self, x: Array, y: Array, roots: Array, n_rows: float, options: Options) -> None:
-        targets = y - self.intercept * options.has_constant
-        units = np.maximum(abs(targets).max(axis=0), np.finfo(float).tiny)
-        targets = np.insert(targets / units, 0, 1, axis=1) * roots[:, None]
+    def _solve(self, rows: Rows, options: Options) -> None:
+        level = self.intercept * options.has_constant
+        units = np.maximum(abs(rows.y - level).max(axis=0), np.finfo(float).tiny)
         splines = [basis for basis in self._bases if isinstance(basis, SplineBasis)]
         if splines:
-            gram, moments = spline_sums(splines, x, roots, targets)
+            add_up = partial(spline_sums, splines)
         else:
             mixings = [basis.mixing for basis in self._bases]
-            gram, moments = kernel_sums(self.bare_network(), mixings, x, roots, targets)
+            add_up = partial(kernel_sums, self.bare_network(), mixings)
+
+        def chunk_sums(chunk: Sites) -> tuple[Array, Array, Array]:
+            roots = np.sqrt(_weights(chunk))
+            targets = np.insert((chunk.values - level) / units, 0, 1, axis=1) * roots[:, None]
+            return *add_up(chunk.points, roots, targets), np.square(targets[:, 1:]).sum(axis=0)
+
+        gram, moments, all_squares = rows.chunks().reduce(chunk_sums, add_each)
         sizes = [basis.mixing.shape[1] for basis in self._bases]
         owners, cuts = np.repeat(np.arange(len(sizes)), sizes), np.cumsum(sizes)[:-1]
         means, self._has_constant = moments[0] / self._total, options.has_constant
         magnitudes = gram.diagonal().copy()
         if options.has_constant:
-            gram -= np.outer(means, moments[0])
+            gram = gram - np.outer(means, moments[0])
         is_penalised = np.concatenate(
             [
                 np.arange(size) >= basis.n_free
@@ -88,11 +111,11 @@ class AdditiveFit:
             ]
         )
         self._equations = equations = NormalEquations(
-            gram, magnitudes, owners, 1.0 * is_penalised, n_rows - options.has_constant
+            gram, magnitudes, owners, 1.0 * is_penalised, rows.n_readings - options.has_constant
         )
         self._basis_means, columns = np.split(means, cuts), self._columns
         with serial_if(len(gram) < 800):
-            for k, squares in enumerate(np.square(targets[:, 1:]).sum(axis=0)):
+            for k, squares in enumerate(all_squares):
                 if options.smoothing is None:
                     solution = equations.choose(moments[k + 1], squares)
                 else:

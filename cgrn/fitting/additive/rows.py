@@ -7,7 +7,9 @@ import numpy as np
 from cgrn._native.matrices import project
 from cgrn._native.scans import bounding_box
 from cgrn._native.types import Array
-from cgrn.fitting.data.sites import are_tallies, temper
+from cgrn.fitting.data.chunks import Chunks, Whole
+from cgrn.fitting.data.population import Population
+from cgrn.fitting.data.sites import Sites, are_tallies, temper
 
 _FEW_ROWS = 2000
 _HEAVIEST = 1e6  # times a typical weight: such a row is pinned already
@@ -22,6 +24,18 @@ class Rows(NamedTuple):
     keys: Array  # equal for equal rows, and otherwise as good as random
     n_distinct: int
     n_readings: float  # the same, unless `are_tallies`: a copy is no evidence, and nor is a weight
+    population: Population | None = None  # that they were drawn from, and `n_readings` counts
+
+    def chunks(self) -> Chunks[Sites]:
+        """Return all the rows that are to be fitted."""
+        if self.population is None:
+            return Whole(Sites(self.x, self.y, self.weights))
+        return self.population.sites(_HEAVIEST)
+
+    def drawn_from(self, population: Population) -> "Rows":
+        """Return these rows as the sample of a population."""
+        n_readings = population.n_distinct * (self.n_readings / self.n_distinct)
+        return self._replace(n_readings=n_readings, population=population)
 
     def some(self, count: int) -> "Rows":
         """Return about this many of the distinct rows."""

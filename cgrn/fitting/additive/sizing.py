@@ -16,6 +16,7 @@ from cgrn.fitting.additive.bases import (
 )
 from cgrn.fitting.additive.fit import AdditiveFit, Options
 from cgrn.fitting.additive.rows import Rows, read_rows
+from cgrn.fitting.data.population import Population
 from cgrn.fitting.data.span import Box
 from cgrn.fitting.memory import require_memory
 
@@ -103,9 +104,17 @@ class _Column:
 
 
 def fit_additive(
-    x: Array, y: Array, weights: Array | None, options: Options, drop_faint: bool = False
+    x: Array,
+    y: Array,
+    weights: Array | None,
+    options: Options,
+    drop_faint: bool = False,
+    population: Population | None = None,
 ) -> AdditiveFit:
-    """Return the fit. Automatic sizes are found on a subsample, so all rows are read once."""
+    """Return the fit. Automatic sizes are found on a subsample, so all rows are read once.
+
+    If the rows were drawn from a `population`, they place the knots, and it is solved for.
+    """
     rows, box = read_rows(x, y, weights), Box(*bounding_box(x, drop_faint))
     columns = for_each(
         lambda j: _Column(rows.x, j, box, options), np.flatnonzero(box.scales).tolist()
@@ -119,7 +128,8 @@ def fit_additive(
         [column.basis(first, not options.n_centers) for column in columns],
     )
 
-    pilot, fit = rows.some(max(_LEAST_PILOT, rows.n_distinct // _PILOT_SHARE)), None
+    n_distinct = (population or rows).n_distinct
+    pilot, fit = rows.some(max(_LEAST_PILOT, n_distinct // _PILOT_SHARE)), None
     while not (options.n_centers or options.centers or options.is_pseudo_inverse):
         fit = AdditiveFit(pilot, box, bases, replace(options, smoothing=None))
         spreads = np.maximum(np.ptp(pilot.y, axis=0), np.finfo(float).tiny)
@@ -135,6 +145,8 @@ def fit_additive(
         for j in wanting:
             counts[j] *= 2
             bases[j] = columns[j].basis(counts[j], is_first=False)
+    if population is not None:
+        rows = rows.drawn_from(population)
     if fit is not None and pilot is rows and options.smoothing is None:
         return fit
     return AdditiveFit(rows, box, bases, options)

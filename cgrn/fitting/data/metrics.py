@@ -5,6 +5,7 @@ from scipy import linalg
 
 from cgrn._native.matrices import project
 from cgrn._native.types import Array
+from cgrn.fitting.data.population import Population
 from cgrn.fitting.data.samples import Samples
 
 METRICS = ("auto", "euclidean", "standardized")
@@ -35,10 +36,17 @@ def radius(points: Array, W: Array) -> float:
 
 
 def candidate_metrics(
-    samples: Samples, metric: str, normalize: bool, keep_axes: bool = False
+    samples: Samples,
+    metric: str,
+    normalize: bool,
+    keep_axes: bool = False,
+    population: Population | None = None,
 ) -> dict[str, Array]:
     """Return W for each metric that is worth trying, the preferred one first."""
     points = samples.sites.points
+    # Repeats do not count. Where they abound, the sample's sites are the better guide.
+    if population is not None and 2 * len(points) > len(population.sample.points):
+        points = population.outline
     if samples.view is not None or not normalize:
         W = np.ones(points.shape[1]) if samples.view is None else samples.view
         return {"euclidean": W / radius(points, W) if normalize else W}

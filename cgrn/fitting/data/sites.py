@@ -161,9 +161,14 @@ def are_tallies(values: Array, n_distinct_rows: int, n_sites: int) -> bool:
     return n_distinct_rows >= 1.2 * n_sites and 2 * len(np.unique(values)) <= n_distinct_rows
 
 
+def typical_weight(weights: Array) -> float:
+    """Return a weight that a few extreme ones do not move."""
+    return float(np.quantile(weights, 0.9, method="lower"))
+
+
 def temper(weights: Array, lightest: float, heaviest: float) -> Array:
     """Return the weights clipped to these multiples of a typical one."""
-    typical = np.quantile(weights, 0.9, method="lower")
+    typical = typical_weight(weights)
     return np.clip(weights, lightest * typical, heaviest * typical)
 
 

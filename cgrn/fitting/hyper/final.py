@@ -9,13 +9,14 @@ from scipy.spatial import KDTree
 from cgrn._native.matrices import project
 from cgrn._native.types import Array
 from cgrn.fitting.algebra import compose
+from cgrn.fitting.data.population import Population
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.hyper.at_sites import GROWTH
 from cgrn.fitting.hyper.contest import Geometry, Units
 from cgrn.fitting.hyper.table import Frame
 from cgrn.fitting.outcome import Builder, Fit, IllConditioned
 from cgrn.fitting.problem import Problem
-from cgrn.fitting.reduced.basis import Basis
+from cgrn.fitting.reduced.basis import Basis, SmoothBasis
 from cgrn.fitting.reduced.fit import ReducedFit
 from cgrn.model.network import Network
 
@@ -63,6 +64,13 @@ class Finisher:
                     if self.departure(smaller.network, fit.network) <= _SAME:
                         return smaller
         return fit
+
+    def extend(self, fit: Fit, population: Population, build: Builder) -> Fit:
+        """Return the fit to a population on the centres of the fit to its sample."""
+        basis, samples = fit.expansion, fit.samples
+        if not isinstance(basis, Basis):
+            basis = SmoothBasis(basis.kernel, samples.sites.points, self._W, fit.null_space)
+        return ReducedFit(basis, samples, fit.null_space, "auto", None, build, population)
 
     def _solve_exactly(self, problem: Problem, smoothing: float) -> Fit:
         """Use the tuned smoothing, unless there is better evidence, or float64 needs more."""

@@ -8,7 +8,8 @@ import numpy as np
 
 from cgrn._native.progress import progress
 from cgrn._native.types import Array, Indices
-from cgrn.fitting.data.outliers import far_rows
+from cgrn.fitting.data.outliers import find_fences
+from cgrn.fitting.data.population import Chunk, Population
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.exact.system import require_matrix_memory
 from cgrn.fitting.hyper.contest import Choices, Contest, Step
@@ -33,34 +34,33 @@ class Learned(NamedTuple):
     error: Array
     relevance: Array
     history: list[Step]
-    left_out: Indices
+    left_out: Indices  # the numbers of those rows
 
 
 def learn(
-    points: Array,
-    values: Array,
-    weights: Array | None,
+    rows: Chunk,
+    population: Population | None,
     choices: Choices,
     random: np.random.RandomState,
     build: Builder,
     drop_faint: bool,
 ) -> Learned:
-    """Search on the bulk of the rows, then solve on all of them that do no harm."""
+    """Search on the bulk of the rows, then solve on all of them that do no harm.
 
-    def prepare(rows: Indices | slice) -> Samples:
-        kept = None if weights is None else weights[rows]
+    If the rows were drawn from a `population`, it is solved for.
+    """
+
+    def prepare(rows: Chunk) -> Samples:
         return Samples(
-            points[rows],
-            values[rows],
-            kept,
+            *rows[:3],
             same_units=choices.same_units,
             view=choices.view,
             may_be_noisy=True,
             drop_faint=drop_faint,
         )
 
-    far = far_rows(points, weights, _FAR)
-    bulk = prepare(np.delete(np.arange(len(points)), far) if len(far) else slice(None))
+    near, near_population, far = _set_far_rows_aside(rows, population)
+    bulk = prepare(near)
     if (choices.n_centers or 0) >= len(bulk.sites.points):
         require_matrix_memory(len(bulk.sites.points))
     table, frame = standardize(bulk, choices.same_units)
@@ -73,21 +73,37 @@ def learn(
     error = np.sqrt(best.estimate) * frame.units
     finisher = Finisher(best.model, frame, bulk, error)
 
-    def solve(samples: Samples) -> Fit:
-        return finisher.solve(samples, partial(build, domain=samples.domain), not choices.n_centers)
+    def solve(samples: Samples, population: Population | None) -> Fit:
+        in_domain = partial(build, domain=samples.domain)
+        fit = finisher.solve(samples, in_domain, not choices.n_centers)
+        return fit if population is None else finisher.extend(fit, population, in_domain)
 
-    fit = solve(bulk)
+    fit = solve(bulk, near_population)
     if len(far):
         with suppress(IllConditioned):
-            whole = solve(prepare(slice(None)))
+            whole = solve(prepare(rows), population)
             if finisher.departure(whole.network, fit.network) <= _HARMLESS:
                 fit, far = whole, far[:0]
     if bulk.is_replicated:  # a new row is likely to be one more reading at a known site
         residuals = np.nan_to_num(fit.loo_residuals()) / frame.units
-        kept = None if weights is None else np.delete(weights, far)
+        kept = fit.samples.row_weights
         error = np.sqrt(np.average(residuals**2, axis=0, weights=kept)) * frame.units
     relevance = _relevance(fit.network, bulk.sites.points, frame.units, random)
     return Learned(fit, best.model.metric, error, relevance, contest.history, far)
+
+
+def _set_far_rows_aside(
+    rows: Chunk, population: Population | None
+) -> tuple[Chunk, Population | None, Indices]:
+    """Return the other rows, their population, and the numbers of the far ones."""
+    fences = find_fences(rows.points, rows.weights, _FAR)
+    if fences is None:
+        return rows, population, rows.numbers[:0]
+    if population is None:
+        is_far = fences.bar(rows.points)
+        return rows.take(np.flatnonzero(~is_far)), None, rows.numbers[is_far]
+    near, far = population.divide(fences)
+    return near.sample, near, far
 
 
 def _relevance(

@@ -14,14 +14,15 @@ class FactoredBasis:
     def __init__(
         self, basis: Basis, weighted: Weighted, spectrum: Spectrum, smoothing: float
     ) -> None:
-        self._basis, self._weighted, self._spectrum = basis, weighted, spectrum
+        self._basis, self._spectrum = basis, spectrum
+        self._weighted, self._triangle = weighted.whole, weighted.triangle
         self.smoothing = max(smoothing, spectrum.floor)
         self._gains = spectrum.gains(np.array(smoothing))
         self.log_determinant = spectrum.log_determinant(self.smoothing)
 
     def _features(self, kernels: Array, polynomials: Array) -> tuple[Array, Array]:
         """Return rows of the polynomials and of the kernels, in orthogonal coordinates."""
-        trend = np.asarray(np.linalg.solve(self._weighted.triangle.T, polynomials.T).T, np.float64)
+        trend = np.asarray(np.linalg.solve(self._triangle.T, polynomials.T).T, np.float64)
         whitened = self._basis.whiten(kernels.copy())
         return trend, (whitened - trend @ self._spectrum.along.T) @ self._spectrum.vectors
 
@@ -39,7 +40,7 @@ class FactoredBasis:
         """Return c and d."""
         trend, _, moments = self._moments(values)
         c, along = self._unpacked(trend, moments)
-        return c, np.asarray(np.linalg.solve(self._weighted.triangle, along), np.float64)
+        return c, np.asarray(np.linalg.solve(self._triangle, along), np.float64)
 
     def adjoint(self, kernels: Array, polynomials: Array) -> Array:
         """Apply the transpose of `solve`."""

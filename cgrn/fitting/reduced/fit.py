@@ -7,13 +7,15 @@ from scipy import linalg
 
 from cgrn._native.types import Array
 from cgrn.fitting.algebra import product
+from cgrn.fitting.data.chunks import add_each
 from cgrn.fitting.data.null_space import NullSpace
+from cgrn.fitting.data.population import Population
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned
 from cgrn.fitting.reduced.basis import Basis
 from cgrn.fitting.reduced.factored import FactoredBasis
 from cgrn.fitting.reduced.spectrum import Spectrum
-from cgrn.fitting.reduced.sums import Weighted
+from cgrn.fitting.reduced.sums import Share, Weighted
 
 _EPSILON = float(np.finfo(float).eps)
 _MOST_REFINEMENTS = 6
@@ -24,7 +26,9 @@ _IMMATERIAL = 0.01
 class ReducedFit:
     """Solves for the samples in memory of the order of centres^2, or raises IllConditioned.
 
-    `smoothing` is one number for each output, or the name of a criterion to choose them by.
+    `smoothing` is one number for each output, or the name of a criterion to choose them by. If the
+    samples were drawn from a `population`, the solution is for all of it, but the methods, which
+    need the rows, know only the samples.
     """
 
     def __init__(
@@ -35,11 +39,15 @@ class ReducedFit:
         smoothing: Array | str,
         tol: float | None,
         build: Builder,
+        population: Population | None = None,
     ) -> None:
         self.expansion, self.samples, self.null_space = basis, samples, null_space
-        weighted, tol = Weighted(samples.sites, null_space), DEFAULT_TOL if tol is None else tol
-        for whiten_first in _plans(basis, weighted, smoothing):
-            spectrum = Spectrum(basis, weighted, samples.scatter, whiten_first)
+        weighted = Weighted(samples.sites, null_space, population)
+        # A population's rows are not merged into sites, so their scatter is in the residuals.
+        scatter = samples.scatter if population is None else None
+        tol = DEFAULT_TOL if tol is None else tol
+        for whiten_first in _plans(basis, weighted, samples.sites.points, smoothing):
+            spectrum = Spectrum(basis, weighted, scatter, whiten_first)
             self.smoothing = spectrum.choose(smoothing) if isinstance(smoothing, str) else smoothing
             c, along, misfit = _refine(basis, weighted, spectrum, self.smoothing, tol)
             if misfit <= tol:
@@ -67,29 +75,31 @@ class ReducedFit:
     def loo_residuals(self) -> Array:
         """Return each row's leave-one-out residual. The centres stay put."""
         weighted, spectrum = self._spectrum()
-        leverages, gains = np.empty_like(weighted.rest), spectrum.gains(self.smoothing)
+        whole = weighted.whole
+        leverages, gains = np.empty_like(whole.rest), spectrum.gains(self.smoothing)
 
         def fill(rows: slice, kernels: Array) -> Array:
-            Q = weighted.Q[rows]
+            Q = whole.Q[rows]
             features = (self.expansion.whiten(kernels) - Q @ spectrum.along.T) @ spectrum.vectors
             leverages[rows] = features**2 @ gains + np.square(Q).sum(axis=1)[:, None]
             return np.zeros(0)
 
-        weighted.add_blocks(self.expansion, fill)
-        return self.samples.loo_residuals(self.network(weighted.points), leverages)
+        whole.add_blocks(self.expansion, fill)
+        return self.samples.loo_residuals(self.network(whole.points), leverages)
 
 
-def _plans(basis: Basis, weighted: Weighted, smoothing: Array | str) -> tuple[bool, ...]:
+def _plans(
+    basis: Basis, weighted: Weighted, points: Array, smoothing: Array | str
+) -> tuple[bool, ...]:
     """Return whether to whiten each block, for each attempt.
 
     The plain normal equations take half the time. They are tried if their rounding, which whitening
     magnifies, is small beside the least eigenvalue: refinement then removes it in a step or two.
     """
-    n, m = len(weighted.points), len(basis.centers)
+    n, m, weight = weighted.n_sites, len(basis.centers), weighted.weight
     if type(basis) is Basis or n * m * m < 1e9:
         return (True,)
-    typical = np.square(basis.at(weighted.points[:: max(n // 200, 1)].copy())).mean()
-    weight = n if weighted.roots is None else np.square(weighted.roots).sum()
+    typical = np.square(basis.at(points[:: max(len(points) // 200, 1)].copy())).mean()
     penalty = basis.least_penalty()
     rounding = _EPSILON * weight * typical * np.sqrt(m) / penalty
     least = weight / m * penalty + (0 if isinstance(smoothing, str) else smoothing.min())
@@ -105,7 +115,7 @@ def _refine(
     """
     gains = spectrum.gains(smoothing)
     a = gains * spectrum.moments
-    spread = np.maximum(np.linalg.norm(spectrum.rest, axis=0), 1e-100)
+    spread = np.maximum(np.sqrt(spectrum.squares), 1e-100)
 
     def unpacked(a: Array) -> tuple[Array, Array]:
         whitened = product(spectrum.vectors, a)
@@ -113,23 +123,31 @@ def _refine(
 
     for _ in range(_MOST_REFINEMENTS):
         c, along = unpacked(a)
-        # The polynomial that the sums call for goes first, so that the residual is small.
-        residuals = spectrum.rest + product(weighted.Q, along)
-        pull = weighted.add_blocks(basis, partial(_subtract_and_pull, c, residuals))
-        missed, residuals = weighted.split(residuals)
-        gradient = basis.whiten(pull).T - product(spectrum.along, missed)
+        task = partial(_residual_sums, basis, spectrum.units, c, along)
+        pull, missed, squares = weighted.shares.reduce(task, add_each)
+        gradient = basis.whiten(pull.copy()).T - product(spectrum.along, missed)
         step = gains * (product(spectrum.vectors.T, gradient) - smoothing * a)
         a += step
         corrections = np.sqrt((spectrum.strengths * step**2).sum(axis=0))
         if np.all(corrections <= tol * spread):
             break
-    is_material = corrections > _IMMATERIAL * np.linalg.norm(residuals, axis=0)
+    residuals = np.sqrt(np.maximum(squares - np.square(missed).sum(axis=0), 0))
+    is_material = corrections > _IMMATERIAL * residuals
     c, along = unpacked(a)
     misfit = float(np.max(corrections / spread * is_material))
     return c * spectrum.units, (along - missed) * spectrum.units, misfit
 
 
-def _subtract_and_pull(c: Array, residuals: Array, rows: slice, kernels: Array) -> Array:
-    """Take the kernels' sum off these rows' residuals, and return their moments."""
-    residuals[rows] -= product(kernels, c)
-    return product(residuals[rows].T, kernels)
+def _residual_sums(
+    basis: Basis, units: Array, c: Array, along: Array, share: Share
+) -> tuple[Array, Array, Array]:
+    """Return the products of a chunk's residuals with the kernels, with Q and with themselves."""
+    # The polynomial that the sums call for goes first, so that the residual is small.
+    residuals = share.rest / units + product(share.Q, along)
+
+    def subtract_and_pull(rows: slice, kernels: Array) -> Array:
+        residuals[rows] -= product(kernels, c)
+        return product(residuals[rows].T, kernels)
+
+    pull = share.add_blocks(basis, subtract_and_pull)
+    return pull, product(share.Q.T, residuals), np.square(residuals).sum(axis=0)

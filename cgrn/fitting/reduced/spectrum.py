@@ -19,24 +19,23 @@ class Spectrum(Criteria):
     def __init__(
         self, basis: Basis, weighted: Weighted, scatter: Scatter | None, whiten_first: bool
     ) -> None:
-        n, k = weighted.Q.shape
-        super().__init__(1, n - k, np.hypot.reduce(weighted.rest), scatter)
-        self.rest = weighted.rest / self.units
-        sums = accumulate(basis, weighted, self.rest, whiten_first)
+        n, k = weighted.n_sites, len(weighted.triangle)
+        super().__init__(1, n - k, weighted.lengths, scatter)
+        sums = accumulate(basis, weighted, self.units, whiten_first)
         strengths, self.vectors = linalg.eigh(
             sums.gram, lower=False, overwrite_a=True, driver="evd"
         )
         self.floor *= max(sums.size, 1e-100)
         self.strengths, self.along = np.maximum(strengths, 0)[:, None], sums.along
         self.moments = product(self.vectors.T, sums.moments)
-        self._total, self._n_beyond = np.square(self.rest).sum(axis=0), n - k - len(strengths)
+        self.squares, self._n_beyond = sums.squares, n - k - len(strengths)
 
     def gains(self, smoothing: Array) -> Array:
         """Return the inverse eigenvalues for each output, with no less smoothing than rounding."""
         return np.asarray(1 / (self.strengths + np.maximum(smoothing, self.floor)))
 
     def _unexplained(self, gains: Array, outputs: Indices) -> Array:
-        total = self._total[outputs]
+        total = self.squares[outputs]
         # The difference is only known down to the rounding of its terms.
         explained = (gains * self.moments[:, outputs] ** 2).sum(axis=0)
         return np.asarray(abs(total - explained) + 16 * _EPSILON * total)
