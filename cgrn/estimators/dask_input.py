@@ -1,16 +1,16 @@
 """Dask arrays and data frames as chunks of rows. It is imported only when a user passes one."""
 
-# mypy: allow-untyped-calls
-
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
+import cloudpickle
+import dask
 import dask.array as da
 import numpy as np
-from dask.base import compute
 from dask.delayed import delayed
 
 from cgrn._native.types import Array
@@ -19,30 +19,52 @@ from cgrn.fitting.data.population import Chunk
 from cgrn.model.inputs import finite_array
 
 
+class _Portable:
+    """A function that travels as one string of bytes.
+
+    Dask would send its arrays apart, and they would arrive unaligned, which C cannot read.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    def __getstate__(self) -> Any:
+        return cloudpickle.dumps(self.function)
+
+    def __setstate__(self, pickled: bytes) -> None:
+        self.function = cloudpickle.loads(pickled)
+
+
 class DaskChunks:
     """See `Chunks`. Nothing is kept between passes, so Dask can redo what a lost worker held."""
 
-    def __init__(self, parts: list[Any]) -> None:
-        self._parts = parts
+    def __init__(self, blocks: list[tuple[Any, ...]], read: Callable[..., Any]) -> None:
+        self._blocks, self._read = blocks, read
 
     def map(self, task: Callable[[Any], Any]) -> "DaskChunks":
-        """Return the task's result for each chunk, lazily."""
-        shared = delayed(task, traverse=False)  # so that a worker is sent it only once
-        return DaskChunks([delayed(_run)(shared, part) for part in self._parts])
+        """Return the task's result for each chunk. It runs in each later pass."""
+        return DaskChunks(self._blocks, partial(_then, self._read, task))
 
     def reduce(self, task: Callable[[Any], Any], combine: Callable[[Any, Any], Any]) -> Any:
         """Return the task's results, combined in pairs on the workers."""
-        parts, join = self.map(task)._parts, delayed(partial(_join, combine), "combine")
+        read = delayed(_Portable(self.map(task)._read))  # one node, sent to a worker only once
+        parts = [delayed(_visit)(read, *blocks) for blocks in self._blocks]
         while len(parts) > 1:
             pairs = zip(parts[::2], parts[1::2], strict=False)
-            parts = [join(*pair) for pair in pairs] + parts[len(parts) // 2 * 2 :]
+            parts = [delayed(_join)(combine, *pair) for pair in pairs] + parts[
+                len(parts) // 2 * 2 :
+            ]
         if (result := parts[0].compute()) is None:
             raise ValueError("There is no row, or `sample_weight` is zero in every row.")
-        return result
+        return deepcopy(result)  # aligned and writeable
 
 
-def _run(task: Callable[[Any], Any], chunk: Any) -> Any:
-    return None if chunk is None else task(chunk)
+def _visit(read: _Portable, *blocks: Any) -> Any:
+    return read.function(*blocks)
+
+
+def _then(read: Callable[..., Any], task: Callable[[Any], Any], *blocks: Any) -> Any:
+    return None if (chunk := read(*blocks)) is None else task(chunk)
 
 
 def _join(combine: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
@@ -51,7 +73,7 @@ def _join(combine: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
 
 def loaded(*tables: Any) -> Any:
     """Return the tables in memory."""
-    return compute(*tables, traverse=False)
+    return dask.compute(*tables, traverse=False)
 
 
 def header(X: Any) -> Any:
@@ -104,7 +126,7 @@ def read_chunks(arrays: list[Any]) -> DaskChunks:
     starts = np.cumsum([0, *arrays[0].chunks[0][:-1]]).tolist()
     # Optimised apart, X and y would each compute whatever they have in common.
     blocks = [array.to_delayed(optimize_graph=False).ravel() for array in arrays]
-    return DaskChunks([delayed(_read_chunk)(*parts) for parts in zip(starts, *blocks, strict=True)])
+    return DaskChunks(list(zip(starts, *blocks, strict=True)), _read_chunk)
 
 
 def _read_chunk(start: int, X: Any, y: Any, sample_weight: Any = None) -> Chunk | None:
@@ -137,7 +159,7 @@ def map_rows(function: Callable[[Array], Array], X: Any, shape: tuple[int, ...])
     return da.blockwise(
         _map_chunk,
         "ik"[: 1 + len(shape)],
-        *(X, "ij", places, "il", delayed(function, traverse=False), None, shape, None),
+        *(X, "ij", places, "il", delayed(_Portable(function)), None, shape, None),
         new_axes=dict(zip("k", shape, strict=False)),
         adjust_chunks={"i": X.chunks[0]},
         align_arrays=False,
@@ -146,12 +168,10 @@ def map_rows(function: Callable[[Array], Array], X: Any, shape: tuple[int, ...])
     )
 
 
-def _map_chunk(
-    X: Any, place: Array, function: Callable[[Array], Array], shape: tuple[int, ...]
-) -> Array:
+def _map_chunk(X: Any, place: Array, predict: _Portable, shape: tuple[int, ...]) -> Array:
     index, start = place[0]
     with _naming_rows(
         lambda row: f"{row} of chunk {index:.0f}" if np.isnan(start) else f"{start + row:.0f}"
     ):
         points = finite_array(X, "X")
-    return function(points).reshape(-1, *shape) if len(points) else np.empty((0, *shape))
+    return predict.function(points).reshape(-1, *shape) if len(points) else np.empty((0, *shape))

@@ -103,11 +103,17 @@ def test_data_frames_keep_their_names(n):
 
 
 @pytest.mark.parametrize("model", AUTOMATIC, ids=range(len(AUTOMATIC)))
-def test_automatic_choices_are_good_and_depend_on_neither_chunks_nor_order(model):
+def test_automatic_choices_depend_on_neither_chunks_nor_order(model):
     first = clone(model).fit(cut(X), cut(y))
     assert_same(clone(model).fit(cut(X[::-1], 3500), cut(y[::-1])), first)
-    errors = [np.std(fit.predict(Q) - f(Q)) for fit in (first, clone(model).fit(X, y))]
-    assert errors[0] < 1.5 * errors[1]
+    assert np.std(first.predict(Q) - f(Q)) < 0.1  # the noise in one row
+
+
+@pytest.mark.parametrize("model", AUTOMATIC[:3], ids=range(3))
+def test_centres_placed_by_the_sample_are_about_as_good(model):
+    fits = clone(model).fit(cut(X), cut(y)), clone(model).fit(X, y)
+    chunked, in_memory = (np.std(fit.predict(Q) - f(Q)) for fit in fits)
+    assert chunked < 1.5 * in_memory
 
 
 def test_hyperbf_solves_on_the_rows_outside_its_sample_too():

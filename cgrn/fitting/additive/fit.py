@@ -103,7 +103,7 @@ class AdditiveFit:
         means, self._has_constant = moments[0] / self._total, options.has_constant
         magnitudes = gram.diagonal().copy()
         if options.has_constant:
-            gram = gram - np.outer(means, moments[0])
+            gram -= np.outer(means, moments[0])
         is_penalised = np.concatenate(
             [
                 np.arange(size) >= basis.n_free

@@ -14,6 +14,7 @@ from cgrn.fitting.data.sites import Sites, typical_weight
 
 MOST_NUMBERS = 1 << 23  # in a table that is held in one process: 64 MiB
 _SAMPLE_ROWS = 100_000
+_HASHES = 2.0**64
 _THIN = 0.01  # of the widest spread
 _SIGNIFICANT = 6  # standard errors
 
@@ -33,7 +34,7 @@ class Chunk(NamedTuple):
 
 
 class Population:
-    """Surveys the chunks, which have `n_columns` inputs and outputs in all, in two passes.
+    """Surveys the chunks, which have `n_columns` inputs and outputs in all, in two passes or three.
 
     Attributes
     ----------
@@ -59,14 +60,18 @@ class Population:
         _, spreads, axes = np.linalg.svd(scatter * scales, full_matrices=False)
         across = axes[spreads < _THIN * spreads.max(initial=0)] * scales
         size = min(_SAMPLE_ROWS, MOST_NUMBERS // n_columns)
-        sampler = _Sampler(size, across)
-        self.sample = chunks.reduce(sampler.thin, sampler.join)
+        # The first cutoff keeps each chunk's part small. It is too low if most rows are copies.
+        for cutoff in 2 * size / n * _HASHES, _HASHES:
+            sampler = _Sampler(size, cutoff, across)
+            self.sample = chunks.reduce(sampler.thin, sampler.join)
+            hashes = _hashes(self.sample)
+            self.is_sampled = bool(np.count_nonzero(hashes <= cutoff) >= size)
+            if self.is_sampled:
+                break
 
-        self.n_distinct = len(self.sample.points)
-        self.is_sampled = self.n_distinct >= size
+        self.n_distinct = len(hashes)
         if self.is_sampled:
-            last = _hashes(self.sample)[size - 1]
-            estimate = max(int(size * 2.0**64 / (float(last) + 1)), self.n_distinct)
+            estimate = max(int(size * _HASHES / (float(hashes[size - 1]) + 1)), len(hashes))
             self.n_distinct = estimate if estimate < n * (1 - _SIGNIFICANT / size**0.5) else n
 
     @property
@@ -137,15 +142,19 @@ class _Sampler(NamedTuple):
     """Keeps the rows that could belong to the sample."""
 
     size: int
+    cutoff: float
     across: Array  # directions in which, as along each axis, the outermost rows are kept
 
     def thin(self, rows: Chunk) -> Chunk:
-        _, firsts, original = np.unique(_hashes(rows), return_index=True, return_inverse=True)
+        hashes = _hashes(rows)
+        columns = *rows.points.T, *rows.values.T, *(self.across @ rows.points.T)
+        outermost = [hashes[x == end].min() for x in columns for end in (x.min(), x.max())]
+        last = np.unique(hashes[hashes <= self.cutoff])[: self.size].max(initial=0)
+        is_kept = np.isin(hashes, outermost) | (hashes <= last)
+        rows = rows.take(np.flatnonzero(is_kept))
+        _, firsts, original = np.unique(hashes[is_kept], return_index=True, return_inverse=True)
         weights = np.bincount(original, rows.weights).astype(np.float64)
-        rows = rows.take(firsts)._replace(weights=weights)
-        tables = rows.points, rows.values, rows.points @ self.across.T
-        ends = [end(table, axis=0) for table in tables for end in (np.argmin, np.argmax)]
-        return rows.take(np.union1d(np.arange(min(self.size, len(firsts))), np.concatenate(ends)))
+        return rows.take(firsts)._replace(weights=weights)
 
     def join(self, first: Chunk, second: Chunk) -> Chunk:
         pairs: Any = zip(first, second, strict=True)

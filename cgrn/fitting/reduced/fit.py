@@ -125,7 +125,7 @@ def _refine(
         c, along = unpacked(a)
         task = partial(_residual_sums, basis, spectrum.units, c, along)
         pull, missed, squares = weighted.shares.reduce(task, add_each)
-        gradient = basis.whiten(pull.copy()).T - product(spectrum.along, missed)
+        gradient = basis.whiten(pull).T - product(spectrum.along, missed)
         step = gains * (product(spectrum.vectors.T, gradient) - smoothing * a)
         a += step
         corrections = np.sqrt((spectrum.strengths * step**2).sum(axis=0))

@@ -84,14 +84,11 @@ class Weighted:
             chunks, self.n_sites = population.sites(_HEAVIEST), population.n_distinct
         # As in the exact solver, a constant goes first so that it leaves no rounding behind.
         first = sites.values[:1] * (null_space.degree >= 0)
-        factor = partial(_factor, null_space.take(np.arange(0)), first)
-        factored = chunks.map(factor)
+        factored = chunks.map(partial(_factor, null_space.take(np.arange(0)), first))
         self.triangle: Array = factored.reduce(itemgetter(1), join_triangles)
         shares = factored.map(partial(_align, self.triangle))
         trend, self.weight = shares.reduce(_trend_and_weight, add_each)
-        self.shares = shares.map(
-            lambda part: part._replace(rest=part.rest - product(part.Q, trend))
-        )
+        self.shares = shares.map(partial(_detrend, trend))
         self.lengths: Array = self.shares.reduce(lambda part: np.hypot.reduce(part.rest), np.hypot)
         self.trend = trend.copy()
         if null_space.degree >= 0:
@@ -125,6 +122,10 @@ def _trend_and_weight(share: Share) -> tuple[Array, float]:
     return product(share.Q.T, share.rest), weight
 
 
+def _detrend(trend: Array, share: Share) -> Share:
+    return share._replace(rest=share.rest - product(share.Q, trend))
+
+
 class Sums(NamedTuple):
     """For F the weighted and whitened kernels: F'F less its part along Q, F'Q, and F'rest."""
 
@@ -155,7 +156,7 @@ def accumulate(basis: Basis, weighted: Weighted, units: Array, whiten_first: boo
         return share.add_blocks(basis, block_sums), np.square(rest).sum(axis=0)
 
     sums, squares = weighted.shares.reduce(chunk_sums, add_each)
-    square, cross = np.split(np.require(sums, requirements="W"), [m])
+    square, cross = np.split(sums, [m])
     if not whiten_first:
         square += np.triu(square, 1).T
         square, cross = basis.whiten(basis.whiten(square).T), basis.whiten(cross)
