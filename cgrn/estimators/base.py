@@ -166,7 +166,7 @@ class NetworkRegressor(Regressor):
     def predict(self, X: ArrayLike) -> Any:
         """Return the predictions at X: shape (rows,), or (rows, outputs) after a 2-D y.
 
-        For a Dask array or data frame, they are a lazy Dask array.
+        For Dask input they are lazy: an array, or a series or frame with the index of X.
         """
         if self._needs_no_checks(X):
             return self.network_(X)

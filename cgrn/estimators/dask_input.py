@@ -1,18 +1,22 @@
 """Dask arrays and data frames as chunks of rows. It is imported only when a user passes one."""
 
+# mypy: disable-error-code="import-untyped, import-not-found, no-untyped-call"
+
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from functools import partial
+from itertools import count, zip_longest
 from typing import Any
 
 import cloudpickle
-import dask
 import dask.array as da
 import numpy as np
+from dask.base import compute, get_scheduler
 from dask.delayed import delayed
 
+from cgrn._native.progress import progress
 from cgrn._native.types import Array
 from cgrn.estimators.tables import is_dask, read_weights
 from cgrn.fitting.data.population import Chunk
@@ -27,6 +31,9 @@ class _Portable:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.function(*arguments)
 
     def __getstate__(self) -> Any:
         return cloudpickle.dumps(self.function)
@@ -48,19 +55,38 @@ class DaskChunks:
     def reduce(self, task: Callable[[Any], Any], combine: Callable[[Any, Any], Any]) -> Any:
         """Return the task's results, combined in pairs on the workers."""
         read = delayed(_Portable(self.map(task)._read))  # one node, sent to a worker only once
-        parts = [delayed(_visit)(read, *blocks) for blocks in self._blocks]
+        parts = visits = [delayed(_visit)(read, *blocks) for blocks in self._blocks]
         while len(parts) > 1:
-            pairs = zip(parts[::2], parts[1::2], strict=False)
-            parts = [delayed(_join)(combine, *pair) for pair in pairs] + parts[
-                len(parts) // 2 * 2 :
-            ]
-        if (result := parts[0].compute()) is None:
+            parts = [delayed(_join)(combine, *two) for two in zip_longest(parts[::2], parts[1::2])]
+        if (result := _compute_with_progress(parts[0], visits)) is None:
             raise ValueError("There is no row, or `sample_weight` is zero in every row.")
         return deepcopy(result)  # aligned and writeable
 
 
+def _compute_with_progress(result: Any, steps: list[Any]) -> Any:
+    client: Any = getattr(get_scheduler(), "__self__", None)
+    done, keys = count(1), {step.key for step in steps}
+    with progress("a pass over the chunks", len(steps), show=True) as report:
+        if not hasattr(client, "cancel"):
+
+            def after_task(key: object, *_: object) -> None:
+                if key in keys:
+                    report(next(done))
+
+            return result.compute(callbacks=[(None, None, None, after_task, None)])
+        # Futures of the steps themselves would keep all their sums in memory.
+        futures = client.compute([result, *map(delayed(type), steps)])
+        try:
+            for future in futures[1:]:
+                future.add_done_callback(lambda _: report(next(done)))
+            # Unlike `result()`, this frees the thread of a worker that is itself running the fit.
+            return delayed(futures[0]).compute()
+        finally:
+            client.cancel(futures)  # Ctrl-C stops the workers too
+
+
 def _visit(read: _Portable, *blocks: Any) -> Any:
-    return read.function(*blocks)
+    return read(*blocks)
 
 
 def _then(read: Callable[..., Any], task: Callable[[Any], Any], *blocks: Any) -> Any:
@@ -73,7 +99,7 @@ def _join(combine: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
 
 def loaded(*tables: Any) -> Any:
     """Return the tables in memory."""
-    return dask.compute(*tables, traverse=False)
+    return compute(*tables, traverse=False)
 
 
 def header(X: Any) -> Any:
@@ -85,10 +111,12 @@ def header(X: Any) -> Any:
     return np.empty((0, X.shape[1])) if isinstance(X, da.Array) else X._meta
 
 
-def _as_array(table: Any) -> Any:
-    """Return a Dask array whose chunks hold whole rows."""
-    if not isinstance(table, da.Array):
-        return table.astype(np.float64).to_dask_array()
+def _is_frame(table: Any) -> bool:
+    return is_dask(table) and not isinstance(table, da.Array)
+
+
+def _in_whole_rows(table: Any) -> Any:
+    """Return a Dask array with its columns in one chunk."""
     if table.ndim != 2 or table.numblocks[1] == 1:
         return table
     if np.isnan(table.size):
@@ -98,9 +126,15 @@ def _as_array(table: Any) -> Any:
 
 def aligned(X: Any, y: Any, sample_weight: Any) -> list[Any]:
     """Return X, y and any weights as Dask arrays, cut at the same known rows."""
+    if y is None:
+        raise ValueError("This requires y to be passed, but the target y is None.")
     given = {"X": X, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
+    if frames := {name: table for name, table in given.items() if _is_frame(table)}:
+        from cgrn.estimators.dask_frames import as_arrays
+
+        given |= as_arrays(frames)
     arrays: dict[str, Any] = {
-        name: _as_array(table) if is_dask(table) else finite_array(table, name)
+        name: _in_whole_rows(table) if is_dask(table) else finite_array(table, name)
         for name, table in given.items()
     }
     for name, array in arrays.items():
@@ -132,7 +166,7 @@ def read_chunks(arrays: list[Any]) -> DaskChunks:
 def _read_chunk(start: int, X: Any, y: Any, sample_weight: Any = None) -> Chunk | None:
     if not len(X):
         return None
-    with _naming_rows(lambda row: str(start + row)):
+    with _naming_rows(start):
         points, values = finite_array(X, "X"), finite_array(y, "y").reshape(len(X), -1)
         weights = None if sample_weight is None else read_weights(sample_weight, len(X))
     rows = Chunk(points, values, weights, np.arange(start, start + len(X)))
@@ -142,24 +176,33 @@ def _read_chunk(start: int, X: Any, y: Any, sample_weight: Any = None) -> Chunk 
 
 
 @contextmanager
-def _naming_rows(name: Callable[[int], str]) -> Iterator[None]:
-    """Make an error about a row of one chunk say where that row is in the whole."""
+def _naming_rows(place: int | str) -> Iterator[None]:
+    """Make an error about a chunk's row say where it is, from the chunk's first row or its name."""
+
+    def name(row: re.Match[str]) -> str:
+        return f"{row[0]} of {place}" if isinstance(place, str) else str(place + int(row[0]))
+
     try:
         yield
     except ValueError as error:
-        message = re.sub(r"(?<=in row )\d+", lambda row: name(int(row[0])), str(error))
+        message = re.sub(r"(?<=in row )\d+", name, str(error))
         raise ValueError(message) from None
 
 
 def map_rows(function: Callable[[Array], Array], X: Any, shape: tuple[int, ...]) -> Any:
-    """Return a lazy array of the function's results, which have this shape for each row of X."""
-    X = _as_array(X)
+    """Return the function's results, which have this shape for each row of X, lazily."""
+    evaluate = _Portable(partial(_evaluate, function, shape))
+    if _is_frame(X):
+        from cgrn.estimators.dask_frames import map_partitions
+
+        return map_partitions(evaluate, X)
+    X = _in_whole_rows(X)
     starts = np.cumsum([0, *X.chunks[0][:-1]])
-    places = da.from_array(np.column_stack([np.arange(len(starts)), starts]), chunks=(1, 2))
+    places = [f"chunk {i}" if np.isnan(start) else int(start) for i, start in enumerate(starts)]
     return da.blockwise(
-        _map_chunk,
+        _evaluate_block,
         "ik"[: 1 + len(shape)],
-        *(X, "ij", places, "il", delayed(_Portable(function)), None, shape, None),
+        *(X, "ij", da.from_array(np.array(places, object), 1), "i", delayed(evaluate), None),
         new_axes=dict(zip("k", shape, strict=False)),
         adjust_chunks={"i": X.chunks[0]},
         align_arrays=False,
@@ -168,10 +211,14 @@ def map_rows(function: Callable[[Array], Array], X: Any, shape: tuple[int, ...])
     )
 
 
-def _map_chunk(X: Any, place: Array, predict: _Portable, shape: tuple[int, ...]) -> Array:
-    index, start = place[0]
-    with _naming_rows(
-        lambda row: f"{row} of chunk {index:.0f}" if np.isnan(start) else f"{start + row:.0f}"
-    ):
-        points = finite_array(X, "X")
-    return predict.function(points).reshape(-1, *shape) if len(points) else np.empty((0, *shape))
+def _evaluate_block(X: Any, place: Any, evaluate: _Portable) -> Any:
+    return evaluate(X, place[0])
+
+
+def _evaluate(
+    function: Callable[[Array], Array], shape: tuple[int, ...], X: Any, place: int | str
+) -> Array:
+    if not len(X):
+        return np.empty((0, *shape))
+    with _naming_rows(place):
+        return function(finite_array(X, "X")).reshape(-1, *shape)

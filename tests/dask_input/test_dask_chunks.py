@@ -1,6 +1,7 @@
 """Dask input, with the limits lowered so that small tables are fitted chunk by chunk."""
 
 import pickle
+from contextlib import nullcontext
 
 import dask
 import dask.array as da
@@ -100,6 +101,53 @@ def test_data_frames_keep_their_names(n):
     assert_allclose(model.score(frame[list("abc")], frame.drag), expected.score(X[:n], y[:n]))
     with pytest.raises(ValueError, match="feature names should match"):
         model.predict(frame[list("bac")])
+
+
+@pytest.mark.parametrize("n", [300, N])
+@pytest.mark.parametrize("step", ["merge", "set_index", "parquet"])
+def test_rows_stay_paired_though_dask_reorders_or_regroups_them(step, n, tmp_path):
+    dd = pytest.importorskip("dask.dataframe", exc_type=ImportError)
+    table = pd.DataFrame(X, columns=list("abc")).assign(y=y, w=WEIGHTS, key=np.arange(N) % 50)[:n]
+    frame = dd.from_pandas(table, npartitions=4)
+    if step == "merge":
+        keys = dd.from_pandas(pd.DataFrame({"key": range(50)}), npartitions=3)
+        frame = frame.merge(keys, on="key", broadcast=False)
+    elif step == "set_index":
+        frame = frame.set_index("key")
+    else:
+        frame.to_parquet(tmp_path)
+        frame = dd.read_parquet(tmp_path)
+    with dask.config.set(scheduler="threads"):
+        model = clone(GIVEN[4]).fit(frame[list("abc")], frame.y, frame.w)
+        both = frame.assign(fitted=model.predict(frame[list("abc")])).compute()
+    expected = clone(GIVEN[4]).fit(X[:n], y[:n], WEIGHTS[:n])
+    assert_allclose(both.fitted, expected.predict(both[list("abc")].to_numpy()), atol=1e-8)
+
+
+def test_frames_of_other_origins_and_bad_frames():
+    dd = pytest.importorskip("dask.dataframe", exc_type=ImportError)
+    table = pd.DataFrame(X, columns=list("abc"))
+    frame, outputs = dd.from_pandas(table, npartitions=3), pd.DataFrame(Y, index=np.arange(N) + 9)
+    model = clone(GIVEN[0]).fit(frame, dd.from_pandas(outputs, chunksize=2500))
+    expected = clone(GIVEN[0]).fit(X, Y).predict(X)
+    assert_allclose(model.predict(frame).compute(), expected, rtol=0, atol=1e-8)
+    with pytest.raises(ValueError, match="Filter the table first"):
+        clone(GIVEN[0]).fit(frame[frame.a > 0.5], frame.b)
+    table.loc[4321, "b"] = np.nan
+    frame = dd.from_pandas(table, npartitions=3)
+    with pytest.raises(ValueError, match="NaN in row 321 of partition 2"):
+        model.predict(frame).compute()
+    with pytest.raises(ValueError, match="NaN in row 4321"):
+        model.fit(frame, y)
+
+
+def test_each_pass_reports_every_chunk(monkeypatch):
+    reports = []
+    monkeypatch.setattr(
+        "cgrn.estimators.dask_input.progress", lambda *_, show: nullcontext(reports.append)
+    )
+    clone(GIVEN[4]).fit(X, y).score(cut(X), y)
+    assert reports == [1, 2, 3]
 
 
 @pytest.mark.parametrize("model", AUTOMATIC, ids=range(len(AUTOMATIC)))
@@ -213,6 +261,7 @@ def test_a_bad_entry_is_named_by_its_row_in_the_whole(which, value, message):
     ("inputs", "message"),
     [
         ((cut(X), cut(y[1:])), "`X` has 6000 rows, but `y` has 5999"),
+        ((cut(X), None), "y is None"),
         ((cut(y), cut(y)), "`X` cannot have shape"),
         ((cut(X), cut(y), cut(X)), "`sample_weight` cannot have shape"),
         ((cut(X), cut(y), cut(0 * y)), "zero in every row"),
