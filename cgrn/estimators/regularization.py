@@ -19,6 +19,7 @@ from cgrn.fitting.data.samples import Samples, settle_faint_columns
 from cgrn.fitting.data.sites import conflicting_rows, warn_of_conflicts
 from cgrn.fitting.expansion import KernelSum
 from cgrn.fitting.geometry import Geometry
+from cgrn.fitting.iterative.choice import SOLVERS
 from cgrn.fitting.outcome import Fit
 from cgrn.fitting.reduced.placement import Placement, at_means, at_random
 from cgrn.fitting.regularized import Options, fit_regularized
@@ -60,7 +61,7 @@ class RegularizationNetwork(LinearRegressor):
         "auto" lets the data decide. An array is W: a diagonal (inputs,) or a matrix (rows, inputs).
     n_centers : int, optional
         Fit by penalised least squares on this many centres. The default is one at every distinct
-        point, which takes memory of the square of their number.
+        point: above three dimensions, that takes memory of the square of their number.
     centers : {"auto", "kmeans", "random", "support", "greedy"} or array_like
         How to place them: at the means of clusters, at random samples, at the support vectors of a
         support vector machine, or one batch after another where the fit is worst. "auto" is
@@ -70,15 +71,18 @@ class RegularizationNetwork(LinearRegressor):
         Add centres greedily until no sample is missed by more than this, in the units of y, up to
         `n_centers` if that is given too; raise ValueError if that cannot be done. The samples are
         then taken as exact, so "auto" smoothing is 0.
-    solver : {"auto", "pinv"}
-        "pinv" is the memo's: the shortest least-squares solution, whatever its residual. The
-        smoothing must then be a number, and is a plain ridge on the coefficients.
+    solver : {"auto", "direct", "iterative", "pinv"}
+        With a centre at every point, "auto" takes the faster of the next two. "direct" factors a
+        matrix. "iterative" needs none, and takes linear time, in up to three dimensions. "pinv" is
+        the memo's: the shortest least-squares solution, whatever its residual. The smoothing must
+        then be a number, and is a plain ridge on the coefficients.
     normalize : bool
         By default W is scaled so that the points have a root mean square radius of 1, and a change
         of units changes no prediction. If False, `epsilon`, `smoothing` and W are in the user's
         units, as in `RBFInterpolator`.
     tol : float, optional
-        The largest relative residual to accept from the solve. The default is 1e-5.
+        The largest relative residual to accept from the solve; the iterative solver stops there.
+        By default that solver goes on to 1e-9, or as far as float64 allows, and 1e-5 is accepted.
     random_state : int, RandomState or None
         Draws the subsample on which the width and the metric are chosen, and the centres.
 
@@ -196,7 +200,8 @@ class RegularizationNetwork(LinearRegressor):
         smoothing = self._read_smoothing(rows.values.shape[1])
         if max_error is not None and isinstance(smoothing, str) and smoothing == "auto":
             smoothing = np.zeros(rows.values.shape[1])
-        is_pseudo_inverse = arguments.choice("solver", self.solver, ("auto", "pinv")) == "pinv"
+        solver = arguments.choice("solver", self.solver, (*SOLVERS, "pinv"))
+        is_pseudo_inverse = solver == "pinv"
         if is_pseudo_inverse and isinstance(smoothing, str):
             raise ValueError('`solver="pinv"` needs a number for `smoothing`.')
         if kernel.kind == UNITS and not is_pseudo_inverse:
@@ -211,7 +216,7 @@ class RegularizationNetwork(LinearRegressor):
             n_centers=n_centers,
             centers=self._read_centers(rows.points.shape[1]),
             max_error=max_error,
-            is_pseudo_inverse=is_pseudo_inverse,
+            solver=solver,
             tol=arguments.positive("tol", self.tol, None),
             random=check_random_state(self.random_state),
         )

@@ -13,8 +13,11 @@ from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.data.population import Population
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.exact.fit import ExactFit
-from cgrn.fitting.exact.system import System, require_matrix_memory
+from cgrn.fitting.exact.system import System
 from cgrn.fitting.expansion import AnyKernel, Expansion
+from cgrn.fitting.iterative.choice import Job
+from cgrn.fitting.iterative.fit import IterativeFit
+from cgrn.fitting.iterative.system import IterativeSystem
 from cgrn.fitting.outcome import Builder, Fit
 from cgrn.fitting.pseudo_inverse import PseudoInverseFit
 from cgrn.fitting.reduced.basis import SmoothBasis
@@ -32,20 +35,28 @@ class Problem:
     smoothing: Array | str
     tol: float | None
     build: Builder
-    is_pseudo_inverse: bool = False
+    solver: str = "direct"  # one of `SOLVERS`, or "pinv"
     population: Population | None = None  # all the rows, which only `reduced` can solve for
 
     def exact(self, W: Array) -> Fit:
         """Fit with a centre at every site."""
-        if self.is_pseudo_inverse:
+        if self.solver == "pinv":
             return self.reduced(W, self.samples.sites.points)
-        require_matrix_memory(len(self.samples.sites.points))
-        system = System(self.kernel, self.samples.sites.points, W, self.null_space)
-        return ExactFit(system, self.samples, self.smoothing, self.tol, self.build)
+        points, values, _ = self.samples.sites
+        equations = self.kernel, points, W, self.null_space
+        rest = self.samples, self.smoothing, self.tol, self.build
+
+        def attempt(iterates: bool) -> Fit:
+            if iterates:
+                return IterativeFit(IterativeSystem(*equations), *rest)
+            return ExactFit(System(*equations), *rest)
+
+        job = Job(self.kernel, self.null_space.degree, len(points), len(W), values.shape[1])
+        return job.solve(self.solver, attempt)
 
     def reduced(self, W: Array, centers: Array) -> Fit:
         """Fit with centres at these points."""
-        if self.is_pseudo_inverse:
+        if self.solver == "pinv":
             origin = self.null_space.shift
             expansion = Expansion(self.kernel, origin, W, project(centers, origin, W))
             ridge = np.asarray(self.smoothing)

@@ -13,10 +13,10 @@ from cgrn.fitting.data.metrics import candidate_metrics
 from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.data.population import Population
 from cgrn.fitting.data.samples import Samples
-from cgrn.fitting.exact.system import require_matrix_memory
 from cgrn.fitting.exact.theta import choose_theta
 from cgrn.fitting.expansion import AnyKernel, KernelSum
 from cgrn.fitting.geometry import Geometry, choose_geometry, some_outputs, subsample
+from cgrn.fitting.iterative.choice import Job
 from cgrn.fitting.outcome import Builder, Fit, IllConditioned
 from cgrn.fitting.problem import Problem
 from cgrn.fitting.reduced.basis import require_basis_memory
@@ -44,7 +44,7 @@ class Options:
     n_centers: int | None
     centers: Array | Placement | None  # None chooses greedily
     max_error: float | None
-    is_pseudo_inverse: bool
+    solver: str
     tol: float | None
     random: np.random.RandomState
 
@@ -70,7 +70,9 @@ def fit_regularized(
     count = min(options.n_centers or n_sites, n_sites)
     is_exact = count == n_sites and not is_given and options.max_error is None and not population
     if is_exact:
-        require_matrix_memory(n_sites)
+        # Refuses a fit that no solver can hold, before any work is spent on it.
+        rank = samples.sites.points.shape[1] if samples.view is None else len(samples.view)
+        Job(options.kernel, options.degree, n_sites, rank, 1).iterates(options.solver)
     elif options.n_centers and options.max_error is None:
         require_basis_memory(count)
     null_space = samples.null_space(options.degree)
@@ -84,7 +86,7 @@ def fit_regularized(
         options.smoothing,
         options.tol,
         build,
-        options.is_pseudo_inverse,
+        options.solver,
         population,
     )
     solve: Callable[[Array], Fit] = problem.exact
