@@ -2,7 +2,10 @@
 
 from importlib import import_module
 
+from cgrn.extras import needs_extra
+
 
 def register() -> None:
     """Teach Numba the type of a network, and its methods."""
-    import_module("cgrn.numba_api.methods")
+    with needs_extra("numba"):
+        import_module("cgrn.numba_api.methods")
