@@ -2,6 +2,8 @@
 
 The layers, each of which imports only from those after it:
 
+    cli          the command line
+    plot         pictures of models, in Matplotlib
     estimators   scikit-learn estimators, and the replacement for SciPy's RBFInterpolator
     fitting      arrays in, Network out: sites, solvers, and the choice of smoothing and width
     model        Network, its file format, and the table of kernels; NumPy only
@@ -20,6 +22,7 @@ from cgrn.model.kernels import duchon
 from cgrn.model.network import Network, load
 
 if TYPE_CHECKING:
+    from cgrn import plot as plot
     from cgrn.estimators.additive import AdditiveNetwork
     from cgrn.estimators.hyperbf import HyperBF
     from cgrn.estimators.interpolator import RBFInterpolator
@@ -63,6 +66,8 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> object:
+    if name == "plot":  # not listed by `dir`, since it needs an extra
+        return import_module("cgrn.plot")
     if name not in _LAZY:
         raise AttributeError(f"module 'cgrn' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(_LAZY[name]), name)

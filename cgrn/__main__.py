@@ -1,5 +1,7 @@
 """``python -m cgrn``."""
 
+import sys
+
 from cgrn.cli import main
 
-main()
+sys.exit(main())

@@ -1,30 +1,34 @@
-"""Writing a file whole or not at all."""
+"""Writing files whole or not at all."""
 
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 StrPath = str | os.PathLike[str]
 
 
-def write_atomically(path: StrPath, contents: bytes) -> None:
-    """Replace the file at `path`, keeping its permissions. A failure leaves it as it was."""
-    if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
-        with open(path, "wb") as stream:  # a pipe or a device must not be replaced; a folder raises
-            stream.write(contents)
-        return
-    target = Path(path).resolve()  # through a symbolic link, not over it
-    draft = target.with_name(f".cgrn-{os.urandom(8).hex()}.tmp")
+def write_atomically(files: Mapping[StrPath, bytes]) -> None:
+    """Replace files, keeping their permissions. None is replaced until all have been written."""
+    drafts: dict[StrPath, Path] = {}
     try:
-        with draft.open("xb") as stream:
-            if target.exists():
-                shutil.copymode(target, draft)
-            stream.write(contents)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
+        for path, contents in files.items():
+            if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
+                with open(path, "wb") as stream:  # a pipe or a device stays; a folder raises
+                    stream.write(contents)
+                continue
+            target = Path(path).resolve()  # through a symbolic link, not over it
+            drafts[path] = target.with_name(f".cgrn-{os.urandom(8).hex()}.tmp")
+            with drafts[path].open("xb") as stream:
+                if target.exists():
+                    shutil.copymode(target, drafts[path])
+                stream.write(contents)
+                stream.flush()
+                os.fsync(stream.fileno())
+        for path, draft in drafts.items():
+            draft.replace(Path(path).resolve())
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
     finally:
-        if draft.exists():
+        for draft in filter(Path.exists, drafts.values()):
             draft.unlink()

@@ -78,7 +78,7 @@ class Network(Evaluator):
 
     def save(self, path: StrPath) -> None:
         """Write a ``.cgrn`` file. If that fails, any file already at `path` is left as it was."""
-        write_atomically(path, self.to_bytes())
+        write_atomically({path: self.to_bytes()})
 
     def export_c(self, path: StrPath, *, prefix: str | None = None) -> tuple[Path, Path]:
         """Write this network as C that needs only libm, and return the paths of the two files.
@@ -142,6 +142,14 @@ class Network(Evaluator):
         """The number of centres, over all terms."""
         return sum(len(term.centers) for term in self.terms)
 
+    @property
+    def summary(self) -> str:
+        """The numbers of inputs, outputs and centres, the kernels and the degree, in a line."""
+        kernels = "+".join(dict.fromkeys(term.kernel for term in self.terms))
+        centers = f"{self.n_centers} {kernels}" if kernels else "no"
+        degree = self.polynomial.degree
+        return f"{self.n_inputs} -> {self.n_outputs}, {centers} centres, degree {degree}"
+
     def replace(self, **changes: Any) -> Self:
         """Return a copy with some of the constructor's arguments changed.
 
@@ -193,11 +201,7 @@ class Network(Evaluator):
         return (out,)
 
     def __repr__(self) -> str:
-        kernels = "+".join(dict.fromkeys(term.kernel for term in self.terms)) or "no"
-        return (
-            f"<cgrn.Network: {self.n_inputs} -> {self.n_outputs}, {self.n_centers} {kernels} "
-            f"centres, degree {self.polynomial.degree}, outside={self.outside!r}>"
-        )
+        return f"<cgrn.Network: {self.summary}, outside={self.outside!r}>"
 
 
 def _can_hold(out: object, shape: tuple[int, ...]) -> bool:

@@ -23,18 +23,24 @@ _OUTSIDE = ("is extrapolated", "is clipped to the training box", "gives NaN too"
 _FIELD_INDENT = "    "
 
 
-def write_c(
-    network: Evaluator, checks: Checks, path: StrPath, prefix: str | None
-) -> tuple[Path, Path]:
-    """Write the header and the source, and return their paths."""
+def c_paths(path: StrPath) -> tuple[Path, Path]:
+    """Return the paths of the header and the source."""
     folder, name = os.path.split(path)
     stem = re.sub(r"\.[ch]$", "", name)
     if not stem.strip("."):
         raise ValueError(
             f"`path` must end in a name for the files, as 'out/drag' does; got {path!r}."
         )
+    return Path(folder, f"{stem}.h"), Path(folder, f"{stem}.c")
+
+
+def write_c(
+    network: Evaluator, checks: Checks, path: StrPath, prefix: str | None
+) -> tuple[Path, Path]:
+    """Write the header and the source, and return their paths."""
+    header_path, source_path = c_paths(path)
     if prefix is None:
-        prefix = _to_prefix(stem)
+        prefix = _to_prefix(header_path.stem)
     elif not _PREFIX.fullmatch(prefix):
         raise ValueError(
             "`prefix` must be a C identifier that starts with a letter, and not with the word "
@@ -45,10 +51,8 @@ def write_c(
     # Pasted, since not every file name can be written in an #include.
     source = amalgamate(_fill("model.c.in", fields | {"header": header}), _TEMPLATES)
 
-    header_path, source_path = Path(folder, f"{stem}.h"), Path(folder, f"{stem}.c")
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    write_atomically(source_path, source.encode())
-    write_atomically(header_path, header.encode())
+    header_path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically({source_path: source.encode(), header_path: header.encode()})
     return header_path, source_path
 
 

@@ -1,0 +1,28 @@
+"""Describe a model: its size, its inputs with their ranges, and its outputs."""
+
+from argparse import ArgumentParser, Namespace
+
+from cgrn.cli.options import add_model
+from cgrn.cli.terminal import show
+from cgrn.model.network import load
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the options."""
+    add_model(parser)
+
+
+def run(arguments: Namespace) -> None:
+    """List the inputs and outputs in the order in which C takes them."""
+    network = load(arguments.model)
+    lower, upper, _, normals = network.domain
+    show(["network:", network.summary], ["outside:", network.outside])
+    inputs = network.input_names or ["(no name)"] * network.n_inputs
+    outputs = network.output_names or ["(no name)"] * network.n_outputs
+    show(
+        *([f"x[{j}]", name, f"{lower[j]} to {upper[j]}"] for j, name in enumerate(inputs)),
+        *([f"y[{k}]", name, ""] for k, name in enumerate(outputs)),
+    )
+    if len(normals):
+        spanned = network.n_inputs - len(normals)
+        show([f"The samples span only {spanned} of the {network.n_inputs} dimensions."])

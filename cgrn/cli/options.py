@@ -1,0 +1,74 @@
+"""The options that several subcommands share, and their checks."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from cgrn.model.files import StrPath
+from cgrn.model.network import Network, load
+
+
+def add_model(parser: ArgumentParser) -> None:
+    """Declare the model to read."""
+    parser.add_argument("model", help="a .cgrn file")
+
+
+def add_columns(parser: ArgumentParser, option: str, summary: str, required: bool = False) -> None:
+    """Declare an option that takes columns' names, and may be repeated."""
+    parser.add_argument(
+        option,
+        action="extend",
+        nargs="+",
+        default=[],
+        required=required,
+        metavar="COLUMN",
+        help=summary,
+    )
+
+
+def add_dialect(parser: ArgumentParser) -> None:
+    """Declare what a table cannot always say of itself."""
+    group = parser.add_argument_group("reading the table")
+    group.add_argument("--encoding", default="utf-8", help="such as cp1252 or utf-16; not guessed")
+    group.add_argument(
+        "--decimal",
+        choices=["point", "comma"],
+        help="the decimal mark; the other mark, or a space, may then group thousands",
+    )
+
+
+def load_named(arguments: Namespace) -> tuple[Network, list[str]]:
+    """Return the model, with its inputs named by `--inputs` if given, and those names."""
+    network = load(arguments.model)
+    names = arguments.inputs or list(network.input_names or ())
+    if len(names) != network.n_inputs and (names or arguments.table):
+        fault = "" if names else ", and no names for them"
+        raise ValueError(
+            f"{arguments.model} has {network.n_inputs} inputs{fault}. "
+            "Name a column for each, in order, with --inputs."
+        )
+    return network.replace(input_names=arguments.inputs) if arguments.inputs else network, names
+
+
+def check_output(path: StrPath, *inputs: str | None) -> None:
+    """Raise, before any long work, if an output cannot be written or is one of the inputs."""
+    target = Path(path).resolve()
+    if target.is_dir() or not os.path.basename(path):
+        raise ValueError(f"Cannot write {path}: it names a folder.")
+    if not target.exists() or target.is_file():  # a pipe or a device loses nothing
+        if not target.parent.is_dir():
+            raise ValueError(f"Cannot write {path}: its folder does not exist.")
+        if not all(os.access(p, os.W_OK) for p in (target, target.parent) if p.exists()):
+            raise ValueError(f"Cannot write {path}: permission denied.")
+    if target.is_file() and any(target.samefile(source) for source in inputs if source):
+        raise ValueError(f"Cannot write {path}: it is an input of this command.")
+
+
+def refuse_to_replace(path: StrPath, mark: bytes, kind: str) -> None:
+    """Raise if there is a file at `path` that lacks the mark with which this kind begins."""
+    if os.path.isfile(path) and os.path.getsize(path):
+        with open(path, "rb") as stream:
+            if mark not in stream.readline(4096):
+                raise ValueError(
+                    f"{path} exists and is not {kind}. Remove it, or choose another name with -o."
+                )

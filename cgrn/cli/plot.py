@@ -1,0 +1,85 @@
+"""Draw a model, or its fit to a table, as PNG, SVG or PDF."""
+
+import io
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from cgrn._native.types import Array
+from cgrn.cli import options
+from cgrn.cli.layout import matches
+from cgrn.extras import needs_extra
+from cgrn.model.files import write_atomically
+from cgrn.model.network import Network
+
+_KINDS = ("curve", "surface", "slices", "components", "predicted")
+_FORMATS = ("png", "svg", "pdf")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the options."""
+    options.add_model(parser)
+    parser.add_argument("table", nargs="?", help="samples, for a curve, components or predicted")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the picture")
+    parser.add_argument(
+        "--kind",
+        choices=_KINDS,
+        help="default: a curve for one input; else predicted with a table; else a surface for two "
+        "inputs, and slices for more",
+    )
+    parser.add_argument(
+        "--target", metavar="COLUMN", help="the output to draw, if there are several"
+    )
+    options.add_columns(parser, "--inputs", "in the model's order (default: the model's names)")
+    options.add_dialect(parser)
+
+
+def run(arguments: Namespace) -> None:
+    """Draw in memory, with no window, and then write the file."""
+    file_format = Path(arguments.output).suffix[1:].lower()
+    if file_format not in _FORMATS:
+        arguments.misuse("the picture's name must end in .png, .svg or .pdf")
+    has_table = arguments.table is not None
+    if arguments.kind in ("components", "predicted") and not has_table:
+        arguments.misuse(f"--kind {arguments.kind} needs a table")
+    if arguments.kind in ("surface", "slices") and has_table:
+        arguments.misuse(f"--kind {arguments.kind} takes no table")
+    network, names = options.load_named(arguments)
+    options.check_output(arguments.output, arguments.model, arguments.table)
+    default = "predicted" if has_table else "surface" if network.n_inputs == 2 else "slices"
+    kind = arguments.kind or ("curve" if network.n_inputs == 1 else default)
+    output, target = _choose_output(network, arguments.target)
+
+    samples: list[Array] = []
+    if has_table:
+        from cgrn.cli.tables import read_table
+
+        if kind != "components":
+            if target is None:
+                raise ValueError("The model's output has no name. Give its column with --target.")
+            names = [*names, target]
+        table = read_table(arguments, names)
+        numbers = table.numbers(table.find(names))
+        samples = [numbers[:, : network.n_inputs], *numbers[:, network.n_inputs :].T]
+
+    with needs_extra("plot"):
+        from matplotlib import pyplot
+    from cgrn import plot
+
+    pyplot.switch_backend("agg")
+    draw = getattr(plot, "predicted_against_actual" if kind == "predicted" else kind)
+    draw(network, *samples, output=output)
+    picture = io.BytesIO()
+    pyplot.savefig(picture, format=file_format, dpi=150)
+    pyplot.close()
+    write_atomically({arguments.output: picture.getvalue()})
+
+
+def _choose_output(network: Network, target: str | None) -> tuple[int, str | None]:
+    """Return the number of the output to draw, and the name of its column."""
+    names = list(network.output_names or ())
+    if network.n_outputs == 1:
+        return 0, target or next(iter(names), None)
+    names = names or [f"y{k}" for k in range(network.n_outputs)]
+    if target and len(found := matches(target, names)) == 1:
+        return found[0], target
+    raise ValueError(f"Choose one of the model's outputs with --target: {', '.join(names)}.")

@@ -1,0 +1,53 @@
+"""Evaluate a model at each row of a table, and write the inputs and the predictions as CSV."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from cgrn.cli import options
+from cgrn.cli.terminal import tell
+from cgrn.model.files import write_atomically
+
+_FATES = {
+    "extrapolate": "The model extrapolates there.",
+    "clamp": "The model clips them to its range.",
+    "nan": "The model gives nan there.",
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the options."""
+    options.add_model(parser)
+    parser.add_argument("table", help="a text file with a column for each of the model's inputs")
+    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    options.add_columns(parser, "--inputs", "in the model's order (default: the model's names)")
+    options.add_columns(parser, "--keep", "other columns to copy to the output, as they are")
+    options.add_dialect(parser)
+
+
+def run(arguments: Namespace) -> None:
+    """Write nothing until every row has been read and evaluated."""
+    from cgrn.cli.tables import read_table, to_csv
+
+    network, names = options.load_named(arguments)
+    if arguments.output:
+        options.check_output(arguments.output, arguments.model, arguments.table)
+    table = read_table(arguments, names)
+    columns = table.find(names + arguments.keep)
+    points = table.numbers(columns[: len(names)])
+    values = network(points).reshape(len(points), -1)
+
+    outside = table.rows[~network.contains(points)]
+    if len(outside):
+        tell(
+            f"warning: {len(outside):,} of {len(points):,} rows lie outside the training data, "
+            f"the first being row {outside[0]}. {_FATES[network.outside]}"
+        )
+    kept = columns[len(names) :]
+    header = [table.names[column] for column in kept] + names
+    for name in network.output_names or [f"y{k}" for k in range(network.n_outputs)]:
+        header.append(f"{name}_predicted" if name in header else name)
+    contents = to_csv(header, [table.cells[column] for column in kept], [*points.T, *values.T])
+    if arguments.output:
+        write_atomically({arguments.output: contents})
+    else:
+        sys.stdout.buffer.writelines(contents.splitlines(keepends=True))

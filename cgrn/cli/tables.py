@@ -1,0 +1,203 @@
+"""Reading and writing tables, with pandas. Rows are numbered as an editor or a spreadsheet does."""
+
+import io
+import re
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cgrn._native.types import Array, Indices
+from cgrn.cli import numbers
+from cgrn.cli.layout import Header, find_header, is_comment, matches, tidy
+from cgrn.cli.terminal import tell
+from cgrn.extras import needs_extra
+
+with needs_extra("cli"):
+    import pandas as pd  # type: ignore[import-untyped, unused-ignore]
+
+_LINE_END = re.compile(r"\r\n?|\n")
+# Wherever a spreadsheet may start a cell: some take a semicolon or a tab for the separator.
+_BEFORE_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[-+=@])")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's columns, still as text: only those that are used need be numbers."""
+
+    path: str
+    header: Header
+    names: list[str]
+    cells: list[list[str]]  # by column
+    rows: Indices
+    decimal: str | None
+
+    def place(self, row: int, column: int) -> str:
+        """Say where a cell is."""
+        name = f" ({self.names[column]!r})" if self.names[column] else ""
+        return f"{self.path}, row {row}, column {column + 1}{name}"
+
+    def find(self, names: Sequence[str]) -> list[int]:
+        """Return the columns of these names, or raise unless each has one of its own."""
+        columns = [self._find(name) for name in names]
+        for position, column in enumerate(columns):
+            if column in columns[:position]:
+                place = self.place(self.header.line + 1, column)
+                raise ValueError(f"{place}: this column is asked for twice.")
+        return columns
+
+    def _find(self, name: str) -> int:
+        found = matches(name, self.names)
+        if len(found) == 1:
+            return found[0]
+        place = f"{self.path}, row {self.header.line + 1}"
+        if found:
+            listed = " and ".join(str(j + 1) for j in found)
+            raise ValueError(f"{place}: columns {listed} are each named {name!r}. Rename one.")
+        if all(map(numbers.is_number, self.names)):
+            raise ValueError(f"{place}: the table needs a row of names above its numbers.")
+        listed = ", ".join(repr(known[:60]) for known in self.names[:30])
+        rest = ", ..." * (len(self.names) > 30)
+        raise ValueError(f"{place}: no column is named {name!r}. There are {listed}{rest}.")
+
+    def numbers(self, columns: Sequence[int]) -> Array:
+        """Return these columns, or raise and name a cell that is not one certain number."""
+        try:
+            texts = [self.cells[column] for column in columns]
+            return numbers.parse(texts, self.decimal, self.header.separator)
+        except numbers.BadCell as error:
+            place = self.place(self.rows[error.row], columns[error.column])
+            raise ValueError(f"{place}: {error}") from None
+
+    def why_not_data(self, column: int) -> str | None:
+        """Say why a column is no input, if it holds no number or only a tool's row numbers."""
+        cells = self.cells[column]
+        first = next((i for i, cell in enumerate(cells) if cell), 0)
+        place = self.place(self.rows[first], column)
+        if not any(map(numbers.is_meant_as_number, cells)):
+            content = f"text, such as {cells[first][:60]!r}" if cells[first] else "nothing"
+            return f"{place}: the column holds {content}, and is left out."
+        if re.fullmatch(r"|#|Unnamed: \d+", self.names[column]):
+            if not all(map(str.isdigit, cells)) or len(set(cells)) < len(cells):
+                raise ValueError(f"{place}: the column has no name. Name it, or give --inputs.")
+            return f"{place}: the column has no name and holds row numbers, and is left out."
+        return None
+
+
+def read_table(arguments: Namespace, wanted: Sequence[str]) -> Table:
+    """Read the file `arguments.table`, whose header should name the wanted columns."""
+    path = arguments.table
+    lines = _read_lines(path, arguments.encoding)
+    try:
+        header = find_header(lines, wanted)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    frame = _split(path, lines, header)
+    widths = frame.notna().sum(axis=1)
+    frame = frame.fillna("").map(str.strip)
+    frame = frame[frame.ne("").any(axis=1)]
+    if frame.empty:
+        raise ValueError(f"{path}: there are no rows under the header, row {header.line + 1}.")
+
+    rows = frame.itertuples(index=False)
+    labels = list(takewhile(lambda row: not any(map(numbers.is_meant_as_number, row)), rows))
+    if len(labels) < len(frame):  # otherwise let the first cell that is used be refused
+        for row, cells in zip(frame.index, labels, strict=False):
+            text = " ".join(filter(None, cells))[:60]
+            tell(f"note: {path}, row {row}: {text!r} is taken for units, and left out.")
+        frame = frame.iloc[len(labels) :]
+
+    names = [*header.names, ""]
+    while not names[-1] and not frame[len(names) - 1].any():  # separators at the ends of the rows
+        names.pop()
+    cells_by_column = [frame[column].tolist() for column in range(len(names))]
+    table = Table(path, header, names, cells_by_column, frame.index.to_numpy(), arguments.decimal)
+    table.find(wanted)  # a wrong name is the likelier cause of what follows
+    _refuse_ragged_rows(table, widths[frame.index].to_numpy())
+    return table
+
+
+def _read_lines(path: str, encoding: str) -> list[str]:
+    try:
+        text = Path(path).read_bytes().decode(encoding)
+    except LookupError:
+        raise ValueError(f"There is no text encoding named {encoding!r}.") from None
+    except UnicodeDecodeError as error:
+        lines = _LINE_END.split(error.object[: error.start].decode(encoding, "replace"))
+        raise ValueError(
+            f"{path}, row {len(lines)}, character {len(lines[-1]) + 1}: this is not {encoding} "
+            "text. Save the table as CSV in UTF-8, or give --encoding, such as cp1252 or utf-16."
+        ) from None
+    return _LINE_END.split(text.removeprefix("\N{BYTE ORDER MARK}"))
+
+
+def _split(path: str, lines: list[str], header: Header) -> Any:
+    """Return the cells under the header by row, with a spare column. Missing ones are null."""
+    body = [""] * (header.line + 1)  # blanked and not dropped, so that rows keep their numbers
+    for line in lines[len(body) :]:
+        body.append("" if is_comment(line, header) else tidy(line, header.separator))
+    stream = io.StringIO("\n".join(body) + "\n")
+    try:
+        frame = pd.read_csv(
+            stream,
+            sep=header.separator,
+            names=range(len(header.names) + 1),
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            engine="python",  # the other cannot tell a missing cell from an empty one
+        )
+    except pd.errors.ParserError as error:
+        if match := re.search(r"line (\d+), saw (\d+)", str(error)):
+            raise _ragged(path, header, int(match[1]), int(match[2]), len(header.names)) from None
+        reached = stream.getvalue().count("\n", 0, stream.tell())
+        row = next((i for i, line in enumerate(body[:reached], 1) if line.count('"') % 2), reached)
+        raise ValueError(f"{path}, row {row}: a quoted cell is malformed ({error}).") from None
+    return frame.set_axis(frame.index + 1)
+
+
+def _refuse_ragged_rows(table: Table, widths: Indices) -> None:
+    """A cell too few or too many moves those after it under other names, even if they are empty."""
+    header = table.header
+    if len(table.names) > len(header.names):  # the spare column is filled somewhere
+        expected, is_wrong = len(header.names), np.array(table.cells[-1]) != ""
+    else:
+        expected = max(int(np.bincount(widths).argmax()), len(table.names))
+        is_wrong = widths != expected
+    if is_wrong.any():
+        first = is_wrong.argmax()
+        raise _ragged(table.path, header, table.rows[first], widths[first], expected)
+
+
+def _ragged(path: str, header: Header, row: int, width: int, expected: int) -> ValueError:
+    fault = "missing" if width < expected else "one too many"
+    hint = {
+        ",": " A decimal comma or a thousands comma needs quotes.",
+        " ": " A cell with a space in it needs quotes, and none can be empty.",
+    }.get(header.separator, "")
+    return ValueError(
+        f"{path}, row {row}, column {min(width, expected) + 1}: this cell is {fault}. The row has "
+        f"{width} cells, not {expected}, under the header in row {header.line + 1}."
+        + hint
+        * (width > expected or header.separator == " ")
+    )
+
+
+def to_csv(names: Sequence[str], texts: Sequence[Sequence[str]], values: Sequence[Array]) -> bytes:
+    """Return columns of text and then of numbers, in the fewest digits that read back exactly."""
+    frame = pd.DataFrame(
+        dict(enumerate([*(list(map(_as_text, cells)) for cells in texts), *values]))
+    )
+    header = list(map(_as_text, names))
+    text: str = frame.to_csv(header=header, index=False, na_rep="nan", lineterminator="\n")
+    return text.encode()
+
+
+def _as_text(cell: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run as a formula."""
+    return cell if numbers.is_number(cell) else _BEFORE_FORMULA.sub("'", cell)

@@ -1,0 +1,51 @@
+"""A model's errors on rows that it has not seen, by the best method that is affordable."""
+
+import warnings
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from cgrn._native.progress import progress
+from cgrn._native.types import Array
+
+_MOST_LEFT_OUT_SINGLY = 10_000  # leave-one-out costs about two fits
+_FOLDS, _MOST_FOLDED, _MOST_HELD_OUT = 5, 1000, 10_000
+
+
+def cross_validate(fitted: Any, X: Array, y: Array) -> tuple[str, Array]:
+    """Return the name of the method, and the residuals of the rows that it left out.
+
+    Rows at the same point leave together, or each would give its twin away.
+    """
+    points, point_of_row = np.unique(X, axis=0, return_inverse=True)
+    n = len(points)
+    if n < 3:
+        raise ValueError("That takes at least 3 distinct points.")
+    if n == len(X) <= _MOST_LEFT_OUT_SINGLY and _has_a_center_at_each_row(fitted):
+        with suppress(ValueError, MemoryError, NotImplementedError):  # not every solver offers it
+            residuals = fitted.loo_residuals()
+            if np.isfinite(residuals).all():
+                return "leave-one-out", residuals
+
+    ranks = np.random.default_rng(0).permutation(n)[point_of_row.ravel()]
+    if n <= _MOST_FOLDED:
+        folds = [ranks % _FOLDS == k for k in range(min(_FOLDS, n))]
+        method = f"{len(folds)}-fold cross-validation"
+    else:
+        folds = [ranks < min(n // _FOLDS, _MOST_HELD_OUT)]
+        method = f"hold-out of {folds[0].sum():,} rows"
+    parts = []
+    with warnings.catch_warnings(), progress("validating", len(folds), show=True) as report:
+        warnings.simplefilter("ignore")  # the fit to all the rows has given them
+        for left_out in folds:
+            estimator = clone(fitted).fit(X[~left_out], y[~left_out])
+            parts.append(y[left_out] - estimator.predict(X[left_out]))
+            report(len(parts))
+    return method, np.concatenate(parts)
+
+
+def _has_a_center_at_each_row(fitted: Any) -> bool:
+    """Other centres were placed with every row in view, which flatters leave-one-out."""
+    return hasattr(fitted, "loo_residuals") and not (fitted.n_centers or fitted.max_error)

@@ -1,0 +1,27 @@
+"""The repr of a fitted estimator."""
+
+import numpy as np
+
+# Only those in the instance's dictionary are shown: a property may cost as much as a fit.
+_CHOICES = ("n_ridges_", "metric_", "smoothing_", "epsilon_", "noise_std_", "error_estimate_")
+
+
+class SummaryMixin:
+    """Adds what `fit` found to scikit-learn's repr, as a comment. Goes before `BaseEstimator`."""
+
+    def __repr__(self, *args: int, **kwargs: int) -> str:
+        call, fitted = super().__repr__(*args, **kwargs), vars(self)
+        if not self.__sklearn_is_fitted__():  # type: ignore[attr-defined]
+            return call
+        network = fitted.get("network_")
+        facts = [f"{fitted['n_features_in_']} inputs" if network is None else network.summary]
+        facts += [f"{name}={_brief(fitted[name])}" for name in _CHOICES if name in fitted]
+        return f"{call}  # fitted: {', '.join(facts)}"
+
+
+def _brief(value: object) -> str:
+    """Return a word as it is, and numbers as their range."""
+    if isinstance(value, str):
+        return repr(value)
+    numbers = np.asarray(value, float)
+    return " to ".join(dict.fromkeys(f"{end:.3g}" for end in (numbers.min(), numbers.max())))

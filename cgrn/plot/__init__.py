@@ -1,0 +1,21 @@
+"""Pictures of models, in Matplotlib. Each function takes axes, or makes them, and returns them.
+
+A `model` is a fitted estimator or a `Network`. Only an estimator can have a band, which spans two
+posterior standard deviations each way.
+"""
+
+from cgrn.extras import needs_extra
+
+with needs_extra("plot"):
+    from cgrn.plot.diagnostics import error_against_centers, predicted_against_actual, relevance
+    from cgrn.plot.shapes import components, curve, slices, surface
+
+__all__ = [
+    "components",
+    "curve",
+    "error_against_centers",
+    "predicted_against_actual",
+    "relevance",
+    "slices",
+    "surface",
+]

@@ -1,0 +1,79 @@
+"""Axes, labels and marks that the plots share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+
+from cgrn._native.types import Array
+
+# Names are the user's text: dollar signs in them are not mathematics.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+_PANELS_A_ROW = 4
+_FEW_POINTS, _MOST_VECTOR_POINTS = 300, 5000
+
+
+def one_panel(ax: Axes | None) -> Axes:
+    """Return the given axes, or those of a new figure."""
+    return pyplot.subplots(figsize=(5.6, 4.2), layout="constrained")[1] if ax is None else ax
+
+
+def panels(axes: Sequence[Axes] | None, count: int) -> list[Axes]:
+    """Return the given axes, or those of a new figure, on one vertical scale."""
+    if axes is not None:
+        given = list(np.ravel(np.array(axes, object)))
+        if len(given) != count:
+            raise ValueError(f"`axes` must hold {count} axes; got {len(given)}.")
+        return given
+    rows = -(-count // _PANELS_A_ROW)
+    columns = -(-count // rows)
+    size = (0.8 + 2.4 * columns, 0.3 + 2.4 * rows)
+    grid = pyplot.subplots(
+        rows, columns, sharey=True, squeeze=False, figsize=size, layout="constrained"
+    )[1].ravel()
+    for spare in grid[count:]:
+        spare.remove()
+    for ax in grid[:count]:
+        ax.locator_params("x", nbins=4)
+    return list(grid[:count])
+
+
+def label(ax: Axes, x: str, y: str) -> None:
+    """Name the two axes. A panel with no numbers up its side gets no name there either."""
+    ax.set_xlabel(x, **LITERAL)
+    if any(tick.label1.get_visible() for tick in ax.yaxis.get_major_ticks()):
+        ax.set_ylabel(y, **LITERAL)
+
+
+def line_with_band(ax: Axes, x: Array, y: Array, deviations: Array | None, **style: Any) -> Any:
+    """Draw a line and, if there are deviations, its band. Return the line's colour."""
+    color = ax.plot(x, y, **style)[0].get_color()
+    if deviations is not None:
+        ax.fill_between(
+            x,
+            y - 2 * deviations,
+            y + 2 * deviations,
+            color=color,
+            alpha=0.25,
+            linewidth=0,
+            label="±2 standard deviations",
+        )
+    return color
+
+
+def dots(ax: Axes, x: Array, y: Array, **style: Any) -> None:
+    """Draw points, smaller and fainter the more there are."""
+    shrink = min(_FEW_POINTS / max(len(x), 1), 1) ** 0.3
+    ax.plot(
+        x,
+        y,
+        "o",
+        markersize=max(4 * shrink, 1),
+        markeredgewidth=0.5 * shrink,
+        alpha=max(0.9 * shrink, 0.2),
+        rasterized=len(x) > _MOST_VECTOR_POINTS,
+        **style,
+    )
