@@ -60,20 +60,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     """Save before validating, which may take as long again."""
+    from cgrn.cli.samples import read_samples
     from cgrn.cli.tables import read_table
 
     options.check_output(arguments.output, arguments.table)
     options.refuse_to_replace(arguments.output, b"CGRN", "a model")
     table = read_table(arguments, arguments.target + arguments.inputs)
-    named = table.find(arguments.target + arguments.inputs + arguments.ignore)
-    targets, inputs = named[: len(arguments.target)], table.find(arguments.inputs)
-    inputs = inputs or _other_columns(table, named)
-    X, Y = np.hsplit(table.numbers(inputs + targets), [len(inputs)])
-    if not arguments.inputs and len(inputs) > 1:
-        _refuse_row_numbers(table, inputs, X)
-    input_names, output_names = ([table.names[j] for j in part] for part in (inputs, targets))
+    X, Y, input_names, output_names = read_samples(table, arguments)
 
-    estimator, y = _estimator(arguments), Y[:, 0] if len(targets) == 1 else Y
+    estimator, y = _estimator(arguments), Y[:, 0] if Y.shape[1] == 1 else Y
     with _in_terms_of(table):
         estimator.fit(X, y)
     network = estimator.network_.replace(
@@ -108,31 +103,6 @@ def _estimator(arguments: Namespace) -> Any:
                 arguments.misuse(f"{_option(name)} does not apply to --model {arguments.model}")
             estimator.set_params(**{name: value})
     return estimator
-
-
-def _other_columns(table: "Table", taken: list[int]) -> list[int]:
-    """Return the columns that hold a number anywhere: one bad cell must not drop an input."""
-    inputs = []
-    for column in range(len(table.names)):
-        if column in taken:
-            continue
-        if reason := table.why_not_data(column):
-            tell(f"note: {reason}")
-        else:
-            inputs.append(column)
-    if not inputs:
-        raise ValueError(f"{table.path} has no column of numbers left to be an input.")
-    return table.find([table.names[column] for column in inputs])  # which refuses a repeated name
-
-
-def _refuse_row_numbers(table: "Table", inputs: list[int], X: Array) -> None:
-    for column, values in zip(inputs, X.T, strict=True):
-        if len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all():
-            raise ValueError(
-                f"{table.place(table.rows[0], column)}: this column counts the rows, from "
-                f"{values[0]:.0f} to {values[-1]:.0f}. Leave it out with --ignore or, if it is an "
-                "input, list the inputs with --inputs."
-            )
 
 
 @contextmanager

@@ -37,7 +37,7 @@ def is_number(cell: str) -> bool:
 def parse(columns: Sequence[Sequence[str]], decimal: str | None, separator: str) -> Array:
     """Return the numbers, correctly rounded. Only with `decimal` may thousands be grouped."""
     mark = MARKS[decimal] if decimal else _infer_mark(columns, separator)
-    groupers = _SPACES + ".,".replace(mark, "") if decimal else ""
+    groupers = _groupers(mark) if decimal else ""
     grammar = _grammar(mark, groupers)
     plain = str.maketrans(f"{mark}dD\N{MINUS SIGN}", ".ee-", groupers)
     numbers = np.empty((len(columns[0]), len(columns)))
@@ -52,6 +52,10 @@ def parse(columns: Sequence[Sequence[str]], decimal: str | None, separator: str)
     return numbers
 
 
+def _groupers(mark: str) -> str:
+    return _SPACES + ".,".replace(mark, "")
+
+
 def _grammar(marks: str, groupers: str = "") -> re.Pattern[str]:
     whole = rf"(?:[1-9]\d{{0,2}}(?:[{groupers}]\d{{3}})+|\d+)" if groupers else r"\d+"
     digits = rf"(?:{whole}(?:[{marks}]\d*)?|[{marks}]\d+)"
@@ -62,20 +66,22 @@ _EITHER = _grammar(".,")
 
 
 def _infer_mark(columns: Sequence[Sequence[str]], separator: str) -> str:
-    """Return the mark of the first cell in which it can only be a decimal mark."""
-    doubts = []
+    """Return the mark of the first cell in which it can only be a decimal mark.
+
+    Failing that, every mark is followed by three digits. It is then taken as decimal only if it is
+    the usual one with this separator and, where spreadsheets group thousands, no cell lacks it.
+    """
+    usual, doubts = "," if separator == ";" else ".", []
     for j, cells in enumerate(columns):
-        marked = (i for i, cell in enumerate(cells) if "." in cell or "," in cell)
-        doubtful = []
-        for i in marked:
-            if _MAY_BE_THOUSANDS.fullmatch(cells[i]):
-                doubtful.append(i)
-            elif is_number(cells[i]):
-                return "," if "," in cells[i] else "."
-        # Points group thousands where spreadsheets part their cells with semicolons, or with tabs;
-        # but a program that prints three decimals gives them to every cell.
-        is_suspect = separator == ";" or (separator == "\t" and len(doubtful) < len(cells))
-        doubts += [(i, j) for i in doubtful if is_suspect or "," in cells[i]][:1]
+        marked = []
+        for i, cell in enumerate(cells):
+            if "." in cell or "," in cell:
+                if _MAY_BE_THOUSANDS.fullmatch(cell):
+                    marked.append(i)
+                elif is_number(cell):
+                    return "," if "," in cell else "."
+        is_suspect = separator in ";\t" and len(marked) < len(cells)
+        doubts += [(i, j) for i in marked if is_suspect or usual not in cells[i]][:1]
     if doubts:
         i, j = doubts[0]
         raise BadCell(
@@ -84,15 +90,15 @@ def _infer_mark(columns: Sequence[Sequence[str]], separator: str) -> str:
             i,
             j,
         )
-    return "."
+    return usual
 
 
 def _fault(cell: str, mark: str) -> str:
     if not cell:
         return "the cell is empty. Fill it, or remove the row."
-    for name, other in MARKS.items():
-        if _grammar(other, _SPACES + ".,".replace(other, "")).fullmatch(cell):
-            if is_number(cell) and other != mark:
-                return f"{cell!r} has a decimal {name}, but the table's decimal mark is {mark!r}."
+    if is_number(cell) and not _MAY_BE_THOUSANDS.fullmatch(cell):
+        return f"{cell!r} does not use the table's decimal mark, which is {mark!r}."
+    for name, other in sorted(MARKS.items(), key=lambda item: item[1] != mark):
+        if _grammar(other, _groupers(other)).fullmatch(cell):
             return f"{cell!r} seems to group its thousands. If so, give --decimal {name}."
     return f"{cell[:60]!r} is not a finite number."

@@ -73,20 +73,6 @@ class Table:
             place = self.place(self.rows[error.row], columns[error.column])
             raise ValueError(f"{place}: {error}") from None
 
-    def why_not_data(self, column: int) -> str | None:
-        """Say why a column is no input, if it holds no number or only a tool's row numbers."""
-        cells = self.cells[column]
-        first = next((i for i, cell in enumerate(cells) if cell), 0)
-        place = self.place(self.rows[first], column)
-        if not any(map(numbers.is_meant_as_number, cells)):
-            content = f"text, such as {cells[first][:60]!r}" if cells[first] else "nothing"
-            return f"{place}: the column holds {content}, and is left out."
-        if re.fullmatch(r"|#|Unnamed: \d+", self.names[column]):
-            if not all(map(str.isdigit, cells)) or len(set(cells)) < len(cells):
-                raise ValueError(f"{place}: the column has no name. Name it, or give --inputs.")
-            return f"{place}: the column has no name and holds row numbers, and is left out."
-        return None
-
 
 def read_table(arguments: Namespace, wanted: Sequence[str]) -> Table:
     """Read the file `arguments.table`, whose header should name the wanted columns."""
@@ -154,7 +140,8 @@ def _split(path: str, lines: list[str], header: Header) -> Any:
         )
     except pd.errors.ParserError as error:
         if match := re.search(r"line (\d+), saw (\d+)", str(error)):
-            raise _ragged(path, header, int(match[1]), int(match[2]), len(header.names)) from None
+            row, width = map(int, match.groups())
+            raise ValueError(_ragged(path, header, row, width, len(header.names))) from None
         reached = stream.getvalue().count("\n", 0, stream.tell())
         row = next((i for i, line in enumerate(body[:reached], 1) if line.count('"') % 2), reached)
         raise ValueError(f"{path}, row {row}: a quoted cell is malformed ({error}).") from None
@@ -165,26 +152,28 @@ def _refuse_ragged_rows(table: Table, widths: Indices) -> None:
     """A cell too few or too many moves those after it under other names, even if they are empty."""
     header = table.header
     if len(table.names) > len(header.names):  # the spare column is filled somewhere
-        expected, is_wrong = len(header.names), np.array(table.cells[-1]) != ""
+        expected, is_wrong = len(header.names), np.array(list(map(bool, table.cells[-1])))
     else:
         expected = max(int(np.bincount(widths).argmax()), len(table.names))
         is_wrong = widths != expected
     if is_wrong.any():
         first = is_wrong.argmax()
-        raise _ragged(table.path, header, table.rows[first], widths[first], expected)
+        start = table.cells[0][first][:20]
+        error = _ragged(table.path, header, table.rows[first], widths[first], expected)
+        raise ValueError(error if widths[first] > expected else f"{error} It starts {start!r}.")
 
 
-def _ragged(path: str, header: Header, row: int, width: int, expected: int) -> ValueError:
-    fault = "missing" if width < expected else "one too many"
-    hint = {
-        ",": " A decimal comma or a thousands comma needs quotes.",
-        " ": " A cell with a space in it needs quotes, and none can be empty.",
-    }.get(header.separator, "")
-    return ValueError(
+def _ragged(path: str, header: Header, row: int, width: int, expected: int) -> str:
+    fault, hint = "missing", ""
+    if width > expected:
+        fault = "one too many"
+        hint = (
+            f" Quote a cell that has a {header.separator!r} in it, and name every column, "
+            "even one of row numbers."
+        )
+    return (
         f"{path}, row {row}, column {min(width, expected) + 1}: this cell is {fault}. The row has "
-        f"{width} cells, not {expected}, under the header in row {header.line + 1}."
-        + hint
-        * (width > expected or header.separator == " ")
+        f"{width}, not {expected}, under the header in row {header.line + 1}.{hint}"
     )
 
 

@@ -1,0 +1,274 @@
+"""What each subcommand does, and how it fails."""
+
+import io
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+from scipy.interpolate import RBFInterpolator
+
+import cgrn
+from cgrn import RegularizationNetwork
+
+FIT = "fit t.csv --target drag -o new.cgrn"
+
+
+def printed_errors(result):
+    """Return the RMS and the largest error of the last target."""
+    assert result.status == 0, result.err
+    return [float(word) for word in result.out.splitlines()[-1].split()[1:3]]
+
+
+def snapshot():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def test_fit_saves_the_model_that_python_fits(cli, drag):
+    assert cli(FIT).status == 0
+    assert Path("new.cgrn").read_bytes() == Path("m.cgrn").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("options", "estimator"),
+    [
+        ("--model additive --n-centers 5", cgrn.AdditiveNetwork(n_centers=5)),
+        ("--model ridge --n-ridges 1", cgrn.RidgeNetwork(1)),
+        ("--model hyperbf --n-centers 40 --kernel gaussian", cgrn.HyperBF(40, "gaussian")),
+        ("--max-error 20.5", RegularizationNetwork(max_error=20.5)),
+    ],
+)
+def test_options_reach_the_estimator(cli, drag, options, estimator):
+    X, y = drag
+    result = cli(f"{FIT} --outside clamp {options}")
+    assert "5-fold cross-validation" in result.out
+    network = cgrn.load("new.cgrn")
+    assert network.outside == "clamp"
+    np.testing.assert_allclose(network(X), estimator.fit(X, y).predict(X), rtol=1e-6)
+
+
+def test_several_targets_and_chosen_inputs(cli, drag):
+    assert cli("fit t.csv --target DRAG angle --inputs Speed -o new.cgrn").status == 0
+    network = cgrn.load("new.cgrn")
+    assert (network.input_names, network.output_names) == (("speed",), ("drag", "angle"))
+
+
+def test_the_error_is_that_of_refitting_without_each_row(cli, drag):
+    X, y = drag
+    misses = [
+        y[i] - RBFInterpolator(np.delete(X, i, 0), np.delete(y, i))(X[[i]])[0] for i in range(40)
+    ]
+    result = cli(f"{FIT} --smoothing 0 --metric euclidean")
+    assert "leave-one-out" in result.out
+    expected = [np.sqrt(np.mean(np.square(misses))), np.abs(misses).max()]
+    np.testing.assert_allclose(printed_errors(result), expected, rtol=1e-3)
+
+
+def test_repeated_rows_do_not_flatter_the_error(cli, save_table):
+    noise = np.random.default_rng(0).normal(size=(60, 3))
+    save_table("a,b,drag", np.vstack([noise, noise]))
+    assert printed_errors(cli(f"{FIT} --smoothing 0"))[0] > 0.9
+
+
+def test_without_leave_one_out_a_large_table_costs_one_more_fit(cli, save_table, monkeypatch):
+    rng = np.random.default_rng(0)
+    x, sizes, fit = rng.random(1100), [], RegularizationNetwork.fit
+    save_table("x,drag", x, np.sin(5 * x) + 0.1 * rng.normal(size=1100))
+
+    def counted(self, X, y):
+        sizes.append(len(X))
+        return fit(self, X, y)
+
+    def refuse(self):
+        raise ValueError
+
+    monkeypatch.setattr(RegularizationNetwork, "fit", counted)
+    monkeypatch.setattr(RegularizationNetwork, "loo_residuals", refuse)
+    result = cli(FIT)
+    assert "hold-out of 220 rows" in result.out
+    assert sizes == [1100, 880]
+    assert printed_errors(result)[0] == pytest.approx(0.1, rel=0.15)
+
+
+def test_a_model_too_small_to_validate_is_saved(cli, save_table):
+    save_table("x,drag", [3, 5], [1, 2])
+    result = cli(FIT)
+    assert (result.status, "could not be estimated" in result.err) == (0, True)
+    assert cgrn.load("new.cgrn")([4]) == pytest.approx(1.5)
+
+
+@pytest.mark.filterwarnings("default")
+def test_an_estimator_s_messages_use_the_file_s_rows_and_the_options(cli, drag, save_table):
+    X, y = drag
+    save_table("title\n\na,b,drag", np.vstack([X, X[0]]), np.append(y, -1))
+    assert "warning: Rows 4, 44 repeat a point" in cli(f"{FIT} --smoothing 0").err
+    save_table("a,b,drag", np.vstack([X, [1e12, 0]]), np.append(y, 0))
+    assert "error: Row 42 of t.csv" in cli(FIT).err
+    assert "--n-centers must be" in cli(f"{FIT} --n-centers 0").err
+
+
+def test_predict_matches_columns_by_name_and_loses_no_digit(cli, drag, save_table):
+    X = drag[0][:7] * 0.9 + 0.4
+    save_table("ANGLE,other,Speed", X[:, 1], X[:, 0] + 1, X[:, 0])
+    result = cli("predict m.cgrn t.csv")
+    assert result.out.startswith("speed,angle,drag\n")
+    written = np.loadtxt(io.StringIO(result.out), delimiter=",", skiprows=1)
+    np.testing.assert_array_equal(written, np.column_stack([X, cgrn.load("m.cgrn")(X)]))
+    assert cli("predict m.cgrn t.csv -o p.csv").out == ""
+    assert Path("p.csv").read_text() == result.out
+
+
+def test_predict_keeps_columns_as_text_and_warns_of_extrapolation(cli, drag):
+    Path("t.csv").write_text("id,speed,angle,drag\n007,9,4,1\n=A1,99,4,\n")
+    result = cli("predict m.cgrn t.csv --keep id drag")
+    header, first, second = result.out.splitlines()
+    assert header == "id,drag,speed,angle,drag_predicted"
+    assert (first[:14], second[:14]) == ("007,1,9.0,4.0,", "'=A1,,99.0,4.0")
+    assert "1 of 2 rows lie outside the training data, the first being row 3" in result.err
+
+
+def test_a_guarded_name_is_found_again(cli, drag):
+    cgrn.load("m.cgrn").replace(input_names=["-Cp", "=b"]).save("m.cgrn")
+    Path("t.csv").write_text("=b,-Cp\n4,9\n")
+    first = cli("predict m.cgrn t.csv -o p.csv"), cli("predict m.cgrn p.csv")
+    assert first[1].out == Path("p.csv").read_text()
+    assert first[1].out.startswith("'-Cp,'=b,drag\n9.0,4.0,")
+
+
+def test_a_model_without_names_needs_its_inputs_named(cli, drag):
+    named = cli("predict m.cgrn t.csv").out
+    cgrn.load("m.cgrn").replace(input_names=None, output_names=None).save("m.cgrn")
+    assert "with --inputs" in cli("predict m.cgrn t.csv").err
+    assert cli("predict m.cgrn t.csv --inputs speed angle").out == named.replace("drag", "y0")
+
+
+def test_info_lists_the_inputs_in_order_and_escapes_control_characters(cli, drag):
+    cgrn.load("m.cgrn").replace(output_names=["a\x1b[2J"]).save("m.cgrn")
+    lines = [line.split() for line in cli("info m.cgrn").out.splitlines()]
+    angles = drag[0][:, 1]
+    assert lines[3] == ["x[1]", "angle", str(angles.min()), "to", str(angles.max())]
+    assert lines[4] == ["y[0]", r"a\x1b[2J"]
+
+
+def test_export_writes_what_python_does_and_replaces_its_own_files(cli, drag):
+    assert cli("export m.cgrn").status == cli("export m.cgrn --prefix wing").status == 0
+    for path in cgrn.load("m.cgrn").export_c("python/m", prefix="wing"):
+        assert Path(path.name).read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("words", "label"),
+    [("", "40 centres"), ("t.csv", "predicted drag"), ("--kind slices", "angle")],
+)
+def test_plot_draws_the_kind_that_suits(cli, drag, words, label):
+    assert cli(f"plot m.cgrn {words} -o p.svg") == (0, "", "")
+    assert f"<!-- {label} -->" in Path("p.svg").read_text(encoding="utf-8")
+
+
+def test_plot_draws_a_chosen_target_and_components(cli, drag):
+    cli("fit t.csv --target drag angle --model additive -o two.cgrn")
+    assert "--target: drag, angle" in cli("plot two.cgrn -o p.png").err
+    assert cli("plot two.cgrn t.csv --target Angle -o p.png").status == 0
+    assert imread("p.png").std() > 0
+    cli("plot two.cgrn t.csv --target angle --kind components -o p.svg")
+    assert "effect on angle" in Path("p.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("", 2, "required: command"),
+        (f"{FIT} --n-ridges 2", 2, "--n-ridges does not apply"),
+        ("plot m.cgrn -o p.txt", 2, "must end in .png"),
+        ("plot m.cgrn -o p.png --kind components", 2, "needs a table"),
+        ("plot m.cgrn -o p.png --kind curve", 1, "needs one input"),
+        ("info lost.cgrn", 1, "lost.cgrn: No such file"),
+        ("info t.csv", 1, "Cannot load t.csv"),
+        ("predict m.cgrn m.cgrn", 1, "not utf-8 text"),
+        ("predict m.cgrn t.csv --encoding nope", 1, "no text encoding named 'nope'"),
+        ("predict m.cgrn sim.c -o old.csv", 1, "sim.c"),
+        ("predict m.cgrn t.csv -o ./t.csv", 1, "it is an input"),
+        ("predict m.cgrn t.csv -o m.cgrn", 1, "it is an input"),
+        ("predict m.cgrn t.csv -o .", 1, "names a folder"),
+        ("fit t.csv --target drag -o t.csv", 1, "it is an input"),
+        ("fit t.csv --target drag -o old.csv", 1, "is not a model"),
+        ("fit t.csv --target drag -o lost/m.cgrn", 1, "folder does not exist"),
+        ("fit t.csv --target drag --inputs drag -o m.cgrn", 1, "asked for twice"),
+        ("fit t.csv --target drag --kernel nope -o m.cgrn", 1, "--kernel must be one of"),
+        ("export m.cgrn -o sim", 1, "sim.c exists and is not an exported model"),
+    ],
+)
+def test_a_failure_is_explained_and_changes_no_file(cli, drag, line, status, message):
+    Path("sim.c").write_text("int main(void) {}\n")
+    Path("old.csv").write_text("kept\n")
+    before, result = snapshot(), cli(line)
+    assert (result.status, result.out) == (status, "")
+    assert message in result.err
+    assert snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "message"),
+    [
+        (KeyboardInterrupt(), 130, "cgrn: interrupted\n"),
+        (MemoryError(), 1, "cgrn: error: Not enough memory.\n"),
+        (OSError(28, "No space left"), 1, "cgrn: error: m.h: No space left.\n"),
+    ],
+)
+def test_a_fault_in_the_second_file_leaves_the_first_as_it_was(
+    cli, drag, monkeypatch, fault, status, message
+):
+    cli("export m.cgrn")
+    before, faults = snapshot(), [fault, None]
+
+    def sync(descriptor):
+        if error := faults.pop():
+            raise error
+
+    monkeypatch.setattr(os, "fsync", sync)
+    assert cli("export m.cgrn --prefix other") == (status, "", message)
+    assert snapshot() == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe is another error there")
+@pytest.mark.parametrize("line", ["predict m.cgrn t.csv", "info m.cgrn"])
+def test_a_closed_pipe_ends_the_command_quietly(drag, line):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "cgrn", *line.split()]
+    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (141, b"")
+
+
+def test_commands_import_only_what_they_need(drag, run_python):
+    run_python("""
+        import sys
+        from cgrn.cli import main
+        assert main(["config"]) == main(["info", "m.cgrn"]) == main(["export", "m.cgrn"]) == 0
+        assert "pandas" not in sys.modules
+        assert main(["predict", "m.cgrn", "t.csv"]) == 0
+        assert not {"scipy", "sklearn", "matplotlib"} & set(sys.modules)
+    """)
+
+
+def test_a_missing_extra_is_named(drag, run_python):
+    result = run_python(
+        """
+        import sys
+        sys.modules.update(pandas=None, matplotlib=None, numba=None, llvmlite=None)
+        import cgrn.cli, cgrn.numba_api
+        for line in ["fit t.csv --target drag -o m.cgrn", "plot m.cgrn -o p.png"]:
+            assert cgrn.cli.main(line.split()) == 1
+        for use in [lambda: cgrn.plot, cgrn.numba_api.register]:
+            try:
+                use()
+            except ImportError as error:
+                print(error, file=sys.stderr)
+        """
+    )
+    remedies = [line.partition("run: ")[2] for line in result.stderr.splitlines()]
+    assert remedies == [f'pip install ".[{name}]"' for name in ("cli", "plot", "plot", "numba")]

@@ -1,0 +1,159 @@
+"""The plots show the model's own numbers."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from numpy.testing import assert_allclose
+
+from cgrn import AdditiveNetwork, HyperBF, RegularizationNetwork, RidgeNetwork, plot
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.random((200, 3)) * [10, 1, 1] + [100, 0, 0]
+NOISE = 0.02 * RANDOM.normal(size=200)
+Y = np.sin(X[:, 0] / 2) + X[:, 1] ** 2 + NOISE
+NAMES = [r"$\nope$", "cost $a_$", "_c"]
+FRAME, TARGET = pd.DataFrame(X, columns=NAMES), pd.Series(Y, name="$^$")
+
+
+@pytest.fixture(autouse=True)
+def _no_windows():
+    pyplot.switch_backend("agg")
+    yield
+    pyplot.close("all")
+
+
+@pytest.fixture(scope="module")
+def learned():
+    return HyperBF(12, "gaussian").fit(FRAME, TARGET)
+
+
+def test_a_curve_has_its_samples_and_a_band_of_two_deviations():
+    model, given = RegularizationNetwork().fit(X[:, :1], Y), pyplot.subplots()[1]
+    assert plot.curve(model, X[:, 0], Y, ax=given) is given
+    samples, line = given.lines
+    assert_allclose(samples.get_xydata(), np.column_stack([X[:, 0], Y]))
+    assert_allclose(line.get_ydata(), model.predict(line.get_xdata()[:, None]))
+    x, edge = given.collections[0].get_paths()[0].vertices.T
+    mean, deviation = model.predict(x[:, None], return_std=True)
+    assert_allclose(abs(edge - mean), 2 * deviation, rtol=1e-6)
+    assert not plot.curve(model.network_).collections
+
+
+def test_a_surface_lies_the_right_way_with_its_centres_in_the_users_units():
+    ax = plot.surface(RegularizationNetwork().fit(X[:, :2], X[:, 0]), (1, 0))
+    assert_allclose(np.sort(ax.lines[0].get_xydata(), axis=0), np.sort(X[:, [1, 0]], axis=0))
+    contours = ax.collections[0]
+    heights = contours.get_paths()[5].vertices[:, 1]
+    assert_allclose([heights.min(), heights.max()], contours.levels[5:7])
+
+
+def test_a_surface_of_more_inputs_says_where_it_cuts(learned):
+    ax = plot.surface(learned, NAMES[:2], at=[105, 0.5, 0.25])
+    assert (ax.get_title(), len(ax.lines)) == ("at _c = 0.25", 0)
+
+
+def test_slices_pass_through_the_point_for_the_chosen_output():
+    model = RegularizationNetwork().fit(X, np.column_stack([Y, X @ [1, 2, 3]]))
+    at = np.array([104, 0.3, 0.6])
+    for j, ax in enumerate(plot.slices(model, at=at, output=1)):
+        x, y = ax.lines[0].get_data()
+        assert_allclose(y, at @ [1, 2, 3] + (j + 1) * (x - at[j]))
+        assert_allclose([x[0], x[-1]], [X[:, j].min(), X[:, j].max()])
+        assert ax.lines[0].get_linestyle() == "-"
+
+
+def test_slices_off_the_data_are_dashed():
+    model = RegularizationNetwork().fit(X[:, [0, 0, 1]], Y)
+    assert [ax.lines[0].get_linestyle() for ax in plot.slices(model)] == ["--", "--", "-"]
+
+
+def test_of_many_inputs_those_with_the_largest_effects_are_sliced():
+    wide = np.random.default_rng(1).random((60, 18))
+    axes = plot.slices(RegularizationNetwork().fit(wide, wide @ np.arange(18)).network_)
+    assert [ax.get_xlabel() for ax in axes] == [f"x{j}" for j in range(2, 18)]
+    assert "16 of 18" in axes[0].figure.get_suptitle()
+
+
+@pytest.mark.parametrize("kernel", ["cubic", "gaussian", "sigmoid"])
+def test_additive_components_are_the_estimator_s(kernel):
+    model = AdditiveNetwork(kernel).fit(X, Y)
+    for j, ax in enumerate(plot.components(model, X)):
+        x, y = ax.lines[0].get_data()
+        assert_allclose(y, model.components_[j](x[:, None]), atol=1e-7)
+        x, edge = ax.collections[0].get_paths()[0].vertices.T
+        gaps = abs(edge - model.components_[j](x[:, None]))
+        assert_allclose(gaps, 2 * model.component_std(j, x), atol=1e-7)
+
+
+@pytest.mark.parametrize("kernel", ["cubic", "sigmoid"])
+def test_a_ridge_is_drawn_against_its_direction(kernel):
+    along = X @ [0, 0.8, -0.6]
+    y = np.tanh(3 * along)
+    (ax,) = plot.components(RidgeNetwork(1, kernel).fit(X, y), X)
+    assert ax.get_xlabel() == "0.8 x1\n-0.6 x2"
+    x, drawn = ax.lines[0].get_data()
+    x = x - x[0] + along.min()  # a trace of the first input, which is far from 0, shifts it
+    assert_allclose(drawn, np.tanh(3 * x) - y.mean(), atol=0.01)
+
+
+def test_predicted_is_drawn_up_and_actual_across(learned):
+    ax, predicted = plot.predicted_against_actual(learned, FRAME, Y), learned.predict(FRAME)
+    assert_allclose(ax.lines[1].get_xydata(), np.column_stack([Y, predicted]))
+    assert f"{np.sqrt(np.mean((Y - predicted) ** 2)):.3g}" in ax.get_title()
+    assert ax.get_xlim() == ax.get_ylim()
+
+
+def test_relevance_names_each_bar(learned):
+    ax = plot.relevance(learned)
+    names = [text.get_text() for text in ax.get_yticklabels()]
+    assert names == NAMES
+    assert_allclose([bar.get_width() for bar in ax.patches], learned.relevance_)
+
+
+def test_error_against_centres_shows_every_model_tried(learned):
+    best, tried, kept = plot.error_against_centers(learned).lines
+    history = sorted([step.n_centers, step.error] for step in learned.history_)
+    assert tried.get_xydata().tolist() == history
+    assert best.get_ydata()[-1] == min(step.error for step in learned.history_)
+    assert kept.get_xdata()[0] == 12
+
+
+def test_names_are_not_read_as_mathematics(learned):
+    drawings = [
+        plot.curve(RegularizationNetwork().fit(FRAME[NAMES[:1]], TARGET)),
+        plot.surface(learned, (1, 2)),
+        plot.slices(learned)[0],
+        plot.components(RidgeNetwork(1).fit(FRAME, TARGET), FRAME)[0],
+        plot.relevance(learned),
+        plot.predicted_against_actual(learned, FRAME, Y),
+    ]
+    for ax in drawings:
+        picture = io.StringIO()
+        with pyplot.rc_context({"svg.fonttype": "none"}):
+            ax.figure.savefig(picture, format="svg")
+        assert NAMES[0] in picture.getvalue() or "$^$" in picture.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda model: plot.curve(model), "one input"),
+        (lambda model: plot.slices(HyperBF()), "fitted estimator"),
+        (lambda model: plot.slices(model, ["lost"]), "`inputs` must be one of"),
+        (lambda model: plot.slices(model, output=1), "`output` must be one of"),
+        (lambda model: plot.slices(model, at=[1, 2]), "`at` must have shape"),
+        (lambda model: plot.slices(model, axes=[]), "must hold 3 axes"),
+        (lambda model: plot.surface(model, (1, 1)), "two inputs"),
+        (lambda model: plot.components(model, FRAME), "Only additive and ridge"),
+        (lambda model: plot.relevance(model.network_), "fitted HyperBF"),
+        (lambda model: plot.predicted_against_actual(model, FRAME[NAMES[::-1]], Y), "columns"),
+        (lambda model: plot.predicted_against_actual(model, FRAME, Y[1:]), "`y` must have shape"),
+    ],
+)
+def test_a_wrong_request_is_refused_before_a_figure_is_made(learned, draw, message):
+    with pytest.raises(ValueError, match=message):
+        draw(learned)
+    assert not pyplot.get_fignums()
