@@ -40,10 +40,11 @@ _PARAMETERS = {
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
+    parser.usage = "%(prog)s table --target COLUMN [COLUMN ...] -o FILE [options]"
     parser.add_argument("table", help="a text file with a row of names above its numbers")
     options.add_columns(parser, "--target", "what to predict", required=True)
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the .cgrn file")
-    options.add_columns(parser, "--inputs", "default: all other columns of numbers")
+    options.add_columns(parser, "--inputs", "default: all other columns")
     options.add_columns(parser, "--ignore", "columns to leave out of that default")
     group = parser.add_argument_group("the model", "What is left out is chosen from the data.")
     group.add_argument("--model", choices=_MODELS, default="regularization")

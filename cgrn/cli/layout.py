@@ -45,13 +45,9 @@ def tidy(line: str, separator: str) -> str:
     return line.replace("\t", " ").strip() if separator == " " else line
 
 
-def is_comment(line: str, header: Header) -> bool:
-    """Whether a line under the header is a comment. One such as "#N/A,1,2" is a row."""
-    if not line.lstrip().startswith(("#", "%", "!")):
-        return False
-    cells = _split_line(line, header.separator)
-    is_row = len(cells) >= _filled(header.names) and any(map(is_meant_as_number, cells))
-    return bool(_MARK.match(line)) or not is_row
+def is_comment(line: str) -> bool:
+    """Whether a line starts with a comment's mark and a blank. "#N/A,1,2" is a row."""
+    return _MARK.match(line) is not None
 
 
 def find_header(lines: list[str], wanted: Sequence[str]) -> Header:

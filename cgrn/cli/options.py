@@ -4,6 +4,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from cgrn.cli.numbers import MARKS
 from cgrn.model.files import StrPath
 from cgrn.model.network import Network, load
 
@@ -30,11 +31,7 @@ def add_dialect(parser: ArgumentParser) -> None:
     """Declare what a table cannot always say of itself."""
     group = parser.add_argument_group("reading the table")
     group.add_argument("--encoding", default="utf-8", help="such as cp1252 or utf-16; not guessed")
-    group.add_argument(
-        "--decimal",
-        choices=["point", "comma"],
-        help="the decimal mark; the other mark, or a space, may then group thousands",
-    )
+    group.add_argument("--decimal", choices=MARKS, help="the decimal mark, if it is in doubt")
 
 
 def load_named(arguments: Namespace) -> tuple[Network, list[str]]:

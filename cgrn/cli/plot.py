@@ -17,6 +17,7 @@ _FORMATS = ("png", "svg", "pdf")
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
+    parser.usage = "%(prog)s model [table] -o FILE [options]"
     options.add_model(parser)
     parser.add_argument("table", nargs="?", help="samples, for a curve, components or predicted")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the picture")

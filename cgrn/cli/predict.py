@@ -16,6 +16,7 @@ _FATES = {
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
+    parser.usage = "%(prog)s model table [-o FILE] [options]"
     options.add_model(parser)
     parser.add_argument("table", help="a text file with a column for each of the model's inputs")
     parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")

@@ -6,7 +6,7 @@ from argparse import Namespace
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.cli.numbers import is_meant_as_number
+from cgrn.cli.numbers import is_number
 from cgrn.cli.tables import Table
 from cgrn.cli.terminal import tell
 
@@ -18,8 +18,8 @@ def read_samples(table: Table, arguments: Namespace) -> tuple[Array, Array, list
     """Return the inputs and the targets, and then the names of each."""
     named = table.find(arguments.target + arguments.inputs + arguments.ignore)
     targets = table.find(arguments.target)
-    inputs = table.find(arguments.inputs) or _other_columns(table, named)
     _refuse_totals(table)
+    inputs = table.find(arguments.inputs) or _other_columns(table, named)
     X, Y = np.hsplit(table.numbers(inputs + targets), [len(inputs)])
     if not arguments.inputs and len(inputs) > 1:
         _refuse_row_numbers(table, inputs, X)
@@ -27,32 +27,31 @@ def read_samples(table: Table, arguments: Namespace) -> tuple[Array, Array, list
 
 
 def _other_columns(table: Table, taken: list[int]) -> list[int]:
-    """Return the columns that hold a number anywhere: one bad cell must not drop an input."""
-    inputs = []
-    for column in range(len(table.names)):
-        if column in taken:
-            continue
-        if reason := _why_no_input(table, column):
-            tell(f"note: {reason}")
-        else:
-            inputs.append(column)
+    inputs = [j for j in range(len(table.names)) if j not in taken and _is_input(table, j)]
     if not inputs:
         raise ValueError(f"{table.path} has no column of numbers left to be an input.")
     return table.find([table.names[column] for column in inputs])  # which refuses a repeated name
 
 
-def _why_no_input(table: Table, column: int) -> str | None:
+def _is_input(table: Table, column: int) -> bool:
+    """Pass over only what can hold no information: text may be a category that matters."""
     cells = table.cells[column]
     first = next((i for i, cell in enumerate(cells) if cell), 0)
     place = table.place(table.rows[first], column)
-    if not any(map(is_meant_as_number, cells)):
-        content = f"text, such as {cells[first][:60]!r}" if cells[first] else "nothing"
-        return f"{place}: the column holds {content}, and is left out."
+    if not cells[first]:
+        tell(f"note: {place}: the column is empty, and is left out.")
+        return False
     if _NO_NAME.fullmatch(table.names[column]):
         if not all(map(str.isdigit, cells)) or len(set(cells)) < len(cells):
             raise ValueError(f"{place}: the column has no name. Name it, or give --inputs.")
-        return f"{place}: the column has no name and holds row numbers, and is left out."
-    return None
+        tell(f"note: {place}: the column has no name and holds row numbers, and is left out.")
+        return False
+    if not any(map(is_number, cells)):
+        raise ValueError(
+            f"{place}: {cells[first][:60]!r} is not a number, nor is any cell below it. Write the "
+            "column as plain numbers, or leave it out with --ignore."
+        )
+    return True
 
 
 def _refuse_row_numbers(table: Table, inputs: list[int], X: Array) -> None:

@@ -20,7 +20,6 @@ from cgrn.extras import needs_extra
 with needs_extra("cli"):
     import pandas as pd  # type: ignore[import-untyped, unused-ignore]
 
-_LINE_END = re.compile(r"\r\n?|\n")
 # Wherever a spreadsheet may start a cell: some take a semicolon or a tab for the separator.
 _BEFORE_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[-+=@])")
 
@@ -62,7 +61,8 @@ class Table:
             raise ValueError(f"{place}: the table needs a row of names above its numbers.")
         listed = ", ".join(repr(known[:60]) for known in self.names[:30])
         rest = ", ..." * (len(self.names) > 30)
-        raise ValueError(f"{place}: no column is named {name!r}. There are {listed}{rest}.")
+        hint = " Put spaces between names, not commas." * ("," in name)
+        raise ValueError(f"{place}: no column is named {name!r}. There are {listed}{rest}.{hint}")
 
     def numbers(self, columns: Sequence[int]) -> Array:
         """Return these columns, or raise and name a cell that is not one certain number."""
@@ -109,23 +109,22 @@ def read_table(arguments: Namespace, wanted: Sequence[str]) -> Table:
 
 def _read_lines(path: str, encoding: str) -> list[str]:
     try:
-        text = Path(path).read_bytes().decode(encoding)
+        return Path(path).read_text(encoding).removeprefix("\N{BYTE ORDER MARK}").split("\n")
     except LookupError:
         raise ValueError(f"There is no text encoding named {encoding!r}.") from None
     except UnicodeDecodeError as error:
-        lines = _LINE_END.split(error.object[: error.start].decode(encoding, "replace"))
+        row = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(
-            f"{path}, row {len(lines)}, character {len(lines[-1]) + 1}: this is not {encoding} "
-            "text. Save the table as CSV in UTF-8, or give --encoding, such as cp1252 or utf-16."
+            f"{path}, row {row}: this is not {encoding} text. Save the table as CSV in UTF-8, or "
+            "give --encoding, such as cp1252 or utf-16."
         ) from None
-    return _LINE_END.split(text.removeprefix("\N{BYTE ORDER MARK}"))
 
 
 def _split(path: str, lines: list[str], header: Header) -> Any:
     """Return the cells under the header by row, with a spare column. Missing ones are null."""
     body = [""] * (header.line + 1)  # blanked and not dropped, so that rows keep their numbers
     for line in lines[len(body) :]:
-        body.append("" if is_comment(line, header) else tidy(line, header.separator))
+        body.append("" if is_comment(line) else tidy(line, header.separator))
     stream = io.StringIO("\n".join(body) + "\n")
     try:
         frame = pd.read_csv(

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from cgrn._native.progress import progress
 from cgrn._native.types import Array
 
-_MOST_LEFT_OUT_SINGLY = 10_000  # leave-one-out costs about two fits
+_MOST_LEFT_OUT_SINGLY = 3000  # leave-one-out takes time of N^3, whichever solver made the fit
 _FOLDS, _MOST_FOLDED, _MOST_HELD_OUT = 5, 1000, 10_000
 
 

@@ -57,7 +57,7 @@ DIALECTS = {
     "units": f"{HEADER}\nm/s,1/s,[N]\n{BODY}",
     "units and a rule": SPACED.replace("\n", "\nm/s N\n----- ----- ----\n", 1),
     "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
-    "comments": '# a "b\n' + CLEAN.replace("3\n", '3\n# 1,2,3\n#a "note\n% x\n! y\n'),
+    "comments": '# a "b\n' + CLEAN.replace("3\n", '3\n# 1,2,3\n# a "note\n% x\n! y\n'),
     "NumPy's header": "# " + SPACED,
     "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.split()),
     "spaces around cells": CLEAN.replace(",", " , "),
@@ -66,7 +66,7 @@ DIALECTS = {
     "trailing separator in the header": f"{HEADER},\n{BODY}",
     "pandas's row numbers": prefixed(CLEAN, ",", "5,", "0,", "2,"),
     "R's row numbers": prefixed(CLEAN, '"",', '"1",', '"2",', '"3",'),
-    "remarks": prefixed(CLEAN, "note,", '"a, ""b""\nc",', ",", "run 1 of 5 at 3 m; ok,"),
+    "empty column": prefixed(CLEAN, "note,", ",", ",", ","),
     "Fortran": CLEAN.replace("1234.5", "1.2345D+03").replace("0.125", "+.125d0"),
     "minus sign": CLEAN.replace("-", "\N{MINUS SIGN}"),
 }
@@ -84,9 +84,10 @@ FAULTS = {
     "text in the first row": (CLEAN.replace("1234.5", "high"), "row 2, column 1.*'high'"),
     "spreadsheet error": (CLEAN.replace("20", "#N/A"), "row 3, column 1.*'#N/A'"),
     "first row of NaN": (f"{HEADER}\nnan,nan,nan\n{BODY}", "row 2, column 1.*'nan'"),
-    "overflow": (CLEAN.replace("20", "1e999"), "row 3, column 1.*too large"),
+    "overflow": (CLEAN.replace("20", "1e999"), "row 3, column 1.*not a finite number"),
     "underscore": (CLEAN.replace("20", "2_0"), "row 3, column 1.*'2_0'"),
     "column with units": (prefixed(CLEAN, "m,", "1 kg,", "2 kg,", "4 kg,"), "row 2, column 1"),
+    "category": (prefixed(CLEAN, "metal,", ",", "tin,", "zinc,"), "row 3, column 1.*--ignore"),
     "short row": (CLEAN.replace("20,", ""), "row 3, column 3: this cell is missing"),
     "short row before remarks": ("x,drag,note\n1,2,\n3,4\n5,6,\n", "row 3, column 3.*missing"),
     "long row": (CLEAN.replace("1234", "1,234"), "row 2, column 4: this cell is one too many"),
@@ -96,9 +97,9 @@ FAULTS = {
     "named row numbers": (prefixed(CLEAN, "id,", "1,", "2,", "3,"), "column 1.*counts the rows"),
     "unnamed numbers": (CLEAN.replace("angle", ""), "row 2, column 2: the column has no name"),
     "totals": (prefixed(CLEAN, "run,", "a,", "b,", "Total,"), "row 4, column 1.*summary"),
-    "thousands": (CLEAN.replace("1234.5", '"1,234.5"'), "row 2, column 1.*--decimal point"),
-    "whole thousands": (CLEAN.replace("20", '"2,000"'), "row 3, column 1.*--decimal point"),
-    "thousands points": (GERMAN.replace("20", "2.000"), "row 3, column 1.*--decimal comma"),
+    "thousands": (CLEAN.replace("1234.5", '"1,234.5"'), "row 2, column 1.*thousands"),
+    "whole thousands": (CLEAN.replace("20", '"2,000"'), "row 3, column 1.*thousands"),
+    "thousands points": (GERMAN.replace("20", "2.000"), "row 3, column 1.*thousands"),
     "either, with tabs": ("x\tdrag\n1,250\t3\n2,500\t4\n", "row 2, column 1.*may group"),
     "either, with semicolons": ("x;drag\n3;1.250\n4;2.500\n", "row 2, column 2.*may group"),
     "either, in some cells": ("x\tdrag\n900\t3\n2.500\t4\n", "row 3, column 1.*may group"),
@@ -114,8 +115,8 @@ FAULTS = {
     "nothing": ("", "no table"),
     "open quote": (CLEAN.replace("20", '"20'), "row 3: a quoted cell"),
     "text after a quote": (CLEAN.replace("20", '"2"0'), "row 3: a quoted cell"),
-    "Latin-1": (f"{HEADER}\nm/s,°,N\n{BODY}".encode("cp1252"), "row 2, character 5.*--encoding"),
-    "UTF-16": (CLEAN.encode("utf-16"), "row 1, character 1.*--encoding"),
+    "Latin-1": (f"{HEADER}\nm/s,°,N\n{BODY}".encode("cp1252"), "row 2: .*--encoding"),
+    "UTF-16": (CLEAN.encode("utf-16"), "row 1: .*--encoding"),
 }
 
 
@@ -128,9 +129,7 @@ def test_a_fault_is_named(read, text, message):
 @pytest.mark.parametrize(
     ("text", "options"),
     [
-        (CLEAN.replace("1234", '"1,234').replace(".5,-", '.5",-'), {"decimal": "point"}),
-        (GERMAN.replace("1234", "1.234"), {"decimal": "comma"}),
-        (GERMAN.replace("1234", "1\N{NO-BREAK SPACE}234"), {"decimal": "comma"}),
+        (prefixed(CLEAN, "note,", '"a, ""b""\nc",', ",", "1 of 5; ok,"), {"ignore": ["note"]}),
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
         (("20 °C\n" + CLEAN).encode("cp1252"), {"encoding": "cp1252"}),
         (prefixed(CLEAN, "id,", "1,", "2,", "3,"), {"ignore": ["ID"]}),
@@ -139,6 +138,11 @@ def test_a_fault_is_named(read, text, message):
 )
 def test_an_option_settles_a_doubt(read, text, options):
     assert read(text, **options)[1] == NUMBERS
+
+
+@pytest.mark.parametrize(("mark", "decimal"), [(".", "point"), (",", "comma")])
+def test_a_stated_mark_settles_three_decimals(read, mark, decimal):
+    assert read(f"x;drag\n900;3\n2{mark}500;4\n", decimal=decimal)[1] == [[900, 3], [2.5, 4]]
 
 
 def test_a_stated_mark_does_not_turn_decimals_into_thousands(read):
@@ -158,10 +162,10 @@ def test_names_match_exactly_first_and_then_in_any_case_or_spacing(read):
 
 
 def test_what_is_left_out_is_told(read, capsys):
-    read(prefixed(f"{HEADER}\nm/s,deg,N\n{BODY}", "metal,", ",", "tin,", "zinc,", "tin,"))
-    units, text = capsys.readouterr().err.splitlines()
+    read(prefixed(f"{HEADER}\nm/s,deg,N\n{BODY}", ",", ",", "0,", "1,", "2,"))
+    units, index = capsys.readouterr().err.splitlines()
     assert "row 2: 'm/s deg N' is taken for units" in units
-    assert "row 3, column 1 ('metal'): the column holds text, such as 'tin'" in text
+    assert "row 3, column 1: the column has no name and holds row numbers" in index
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1))
