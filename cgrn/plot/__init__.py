@@ -1,7 +1,7 @@
 """Pictures of models, in Matplotlib. Each function takes axes, or makes them, and returns them.
 
 A `model` is a fitted estimator or a `Network`. Only an estimator can have a band, which spans two
-posterior standard deviations each way.
+posterior standard deviations each way, and only up to 5,000 centres.
 """
 
 from cgrn.extras import needs_extra

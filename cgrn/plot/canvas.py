@@ -18,7 +18,10 @@ _FEW_POINTS, _MOST_VECTOR_POINTS = 300, 5000
 
 def one_panel(ax: Axes | None) -> Axes:
     """Return the given axes, or those of a new figure."""
-    return pyplot.subplots(figsize=(5.6, 4.2), layout="constrained")[1] if ax is None else ax
+    if ax is None:
+        ax = pyplot.subplots(figsize=(5.6, 4.2), layout="constrained")[1]
+        _fit_map_coordinates(ax, 5)
+    return ax
 
 
 def panels(axes: Sequence[Axes] | None, count: int) -> list[Axes]:
@@ -37,8 +40,14 @@ def panels(axes: Sequence[Axes] | None, count: int) -> list[Axes]:
     for spare in grid[count:]:
         spare.remove()
     for ax in grid[:count]:
-        ax.locator_params("x", nbins=4)
+        _fit_map_coordinates(ax, 3)
     return list(grid[:count])
+
+
+def _fit_map_coordinates(ax: Axes, n_intervals: int) -> None:
+    """Write seven digits in full, on few enough ticks that they do not run together."""
+    ax.locator_params("x", nbins=n_intervals)
+    ax.ticklabel_format(scilimits=(-4, 8))
 
 
 def label(ax: Axes, x: str, y: str) -> None:

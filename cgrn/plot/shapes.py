@@ -15,6 +15,7 @@ from cgrn.plot.subject import Subject, position
 
 _ALONG_A_LINE, _ALONG_A_SIDE = 400, 150
 _MOST_PANELS, _MOST_NAMED, _MOST_TICKS = 16, 3, 300
+_MOST_CENTERS = 5000  # more would hide the surface
 
 
 def curve(
@@ -75,12 +76,7 @@ def surface(
     if not subject.network.contains(points).all():
         notes.append("extrapolated off the training data")
     if not others and len(centers := _centers(subject.network)):
-        inside = centers[((lower <= centers[:, pair]) & (centers[:, pair] <= upper)).all(axis=1)]
-        dots(ax, *inside[:, pair].T, color="white", markeredgecolor="black")
-        hidden = len(centers) - len(inside)
-        notes.append(
-            f"{len(centers):,} centres" + f", {hidden:,} of them out of view" * (hidden > 0)
-        )
+        notes.append(_draw_centers(ax, centers[:, pair], lower, upper))
     ax.set_title("; ".join(notes), fontsize="medium", **LITERAL)
     ax.set(xlim=(lower[0], upper[0]), ylim=(lower[1], upper[1]))
     return ax
@@ -179,13 +175,23 @@ def _centers(network: Network) -> Array:
     lower, upper, _, _ = network.domain
     for term in network.terms:
         W = _matrix(term)
-        if not isinstance(term, UnitsTerm) and np.linalg.matrix_rank(W * (upper - lower)) == len(
-            lower
-        ):
+        has_full_rank = np.linalg.matrix_rank(W * (upper - lower)) == network.n_inputs
+        if has_full_rank and not isinstance(term, UnitsTerm):
             found.append(term.origin + np.linalg.solve(W, term.centers.T).T)
     centers = np.vstack(found)
     clipped = centers.clip(lower, upper)  # rounding must not push a sample on the edge out of view
     return np.where(abs(clipped - centers) <= 1e-9 * (upper - lower), clipped, centers)
+
+
+def _draw_centers(ax: Axes, centers: Array, lower: Array, upper: Array) -> str:
+    """Draw those within the box, and return a caption."""
+    caption = f"{len(centers):,} centres"
+    if len(centers) > _MOST_CENTERS:
+        return f"{caption}, too many to draw"
+    inside = centers[((lower <= centers) & (centers <= upper)).all(axis=1)]
+    dots(ax, *inside.T, color="white", markeredgecolor="black")
+    hidden = len(centers) - len(inside)
+    return f"{caption}, {hidden:,} of them out of view" if hidden else caption
 
 
 def _ridges(network: Network) -> list[_Ridge]:

@@ -13,6 +13,7 @@ from cgrn.model.network import Network
 
 # What a solver raises if it offers none, or none at this size.
 _NO_DEVIATIONS = (ValueError, MemoryError, NotImplementedError)
+_MOST_BANDED = 5000  # centres; a band takes time of their cube, whichever solver made the fit
 
 
 class Subject:
@@ -40,9 +41,11 @@ class Subject:
         return self.pick(self.network(points))
 
     def deviations(self, points: Array) -> Array | None:
-        """Return the posterior standard deviations, if the model offers them."""
+        """Return the posterior standard deviations, if the model offers them and is small."""
         predict = getattr(self.model, "predict", None)
         if predict is None or "return_std" not in inspect.signature(predict).parameters:
+            return None
+        if self.network.n_centers > _MOST_BANDED:
             return None
         with warnings.catch_warnings(), suppress(*_NO_DEVIATIONS):
             warnings.filterwarnings("ignore", "X does not have valid feature names")

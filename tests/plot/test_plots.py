@@ -1,6 +1,7 @@
 """The plots show the model's own numbers."""
 
 import io
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,31 @@ def test_a_surface_lies_the_right_way_with_its_centres_in_the_users_units():
     contours = ax.collections[0]
     heights = contours.get_paths()[5].vertices[:, 1]
     assert_allclose([heights.min(), heights.max()], contours.levels[5:7])
+
+
+def test_map_coordinates_are_written_in_full_and_apart():
+    sites = X[:, 1:] * [4000, 2000] + [450_000, 5_400_000]
+    model = RegularizationNetwork().fit(sites, Y)
+    for ax in [plot.surface(model, (1, 0)), plot.slices(model)[1]]:
+        ax.figure.draw_without_rendering()
+        labels = ax.get_xticklabels()
+        assert "5401000" in [text.get_text() for text in labels]
+        boxes = [text.get_window_extent() for text in labels]
+        assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
+
+
+def test_a_large_model_is_drawn_without_its_centres_or_its_band():
+    model = RegularizationNetwork().fit(X[:, :2], Y)
+    (term,) = model.network_.terms
+    repeated = term._replace(
+        centers=np.tile(term.centers, (26, 1)),
+        coefficients=np.tile(term.coefficients / 26, (26, 1)),
+    )
+    assert plot.slices(model)[0].collections
+    model.network_ = model.network_.replace(terms=[repeated])
+    assert not plot.slices(model)[0].collections
+    ax = plot.surface(model)
+    assert (ax.get_title(), len(ax.lines)) == ("5,200 centres, too many to draw", 0)
 
 
 def test_a_surface_of_more_inputs_says_where_it_cuts(learned):
