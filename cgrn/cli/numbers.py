@@ -15,7 +15,9 @@ _SPELLINGS = {
     mark: str.maketrans(f"{mark}{other}_dD\N{MINUS SIGN}", ".??ee-") for mark, other in (".,", ",.")
 }
 # Loose on purpose: "12 kg" and "(3.5)" must be refused as numbers, not passed over as labels.
-_MEANT_AS_NUMBER = re.compile(r"[^\w\[]{0,3}(\d(?!/[^\W\d])|(nan|inf|infinity)$)", re.IGNORECASE)
+_MEANT_AS_NUMBER = re.compile(
+    r"[^\w\[]{0,3}(\d(?!/[^\W\d])|(nan?|n/a|inf|infinity)$)", re.IGNORECASE
+)
 _MAY_BE_GROUPED = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}([.,\s']\d{3})+([.,]\d*)?")
 
 

@@ -62,10 +62,10 @@ def check_output(path: StrPath, *inputs: str | None) -> None:
 
 
 def refuse_to_replace(path: StrPath, mark: bytes, kind: str) -> None:
-    """Raise if there is a file at `path` that lacks the mark with which this kind begins."""
+    """Raise if there is a file at `path` whose first line lacks the mark of this kind."""
     if os.path.isfile(path) and os.path.getsize(path):
         with open(path, "rb") as stream:
-            if mark not in stream.readline(4096):
+            if mark not in stream.readline(2**20):
                 raise ValueError(
                     f"{path} exists and is not {kind}. Remove it, or choose another name with -o."
                 )

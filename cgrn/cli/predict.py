@@ -7,6 +7,7 @@ from cgrn.cli import options
 from cgrn.cli.terminal import tell
 from cgrn.model.files import write_atomically
 
+_SUFFIX = "_predicted"  # tells predictions from measurements, which must not be replaced
 _FATES = {
     "extrapolate": "The model extrapolates there.",
     "clamp": "The model clips them to its range.",
@@ -32,6 +33,7 @@ def run(arguments: Namespace) -> None:
     network, names = options.load_named(arguments)
     if arguments.output:
         options.check_output(arguments.output, arguments.model, arguments.table)
+        options.refuse_to_replace(arguments.output, _SUFFIX.encode(), "a table of predictions")
     table = read_table(arguments, names)
     columns = table.find(names + arguments.keep)
     points = table.numbers(columns[: len(names)])
@@ -44,9 +46,8 @@ def run(arguments: Namespace) -> None:
             f"the first being row {outside[0]}. {_FATES[network.outside]}"
         )
     kept = columns[len(names) :]
-    header = [table.names[column] for column in kept] + names
-    for name in network.output_names or [f"y{k}" for k in range(network.n_outputs)]:
-        header.append(f"{name}_predicted" if name in header else name)
+    outputs = network.output_names or [f"y{k}" for k in range(network.n_outputs)]
+    header = [table.names[column] for column in kept] + names + [y + _SUFFIX for y in outputs]
     contents = to_csv(header, [table.cells[column] for column in kept], [*points.T, *values.T])
     if arguments.output:
         write_atomically({arguments.output: contents})

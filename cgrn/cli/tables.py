@@ -123,8 +123,12 @@ def _read_lines(path: str, encoding: str) -> list[str]:
 def _split(path: str, lines: list[str], header: Header) -> Any:
     """Return the cells under the header by row, with a spare column. Missing ones are null."""
     body = [""] * (header.line + 1)  # blanked and not dropped, so that rows keep their numbers
-    for line in lines[len(body) :]:
-        body.append("" if is_comment(line) else tidy(line, header.separator))
+    comments = [i + 1 for i in range(len(body), len(lines)) if is_comment(lines[i])]
+    body += [tidy(line, header.separator) for line in lines[len(body) :]]
+    for row in comments:
+        body[row - 1] = ""
+    if comments:
+        tell(f"note: {path}, row {comments[0]}: comments are left out, {len(comments):,} in all.")
     stream = io.StringIO("\n".join(body) + "\n")
     try:
         frame = pd.read_csv(

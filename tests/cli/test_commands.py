@@ -114,9 +114,10 @@ def test_predict_matches_columns_by_name_and_loses_no_digit(cli, drag, save_tabl
     X = drag[0][:7] * 0.9 + 0.4
     save_table("ANGLE,other,Speed", X[:, 1], X[:, 0] + 1, X[:, 0])
     result = cli("predict m.cgrn t.csv")
-    assert result.out.startswith("speed,angle,drag\n")
+    assert result.out.startswith("speed,angle,drag_predicted\n")
     written = np.loadtxt(io.StringIO(result.out), delimiter=",", skiprows=1)
     np.testing.assert_array_equal(written, np.column_stack([X, cgrn.load("m.cgrn")(X)]))
+    Path("p.csv").write_text("x,y_predicted\n1,2\n")
     assert cli("predict m.cgrn t.csv -o p.csv").out == ""
     assert Path("p.csv").read_text() == result.out
 
@@ -135,7 +136,7 @@ def test_a_guarded_name_is_found_again(cli, drag):
     Path("t.csv").write_text("=b,-Cp\n4,9\n")
     first = cli("predict m.cgrn t.csv -o p.csv"), cli("predict m.cgrn p.csv")
     assert first[1].out == Path("p.csv").read_text()
-    assert first[1].out.startswith("'-Cp,'=b,drag\n9.0,4.0,")
+    assert first[1].out.startswith("'-Cp,'=b,drag_predicted\n9.0,4.0,")
 
 
 def test_a_model_without_names_needs_its_inputs_named(cli, drag):
@@ -189,7 +190,8 @@ def test_plot_draws_a_chosen_target_and_components(cli, drag):
         ("info t.csv", 1, "Cannot load t.csv"),
         ("predict m.cgrn m.cgrn", 1, "not utf-8 text"),
         ("predict m.cgrn t.csv --encoding nope", 1, "no text encoding named 'nope'"),
-        ("predict m.cgrn sim.c -o old.csv", 1, "sim.c"),
+        ("predict m.cgrn sim.c -o new.csv", 1, "sim.c"),
+        ("predict m.cgrn t.csv -o old.csv", 1, "is not a table of predictions"),
         ("predict m.cgrn t.csv -o ./t.csv", 1, "it is an input"),
         ("predict m.cgrn t.csv -o m.cgrn", 1, "it is an input"),
         ("predict m.cgrn t.csv -o .", 1, "names a folder"),

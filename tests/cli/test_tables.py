@@ -84,6 +84,7 @@ FAULTS = {
     "text in the first row": (CLEAN.replace("1234.5", "high"), "row 2, column 1.*'high'"),
     "spreadsheet error": (CLEAN.replace("20", "#N/A"), "row 3, column 1.*'#N/A'"),
     "first row of NaN": (f"{HEADER}\nnan,nan,nan\n{BODY}", "row 2, column 1.*'nan'"),
+    "first row missing": (f"{HEADER}\nn/a,NA,#N/A\n{BODY}", "row 2, column 1.*'n/a'"),
     "overflow": (CLEAN.replace("20", "1e999"), "row 3, column 1.*not a finite number"),
     "underscore": (CLEAN.replace("20", "2_0"), "row 3, column 1.*'2_0'"),
     "column with units": (prefixed(CLEAN, "m,", "1 kg,", "2 kg,", "4 kg,"), "row 2, column 1"),
@@ -162,8 +163,9 @@ def test_names_match_exactly_first_and_then_in_any_case_or_spacing(read):
 
 
 def test_what_is_left_out_is_told(read, capsys):
-    read(prefixed(f"{HEADER}\nm/s,deg,N\n{BODY}", ",", ",", "0,", "1,", "2,"))
-    units, index = capsys.readouterr().err.splitlines()
+    read(prefixed(f"{HEADER}\nm/s,deg,N\n{BODY}", ",", ",", "0,", "1,", "2,") + "# 3,1,2,3")
+    comment, units, index = capsys.readouterr().err.splitlines()
+    assert "row 6: comments are left out, 1 in all" in comment
     assert "row 2: 'm/s deg N' is taken for units" in units
     assert "row 3, column 1: the column has no name and holds row numbers" in index
 
