@@ -20,8 +20,10 @@ class SummaryMixin:
 
 
 def _brief(value: object) -> str:
-    """Return a word as it is, and numbers as their range."""
+    """Return a word as it is, a matrix as its shape, and other numbers as their range."""
     if isinstance(value, str):
         return repr(value)
     numbers = np.asarray(value, float)
+    if numbers.ndim == 2:
+        return f"<{len(numbers)} by {numbers.shape[1]}>"
     return " to ".join(dict.fromkeys(f"{end:.3g}" for end in (numbers.min(), numbers.max())))

@@ -25,6 +25,7 @@ def summarized(name, **options):
     ("name", "options", "found"),
     [
         ("RegularizationNetwork", {"smoothing": 0.5}, "30 thin_plate_spline centres"),
+        ("RegularizationNetwork", {"metric": [[1, 2]]}, "metric_=<1 by 2>"),
         ("HyperBF", {"n_centers": 30}, "error_estimate_="),
         ("AdditiveNetwork", {}, "noise_std_="),
         ("RidgeNetwork", {"n_ridges": 1}, "n_ridges_=1"),
