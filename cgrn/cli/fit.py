@@ -117,6 +117,7 @@ def _in_terms_of(table: "Table") -> Iterator[None]:
 
     def reword(message: object) -> str:
         text = re.sub(r"(?:(?<=[Rr]ow )|(?<=Rows ))\d+(, \d+)*", renumber, str(message))
+        text = re.sub(r"RegularizationNetwork\(n_centers=(\d+)\)", r"--n-centers \1", text)
         return re.sub("|".join(map(re.escape, words)), lambda match: words[match[0]], text)
 
     try:

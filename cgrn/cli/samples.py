@@ -6,7 +6,7 @@ from argparse import Namespace
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.cli.numbers import is_number
+from cgrn.cli.numbers import is_meant_as_number, is_number
 from cgrn.cli.tables import Table
 from cgrn.cli.terminal import tell
 
@@ -34,12 +34,14 @@ def _other_columns(table: Table, taken: list[int]) -> list[int]:
 
 
 def _is_input(table: Table, column: int) -> bool:
-    """Pass over only what can hold no information: text may be a category that matters."""
+    """Pass over remarks and labels. Words that fill a column and repeat may be a category."""
     cells = table.cells[column]
     first = next((i for i, cell in enumerate(cells) if cell), 0)
     place = table.place(table.rows[first], column)
-    if not cells[first]:
-        tell(f"note: {place}: the column is empty, and is left out.")
+    is_category = all(cells) and 1 < len(set(cells)) < len(cells)
+    if not is_category and not any(map(is_meant_as_number, cells)):
+        content = f"text, such as {cells[first][:60]!r}" if cells[first] else "nothing"
+        tell(f"note: {place}: the column holds {content}, and is left out.")
         return False
     if _NO_NAME.fullmatch(table.names[column]):
         if not all(map(str.isdigit, cells)) or len(set(cells)) < len(cells):

@@ -46,7 +46,7 @@ def panels(axes: Sequence[Axes] | None, count: int) -> list[Axes]:
 
 def _fit_map_coordinates(ax: Axes, n_intervals: int) -> None:
     """Write seven digits in full, on few enough ticks that they do not run together."""
-    ax.locator_params("x", nbins=n_intervals)
+    ax.locator_params("x", nbins=n_intervals, min_n_ticks=3)
     ax.ticklabel_format(scilimits=(-4, 8))
 
 

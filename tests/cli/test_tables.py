@@ -66,6 +66,8 @@ DIALECTS = {
     "trailing separator in the header": f"{HEADER},\n{BODY}",
     "pandas's row numbers": prefixed(CLEAN, ",", "5,", "0,", "2,"),
     "R's row numbers": prefixed(CLEAN, '"",', '"1",', '"2",', '"3",'),
+    "remarks": prefixed(CLEAN, "note,", '"a, ""b""\nc",', ",", "run 1 of 5 at 3 m; ok,"),
+    "labels": prefixed(CLEAN, "run,", "A1,", "A2,", "B1,"),
     "empty column": prefixed(CLEAN, "note,", ",", ",", ","),
     "Fortran": CLEAN.replace("1234.5", "1.2345D+03").replace("0.125", "+.125d0"),
     "minus sign": CLEAN.replace("-", "\N{MINUS SIGN}"),
@@ -88,7 +90,7 @@ FAULTS = {
     "overflow": (CLEAN.replace("20", "1e999"), "row 3, column 1.*not a finite number"),
     "underscore": (CLEAN.replace("20", "2_0"), "row 3, column 1.*'2_0'"),
     "column with units": (prefixed(CLEAN, "m,", "1 kg,", "2 kg,", "4 kg,"), "row 2, column 1"),
-    "category": (prefixed(CLEAN, "metal,", ",", "tin,", "zinc,"), "row 3, column 1.*--ignore"),
+    "category": (prefixed(CLEAN, "metal,", "tin,", "tin,", "zinc,"), "row 2, column 1.*--ignore"),
     "short row": (CLEAN.replace("20,", ""), "row 3, column 3: this cell is missing"),
     "short row before remarks": ("x,drag,note\n1,2,\n3,4\n5,6,\n", "row 3, column 3.*missing"),
     "long row": (CLEAN.replace("1234", "1,234"), "row 2, column 4: this cell is one too many"),
@@ -130,7 +132,7 @@ def test_a_fault_is_named(read, text, message):
 @pytest.mark.parametrize(
     ("text", "options"),
     [
-        (prefixed(CLEAN, "note,", '"a, ""b""\nc",', ",", "1 of 5; ok,"), {"ignore": ["note"]}),
+        (prefixed(CLEAN, "metal,", "tin,", "tin,", "zinc,"), {"ignore": ["metal"]}),
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
         (("20 °C\n" + CLEAN).encode("cp1252"), {"encoding": "cp1252"}),
         (prefixed(CLEAN, "id,", "1,", "2,", "3,"), {"ignore": ["ID"]}),
