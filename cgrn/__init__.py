@@ -6,6 +6,7 @@ The layers, each of which imports only from those after it:
     plot         pictures of models, in Matplotlib
     estimators   scikit-learn estimators, and the replacement for SciPy's RBFInterpolator
     fitting      arrays in, Network out: sites, solvers, and the choice of smoothing and width
+    summation    fast sums of large radial networks; NumPy only
     model        Network, its file format, and the table of kernels; NumPy only
     _native      the Cython binding of src_c, and the threads that run it
 
@@ -20,6 +21,7 @@ from cgrn.model.composites import AdditiveKernel, SumKernel, TensorKernel
 from cgrn.model.distances import kernel_matrix, weighted_distances
 from cgrn.model.kernels import duchon
 from cgrn.model.network import Network, load
+from cgrn.summation.network import FastNetwork
 
 if TYPE_CHECKING:
     from cgrn import plot as plot
@@ -36,6 +38,7 @@ __version__ = "0.1.0"
 __all__ = [
     "AdditiveKernel",
     "AdditiveNetwork",
+    "FastNetwork",
     "HyperBF",
     "KernelRegression",
     "Network",

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from cgrn.cli import options
 from cgrn.cli.terminal import tell
 from cgrn.model.files import write_atomically
+from cgrn.summation.network import predictor
 
 _SUFFIX = "_predicted"  # tells predictions from measurements, which must not be replaced
 _FATES = {
@@ -37,7 +38,7 @@ def run(arguments: Namespace) -> None:
     table = read_table(arguments, names)
     columns = table.find(names + arguments.keep)
     points = table.numbers(columns[: len(names)])
-    values = network(points).reshape(len(points), -1)
+    values = predictor(network)(points).reshape(len(points), -1)
 
     outside = table.rows[~network.contains(points)]
     if len(outside):

@@ -12,15 +12,18 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from cgrn._native.scans import bounding_box, first_bad_row
 from cgrn._native.types import Array, Indices
 from cgrn.estimators.scoring import r2_of_chunks
+from cgrn.estimators.summary import SummaryMixin
 from cgrn.estimators.tables import is_dask, names_of_outputs, read_weights
 from cgrn.fitting.data.outliers import far_rows
 from cgrn.fitting.data.population import MOST_NUMBERS, Chunk, Population
 from cgrn.fitting.outcome import Builder
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.network import Network
+from cgrn.summation.network import predictor
 
 # In widths of the bulk: a row this far out leaves float64 too few digits to resolve the others.
 _TOO_FAR = 1e5
+_FEW = 256  # queries, for which even asking about fast sums would show in the time
 PINV_NEEDS_ROWS = '`solver="pinv"` needs all the rows at once. Use `solver="auto"`.'
 
 
@@ -37,7 +40,7 @@ class Rows(NamedTuple):
     population: Population | None = None  # all its rows, unless the sample has each of them
 
 
-class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class Regressor(SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Checks training data and queries."""
 
     _FITTED = "network_"  # the function that predicts, which only a successful fit leaves
@@ -166,12 +169,16 @@ class NetworkRegressor(Regressor):
     def predict(self, X: ArrayLike) -> Any:
         """Return the predictions at X: shape (rows,), or (rows, outputs) after a 2-D y.
 
-        For Dask input they are lazy: an array, or a series or frame with the index of X.
+        Large batches go through `FastNetwork`, while ``network_(X)`` always sums exactly. For Dask
+        input they are lazy: an array, or a series or frame with the index of X.
         """
         if self._needs_no_checks(X):
-            return self.network_(X)
+            return (self.network_ if len(X) < _FEW else self._predictor())(X)  # type: ignore[arg-type]
         queries = self._read_queries(X)
-        return self._evaluate(self.network_, queries)
+        return self._evaluate(self._predictor(), queries)
+
+    def _predictor(self) -> Callable[[ArrayLike], Array]:
+        return predictor(self.network_)
 
 
 def refuse_far_rows(rows: Rows, widths: float = _TOO_FAR) -> None:

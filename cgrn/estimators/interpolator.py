@@ -15,11 +15,12 @@ from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.data.sites import conflicting_rows, warn_of_conflicts
 from cgrn.fitting.exact.system import System, weights_of
 from cgrn.fitting.iterative.choice import SOLVERS, Job
-from cgrn.fitting.iterative.system import IterativeSystem, evaluator
+from cgrn.fitting.iterative.system import IterativeSystem
 from cgrn.fitting.neighbors import NeighborFits
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.kernels import Kernel, get_kernel
 from cgrn.model.network import Network
+from cgrn.summation.network import predictor
 
 _DIRECT_TOL = 1e-4  # looser than the estimators', so that what SciPy can fit is not refused
 
@@ -118,7 +119,7 @@ class RBFInterpolator:
             self._function = self._fit_locally(radial, samples, per_site, tol or _DIRECT_TOL)
         else:
             self.network_ = self._fit(radial, samples, per_site, tol, solver)
-            self._function = evaluator(self.network_, tol)
+            self._function = predictor(self.network_, tol)
 
     def _fit(
         self,
@@ -134,9 +135,14 @@ class RBFInterpolator:
         build = partial(Network, domain=samples.domain, is_scalar=is_scalar)
 
         def attempt(iterates: bool) -> Network:
-            system = (IterativeSystem if iterates else System)(kernel, points, W, null_space)
-            limit = tol if iterates else tol or _DIRECT_TOL
-            return system.solve(values, smoothing, limit, build).network
+            if not iterates:
+                system = System(kernel, points, W, null_space)
+                return system.solve(values, smoothing, tol or _DIRECT_TOL, build).network
+            # A spline is the same in any units, and its sums round least where r ln r is small.
+            extent = np.hypot.reduce(W * (samples.domain.upper - samples.domain.lower))
+            factor = 1.0 if kernel.has_width else float(np.exp2(-np.rint(np.log2(extent))))
+            system = IterativeSystem(kernel, points, W * factor, null_space)
+            return system.solve(values, smoothing * factor**kernel.power, tol, build).network
 
         least = smoothing if isinstance(smoothing, float) else smoothing.min()
         is_definite = least >= 0 and self.epsilon != 0
@@ -169,6 +175,11 @@ class RBFInterpolator:
         self.d_dtype = np.complex128 if values.dtype.kind == "c" else np.float64
         columns = np.ascontiguousarray(values, self.d_dtype).reshape(n, -1)
         return finite_array(columns.view(np.float64), "d")
+
+    def __repr__(self) -> str:
+        is_local = not hasattr(self, "network_")
+        model = f"{self.kernel} on {self.neighbors} neighbours" if is_local else self.network_.summary
+        return f"<cgrn.RBFInterpolator of {len(self.y)} points: {model}>"
 
     @property
     def smoothing(self) -> Array:

@@ -1,5 +1,6 @@
 """`RegularizationNetwork`: a radial network whose smoothing, width and metric choose themselves."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Self
 
@@ -26,6 +27,7 @@ from cgrn.fitting.regularized import Options, fit_regularized
 from cgrn.model.composites import AdditiveKernel, SumKernel, TensorKernel
 from cgrn.model.inputs import finite_array
 from cgrn.model.kernels import UNITS
+from cgrn.summation.network import predictor
 
 _PLACEMENTS: dict[str, Placement | None] = {
     "auto": at_means,
@@ -176,6 +178,9 @@ class RegularizationNetwork(LinearRegressor):
         self.epsilon_ = geometry.epsilon
         self.metric_ = geometry.metric if view is None else view.copy()
         return self
+
+    def _predictor(self) -> Callable[[ArrayLike], Array]:
+        return predictor(self.network_, self.tol)
 
     def _obstacle_to_chunks(self) -> str | None:
         rule = self.centers if isinstance(self.centers, str) else None

@@ -33,6 +33,11 @@ class Kernel(NamedTuple):
         """False for splines, where a change of scale only amounts to a change of smoothing."""
         return self.kind != RADIAL or self.family > _LOG_POWER
 
+    @property
+    def power(self) -> int:
+        """For a spline, the power of r."""
+        return 2 * self.order + (self.family == _ODD_POWER)
+
 
 def _spline(power: int, name: str) -> Kernel:
     return Kernel(name, _ODD_POWER if power % 2 else _LOG_POWER, power // 2, power // 2)

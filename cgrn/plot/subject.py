@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from cgrn._native.types import Array
 from cgrn.model.inputs import finite_array
 from cgrn.model.network import Network
+from cgrn.summation.network import predictor
 
 # What a solver raises if it offers none, or none at this size.
 _NO_DEVIATIONS = (ValueError, MemoryError, NotImplementedError)
@@ -38,7 +39,7 @@ class Subject:
 
     def values(self, points: Array) -> Array:
         """Return the predictions."""
-        return self.pick(self.network(points))
+        return self.pick(predictor(self.network)(points))
 
     def deviations(self, points: Array) -> Array | None:
         """Return the posterior standard deviations, if the model offers them and is small."""

@@ -1,5 +1,7 @@
 """`FastNetwork`: a network's values and Jacobians on large batches, in linear time."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,7 +15,7 @@ from cgrn.model.queries import Query
 from cgrn.summation.sums import MAX_RANK, Summation, rounding_of_sums
 from cgrn.summation.translations import Translations
 
-DEFAULT_ERROR = 1e-9
+_DEFAULT_TOL, _COARSEST_TOL = 1e-9, 1e-6
 # By dimension, in kernel values: what fast summation costs to start, and for a centre or a query.
 _START_COST = {1: 2e7, 2: 5e7, 3: 6e8}
 _POINT_COST = {1: 400, 2: 900, 3: 9000}
@@ -48,7 +50,7 @@ class FastNetwork:
     True
     """
 
-    def __init__(self, network: Network, tol: float = DEFAULT_ERROR) -> None:
+    def __init__(self, network: Network, tol: float = _DEFAULT_TOL) -> None:
         if not isinstance(network, Network):
             raise TypeError(f"`network` must be a Network; got {type(network).__name__}.")
         if not 0 < tol < 1:
@@ -74,7 +76,7 @@ class FastNetwork:
         return values, jacobians
 
     def _is_worthwhile(self, x: ArrayLike) -> bool:
-        n = np.size(x) // self.network.n_inputs
+        n = (x.size if type(x) is np.ndarray else np.size(x)) // self.network.n_inputs
         if n < _POINT_COST[1] or n * self.network._point_cost < _START_COST[1]:
             return False
         if [type(term) for term in self.network.terms] != [RadialTerm]:
@@ -100,6 +102,13 @@ class FastNetwork:
                 report(start)
         shape = query.shape + network.output_shape
         return [result.reshape(shape + result.shape[2:]) for result in results]
+
+
+def predictor(network: Network, fit_tol: float | None = None) -> Callable[[ArrayLike], Array]:
+    """Return the fastest function that stays well within the tolerance that a fit was given."""
+    if network._point_cost < _POINT_COST[1]:
+        return network
+    return FastNetwork(network, min(max((fit_tol or 0) / 4, _DEFAULT_TOL), _COARSEST_TOL))
 
 
 class _Summer:
@@ -157,7 +166,7 @@ class _Summer:
             floors.append(rounding * stretch * len(centers) ** 0.5 / np.ptp(centers))
             slope_tolerance = np.maximum(allowed[1], floors[1]) / stretch
 
-        summation = Summation(self._translations, centers, z)
+        summation = Summation(self._translations, centers, z, self._tol)
         sums = summation(c, np.maximum(allowed[0], rounding), slope_tolerance)
         parts = self._exactly(self._polynomial, x)
         parts[0] += sums[:, :, 0]

@@ -1,6 +1,6 @@
 """The sum of c G(|z - t|) over all centres t at every query z, to an absolute tolerance."""
 
-from math import comb
+from math import comb, log10
 
 import numpy as np
 
@@ -27,13 +27,16 @@ def rounding_of_sums(c: Array, kernel_size: float) -> Array:
 
 
 class Summation:
-    """The sums between fixed centres and queries, which are the centres if None."""
+    """The sums between fixed centres and queries, which are the centres if None.
+
+    They can be had to any tolerance, and are fastest at about `tol` of their size.
+    """
 
     def __init__(
-        self, translations: Translations, centers: Array, queries: Array | None = None
+        self, translations: Translations, centers: Array, queries: Array | None, tol: float
     ) -> None:
         self._translations, self._rank = translations, centers.shape[1]
-        self._tree = tree = Tree(centers, queries)
+        self._tree = tree = Tree(centers, queries, -log10(tol))
         # Series are needed from the first level that translates, down to the leaves.
         first = next((i for i, level in enumerate(tree.levels) if level.runs), len(tree.levels))
         self._levels = tree.levels[first:]

@@ -15,8 +15,8 @@ from cgrn._native.scans import bounding_box
 from cgrn._native.types import Array, Indices
 from cgrn.summation.geometry import Table, surroundings
 
-# What one translation costs, in kernel values, by dimension.
-_TRANSLATION_COST = {1: 150, 2: 300, 3: 1200}
+# What one translation costs at six digits, in kernel values, by dimension.
+_TRANSLATION_COST = {1: 150, 2: 300, 3: 2400}
 _FEW = 8  # points, against which an exact sum is no dearer than a series
 DEEPEST = 48
 
@@ -71,7 +71,7 @@ class Level(NamedTuple):
     runs: list[tuple[tuple[int, ...], int, int]]  # those of `Surroundings` that are used
 
 
-def _root(centers: Array, queries: Array) -> tuple[Array, float]:
+def _root(centers: Array, queries: Array, cost: int) -> tuple[Array, float]:
     """Return a cube around all the points, whose halvings reach a good size for even centres.
 
     Its corner and width have few bits, so that the middles of all boxes are exact.
@@ -79,7 +79,7 @@ def _root(centers: Array, queries: Array) -> tuple[Array, float]:
     rank = centers.shape[1]
     lower, upper, _, _ = bounding_box(centers, False)
     extents = (upper - lower).tolist()
-    n_leaves = max(len(centers) / (_TRANSLATION_COST[rank] * 2**rank) ** 0.5, 1)
+    n_leaves = max(len(centers) / (cost * 2**rank) ** 0.5, 1)
     leaf = longest = max(extents) or 1.0
     for _ in range(8):  # thin axes hold one leaf, whatever its size
         leaf *= (prod(max(extent / leaf, 1) for extent in extents) / n_leaves) ** (1 / rank)
@@ -92,11 +92,15 @@ def _root(centers: Array, queries: Array) -> tuple[Array, float]:
 
 
 class Tree:
-    """The levels below the root, for queries that are the centres themselves if None."""
+    """The levels below the root, for queries that are the centres themselves if None.
 
-    def __init__(self, centers: Array, queries: Array | None) -> None:
+    The more `digits` are wanted, the dearer a translation is, and the larger the boxes.
+    """
+
+    def __init__(self, centers: Array, queries: Array | None, digits: float) -> None:
         rank = centers.shape[1]
-        root = _root(centers, centers if queries is None else queries)
+        self._cost = int(_TRANSLATION_COST[rank] * (min(max(digits, 5), 12) / 6) ** rank)
+        root = _root(centers, centers if queries is None else queries, self._cost)
         self.centers = Cloud(centers, *root)
         self.queries = self.centers if queries is None else Cloud(queries, *root)
         self.levels: list[Level] = []
@@ -111,7 +115,7 @@ class Tree:
     def _add_level(self, pending: Table) -> Table:
         """Settle the pairs among the children of the pending pairs; return those still pending."""
         rank = self.centers.points.shape[1]
-        around, n_touching, cost = surroundings(rank), 3**rank, _TRANSLATION_COST[rank]
+        around, n_touching, cost = surroundings(rank), 3**rank, self._cost
         above, centers = self.centers.levels[-2:]
         queries = self.queries.levels[-1]
         orthants = queries.orthants

@@ -36,10 +36,10 @@ def _quotients(a: Array, b: Array, divisors: Array) -> Array:
 class Matrix:
     """What the equations share at every smoothing: the sums of the kernel, and the polynomials."""
 
-    def __init__(self, kernel: Kernel, points: Array, P: Array) -> None:
+    def __init__(self, kernel: Kernel, points: Array, P: Array, tol: float) -> None:
         self.kernel, self.points, self.P = kernel, points, P
         self.typical = float(abs(kernel_values(kernel, points[:1], points)).max()) or 1.0
-        self._sums = Summation(Translations(kernel), points)
+        self._sums = Summation(Translations(kernel), points, None, tol)
 
     def rounding(self, c: Array) -> Array:
         """Return about the least residual that float64 can show for these coefficients."""

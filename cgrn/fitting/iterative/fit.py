@@ -59,7 +59,7 @@ class IterativeFit(ExactFit):
         return smoothing, solution
 
     def _equations(self, smoothing: float) -> Equations:
-        return Equations(self.expansion.matrix, self.samples.sites.share(smoothing))
+        return Equations(self.expansion.matrix(self._tol), self.samples.sites.share(smoothing))
 
     def _inverse_diagonal(self, smoothing: float) -> Array:
         if self._is_small:

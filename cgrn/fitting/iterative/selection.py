@@ -48,7 +48,7 @@ class IterativeSelector(Criteria):
     """Scores smoothings by iterative solves, each of which is made once."""
 
     def __init__(self, system: IterativeSystem, sites: Sites, scatter: Scatter | None) -> None:
-        self._matrix, self._sites = system.matrix, sites
+        self._matrix, self._sites = system.matrix(_ACCURACY**2), sites
         P = system.null_space.values
         n, n_null = P.shape
         self._weights = np.ones((n, 1)) if sites.weights is None else sites.weights[:, None]

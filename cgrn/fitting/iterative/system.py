@@ -1,7 +1,5 @@
 """A solve to a tolerance, checked by sums that owe nothing to the iteration."""
 
-from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,46 +11,39 @@ from cgrn.fitting.exact.system import Solution, System
 from cgrn.fitting.iterative.equations import FINER, Equations, Matrix, rms
 from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned
 from cgrn.model.kernels import Kernel
-from cgrn.model.network import Network
-from cgrn.summation.network import DEFAULT_ERROR, FastNetwork
 
 AIM = 1e-9  # the relative residual that the default `tol` iterates to, if float64 allows
 _COARSEST = 1e-3  # the most that the default accepts, where rounding allows no better
 _RESTARTS = 4
 _CHECKED_SITES = 256
-_FEWEST_FAST, _COARSEST_SUMS = 1000, 1e-6
-
-
-def evaluator(network: Network, tol: float | None) -> Callable[[Any], Array]:
-    """Return the function that predicts: for a large network, fast, and well within its `tol`."""
-    if network._point_cost < _FEWEST_FAST:
-        return network
-    return FastNetwork(network, min(max((tol or 0) / 4, DEFAULT_ERROR), _COARSEST_SUMS))
 
 
 class IterativeSystem(System):
     """A `System` of one radial kernel, in up to three dimensions, that solves with no matrix."""
 
     kernel: Kernel
+    _matrix: Matrix | None = None
 
-    @cached_property
-    def matrix(self) -> Matrix:
-        """The tree and the neighbourhoods, made when first needed."""
-        return Matrix(self.kernel, self.centers, self.null_space.values)
+    def matrix(self, tol: float | None) -> Matrix:
+        """Return the tree and the neighbourhoods. They are made once, to suit the first `tol`."""
+        if self._matrix is None:
+            self._matrix = Matrix(self.kernel, self.centers, self.null_space.values, tol or AIM)
+        return self._matrix
 
     def forget(self) -> None:
-        """Free `matrix`, which is many times the size of the data."""
-        self.__dict__.pop("matrix", None)
+        """Free those, which are many times the size of the data."""
+        self._matrix = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "matrix"}
+        return vars(self) | {"_matrix": None}
 
     @serial_blas()
     def solve(
         self, values: Array, smoothing: float | Array, tol: float | None, build: Builder
     ) -> Solution:
         """Fit values (sites, outputs), or raise IllConditioned."""
-        return self.solve_with(Equations(self.matrix, smoothing), values, smoothing, tol, build)
+        equations = Equations(self.matrix(tol), smoothing)
+        return self.solve_with(equations, values, smoothing, tol, build)
 
     def solve_with(
         self,
@@ -85,7 +76,7 @@ class IterativeSystem(System):
             misfits = np.hypot(misfits, rms(exact - (equations.scale * residuals)[some]))
         misfit = float(np.max(np.where(misfits <= grain, 0, misfits / spreads)))
         if tol is None:
-            floor = float(np.max(self.matrix.rounding(c) / spreads))
+            floor = float(np.max(equations.matrix.rounding(c) / spreads))
             tol = float(np.clip(np.nan_to_num(8 * floor), DEFAULT_TOL, _COARSEST))
         if solution is None or not misfit <= tol:
             raise ill_conditioned(self.kernel, misfit, tol)
