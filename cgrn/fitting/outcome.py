@@ -65,6 +65,19 @@ class IllConditioned(np.linalg.LinAlgError):
     """The equations could not be solved to the tolerance in float64."""
 
 
+class NotConverged(np.linalg.LinAlgError):
+    """Iteration stalled short of what float64 allows, so a direct solve may yet succeed."""
+
+
+def not_converged(kernel: AnyKernel) -> NotConverged:
+    """Return that error, with the remedy."""
+    return NotConverged(
+        f"The iterative solver does not converge with the {kernel.name} kernel on this data. Use "
+        "the thin-plate, linear or cubic spline, more `smoothing`, fewer centres as in "
+        'RegularizationNetwork(n_centers=2000), or `solver="direct"`.'
+    )
+
+
 def ill_conditioned(kernel: AnyKernel, misfit: float, tol: float) -> IllConditioned:
     """Return the error for a solve that missed its tolerance, with the remedy."""
     if np.isfinite(misfit):

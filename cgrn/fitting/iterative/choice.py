@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from cgrn.fitting.exact.system import has_matrix_memory, require_matrix_memory
 from cgrn.fitting.expansion import AnyKernel, KernelSum
-from cgrn.fitting.outcome import IllConditioned
+from cgrn.fitting.outcome import IllConditioned, NotConverged
 from cgrn.model.kernels import RADIAL
 from cgrn.summation.sums import MAX_RANK
 
@@ -66,7 +66,7 @@ class Job(NamedTuple):
         if self.iterates(solver):
             try:
                 return attempt(True)
-            except IllConditioned:
+            except (IllConditioned, NotConverged):
                 is_feasible = self.n_sites <= _MOST_AFTER_FAILURE and has_matrix_memory(self.n_sites)
                 if solver != "auto" or not is_feasible:
                     raise

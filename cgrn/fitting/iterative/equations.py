@@ -56,11 +56,13 @@ class Matrix:
 
     def preconditioner(self, smoothing: Array) -> Preconditioner:
         """Return the approximate inverse for this smoothing at each site."""
-        bins = find_bins(self.kernel, self.points, smoothing)
-        if bins.max() < _FEW_BINS * len(bins):
-            around = Neighborhoods(self.kernel, self.points, self.P, bins, 1 / smoothing)
-        else:
-            around = self._unbinned
+        around = None
+        # A bin stands at its centroid, which is right for linear polynomials alone.
+        if self.kernel.min_degree <= 1:
+            bins = find_bins(self.kernel, self.points, smoothing)
+            if bins.max() < _FEW_BINS * len(bins):
+                around = Neighborhoods(self.kernel, self.points, self.P, bins, 1 / smoothing)
+        around = around or self._unbinned
         return Preconditioner(self.kernel, around, self.points, self.P, smoothing)
 
 

@@ -13,6 +13,7 @@ from cgrn.fitting.criteria import DECADE, Criteria
 from cgrn.fitting.data.sites import Scatter, Sites
 from cgrn.fitting.iterative.equations import Equations, rms
 from cgrn.fitting.iterative.system import IterativeSystem
+from cgrn.fitting.outcome import not_converged
 
 _ACCURACY = 3e-4  # of the coefficients, for a score
 _SIGNS = 40_000  # that an estimate of a trace rests on, in up to 7 columns
@@ -33,6 +34,8 @@ def rough_solve(equations: Equations, values: Array, signs: Array) -> Array:
     for step in equations.steps(columns, tolerance):
         if (rms(step.lacking) <= 10 * _ACCURACY * rms(step.c)).all():
             break
+    if not (rms(step.lacking) <= 100 * _ACCURACY * rms(step.c)).all():
+        raise not_converged(equations.matrix.kernel)
     return step.c + step.lacking
 
 

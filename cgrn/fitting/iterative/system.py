@@ -9,7 +9,7 @@ from cgrn._native.types import Array
 from cgrn.fitting.blas_threads import serial_blas
 from cgrn.fitting.exact.system import Solution, System
 from cgrn.fitting.iterative.equations import FINER, Equations, Matrix, rms
-from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned
+from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned, not_converged
 from cgrn.model.kernels import Kernel
 
 AIM = 1e-9  # the relative residual that the default `tol` iterates to, if float64 allows
@@ -41,7 +41,7 @@ class IterativeSystem(System):
     def solve(
         self, values: Array, smoothing: float | Array, tol: float | None, build: Builder
     ) -> Solution:
-        """Fit values (sites, outputs), or raise IllConditioned."""
+        """Fit values (sites, outputs), or raise IllConditioned or NotConverged."""
         equations = Equations(self.matrix(tol), smoothing)
         return self.solve_with(equations, values, smoothing, tol, build)
 
@@ -63,7 +63,8 @@ class IterativeSystem(System):
         spreads[spreads == 0] = 1
         c, d, residuals = _iterate(equations, y, (tol or AIM) * spreads)
         shares = np.reshape(smoothing, (-1, 1))
-        misfits = rms(equations.scale * (residuals + (equations.smoothing - shares) * c))
+        residuals = equations.scale * (residuals + (equations.smoothing - shares) * c)
+        misfits = rms(residuals)
 
         solution = self.solution((c * units).T.copy(), (d * units).T.copy(), values, build)
         if solution is not None:
@@ -72,14 +73,14 @@ class IterativeSystem(System):
             fitted = solution.network(self.points[some]).reshape(len(some), -1)
             smoothed = np.broadcast_to(shares, (len(y), 1))[some] * c[some]
             exact = equations.scale[some] * ((values[some] - fitted) / units - smoothed)
-            # The sample's own spread is allowed for: a few sites may hold most of the residual.
-            misfits = np.hypot(misfits, rms(exact - (equations.scale * residuals)[some]))
+            # The sample measures how far the fast sums are off; they measure all the sites.
+            misfits = np.hypot(misfits, rms(exact - residuals[some]))
         misfit = float(np.max(np.where(misfits <= grain, 0, misfits / spreads)))
-        if tol is None:
-            floor = float(np.max(equations.matrix.rounding(c) / spreads))
-            tol = float(np.clip(np.nan_to_num(8 * floor), DEFAULT_TOL, _COARSEST))
+        floor = 8 * float(np.nan_to_num(equations.matrix.rounding(c) / spreads).max())
+        tol = tol or float(np.clip(floor, DEFAULT_TOL, _COARSEST))
         if solution is None or not misfit <= tol:
-            raise ill_conditioned(self.kernel, misfit, tol)
+            is_rounding = solution is None or misfit <= 8 * floor
+            raise ill_conditioned(self.kernel, misfit, tol) if is_rounding else not_converged(self.kernel)
         return solution
 
 
