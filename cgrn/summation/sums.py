@@ -80,15 +80,14 @@ class Summation:
         if not self._levels:
             return
         widths = np.array([level.centers.width for level in self._levels])
+        factors = np.array([self._translations.factor(width) for width in widths])
         allowed = np.minimum(1, slope_tolerance * widths / _STEEPNESS) / _ACCUMULATION[self._rank]
-        # Moments are about as large as a box's coefficients in quadrature, unless their signs agree.
-        squares = np.append(0, np.einsum("ij,ij->i", c, c).cumsum())
-        expected = np.sqrt(
-            [np.diff(squares[level.centers.ranges]).max() + 1e-200 for level in self._levels]
-        )
+        expected = factors * self._expected_moments(c)
         while True:
             terms, groups = self._plan(allowed / expected)
             moments = self._moments(terms, c)
+            for own, factor in zip(moments, factors, strict=True):
+                own *= factor
             sizes = [np.maximum(m.max(axis=(1, 2)), -m.min(axis=(1, 2))) for m in moments]
             largest = np.array([size.max() for size in sizes])
             if not (largest > 8 * expected).any():
@@ -109,6 +108,14 @@ class Summation:
             )
             multipole.add_fields(terms, boxes, self._tree.queries.points, fields, sums)
             above = fields
+
+    def _expected_moments(self, c: Array) -> Array:
+        """Return for each level the most that a box's coefficients come to, added or in quadrature."""
+        totals = np.zeros((2, len(c) + 1, c.shape[1]))
+        np.cumsum(c, axis=0, out=totals[0, 1:])
+        np.cumsum(c * c, axis=0, out=totals[1, 1:])
+        by_box = (np.diff(totals[:, level.centers.ranges], axis=2) for level in self._levels)
+        return np.array([max(abs(sums).max(), squares.max() ** 0.5, 1e-100) for sums, squares in by_box])
 
     def _plan(self, negligible: Array) -> tuple[Basis, list[Groups]]:
         """Return each level's matrices, and a basis that holds all their entries that matter."""

@@ -22,7 +22,7 @@ _MOST_SAMPLES = 48  # on an axis
 # Of the kernel's size. Smaller entries are mostly the rounding of the samples.
 _ROUNDING = 2.0**-56
 # Matrices are made this much finer than asked, as the next request may be a little finer too.
-_MARGIN = 4
+_MARGIN = 2
 
 Offset = tuple[int, ...]
 
@@ -87,15 +87,20 @@ class Translations:
 
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
-        self._made: dict[float, tuple[float, dict[Offset, Translation]]] = {}
+        # An odd power of r is the same at every width, up to a factor.
+        self._is_scale_free = not kernel.has_width and kernel.power % 2
+        self._made: dict[tuple[float, Offset], tuple[float, Translation]] = {}
+
+    def factor(self, width: float) -> float:
+        """Return the factor that the matrices for boxes of this width lack."""
+        return width**self.kernel.power if self._is_scale_free else 1.0
 
     def between(self, width: float, offsets: list[Offset], negligible: float) -> list[Translation]:
         """Return the matrices for boxes of a width at these offsets, down to `negligible`."""
-        fineness, made = self._made.get(width, (np.inf, {}))
-        if negligible < fineness:
-            fineness, made = self._made[width] = negligible / _MARGIN, {}
-        missing = [offset for offset in offsets if offset not in made]
+        width, fineness = 1.0 if self._is_scale_free else width, negligible / _MARGIN
+        keys = [(width, offset) for offset in offsets]
+        missing = [key for key in keys if negligible < self._made.get(key, (np.inf,))[0]]
         if missing:
-            new = for_each(lambda offset: _between(self.kernel, width, offset, fineness), missing)
-            made.update(zip(missing, new, strict=True))
-        return [made[offset] for offset in offsets]
+            new = for_each(lambda key: (fineness, _between(self.kernel, *key, fineness)), missing)
+            self._made.update(zip(missing, new, strict=True))
+        return [self._made[key][1] for key in keys]

@@ -16,9 +16,6 @@ from cgrn.model.kernels import Kernel
 from cgrn.summation.sums import Summation, rounding_of_sums
 from cgrn.summation.translations import Translations
 
-# The preconditioner turns rough errors in a residual into far larger smooth ones. So sums are this
-# much finer than the residual that is wanted.
-FINER = 32
 _MOST_STEPS, _PATIENCE = 300, 25  # the latter without halving the residual
 _FEW_BINS = 0.9  # of the sites; more are not worth the work of binning
 
@@ -39,6 +36,9 @@ class Matrix:
     def __init__(self, kernel: Kernel, points: Array, P: Array, tol: float) -> None:
         self.kernel, self.points, self.P = kernel, points, P
         self.typical = float(abs(kernel_values(kernel, points[:1], points)).max()) or 1.0
+        # The preconditioner turns rough errors in a residual into far larger smooth ones, the more
+        # so for a smoother kernel. So sums are this much finer than the residual that is wanted.
+        self.finer = 256 if kernel.has_width else min(4 ** (kernel.power + 1), 256)
         self._sums = Summation(Translations(kernel), points, None, tol)
 
     def rounding(self, c: Array) -> Array:
@@ -117,7 +117,7 @@ class Equations:
             direction = z - _quotients(z, image, energy) * direction
             change = scale * direction
             # Steps have a length near 1, so the error of each sum goes into the residual as it is.
-            wanted = np.maximum(tolerance, self.matrix.rounding(c)) / FINER
+            wanted = np.maximum(tolerance, self.matrix.rounding(c)) / self.matrix.finer
             image = scale * (self.matrix.times(change, wanted) + self.smoothing * change)
             image = self._off_polynomials(image)
             energy = np.einsum("ij,ij->j", direction, image)

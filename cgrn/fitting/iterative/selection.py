@@ -14,9 +14,11 @@ from cgrn.fitting.data.sites import Scatter, Sites
 from cgrn.fitting.iterative.equations import Equations, rms
 from cgrn.fitting.iterative.system import IterativeSystem
 from cgrn.fitting.outcome import not_converged
+from cgrn.fitting.search import groups
 
 _ACCURACY = 3e-4  # of the coefficients, for a score
 _SIGNS = 40_000  # that an estimate of a trace rests on, in up to 7 columns
+_NOTICEABLE = 0.1  # the share of a value that smoothing takes
 _FINEST = DECADE // 8
 
 
@@ -86,6 +88,15 @@ class IterativeSelector(Criteria):
         _, squares, trace = self._terms(smoothing, outputs)
         return smoothing**2 * squares, smoothing * trace
 
+    def _onset(self, place: int) -> int:
+        """Return the first place from this one at which the smoothing shows at some of the sites.
+
+        Below it the scores are too flat for rough solves to tell which way they slope.
+        """
+        shares = self._at(place) / self._weights[:, 0]
+        taken = np.quantile(shares * self._matrix.preconditioner(shares).diagonal(), 0.99)
+        return place + DECADE // 2 * max(int(2 * np.log10(_NOTICEABLE / taken)), 0)
+
     def _reml_rises(self, place: int, output: int) -> bool:
         """Whether the true restricted likelihood score rises with the smoothing."""
         smoothing = self._at(place)
@@ -97,7 +108,7 @@ class IterativeSelector(Criteria):
     def _reml_minimum(self, place: int, output: int, places: range) -> int:
         """Walk downhill until the slope turns, and then bisect."""
         rises = self._reml_rises(place, output)
-        step = -DECADE if rises else DECADE
+        step = DECADE // 2 * (-1 if rises else 1)
         while place + step in places and self._reml_rises(place + step, output) == rises:
             place += step
         if place + step not in places:
@@ -109,12 +120,23 @@ class IterativeSelector(Criteria):
     def choose(self, criterion: str, skip: int = 0) -> Array:
         """Return the smoothing of each output, as `Criteria.choose` does, on a coarser grid."""
         rough = self._search(self.reml, skip).scan(2 * DECADE).refine(2 * DECADE, DECADE // 2)
+        starts = np.empty_like(rough.best)
+        for place, outputs in groups(rough.best):
+            starts[outputs] = min(self._onset(place), rough.places[-1])
+        # Where even the start is too much, the smoothing is as good as none, and the guess stands.
+        least = np.where(starts > rough.best, starts - DECADE // 2, rough.places[0])
         if criterion == "reml":
-            places = [
-                self._reml_minimum(int(place), output, rough.places)
-                for output, place in enumerate(rough.best)
-            ]
-            return np.array([self._at(place) for place in places])
-        measure = self.gcv if criterion == "gcv" else self._tolled(rough.best)
-        search = self._search(measure, skip).descend(rough.best, DECADE // 2)
-        return np.array([self._at(place) for place in search.refine(DECADE // 2, _FINEST).best])
+            best = np.array(
+                [
+                    self._reml_minimum(starts[k], k, range(least[k], rough.places.stop))
+                    for k in range(len(starts))
+                ]
+            )
+        else:
+            measure = self.gcv if criterion == "gcv" else self._tolled(rough.best)
+            search = self._search(measure, skip)
+            search.places = range(least.min(), rough.places.stop)
+            best = search.descend(starts, DECADE // 2).best
+            if (best > least).any():
+                best = search.refine(DECADE // 2, _FINEST).best
+        return np.array([self._at(place) for place in np.where(best > least, best, rough.best)])

@@ -8,7 +8,7 @@ from cgrn._native.progress import progress
 from cgrn._native.types import Array
 from cgrn.fitting.blas_threads import serial_blas
 from cgrn.fitting.exact.system import Solution, System
-from cgrn.fitting.iterative.equations import FINER, Equations, Matrix, rms
+from cgrn.fitting.iterative.equations import Equations, Matrix, rms
 from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned, not_converged
 from cgrn.model.kernels import Kernel
 
@@ -97,7 +97,7 @@ def _iterate(equations: Equations, y: Array, goal: Array) -> tuple[Array, Array,
                     break
                 report(np.nan_to_num(np.clip(decades - np.log10(left), 0, decades)))
             c = c + step.c
-            d, residuals = equations.polynomial(equations.residuals(y, c, goal / FINER))
+            d, residuals = equations.polynomial(equations.residuals(y, c, goal / 2))
             sizes, before = rms(equations.scale * residuals), excess
             excess = (sizes / np.maximum(0.9 * goal, rounding(c))).max()
             if left > 1 or not 1 < excess < before / 2:
