@@ -178,7 +178,9 @@ class RBFInterpolator:
 
     def __repr__(self) -> str:
         is_local = not hasattr(self, "network_")
-        model = f"{self.kernel} on {self.neighbors} neighbours" if is_local else self.network_.summary
+        model = (
+            f"{self.kernel} on {self.neighbors} neighbours" if is_local else self.network_.summary
+        )
         return f"<cgrn.RBFInterpolator of {len(self.y)} points: {model}>"
 
     @property

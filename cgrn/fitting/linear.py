@@ -116,7 +116,7 @@ class LinearMap:
             scale = np.sqrt(np.maximum(energy, 1e-300) / np.where(count >= 1, count, np.nan))
             signal[outputs] = scale * units[outputs]
             noise[outputs] = signal[outputs] * np.sqrt(factored.smoothing)
-            logs = np.log(2 * np.pi * np.e) + 2 * (np.log(scale) + np.log(units[outputs]))
+            logs = 1 + np.log(2 * np.pi) + 2 * (np.log(scale) + np.log(units[outputs]))
             log_likelihood[outputs] = -(count * logs + spent) / 2
         return Evidence(signal, noise, log_likelihood)
 

@@ -55,7 +55,9 @@ class NeighborFits:
         exact = np.flatnonzero(abs(self._smoothing) < 1e-150)
         some = exact[:: len(exact) // max(_CHECKED_NEIGHBORS // self._size, 2) + 1]
         if len(some):
-            errors = np.hypot.reduce(self(self._points[some]) - self._values[some]) / len(some) ** 0.5
+            errors = (
+                np.hypot.reduce(self(self._points[some]) - self._values[some]) / len(some) ** 0.5
+            )
             scale = np.maximum(spreads(self._values), 1e-10 * abs(self._values[0]) + 1e-300)
             if not (misfit := float((errors / scale).max())) <= tol:
                 raise ill_conditioned(self._kernel, misfit, tol)
@@ -96,12 +98,16 @@ class NeighborFits:
         samples = Samples(
             self._points[chosen], self._values[chosen], weights_of(smoothing), same_units=True
         )
-        system = System(self._kernel, samples.sites.points, self._W, samples.null_space(self._degree))
+        system = System(
+            self._kernel, samples.sites.points, self._W, samples.null_space(self._degree)
+        )
         size = abs(kernel_values(self._kernel, system.centers[:1], system.centers)).max()
         shares, build = samples.sites.share(1.0), partial(Network, domain=samples.domain)
         for jitter in _JITTERS:
             try:
-                return system.solve(samples.sites.values, shares + jitter * size, 1e-4, build).network
+                return system.solve(
+                    samples.sites.values, shares + jitter * size, 1e-4, build
+                ).network
             except IllConditioned:
                 continue
         return system.solve(samples.sites.values, abs(shares) + size + 1, np.inf, build).network

@@ -10,12 +10,9 @@ from itertools import permutations, product
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cgrn._native.multipole import MAX_DEGREES
-from cgrn._native.types import Array, Indices
-
-Table = NDArray[np.int32]
+from cgrn._native.types import Array, Indices, Table
 
 
 def _grid(values: range, rank: int) -> Indices:

@@ -115,7 +115,9 @@ class Summation:
         np.cumsum(c, axis=0, out=totals[0, 1:])
         np.cumsum(c * c, axis=0, out=totals[1, 1:])
         by_box = (np.diff(totals[:, level.centers.ranges], axis=2) for level in self._levels)
-        return np.array([max(abs(sums).max(), squares.max() ** 0.5, 1e-100) for sums, squares in by_box])
+        return np.array(
+            [max(abs(sums).max(), squares.max() ** 0.5, 1e-100) for sums, squares in by_box]
+        )
 
     def _plan(self, negligible: Array) -> tuple[Basis, list[Groups]]:
         """Return each level's matrices, and a basis that holds all their entries that matter."""

@@ -12,8 +12,8 @@ import numpy as np
 
 from cgrn._native.multipole import split
 from cgrn._native.scans import bounding_box
-from cgrn._native.types import Array, Indices
-from cgrn.summation.geometry import Table, surroundings
+from cgrn._native.types import Array, Indices, Table
+from cgrn.summation.geometry import surroundings
 
 # What one translation costs at six digits, in kernel values, by dimension.
 _TRANSLATION_COST = {1: 150, 2: 300, 3: 2400}

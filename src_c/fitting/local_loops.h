@@ -163,8 +163,8 @@ CGRN_INLINE void ISA(project_matrix)(batch *s) {
         memcpy(s->spare, y, n * sizeof *y);
         ISA(remove_polynomials)(s, s->m, n, s->spare);
         for (size_t j = 0; j < n; j++)
-            y[j] =
-                ISA(mul)(ISA(set)(0.5), ISA(sub)(s->Q[a * stride + j], ISA(add)(y[j], s->spare[j])));
+            y[j] = ISA(mul)(ISA(set)(0.5),
+                            ISA(sub)(s->Q[a * stride + j], ISA(add)(y[j], s->spare[j])));
     }
     for (size_t i = 0; i < n; i++)
         for (size_t a = 0; a < s->m; a++) {

@@ -4,7 +4,7 @@ typedef struct {
     void (*moments)(const cgrn_series *, const cgrn_box *, const double *, double *);
     void (*field)(const cgrn_series *, const cgrn_box *, const double *, size_t, double *);
     void (*exact)(const cgrn_sources *, size_t, const int32_t *, size_t, const double *, size_t,
-                 double *);
+                  double *);
     void (*translate)(const cgrn_series *, const cgrn_translation *, cgrn_symmetries, size_t,
                       const cgrn_pair *, const double *, const double *, double *, double *);
 } cgrn_summation_loops;

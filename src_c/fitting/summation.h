@@ -57,8 +57,9 @@ typedef struct {
 typedef struct {
     double unit;
     const cgrn_entry *entries;
-    const int32_t *rows;    /* [size][2]: each row's range of entries */
-    const int32_t *extents; /* [CGRN_GRADES]: the rows and columns that entries up to a grade span */
+    const int32_t *rows; /* [size][2]: each row's range of entries */
+    const int32_t
+        *extents; /* [CGRN_GRADES]: the rows and columns that entries up to a grade span */
 } cgrn_translation;
 
 /* One matrix serves all the pairs of boxes that a reflection or an exchange of axes makes alike. */

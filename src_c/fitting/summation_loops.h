@@ -127,8 +127,8 @@ CGRN_ROUTINE void ISA(add_near)(const cgrn_sources *sources, size_t n_ranges, co
             double share = 1;
             do {
                 for (size_t axis = 0; axis < rank; axis++)
-                    CGRN_CENTER(panels, rank, count)[axis * CGRN_PANEL] =
-                        sources->points[j * rank + axis];
+                    CGRN_CENTER(panels, rank, count)
+                    [axis * CGRN_PANEL] = sources->points[j * rank + axis];
                 for (size_t k = 0; k < q; k++)
                     c[k * CGRN_NEAR_CHUNK + count] = share * sources->c[j * q + k];
                 share = 0;

@@ -67,7 +67,9 @@ class Job(NamedTuple):
             try:
                 return attempt(True)
             except (IllConditioned, NotConverged):
-                is_feasible = self.n_sites <= _MOST_AFTER_FAILURE and has_matrix_memory(self.n_sites)
+                is_feasible = self.n_sites <= _MOST_AFTER_FAILURE and has_matrix_memory(
+                    self.n_sites
+                )
                 if solver != "auto" or not is_feasible:
                     raise
         return attempt(False)

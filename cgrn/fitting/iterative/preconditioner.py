@@ -15,9 +15,8 @@ from scipy import linalg, sparse
 from cgrn._native.hierarchy import Hierarchy
 from cgrn._native.local import LocalFits
 from cgrn._native.threads import for_ranges
-from cgrn._native.types import Array, Indices
+from cgrn._native.types import Array, Indices, Table
 from cgrn.model.kernels import Kernel
-from cgrn.summation.geometry import Table
 
 # The coarsest sites join every neighbourhood, which keeps one along a line solvable.
 _ANCHORS = 8
@@ -26,7 +25,7 @@ _TREND_SIZE = 24
 
 def _size(kernel: Kernel, rank: int) -> int:
     """Return how many neighbours predict a site. A smoother kernel is screened less by each."""
-    base, by_order = {1: (12, 2), 2: (28, 16), 3: (64, 32)}[rank]
+    base, by_order = {1: (12, 2), 2: (28, 12), 3: (80, 16)}[rank]
     return base + by_order * (1 if kernel.has_width else min(kernel.order, 3))
 
 

@@ -80,7 +80,11 @@ class IterativeSystem(System):
         tol = tol or float(np.clip(floor, DEFAULT_TOL, _COARSEST))
         if solution is None or not misfit <= tol:
             is_rounding = solution is None or misfit <= 8 * floor
-            raise ill_conditioned(self.kernel, misfit, tol) if is_rounding else not_converged(self.kernel)
+            raise (
+                ill_conditioned(self.kernel, misfit, tol)
+                if is_rounding
+                else not_converged(self.kernel)
+            )
         return solution
 
 
@@ -92,7 +96,9 @@ def _iterate(equations: Equations, y: Array, goal: Array) -> tuple[Array, Array,
         for _ in range(_RESTARTS):
             for step in equations.steps(residuals, np.maximum(goal, rounding(c))):
                 # Short of the goal, since the true residual also holds the errors of the sums.
-                left = (rms(step.residuals) / np.maximum(0.7 * goal, rounding(c + step.c) / 4)).max()
+                left = (
+                    rms(step.residuals) / np.maximum(0.7 * goal, rounding(c + step.c) / 4)
+                ).max()
                 if left <= 1:
                     break
                 report(np.nan_to_num(np.clip(decades - np.log10(left), 0, decades)))

@@ -1,0 +1,8 @@
+from cgrn._native.matrices import _Kernel
+from cgrn._native.types import Array, Table
+
+class LocalFits:
+    def __init__(
+        self, kernel: _Kernel, points: Array, smoothing: Array, features: Array, degree: int
+    ) -> None: ...
+    def weights(self, points: Array, features: Array, neighbors: Table) -> tuple[Array, Array]: ...
