@@ -2,6 +2,7 @@
 
 PYTHON ?= python3
 VENV ?= .venv
+VERSIONS ?= 3.11 3.12 3.13
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
@@ -12,7 +13,8 @@ C_FILES := $(shell find src_c tests examples benchmarks -name '*.[ch]')
 CYTHON_FILES := $(shell find cgrn tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 C_TESTS := $(MAKE) --no-print-directory -f src_c/tests/Makefile
 
-.PHONY: test test-python test-c test-c-all fuzz demo tables bench lint format clean
+.PHONY: test test-python test-c test-c-all build-c fuzz sdist wheels test-wheels test-oldest
+.PHONY: demo tables bench api lint format clean
 
 test: test-c test-python
 
@@ -26,8 +28,23 @@ test-c:
 test-c-all:
 	+@$(C_TESTS) test-all
 
+build-c:
+	+@$(C_TESTS) programs
+
 fuzz:
 	+@$(C_TESTS) fuzz VARIANT=fuzz
+
+sdist: $(VENV)/has-group-wheels
+	rm -rf dist/*.tar.gz *.egg-info
+	$(BIN)/uv build --quiet --sdist
+
+wheels: sdist $(VERSIONS:%=build/has-wheel-%)
+
+# Old libraries call what their own newer dependencies have deprecated.
+test-oldest: OPTIONS := lowest-direct -W ignore::DeprecationWarning
+test-wheels: OPTIONS := highest
+test-wheels test-oldest: wheels
+	for version in $(VERSIONS); do tools/test_wheel.sh $$version $(OPTIONS) $(ARGS) || exit; done
 
 demo: $(VENV)/has-cgrn
 	$(BIN)/python examples/demo.py
@@ -40,10 +57,16 @@ bench: $(VENV)/has-cgrn $(VENV)/has-group-bench
 	@mkdir -p build/bench && ln -sf $(abspath $(wildcard *benchmarks)) build/bench
 	PYTHONSAFEPATH=1 PYTHONPATH=$(abspath build/bench) $(BIN)/python -m benchmarks $(ARGS)
 
+api: $(VENV)/has-cgrn $(VENV)/has-group-lint
+	$(BIN)/python tools/api_reference.py > build/api.md
+	mv build/api.md docs/api.md
+
 lint: $(VENV)/has-cgrn $(VENV)/has-group-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	tools/check_imports.sh
+	$(BIN)/python tools/api_reference.py | diff docs/api.md - || { echo 'Run: make api'; false; }
 	$(BIN)/cython-lint $(CYTHON_FILES)
 	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 
@@ -71,6 +94,13 @@ $(VENV)/has-cgrn: $(WHEEL_SOURCES) $(VENV)/has-pip
 	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir build/wheel .
 	$(BIN)/python -m pip install --quiet --no-deps --force-reinstall build/wheel/*.whl
 	$(BIN)/python -m pip install --quiet "$$(echo build/wheel/*.whl)[plot]"
+	@touch $@
+
+# From the sdist, to show that it is complete. Only Linux has auditwheel.
+build/has-wheel-%: $(WHEEL_SOURCES) | sdist
+	rm -rf build/unrepaired dist/*-cp$(subst .,,$*)-*.whl
+	$(BIN)/uv build --quiet --python $* --wheel --out-dir build/unrepaired dist/*.tar.gz
+	$(BIN)/auditwheel repair --wheel-dir dist build/unrepaired/*.whl
 	@touch $@
 
 # Two pips must not write to one environment at once. The C tests still build in parallel.

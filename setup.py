@@ -19,7 +19,9 @@ def files(pattern, root="src_c"):
 # rounding tricks in exp, and flush subnormals to zero in the whole process. Debugging information
 # for the inlined vector code would be most of the wheel, and of every program linked with it.
 UNIX_FLAGS = ["-O3", "-g0", "-std=c11", "-fno-math-errno"]
-FLAGS = ["/O2", "/std:c11"] if sys.platform == "win32" else UNIX_FLAGS
+# Under setuptools' /GL, only the very compiler that made cgrn.lib could link it.
+MSVC_FLAGS = ["/O2", "/GL-", "/std:c11"]
+FLAGS = MSVC_FLAGS if sys.platform == "win32" else UNIX_FLAGS
 HEADERS = files("*/*.h")
 
 

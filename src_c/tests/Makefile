@@ -29,10 +29,17 @@ else ifeq ($(VARIANT),neon)
   FLAGS := -O2 -static
   ISAS := neon
   EMULATOR := qemu-aarch64
+else ifeq ($(VARIANT),windows)
+  COMPILER := x86_64-w64-mingw32-gcc
+  # MinGW's own isnan and isfinite draw that warning.
+  FLAGS := -O2 -static -Wno-float-conversion
+  SUFFIX := .exe
+  ISAS := scalar avx2 avx512
+  EMULATOR := wine
 else ifeq ($(VARIANT),fuzz)
   FLAGS := -O1 $(SANITIZE) -fsanitize=fuzzer-no-link
 else
-  $(error VARIANT must be one of: $(VARIANTS))
+  $(error VARIANT must be one of: $(VARIANTS) windows)
 endif
 
 OUT := build/c/$(VARIANT)
@@ -40,10 +47,14 @@ COMPILE := $(COMPILER) -std=c11 -fno-math-errno -pthread $(WARNINGS) $(FLAGS) $(
 SOURCES := $(wildcard src_c/runtime/*.c src_c/fitting/*.c src_c/tests/support/*.c)
 OBJECTS := $(SOURCES:src_c/%.c=$(OUT)/%.o)
 
-.PHONY: test test-all fuzz $(VARIANTS)
+PROGRAMS := $(TESTS:%=$(OUT)/%$(SUFFIX))
+
+.PHONY: programs test test-all fuzz $(VARIANTS)
 .SECONDARY:
 
-test: $(TESTS:%=$(OUT)/%)
+programs: $(PROGRAMS)
+
+test: $(PROGRAMS)
 	@for program in $^; do for isa in $(ISAS); do \
 	    CGRN_ISA=$$isa $(EMULATOR) $$program || exit; done; done
 
@@ -57,7 +68,7 @@ fuzz: $(OUT)/fuzz_reader
 	$< -malloc_limit_mb=16 -max_len=8192 -timeout=20 -artifact_prefix=$(OUT)/ $(FUZZ_FLAGS) \
 	    $(OUT)/corpus
 
-$(OUT)/test_%: $(OUT)/tests/test_%.o $(OBJECTS)
+$(OUT)/test_%$(SUFFIX): $(OUT)/tests/test_%.o $(OBJECTS)
 	@$(COMPILE) $^ -lm -o $@
 
 $(OUT)/fuzz_%: $(OUT)/tests/fuzz_%.o $(OBJECTS)

@@ -2,7 +2,6 @@
 #define _POSIX_C_SOURCE 200809L
 #include <errno.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "support/harness.h"
 #include "support/model.h"
@@ -43,9 +42,9 @@ static cgrn_status load(const unsigned char *file, size_t size) {
     free(copy);
 
     char path[] = "/tmp/cgrn-test-XXXXXX";
-    const int descriptor = mkstemp(path);
-    CHECK(write(descriptor, file, size) == (ssize_t)size, "cannot write %s", path);
-    close(descriptor);
+    FILE *stream = fdopen(mkstemp(path), "wb");
+    CHECK(fwrite(file, 1, size, stream) == size, "cannot write %s", path);
+    fclose(stream);
     CHECK(cgrn_load(path, &network) == status, "from a path, the status is not %d", status);
     cgrn_free(network);
     remove(path);
@@ -210,7 +209,12 @@ static void names_are_read_and_must_be_complete_and_given_once(void) {
 static void an_unreadable_path_leaves_its_cause_in_errno(void) {
     cgrn_network *network;
     CHECK(cgrn_load("no/such.cgrn", &network) == CGRN_ERROR_IO && errno == ENOENT, "missing");
-    CHECK(cgrn_load(".", &network) == CGRN_ERROR_IO && errno == EISDIR && !network, "a folder");
+#ifdef _WIN32
+    const int cause = EACCES;
+#else
+    const int cause = EISDIR;
+#endif
+    CHECK(cgrn_load(".", &network) == CGRN_ERROR_IO && errno == cause && !network, "a folder");
 }
 
 static void each_status_has_its_own_message(void) {

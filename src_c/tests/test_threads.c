@@ -52,8 +52,8 @@ static void eight_threads_give_the_bits_of_one(void) {
     free(x), free_model(&m);
 }
 
-/* Sanitizers and SIMDe have frames of their own. */
-#ifdef INSTRUMENTED
+/* Sanitizers and SIMDe have frames of their own. Windows lets no thread be given a stack. */
+#if defined(INSTRUMENTED) || defined(_WIN32)
 MAIN(eight_threads_give_the_bits_of_one)
 #else
 

@@ -31,7 +31,15 @@ def config(run):
 
 
 @pytest.fixture(scope="session")
-def link_flags(config):
+def cc(tool):
+    """The path of the C compiler. Without one, the test is skipped."""
+    if sys.platform == "win32":
+        pytest.skip("needs a Unix compiler")
+    return tool("cc")
+
+
+@pytest.fixture(scope="session")
+def link_flags(config, cc):
     return shlex.split(config("--cflags", "--libs"))
 
 

@@ -12,7 +12,7 @@ import cgrn
 
 
 @pytest.fixture(scope="module")
-def ask(run, tmp_path_factory):
+def ask(run, cc, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cython")
     source = shutil.copy(Path(__file__).with_name("cython_probe.pyx"), folder)
     quickly = os.environ | {"CFLAGS": "-O0"}

@@ -29,18 +29,18 @@ def assert_follows_the_pendulum(process):
     assert 0 < abs(float(fitted) - float(exact)) < 1e-3
 
 
-def test_c(run, folder, link_flags):
-    run("cc", "pendulum.c", *link_flags, "-o", "linked", cwd=folder)
+def test_c(run, folder, cc, link_flags):
+    run(cc, "pendulum.c", *link_flags, "-o", "linked", cwd=folder)
     assert_follows_the_pendulum(run(folder / "linked", cwd=folder, env={}))
 
 
-def test_exported_c(run, folder):
-    run("cc", "-O2", "pendulum_exported.c", "force.c", "-lm", "-o", "exported", cwd=folder)
+def test_exported_c(run, folder, cc):
+    run(cc, "-O2", "pendulum_exported.c", "force.c", "-lm", "-o", "exported", cwd=folder)
     assert_follows_the_pendulum(run(folder / "exported", env={}))
 
 
 @pytest.mark.parametrize("variable", ["cgrn_DIR", "CMAKE_PREFIX_PATH"])
-def test_cmake(run, folder, tool, config, tmp_path, variable):
+def test_cmake(run, folder, cc, tool, config, tmp_path, variable):
     run(tool("cmake"), "-S", folder, "-B", tmp_path, f"-D{variable}={config('--cmake-dir')}")
     run(tool("cmake"), "--build", tmp_path)
     assert_follows_the_pendulum(run(tmp_path / "pendulum", cwd=folder, env={}))
@@ -52,7 +52,7 @@ def test_fortran(run, folder, tool, config, link_flags):
     assert_follows_the_pendulum(run(folder / "fortran", cwd=folder, env={}))
 
 
-def test_cython(run, folder):
+def test_cython(run, folder, cc):
     run(sys.executable, "-m", "Cython.Build.Cythonize", "-i", "pendulum_cython.pyx", cwd=folder)
     script = "import pendulum_cython as p; p.main()"
     assert_follows_the_pendulum(run(sys.executable, "-c", script, cwd=folder))

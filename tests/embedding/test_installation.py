@@ -18,11 +18,11 @@ def test_get_include_holds_the_header():
     assert Path(cgrn.get_include(), "cgrn.h").is_file()
 
 
-def test_library_links_into_a_shared_object(run, link_flags, tmp_path):
-    run("cc", "-shared", "-fPIC", Path(__file__).with_name("probe.c"), *link_flags, cwd=tmp_path)
+def test_library_links_into_a_shared_object(run, cc, link_flags, tmp_path):
+    run(cc, "-shared", "-fPIC", Path(__file__).with_name("probe.c"), *link_flags, cwd=tmp_path)
 
 
-def test_paths_with_spaces_survive_a_shell(run, tmp_path):
+def test_paths_with_spaces_survive_a_shell(run, cc, tmp_path):
     home = tmp_path / "Ada's packages"
     shutil.copytree(Path(cgrn.__file__).parent, home / "cgrn")
     config = f"{shlex.quote(sys.executable)} -m cgrn config"

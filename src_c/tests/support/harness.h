@@ -12,8 +12,12 @@
 
 /* After the condition comes a message in the style of printf. A failed test carries on. */
 #define CHECK(condition, ...) ((condition) ? (void)0 : fail(__FILE__, __LINE__, __VA_ARGS__))
-__attribute__((format(printf, 3, 4))) void fail(const char *file, int line, const char *format,
-                                                ...);
+#ifdef __MINGW32__
+__attribute__((format(gnu_printf, 3, 4))) /* its "printf" is Microsoft's, which lacks %zu */
+#else
+__attribute__((format(printf, 3, 4)))
+#endif
+void fail(const char *file, int line, const char *format, ...);
 
 /* Runs the listed functions on the instruction set that CGRN_ISA names. */
 #define MAIN(...)                                                                                  \
