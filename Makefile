@@ -13,8 +13,8 @@ C_FILES := $(shell find src_c tests examples benchmarks -name '*.[ch]')
 CYTHON_FILES := $(shell find cgrn tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 C_TESTS := $(MAKE) --no-print-directory -f src_c/tests/Makefile
 
-.PHONY: test test-python test-c test-c-all build-c fuzz sdist wheels test-wheels test-oldest
-.PHONY: demo tables bench api lint format clean
+.PHONY: test test-python test-c test-c-all build-c fuzz sdist wheels
+.PHONY: test-wheels test-oldest test-git demo tables bench api lint format clean
 
 test: test-c test-python
 
@@ -40,11 +40,21 @@ sdist: $(VENV)/has-group-wheels
 
 wheels: sdist $(VERSIONS:%=build/has-wheel-%)
 
+test-wheels: wheels
+	for version in $(VERSIONS); do \
+	    tools/test_wheel.sh dist/*-cp$$(echo $$version | tr -d .)-*.whl $$version highest $(ARGS) \
+	    || exit; done
+
 # Old libraries call what their own newer dependencies have deprecated.
-test-oldest: OPTIONS := lowest-direct -W ignore::DeprecationWarning
-test-wheels: OPTIONS := highest
-test-wheels test-oldest: wheels
-	for version in $(VERSIONS); do tools/test_wheel.sh $$version $(OPTIONS) $(ARGS) || exit; done
+test-oldest: $(VENV)/has-cgrn $(VENV)/has-group-wheels
+	tools/test_wheel.sh build/wheel/*.whl $(BIN)/python lowest-direct \
+	    -W ignore::DeprecationWarning $(ARGS)
+
+# pip builds the last commit, so this also finds a file that was never added.
+test-git:
+	$(PYTHON) -m venv --clear build/from-git
+	build/from-git/bin/pip install --quiet 'git+file://$(CURDIR)'
+	build/from-git/bin/python -I examples/surrogate_ode.py
 
 demo: $(VENV)/has-cgrn
 	$(BIN)/python examples/demo.py

@@ -65,6 +65,7 @@ class BuildWithRuntime(build_ext):
 
 setup(
     cmdclass={"build_ext": BuildWithRuntime},
+    options={"build_ext": {"parallel": True}},
     libraries=[library("cgrn_fitting", "fitting"), library("cgrn", "runtime")],
     ext_modules=cythonize(
         [extension(source) for source in files("**/*.pyx", root="cgrn")],

@@ -20,17 +20,18 @@ HEADER = """\
 
 The estimators also have scikit-learn's `get_params`, `set_params` and `score`.
 """
+PUBLIC_SUBMODULES = ["cgrn.plot"]
 DOCTEST = re.compile(r"^>>> .*(\n.+)*", re.MULTILINE)
 
 
 def public_objects() -> dict[str, object]:
-    """Return what is in `cgrn.__all__`, and in the `__all__` of each public module beneath."""
-    names = [f"cgrn.{found.name}" for found in pkgutil.iter_modules(cgrn.__path__)]
-    modules = [cgrn, *(import_module(name) for name in names if "._" not in name)]
+    """Return what the public modules list in `__all__`."""
+    found = [module.name for module in pkgutil.iter_modules(cgrn.__path__, "cgrn.")]
+    modules = [cgrn, *(import_module(name) for name in found if name in PUBLIC_SUBMODULES)]
     return {
         f"{module.__name__}.{name}": getattr(module, name)
         for module in modules
-        for name in getattr(module, "__all__", [])
+        for name in module.__all__
     }
 
 

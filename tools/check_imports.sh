@@ -1,8 +1,16 @@
 #!/usr/bin/env bash
-# Runs import-linter with the contracts in pyproject.toml. It cannot read Cython, so it is given a
-# copy of the package in which each Cython module is a Python file of that module's imports.
+# Checks that includes and imports follow the layers of docs/architecture.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+
+if grep -rnE '#include "\.\./(fitting|tests)/' src_c/runtime ||
+    grep -rn '#include "\.\./' src_c/vector; then
+    echo 'That includes a file of a higher layer.' >&2
+    exit 1
+fi
+
+# import-linter has its contracts in pyproject.toml. It cannot read Cython, so it is given a copy
+# of the package in which each Cython module is a Python file of that module's imports.
 config=$PWD/pyproject.toml
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT

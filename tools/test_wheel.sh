@@ -1,24 +1,30 @@
 #!/usr/bin/env bash
-# Runs the sdist's tests on a wheel, in a new environment outside the checkout that has no compiler.
-# The Makefile calls this. Usage: test_wheel.sh VERSION highest|lowest-direct [pytest's arguments]
+# Tests a wheel in a new environment, outside the checkout, with no compiler on the PATH.
+# The Makefile calls this: test_wheel.sh WHEEL PYTHON highest|lowest-direct [pytest's arguments]
 set -euo pipefail
-version=$1 resolution=$2
-shift 2
+shopt -s extglob
+wheel=$PWD/$1 python=$2 resolution=$3
+shift 3
 
-dist=$PWD/dist
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
-tar -xzf "$dist"/cgrn-*.tar.gz -C "$folder" --strip-components=1
-cd "$folder"
-rm -r cgrn
-
-uv venv --quiet --python "$version" env
+cp -R !(cgrn|build|dist|*.egg-info) "$folder"
 export VIRTUAL_ENV=$folder/env
+uv venv --quiet --python "$python" "$VIRTUAL_ENV"
+cd "$folder"
+
 install() { uv pip install --quiet --only-binary :all: "$@"; }
+run() { env -u PYTHONPATH PATH="$VIRTUAL_ENV/bin" "$@"; }
+
+# First with no extra, to show that the required dependencies are enough.
+install --resolution "$resolution" --requirements pyproject.toml
+install "$wheel"
+run python -m cgrn config
+run python examples/surrogate_ode.py
+
 install --resolution "$resolution" --requirements pyproject.toml --all-extras
 # Pinned, so that the tools of the tests cannot upgrade what is under test.
-uv pip freeze --quiet | tee pins.txt | xargs
-install --constraints pins.txt --group test "$dist"/cgrn-*-cp"${version/./}"-*.whl
-
+uv pip freeze --quiet --exclude cgrn | tee pins.txt | xargs
+install --constraints pins.txt --group test
 cd tests
-env -u PYTHONPATH PATH="$VIRTUAL_ENV/bin" pytest "$@"
+run pytest "$@"
