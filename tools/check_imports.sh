@@ -22,4 +22,4 @@ find cgrn -name '*.pyx' -o -name '*.pxd' | while read -r source; do
     sed -nE "s/^ *(from $module c?import|c?import $module).*/import \2\3/p" "$source" \
         >>"${source%.*}.py"
 done
-PYTHONPATH=. lint-imports --no-cache "$config"
+PYTHONPATH=. lint-imports --no-cache --no-logo "$config"
