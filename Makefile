@@ -41,9 +41,9 @@ sdist: $(VENV)/has-group-wheels
 wheels: sdist $(VERSIONS:%=build/has-wheel-%)
 
 test-wheels: wheels
-	for version in $(VERSIONS); do \
+	status=0; for version in $(VERSIONS); do \
 	    tools/test_wheel.sh dist/*-cp$$(echo $$version | tr -d .)-*.whl $$version highest $(ARGS) \
-	    || exit; done
+	    || status=1; done; exit $$status
 
 # Old libraries call what their own newer dependencies have deprecated.
 test-oldest: $(VENV)/has-cgrn $(VENV)/has-group-wheels

@@ -95,7 +95,12 @@ def test_closure_keeps_its_network_alive(make_network):
 def test_compiled_container_owns_its_network_and_then_lets_go(make_network):
     network = make_network()
     expected, reference = network(X), weakref.ref(network)
-    steps = numba.njit(lambda network: (yield network))(network)
+
+    @numba.njit
+    def hold(network):  # Numba cannot compile a lambda that yields, from Python 3.12 on
+        yield network
+
+    steps = hold(network)
     del network
     assert isinstance(reference(), cgrn.Network)
     assert_array_equal(value(next(steps), X), expected)
