@@ -2,8 +2,11 @@
 
 The layers, each of which imports only from those after it:
 
+    cli          the command line
+    plot         pictures of models, in Matplotlib
     estimators   scikit-learn estimators, and the replacement for SciPy's RBFInterpolator
     fitting      arrays in, Network out: sites, solvers, and the choice of smoothing and width
+    summation    fast sums of large radial networks; NumPy only
     model        Network, its file format, and the table of kernels; NumPy only
     _native      the Cython binding of src_c, and the threads that run it
 
@@ -18,8 +21,10 @@ from cgrn.model.composites import AdditiveKernel, SumKernel, TensorKernel
 from cgrn.model.distances import kernel_matrix, weighted_distances
 from cgrn.model.kernels import duchon
 from cgrn.model.network import Network, load
+from cgrn.summation.network import FastNetwork
 
 if TYPE_CHECKING:
+    from cgrn import plot as plot
     from cgrn.estimators.additive import AdditiveNetwork
     from cgrn.estimators.hyperbf import HyperBF
     from cgrn.estimators.interpolator import RBFInterpolator
@@ -33,6 +38,7 @@ __version__ = "0.1.0"
 __all__ = [
     "AdditiveKernel",
     "AdditiveNetwork",
+    "FastNetwork",
     "HyperBF",
     "KernelRegression",
     "Network",
@@ -63,6 +69,8 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> object:
+    if name == "plot":  # not listed by `dir`, since it needs an extra
+        return import_module("cgrn.plot")
     if name not in _LAZY:
         raise AttributeError(f"module 'cgrn' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(_LAZY[name]), name)

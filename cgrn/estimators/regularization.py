@@ -1,5 +1,6 @@
 """`RegularizationNetwork`: a radial network whose smoothing, width and metric choose themselves."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Self
 
@@ -9,7 +10,7 @@ from sklearn.utils.validation import check_random_state
 
 from cgrn._native.types import Array
 from cgrn.estimators import arguments
-from cgrn.estimators.base import Rows, refuse_far_rows
+from cgrn.estimators.base import PINV_NEEDS_ROWS, Rows, refuse_far_rows
 from cgrn.estimators.kernel_options import read_kernel
 from cgrn.estimators.linear import LinearRegressor
 from cgrn.estimators.support_vectors import at_support_vectors
@@ -19,12 +20,14 @@ from cgrn.fitting.data.samples import Samples, settle_faint_columns
 from cgrn.fitting.data.sites import conflicting_rows, warn_of_conflicts
 from cgrn.fitting.expansion import KernelSum
 from cgrn.fitting.geometry import Geometry
+from cgrn.fitting.iterative.choice import SOLVERS
 from cgrn.fitting.outcome import Fit
 from cgrn.fitting.reduced.placement import Placement, at_means, at_random
 from cgrn.fitting.regularized import Options, fit_regularized
 from cgrn.model.composites import AdditiveKernel, SumKernel, TensorKernel
 from cgrn.model.inputs import finite_array
 from cgrn.model.kernels import UNITS
+from cgrn.summation.network import predictor
 
 _PLACEMENTS: dict[str, Placement | None] = {
     "auto": at_means,
@@ -60,7 +63,7 @@ class RegularizationNetwork(LinearRegressor):
         "auto" lets the data decide. An array is W: a diagonal (inputs,) or a matrix (rows, inputs).
     n_centers : int, optional
         Fit by penalised least squares on this many centres. The default is one at every distinct
-        point, which takes memory of the square of their number.
+        point: above three dimensions, that takes memory of the square of their number.
     centers : {"auto", "kmeans", "random", "support", "greedy"} or array_like
         How to place them: at the means of clusters, at random samples, at the support vectors of a
         support vector machine, or one batch after another where the fit is worst. "auto" is
@@ -70,15 +73,18 @@ class RegularizationNetwork(LinearRegressor):
         Add centres greedily until no sample is missed by more than this, in the units of y, up to
         `n_centers` if that is given too; raise ValueError if that cannot be done. The samples are
         then taken as exact, so "auto" smoothing is 0.
-    solver : {"auto", "pinv"}
-        "pinv" is the memo's: the shortest least-squares solution, whatever its residual. The
-        smoothing must then be a number, and is a plain ridge on the coefficients.
+    solver : {"auto", "direct", "iterative", "pinv"}
+        With a centre at every point, "auto" takes the faster of the next two. "direct" factors a
+        matrix. "iterative" needs none, and takes linear time, in up to three dimensions. "pinv" is
+        the memo's: the shortest least-squares solution, whatever its residual. The smoothing must
+        then be a number, and is a plain ridge on the coefficients.
     normalize : bool
         By default W is scaled so that the points have a root mean square radius of 1, and a change
         of units changes no prediction. If False, `epsilon`, `smoothing` and W are in the user's
         units, as in `RBFInterpolator`.
     tol : float, optional
-        The largest relative residual to accept from the solve. The default is 1e-5.
+        The largest relative residual to accept from the solve; the iterative solver stops there.
+        By default that solver goes on to 1e-9, or as far as float64 allows, and 1e-5 is accepted.
     random_state : int, RandomState or None
         Draws the subsample on which the width and the metric are chosen, and the centres.
 
@@ -153,14 +159,14 @@ class RegularizationNetwork(LinearRegressor):
                 drop_faint=drop_faint,
             )
             build = partial(rows.build, domain=samples.domain)
-            return *fit_regularized(samples, options, build), samples
+            return *fit_regularized(samples, options, build, rows.population), samples
 
         def error(outcome: tuple[Fit, Geometry, Samples]) -> Array:
             return np.asarray(np.hypot.reduce(np.nan_to_num(outcome[0].loo_residuals())))
 
         fit, geometry, samples = settle_faint_columns(rows.points, attempt, error)
         is_few = (options.n_centers or np.inf) < len(samples.sites.points)
-        is_least_squares = is_few and not options.max_error
+        is_least_squares = (is_few and not options.max_error) or rows.population
         if not (is_chosen or is_least_squares) and samples.grouping.starts is not None:
             exact = np.equal(options.smoothing, 0)
             conflicts = conflicting_rows(samples.grouping, samples.sites, rows.values, exact)
@@ -172,6 +178,17 @@ class RegularizationNetwork(LinearRegressor):
         self.epsilon_ = geometry.epsilon
         self.metric_ = geometry.metric if view is None else view.copy()
         return self
+
+    def _predictor(self) -> Callable[[ArrayLike], Array]:
+        return predictor(self.network_, self.tol)
+
+    def _obstacle_to_chunks(self) -> str | None:
+        rule = self.centers if isinstance(self.centers, str) else None
+        if self.max_error is not None or rule == "greedy":
+            return 'Greedy centres need all the rows at once. Use `n_centers` with "kmeans".'
+        if self.n_centers is None and rule is not None:
+            return "A centre at every point needs all the rows at once. Give `n_centers`."
+        return PINV_NEEDS_ROWS if self.solver == "pinv" else None
 
     def _read_options(self, rows: Rows, metric: str, view: Array | None) -> Options:
         kernel = read_kernel(self.kernel, rows.points.shape[1] if view is None else len(view))
@@ -188,7 +205,8 @@ class RegularizationNetwork(LinearRegressor):
         smoothing = self._read_smoothing(rows.values.shape[1])
         if max_error is not None and isinstance(smoothing, str) and smoothing == "auto":
             smoothing = np.zeros(rows.values.shape[1])
-        is_pseudo_inverse = arguments.choice("solver", self.solver, ("auto", "pinv")) == "pinv"
+        solver = arguments.choice("solver", self.solver, (*SOLVERS, "pinv"))
+        is_pseudo_inverse = solver == "pinv"
         if is_pseudo_inverse and isinstance(smoothing, str):
             raise ValueError('`solver="pinv"` needs a number for `smoothing`.')
         if kernel.kind == UNITS and not is_pseudo_inverse:
@@ -203,7 +221,7 @@ class RegularizationNetwork(LinearRegressor):
             n_centers=n_centers,
             centers=self._read_centers(rows.points.shape[1]),
             max_error=max_error,
-            is_pseudo_inverse=is_pseudo_inverse,
+            solver=solver,
             tol=arguments.positive("tol", self.tol, None),
             random=check_random_state(self.random_state),
         )
