@@ -153,7 +153,7 @@ def translate(
 
     def run(Py_ssize_t start, Py_ssize_t stop):
         cdef double[::1] room = np.empty(c.CGRN_TRANSLATION_ROOM * series.size + 8)
-        cdef double *aligned = &room[0] + -<size_t>&room[0] % 64 // 8
+        cdef double *aligned = &room[0] + (0 - <size_t>&room[0]) % 64 // 8
         cdef int32_t[:, ::1] listed = np.empty((BLOCK * table.shape[1], 3), np.int32)
         cdef c.cgrn_pair *pairs = <c.cgrn_pair *>&listed[0, 0]
         cdef Translation translation

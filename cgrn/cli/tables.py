@@ -18,7 +18,7 @@ from cgrn.cli.terminal import tell
 from cgrn.extras import needs_extra
 
 with needs_extra("cli"):
-    import pandas as pd  # type: ignore[import-untyped, unused-ignore]
+    import pandas as pd
 
 # Wherever a spreadsheet may start a cell: some take a semicolon or a tab for the separator.
 _BEFORE_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[-+=@])")

@@ -146,7 +146,7 @@ class RBFInterpolator:
 
         least = smoothing if isinstance(smoothing, float) else smoothing.min()
         is_definite = least >= 0 and self.epsilon != 0
-        job = Job(kernel, self.degree, *points.shape, values.shape[1], is_definite)
+        job = Job(kernel, self.degree, len(points), len(W), values.shape[1], is_definite)
         return job.solve(solver, attempt)
 
     def _fit_locally(

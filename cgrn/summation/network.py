@@ -86,7 +86,7 @@ class FastNetwork:
             return False
         more = self.network.n_outputs - 1
         fast = _START_COST[rank] + _POINT_COST[rank] * (n + m) * (1 + more / 2)
-        return fast < n * m * (1 + more / 8)
+        return bool(fast < n * m * (1 + more / 8))
 
     def _evaluate(self, x: ArrayLike, has_slopes: bool) -> list[Array]:
         network, query = self.network, Query(self.network, x)

@@ -110,7 +110,7 @@ class Summation:
             above = fields
 
     def _expected_moments(self, c: Array) -> Array:
-        """Return for each level the most that a box's coefficients come to, added or in quadrature."""
+        """Return each level's largest sum over a box of coefficients, plain or in quadrature."""
         totals = np.zeros((2, len(c) + 1, c.shape[1]))
         np.cumsum(c, axis=0, out=totals[0, 1:])
         np.cumsum(c * c, axis=0, out=totals[1, 1:])

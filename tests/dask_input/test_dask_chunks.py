@@ -126,7 +126,7 @@ def test_rows_stay_paired_though_dask_reorders_or_regroups_them(step, n, tmp_pat
 
 def test_frames_of_other_origins_and_bad_frames():
     dd = pytest.importorskip("dask.dataframe", exc_type=ImportError)
-    table = pd.DataFrame(X, columns=list("abc"))
+    table = pd.DataFrame(X, columns=list("abc"), copy=True)
     frame, outputs = dd.from_pandas(table, npartitions=3), pd.DataFrame(Y, index=np.arange(N) + 9)
     model = clone(GIVEN[0]).fit(frame, dd.from_pandas(outputs, chunksize=2500))
     expected = clone(GIVEN[0]).fit(X, Y).predict(X)

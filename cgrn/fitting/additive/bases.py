@@ -49,10 +49,9 @@ class SplineBasis:
         self.mixing = cardinal.c @ np.hstack([trend[:, 1:], curved @ directions.T / lengths])
         # (knots, 4, B-splines): each one's Taylor coefficients to the right of each knot
         bsplines = BSpline(cardinal.t, np.eye(len(cardinal.c)), degree)
-        self._taylor = np.stack(
-            [bsplines(knots, power) * (power <= degree) / _FACTORIALS[power] for power in range(4)],
-            axis=1,
-        )
+        self._taylor = np.zeros((count, 4, len(cardinal.c)))
+        for power in range(degree + 1):  # higher derivatives corrupt memory in older SciPy
+            self._taylor[:, power] = bsplines(knots, power) / _FACTORIALS[power]
 
     def pieces(self) -> Array:
         """Return (pieces, 4 powers, 4 B-splines), in each piece's own coordinate from 0 to 1."""

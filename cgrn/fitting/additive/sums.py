@@ -72,5 +72,5 @@ def _mixed(sums: Array, mixings: list[Array]) -> tuple[Array, Array]:
     """Turn sums of raw functions, with an upper triangle, into those of the bases."""
     size = sums.shape[1]
     gram = np.triu(sums[:size]) + np.triu(sums[:size], 1).T
-    mixing: Any = sparse.block_diag(mixings, format="csr").T
+    mixing: Any = sparse.block_diag([sparse.coo_array(m) for m in mixings], format="csr").T
     return mixing @ (mixing @ gram).T, (mixing @ sums[size:].T).T

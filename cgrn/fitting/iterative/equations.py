@@ -91,11 +91,11 @@ class Equations:
 
     def residuals(self, values: Array, c: Array, tolerance: Array) -> Array:
         """Return what the kernels and the smoothing leave of the values."""
-        return values - self.matrix.times(c, tolerance) - self.smoothing * c
+        return np.asarray(values - self.matrix.times(c, tolerance) - self.smoothing * c)
 
     def polynomial(self, residuals: Array) -> tuple[Array, Array]:
         """Return the d that best fits the residuals, and what it leaves of them."""
-        d = np.linalg.solve(self._triangle, self._basis.T @ (self.scale * residuals))
+        d = np.linalg.solve(self._triangle, self._basis.T @ (self.scale * residuals)).astype(float)
         return d, residuals - self.matrix.P @ d
 
     def steps(self, values: Array, tolerance: Array) -> Iterator[Step]:

@@ -68,7 +68,7 @@ class IterativeFit(ExactFit):
 
     @cached_property
     def effective_dof(self) -> Array:
-        """The trace of the map from values to fitted values; if large, estimated on random signs."""
+        """The trace of the map from values to fitted values: for a large fit, an estimate."""
         if self._is_small or not self.smoothing.any():
             return super().effective_dof
         n, weights = len(self.expansion.points), self.samples.sites.weights

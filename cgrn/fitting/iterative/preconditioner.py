@@ -36,18 +36,22 @@ class Neighborhoods:
         self, kernel: Kernel, points: Array, P: Array, bins: Indices, weights: Array
     ) -> None:
         shares = weights / np.bincount(bins, weights)[bins]
-        averaging = sparse.csr_array((shares, (bins, np.arange(len(bins)))))
-        self.n_null = P.shape[1]
-        # These determine the polynomials, so that every later bin can be predicted.
-        triangle, pivots = linalg.qr((averaging @ P).T, mode="r", pivoting=True)
+        self.averaging = sparse.csr_array((shares, (bins, np.arange(len(bins)))))
+        self.shares, self.n_null = shares, P.shape[1]
+        # The first pivots determine the polynomials, so that every later bin can be predicted.
+        triangle, pivots = linalg.qr(self.means(P).T, mode="r", pivoting=True)
         self.log_volume = float(np.log(np.maximum(abs(triangle.diagonal()), 1e-300)).sum())
-        self._hierarchy = Hierarchy(averaging @ points, pivots[: self.n_null])
-        self.averaging, self.turns = averaging[self._hierarchy.order], self._hierarchy.turns
-        self.points, self.features = self.averaging @ points, self.averaging @ P[:, 1:]
+        self._hierarchy = Hierarchy(self.means(points), pivots[: self.n_null].astype(np.intp))
+        self.averaging, self.turns = self.averaging[self._hierarchy.order], self._hierarchy.turns
+        self.points, self.features = self.means(points), self.means(P[:, 1:])
         places = np.empty_like(self._hierarchy.order)
         places[self._hierarchy.order] = np.arange(len(places))
         self.bins = places[bins]
         self.earlier = self.nearest(self.turns, _size(kernel, points.shape[1]))
+
+    def means(self, table: Array) -> Array:
+        """Return each bin's mean of the sites' rows."""
+        return np.asarray(self.averaging @ table)
 
     def nearest(self, before: Table, size: int) -> Table:
         """Return for each bin about `size` of those whose turn is `before` its entry, or -1."""
@@ -86,7 +90,7 @@ class Preconditioner:
         self, kernel: Kernel, around: Neighborhoods, points: Array, P: Array, smoothing: Array
     ) -> None:
         self._around, n_bins = around, len(around.points)
-        noise = around.averaging.power(2) @ smoothing
+        noise = around.means(around.shares * smoothing)
         fits = LocalFits(kernel, around.points, noise, around.features, min(around.n_null - 1, 1))
         self._coarse, variances = _predictions(
             fits, around.points, around.features, around.earlier, n_bins
@@ -105,20 +109,19 @@ class Preconditioner:
 
     def diagonal(self) -> Array:
         """Return about the diagonal of the map."""
-        around = self._around
-        shares = around.averaging.sum(axis=0)
+        around, shares = self._around, self._around.shares
         of_bins = self._precisions + self._coarse.power(2).T @ self._precisions
         return np.asarray((1 - shares) / self._smoothing[:, 0] + shares**2 * of_bins[around.bins])
 
     def __call__(self, residuals: Array) -> Array:
         """Return the coefficients for these values, (sites, outputs)."""
-        averaging, bins = self._around.averaging, self._around.bins
-        means = averaging @ residuals
+        around = self._around
+        means = around.means(residuals)
         loads = self._precisions[:, None] * (means - self._coarse @ means)
         loads -= self._coarse.T @ loads
         if self._trend is None:
-            return np.asarray(averaging.T @ loads)
+            return np.asarray(around.averaging.T @ loads)
         noise = residuals - self._trend @ means
-        noise -= (averaging @ noise)[bins]
+        noise -= around.means(noise)[around.bins]
         noise /= self._smoothing
-        return np.asarray(noise + averaging.T @ (loads - self._trend.T @ noise))
+        return np.asarray(noise + around.averaging.T @ (loads - self._trend.T @ noise))
