@@ -30,6 +30,29 @@ def _quotients(a: Array, b: Array, divisors: Array) -> Array:
     return np.asarray(np.einsum("ij,ij->j", a, b) / np.where(divisors > 0, divisors, np.inf))
 
 
+class Step(NamedTuple):
+    """Coefficients, their residuals, and the preconditioner's guess at what they still lack."""
+
+    c: Array
+    residuals: Array
+    lacking: Array
+
+
+def least_residuals(steps: Iterator[Step]) -> Iterator[tuple[Array, Array]]:
+    """Yield the best blend of each step with those before: c, and the size of its residuals.
+
+    Conjugate gradients shrink the error's energy, while its residuals may rise (Zhou and Walker,
+    1994).
+    """
+    c, residuals, _ = next(steps)
+    yield c, rms(residuals)
+    for step in steps:
+        gain = residuals - step.residuals
+        share = _quotients(residuals, gain, np.einsum("ij,ij->j", gain, gain))
+        c, residuals = c + share * (step.c - c), residuals - share * gain
+        yield c, rms(residuals)
+
+
 class Matrix:
     """What the equations share at every smoothing: the sums of the kernel, and the polynomials."""
 
@@ -64,14 +87,6 @@ class Matrix:
                 around = Neighborhoods(self.kernel, self.points, self.P, bins, 1 / smoothing)
         around = around or self._unbinned
         return Preconditioner(self.kernel, around, self.points, self.P, smoothing)
-
-
-class Step(NamedTuple):
-    """Coefficients, their residuals, and the preconditioner's guess at what they still lack."""
-
-    c: Array
-    residuals: Array
-    lacking: Array
 
 
 class Equations:
@@ -117,7 +132,9 @@ class Equations:
             direction = z - _quotients(z, image, energy) * direction
             change = scale * direction
             # Steps have a length near 1, so the error of each sum goes into the residual as it is.
-            wanted = np.maximum(tolerance, self.matrix.rounding(c)) / self.matrix.finer
+            # Near the end, and when progress slows, sums are cheap and those errors matter most.
+            wanted = np.minimum(np.maximum(tolerance, self.matrix.rounding(c)), rms(r) / 32)
+            wanted /= self.matrix.finer * 2 ** min(count - last_gain, 8)
             image = scale * (self.matrix.times(change, wanted) + self.smoothing * change)
             image = self._off_polynomials(image)
             energy = np.einsum("ij,ij->j", direction, image)

@@ -8,7 +8,7 @@ from cgrn._native.progress import progress
 from cgrn._native.types import Array
 from cgrn.fitting.blas_threads import serial_blas
 from cgrn.fitting.exact.system import Solution, System
-from cgrn.fitting.iterative.equations import Equations, Matrix, rms
+from cgrn.fitting.iterative.equations import Equations, Matrix, least_residuals, rms
 from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned, not_converged
 from cgrn.model.kernels import Kernel
 
@@ -94,18 +94,17 @@ def _iterate(equations: Equations, y: Array, goal: Array) -> tuple[Array, Array,
     excess, decades = np.inf, -np.log10(min(goal.min(), 0.1))
     with progress("solving", decades, show=y.size > 50_000) as report:
         for _ in range(_RESTARTS):
-            for step in equations.steps(residuals, np.maximum(goal, rounding(c))):
+            steps = equations.steps(residuals, np.maximum(goal, rounding(c)))
+            for change, sizes in least_residuals(steps):
                 # Short of the goal, since the true residual also holds the errors of the sums.
-                left = (
-                    rms(step.residuals) / np.maximum(0.7 * goal, rounding(c + step.c) / 4)
-                ).max()
+                left = (sizes / np.maximum(0.8 * goal, rounding(c + change) / 2)).max()
                 if left <= 1:
                     break
                 report(np.nan_to_num(np.clip(decades - np.log10(left), 0, decades)))
-            c = c + step.c
-            d, residuals = equations.polynomial(equations.residuals(y, c, goal / 2))
+            c = c + change
+            d, residuals = equations.polynomial(equations.residuals(y, c, goal / 4))
             sizes, before = rms(equations.scale * residuals), excess
-            excess = (sizes / np.maximum(0.9 * goal, rounding(c))).max()
-            if left > 1 or not 1 < excess < before / 2:
+            excess = (sizes / np.maximum(0.9 * goal, 2 * rounding(c))).max()
+            if not 1 < excess < before / 2 or left > 100:
                 break
     return c, d, residuals
