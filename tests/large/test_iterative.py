@@ -80,6 +80,13 @@ def test_heavy_smoothing_takes_no_more_sums(smoothing, layout, smooth, sums):
     assert 0 < len(sums) <= 16
 
 
+@pytest.mark.parametrize("options", [{}, {"smoothing": 1e-4}, {"smoothing": 1.0}, {"degree": 2}])
+def test_a_thin_strip_takes_at_most_twice_as_many(options, layout, smooth, sums):
+    X = layout("even", 5000, 2) @ [[1, 1], [0, 1e-3]]
+    cgrn.RBFInterpolator(X, noisy(smooth(X)), tol=1e-5, **options)
+    assert 0 < len(sums) <= 32
+
+
 def test_degenerate_values_and_points(layout, smooth):
     X = layout("even", 2000, 2)
     y = np.column_stack([0 * X[:, 0], 7 + 0 * X[:, 0], X @ [1, 2], 1e-200 * smooth(X)])

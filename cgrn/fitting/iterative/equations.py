@@ -1,7 +1,6 @@
 """The equations at one smoothing, and conjugate gradients on them."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +8,14 @@ from scipy import linalg
 
 from cgrn._native.matrices import kernel_values
 from cgrn._native.types import Array
+from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.exact.system import balance
-from cgrn.fitting.iterative.bins import find_bins
-from cgrn.fitting.iterative.preconditioner import Neighborhoods, Preconditioner
+from cgrn.fitting.iterative.preconditioner import Preconditioners
 from cgrn.model.kernels import Kernel
 from cgrn.summation.sums import Summation, rounding_of_sums
 from cgrn.summation.translations import Translations
 
 _MOST_STEPS, _PATIENCE = 300, 25  # the latter without halving the residual
-_FEW_BINS = 0.9  # of the sites; more are not worth the work of binning
 
 
 def rms(columns: Array) -> Array:
@@ -56,8 +54,9 @@ def least_residuals(steps: Iterator[Step]) -> Iterator[tuple[Array, Array]]:
 class Matrix:
     """What the equations share at every smoothing: the sums of the kernel, and the polynomials."""
 
-    def __init__(self, kernel: Kernel, points: Array, P: Array, tol: float) -> None:
-        self.kernel, self.points, self.P = kernel, points, P
+    def __init__(self, kernel: Kernel, points: Array, null_space: NullSpace, tol: float) -> None:
+        self.kernel, self.points, self.P = kernel, points, null_space.values
+        self.preconditioner = Preconditioners(kernel, points, null_space)
         self.typical = float(abs(kernel_values(kernel, points[:1], points)).max()) or 1.0
         # The preconditioner turns rough errors in a residual into far larger smooth ones, the more
         # so for a smoother kernel. So sums are this much finer than the residual that is wanted.
@@ -71,22 +70,6 @@ class Matrix:
     def times(self, c: Array, tolerance: Array) -> Array:
         """Return K c, with errors of about the tolerance in each column, or of rounding."""
         return self._sums(c, np.maximum(tolerance, self.rounding(c) / 8 + 1e-100))[:, :, 0]
-
-    @cached_property
-    def _unbinned(self) -> Neighborhoods:
-        n = len(self.points)
-        return Neighborhoods(self.kernel, self.points, self.P, np.arange(n), np.ones(n))
-
-    def preconditioner(self, smoothing: Array) -> Preconditioner:
-        """Return the approximate inverse for this smoothing at each site."""
-        around = None
-        # A bin stands at its centroid, which is right for linear polynomials alone.
-        if self.kernel.min_degree <= 1:
-            bins = find_bins(self.kernel, self.points, smoothing)
-            if bins.max() < _FEW_BINS * len(bins):
-                around = Neighborhoods(self.kernel, self.points, self.P, bins, 1 / smoothing)
-        around = around or self._unbinned
-        return Preconditioner(self.kernel, around, self.points, self.P, smoothing)
 
 
 class Equations:

@@ -9,6 +9,8 @@ Noise spoils the screening. So sites that smoothing blurs together enter by thei
 what is left within the bins, less the local trend, is taken for noise.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy import linalg, sparse
 
@@ -16,11 +18,15 @@ from cgrn._native.hierarchy import Hierarchy
 from cgrn._native.local import LocalFits
 from cgrn._native.threads import for_ranges
 from cgrn._native.types import Array, Indices, Table
+from cgrn.fitting.data.null_space import NullSpace
+from cgrn.fitting.iterative.bins import find_bins
+from cgrn.fitting.iterative.props import find_props
 from cgrn.model.kernels import Kernel
 
 # The coarsest sites join every neighbourhood, which keeps one along a line solvable.
 _ANCHORS = 8
 _TREND_SIZE = 24
+_FEW_BINS = 0.9  # of the sites; more are not worth the work of binning
 
 
 def _size(kernel: Kernel, rank: int) -> int:
@@ -83,12 +89,47 @@ def _predictions(
     return sparse.csr_array((weights.ravel(), columns.ravel(), starts), (n, n_bins)), abs(variances)
 
 
+class Preconditioners:
+    """Makes the approximate inverse for any smoothing, on the sites and their props."""
+
+    def __init__(self, kernel: Kernel, points: Array, null_space: NullSpace) -> None:
+        props, rows = find_props(points, null_space.values, null_space.degree)
+        self._kernel, self._points = kernel, np.vstack([points, props])
+        self._P = np.vstack([null_space.values, rows])
+
+    def _neighborhoods(self, bins: Indices, weights: Array) -> Neighborhoods:
+        return Neighborhoods(self._kernel, self._points, self._P, bins, weights)
+
+    @cached_property
+    def _unbinned(self) -> Neighborhoods:
+        return self._neighborhoods(np.arange(len(self._points)), np.ones(len(self._points)))
+
+    def __call__(self, smoothing: Array) -> "Preconditioner":
+        """Return the one for this smoothing, which is positive at each site."""
+        n_sites, around = len(smoothing), None
+        smoothing = np.append(smoothing, [1e-30 * smoothing.min()] * (len(self._P) - n_sites))
+        # A bin stands at its centroid, which is right for linear polynomials alone.
+        if self._kernel.min_degree <= 1:
+            bins = find_bins(self._kernel, self._points, smoothing)
+            if bins.max() < _FEW_BINS * len(bins):
+                around = self._neighborhoods(bins, 1 / smoothing)
+        around = around or self._unbinned
+        return Preconditioner(self._kernel, around, self._points, self._P, smoothing, n_sites)
+
+
 class Preconditioner:
-    """The approximate inverse for one smoothing at each site."""
+    """The approximate inverse for one smoothing at each point. The first `n_sites` are sites."""
 
     def __init__(
-        self, kernel: Kernel, around: Neighborhoods, points: Array, P: Array, smoothing: Array
+        self,
+        kernel: Kernel,
+        around: Neighborhoods,
+        points: Array,
+        P: Array,
+        smoothing: Array,
+        n_sites: int,
     ) -> None:
+        self._n_sites = n_sites
         self._around, n_bins = around, len(around.points)
         noise = around.means(around.shares * smoothing)
         fits = LocalFits(kernel, around.points, noise, around.features, min(around.n_null - 1, 1))
@@ -111,17 +152,18 @@ class Preconditioner:
         """Return about the diagonal of the map."""
         around, shares = self._around, self._around.shares
         of_bins = self._precisions + self._coarse.power(2).T @ self._precisions
-        return np.asarray((1 - shares) / self._smoothing[:, 0] + shares**2 * of_bins[around.bins])
+        diagonal = (1 - shares) / self._smoothing[:, 0] + shares**2 * of_bins[around.bins]
+        return np.asarray(diagonal[: self._n_sites])
 
-    def __call__(self, residuals: Array) -> Array:
+    def __call__(self, values: Array) -> Array:
         """Return the coefficients for these values, (sites, outputs)."""
-        around = self._around
-        means = around.means(residuals)
+        around, noise = self._around, 0
+        values = np.pad(values, [(0, len(around.bins) - len(values)), (0, 0)])
+        means = around.means(values)
         loads = self._precisions[:, None] * (means - self._coarse @ means)
         loads -= self._coarse.T @ loads
-        if self._trend is None:
-            return np.asarray(around.averaging.T @ loads)
-        noise = residuals - self._trend @ means
-        noise -= around.means(noise)[around.bins]
-        noise /= self._smoothing
-        return np.asarray(noise + around.averaging.T @ (loads - self._trend.T @ noise))
+        if self._trend is not None:
+            rest = values - self._trend @ means
+            noise = (rest - around.means(rest)[around.bins]) / self._smoothing
+            loads -= self._trend.T @ noise
+        return np.asarray(noise + around.averaging.T @ loads)[: self._n_sites]

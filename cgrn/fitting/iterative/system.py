@@ -27,7 +27,7 @@ class IterativeSystem(System):
     def matrix(self, tol: float | None) -> Matrix:
         """Return the tree and the neighbourhoods. They are made once, to suit the first `tol`."""
         if self._matrix is None:
-            self._matrix = Matrix(self.kernel, self.centers, self.null_space.values, tol or AIM)
+            self._matrix = Matrix(self.kernel, self.centers, self.null_space, tol or AIM)
         return self._matrix
 
     def forget(self) -> None:
