@@ -37,6 +37,7 @@ def blocks(name, language):
         "additive-and-ridge",
         "linear",
         "large-data",
+        "dask",
     ],
 )
 def test_the_examples_of_a_page_run(name, tmp_path, monkeypatch):

@@ -57,3 +57,11 @@ class TestMeshMorphing:
         example["main"](tmp_path / "mesh.png")
         drawn, shown = imread(tmp_path / "mesh.png"), imread(ROOT / "docs" / "mesh-morphing.png")
         assert drawn.mean() == pytest.approx(shown.mean(), abs=0.02)
+
+
+def test_the_surveys_map_has_far_less_error_than_its_readings(capsys, tmp_path):
+    runpy.run_path(str(EXAMPLES / "grid_survey.py"))["main"](tmp_path / "map.png")
+    noise, error = map(float, re.findall(r"(\S+) nT", capsys.readouterr().out))
+    assert 0 < error < 0.6 < noise
+    drawn, shown = imread(tmp_path / "map.png"), imread(ROOT / "docs" / "grid-survey.png")
+    assert drawn.mean() == pytest.approx(shown.mean(), abs=0.02)

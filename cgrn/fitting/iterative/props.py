@@ -17,7 +17,7 @@ _THIN, _FLAT = 0.1, 1e-12  # of the widest direction
 
 
 def find_props(points: Array, P: Array, degree: int) -> tuple[Array, Array]:
-    """Return the extra sites, often none, and their rows of P, whose polynomials have this degree."""
+    """Return the extra sites, often none, and their rows of P, which is of this degree."""
     middle = points.mean(axis=0)
     _, widths, axes = np.linalg.svd(np.linalg.qr(points - middle, mode="r"))
     axes, widths = axes[widths > _FLAT * widths[0]], widths[widths > _FLAT * widths[0]]
