@@ -110,3 +110,28 @@ def relative_misfit(values, reproduced, bint centered):
         if misfit > n * (8 * DBL_EPSILON) ** 2:
             worst = max(worst, sqrt(misfit / spread))
     return worst
+
+
+def has_steep_pair(points, values, double slope, Py_ssize_t reach):
+    """Return whether two rows at most `reach` apart in the tables differ by more than this slope.
+
+    It is in ranges of a column of values, over the widest range of a column of points.
+    """
+    cdef Py_ssize_t i, j, k, n = extent(points, 0), d = extent(points, 1), q = extent(values, 1)
+    cdef const double *x = numbers(points, n * d)
+    cdef const double *y = numbers(values, n * q)
+    point_scales, value_scales = bounding_box(points, True)[3], bounding_box(values, False)[3]
+    cdef const double *units = data(value_scales)
+    cdef double run, rise, scale = INFINITY
+    for k in range(d):
+        scale = min(scale, data(point_scales)[k] or INFINITY)
+    for i in range(n):
+        for j in range(i + 1, min(i + 1 + reach, n)):
+            run = rise = 0
+            for k in range(d):
+                run += ((x[i * d + k] - x[j * d + k]) * scale) ** 2
+            for k in range(q):
+                rise = max(rise, fabs(y[i * q + k] - y[j * q + k]) * units[k])
+            if rise * rise > slope * slope * run:
+                return True
+    return False

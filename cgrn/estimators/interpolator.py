@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from cgrn._native.types import Array
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.data.sites import conflicting_rows, warn_of_conflicts
+from cgrn.fitting.exact.overshoot import warn_of_overshoot
 from cgrn.fitting.exact.system import System, weights_of
 from cgrn.fitting.iterative.choice import SOLVERS, Job
 from cgrn.fitting.iterative.system import IterativeSystem
@@ -120,6 +121,7 @@ class RBFInterpolator:
         else:
             self.network_ = self._fit(radial, samples, per_site, tol, solver)
             self._function = predictor(self.network_, tol)
+            warn_of_overshoot(self.network_, samples, None, 2)
 
     def _fit(
         self,

@@ -18,6 +18,7 @@ from cgrn.fitting.criteria import CRITERIA
 from cgrn.fitting.data.metrics import METRICS
 from cgrn.fitting.data.samples import Samples, settle_faint_columns
 from cgrn.fitting.data.sites import conflicting_rows, warn_of_conflicts
+from cgrn.fitting.exact.overshoot import warn_of_overshoot
 from cgrn.fitting.expansion import KernelSum
 from cgrn.fitting.geometry import Geometry
 from cgrn.fitting.iterative.choice import SOLVERS
@@ -171,6 +172,8 @@ class RegularizationNetwork(LinearRegressor):
             exact = np.equal(options.smoothing, 0)
             conflicts = conflicting_rows(samples.grouping, samples.sites, rows.values, exact)
             warn_of_conflicts(rows.numbers[conflicts], 2)
+        if not is_chosen and self.n_centers is None and isinstance(self.centers, str):
+            warn_of_overshoot(fit.network, samples, rows.numbers, 2)
 
         self._keep(fit, rows, is_chosen)
         kernel = fit.expansion.kernel
