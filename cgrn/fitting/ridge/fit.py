@@ -99,7 +99,9 @@ class _Search:
             table.take(np.arange(max(n // 5, 1))),
             table.take(np.arange(min(max(n // 5, 1), n - 1), n)),
         )
-        most = max(min(len(training.x) // 2, _MOST_PARAMETERS) // self.width(1, n_inputs), 1)
+        # A free profile is penalised down to far fewer degrees of freedom than it has parameters.
+        budget = len(training.x) if self._options.is_free else len(training.x) // 2
+        most = max(min(budget, _MOST_PARAMETERS) // self.width(1, n_inputs), 1)
         best, least, misses = None, np.inf, 0
         for ridges, c in self.grow(training, most):
             rows = training.take(
@@ -179,7 +181,7 @@ def _with_profiles(samples: Samples, frame: Frame, ridges: Array, options: Optio
 def _with_units(
     samples: Samples, frame: Frame, search: _Search, units: Array, c: Array | None
 ) -> RidgeFit:
-    sites, has_constant = samples.sites, search.family.has_constant
+    sites, has_constant = samples.sites.tempered(), search.family.has_constant
     weights = np.ones(len(sites.points)) if sites.weights is None else sites.weights / frame.weight
     mean = frame.mean * has_constant
     table = Table(
