@@ -16,16 +16,18 @@ from cgrn.fitting.blas_threads import serial_blas
 from cgrn.model.network import Network
 
 _ROWS, _MOST_LANES, _LANE_NUMBERS = 8192, 8, 1 << 24
+_BLOCK_WORK = 1 << 35  # rows times functions squared: Ctrl-C waits for a block to end
 
 
 def _add_rows(n: int, shape: tuple[int, int], add: Callable[[slice, Array], None]) -> Array:
     """Return what ``add(rows, sums)`` adds up, in lanes that do not depend on the threads."""
     n_lanes = max(min(n // _ROWS, _LANE_NUMBERS // (shape[0] * shape[1]), _MOST_LANES), 1)
-    lanes, starts = np.zeros((n_lanes, *shape)), range(0, n, _ROWS)
+    step = min(max(_BLOCK_WORK // shape[1] ** 2, 128), _ROWS)
+    lanes, starts = np.zeros((n_lanes, *shape)), range(0, n, step)
     with progress("fitting", n, show=n * shape[1] > 1e8) as report, serial_blas():
         for first in range(0, len(starts), n_lanes):
             wave = list(zip(starts[first:], lanes, strict=False))
-            for_each(lambda job: add(slice(job[0], job[0] + _ROWS), job[1]), wave)
+            for_each(lambda job: add(slice(job[0], job[0] + step), job[1]), wave)
             report(starts[first])
     return np.asarray(lanes.sum(axis=0))
 

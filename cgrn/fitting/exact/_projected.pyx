@@ -164,15 +164,20 @@ cdef class Cholesky(Projected):
         return solutions
 
     def inverse_diagonal(self):
-        """Return the diagonal of the map from y to c. This uses the factor up."""
-        cdef Block a = self.matrix
-        cdef int i, info, length, step = 1
-        with nogil:
-            lapack.dtrtri("L", "N", &a.rows, a.at, &a.stride, &info)
-        diagonal = new_vector(self.n)
-        for i in range(self.n):
-            length = self.n - i
-            data(diagonal)[i] = blas.ddot(&length, entry(a, i, i), &step, entry(a, i, i), &step)
+        """Return the diagonal of the map from y to c."""
+        cdef int start, n = self.n, width = min(max(n // 16, 32), 256)
+        cdef Block columns
+        diagonal = new_vector(n)
+        # The inverse of the factor, a few columns at a time: dtrtri could not be interrupted.
+        with progress("inverting", 1, show=n > 5000) as report:
+            for start in range(0, n, width):
+                inverse = np.eye(min(width, n - start), n - start)
+                columns = transposed(inverse)
+                with nogil:
+                    divide_triangular("LLN", trailing(self.matrix, start), columns)
+                diagonal[start : start + width] = np.einsum("ij,ij->i", inverse, inverse)
+                PyErr_CheckSignals()
+                report(1 - (1 - start / <double>n) ** 3)
         return diagonal - np.square(self.arrays[1]).sum(axis=0) / (self.filler + self.shift)
 
     def invert(self):
