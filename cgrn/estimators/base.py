@@ -14,6 +14,7 @@ from cgrn._native.types import Array, Indices
 from cgrn.estimators.scoring import r2_of_chunks
 from cgrn.estimators.summary import SummaryMixin
 from cgrn.estimators.tables import is_dask, names_of_outputs, read_weights
+from cgrn.fitting.data.magnitudes import refuse_extremes
 from cgrn.fitting.data.outliers import far_rows
 from cgrn.fitting.data.population import MOST_NUMBERS, Chunk, Population
 from cgrn.fitting.outcome import Builder
@@ -69,6 +70,7 @@ class Regressor(SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator): 
                     "`sample_weight` is zero in every row: at least one weight must not be."
                 )
             rows = rows._replace(weights=weights).take(np.flatnonzero(weights))
+        refuse_extremes(rows)
         return Rows(*rows, len(X), self._note_outputs(y.shape[1:], names))
 
     def _read_dask_rows(self, X: Any, y: Any, sample_weight: Any) -> Rows:

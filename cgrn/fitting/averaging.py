@@ -30,7 +30,8 @@ class Averager:
         self.kernel, self.W, self._first = kernel, W, sites.values[0]
         self._centers = project(sites.points, self._origin, W)
         weights = np.ones(len(sites.points)) if sites.weights is None else sites.weights
-        self._votes = temper(weights, 0, 3)[:, None]  # one heavy row must not choose the width
+        votes = temper(weights, 0, 3)  # one heavy row must not choose the width
+        self._votes = (votes / votes.max())[:, None]
         self._units = np.maximum(spreads(sites.values), np.finfo(float).tiny)
         columns = np.insert((sites.values - self._first) / self._units, 0, 1, axis=1)
         self._coefficients = columns * (weights / weights.max())[:, None]

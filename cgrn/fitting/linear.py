@@ -94,6 +94,8 @@ class LinearMap:
         samples, smoothing = self._fit.samples, self._fit.smoothing
         values = samples.sites.values - samples.sites.values[0] * (self._fit.null_space.degree >= 0)
         units = np.maximum(abs(values).max(axis=0), np.finfo(float).tiny)
+        if samples.scatter is not None:
+            units = np.maximum(units, samples.scatter.deviations.max(axis=0))
         signal, noise, log_likelihood = np.empty((3, len(smoothing)))
         for value, outputs in groups(smoothing):
             factored, count = (

@@ -92,18 +92,23 @@ class AdditiveFit:
             mixings = [basis.mixing for basis in self._bases]
             add_up = partial(kernel_sums, self.bare_network(), mixings)
 
-        def chunk_sums(chunk: Sites) -> tuple[Array, Array, Array]:
+        def chunk_sums(chunk: Sites) -> tuple[Array, Array, Array, Array]:
             roots = np.sqrt(_weights(chunk))
             targets = np.insert((chunk.values - level) / units, 0, 1, axis=1) * roots[:, None]
-            return *add_up(chunk.points, roots, targets), np.square(targets[:, 1:]).sum(axis=0)
+            totals = np.einsum("i,ij->j", roots, targets[:, 1:])
+            squares = np.square(targets[:, 1:]).sum(axis=0)
+            return *add_up(chunk.points, roots, targets), totals, squares
 
-        gram, moments, all_squares = rows.chunks().reduce(chunk_sums, add_each)
+        gram, moments, totals, all_squares = rows.chunks().reduce(chunk_sums, add_each)
         sizes = [basis.mixing.shape[1] for basis in self._bases]
         owners, cuts = np.repeat(np.arange(len(sizes)), sizes), np.cumsum(sizes)[:-1]
         means, self._has_constant = moments[0] / self._total, options.has_constant
         magnitudes = gram.diagonal().copy()
         if options.has_constant:
             gram -= np.outer(means, moments[0])
+            # The rounding of a large intercept leaves the targets a mean, which no basis may chase.
+            moments[1:] -= np.outer(totals, means)
+            all_squares = np.maximum(all_squares - totals * (totals / self._total), 0)
         is_penalised = np.concatenate(
             [
                 np.arange(size) >= basis.n_free

@@ -76,7 +76,7 @@ class Samples:
         scales = seen_box.scales
         if same_units:
             each = scales.tolist()
-            common = max(min(filter(None, each), default=0), 2 / extent)
+            common = max(min(filter(None, each), default=0.0), 2 / extent)
             scales = np.array([common * bool(scale) for scale in each])
         self._scales = box.scales
         self.grouping = group_rows(seen, seen_box.middle, scales)

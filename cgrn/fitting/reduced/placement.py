@@ -12,6 +12,7 @@ from cgrn.fitting.data.sites import Sites
 Placement = Callable[[Sites, Array, int, np.random.RandomState], Array]
 
 _SITES_PER_MEAN, _LLOYD_STEPS = 12, 6
+_LEVELS = 2**24
 
 
 def at_random(sites: Sites, z: Array, count: int, random: np.random.RandomState) -> Array:
@@ -26,7 +27,9 @@ def at_means(sites: Sites, z: Array, count: int, random: np.random.RandomState) 
     SciPy's own loops lose or warn of empty clusters, which here simply keep their centres.
     """
     some = random.permutation(len(z))[: max(_SITES_PER_MEAN * count, 3000)]
-    table, rank = np.hstack([z[some], sites.points[some] - sites.points[0]]), z.shape[1]
+    # Gridded data is full of ties, which the rounding of other units must not settle otherwise.
+    z = np.rint((z[some] - z[0]) / (np.ptp(z[some], axis=0).max() or 1) * _LEVELS)
+    table, rank = np.hstack([z, sites.points[some] - sites.points[0]]), z.shape[1]
     means = table[:count].copy()
     for _ in range(_LLOYD_STEPS):
         cluster = vq(table[:, :rank], means[:, :rank], check_finite=False)[0]
