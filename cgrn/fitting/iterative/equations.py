@@ -30,6 +30,29 @@ def _quotients(a: Array, b: Array, divisors: Array) -> Array:
     return np.asarray(np.einsum("ij,ij->j", a, b) / np.where(divisors > 0, divisors, np.inf))
 
 
+class Step(NamedTuple):
+    """Coefficients, their residuals, and the preconditioner's guess at what they still lack."""
+
+    c: Array
+    residuals: Array
+    lacking: Array
+
+
+def least_residuals(steps: Iterator[Step]) -> Iterator[tuple[Array, Array]]:
+    """Yield the best blend of each step with those before: c, and the size of its residuals.
+
+    Conjugate gradients shrink the error's energy, while its residuals may rise (Zhou and Walker,
+    1994).
+    """
+    c, residuals, _ = next(steps)
+    yield c, rms(residuals)
+    for step in steps:
+        gain = residuals - step.residuals
+        share = _quotients(residuals, gain, np.einsum("ij,ij->j", gain, gain))
+        c, residuals = c + share * (step.c - c), residuals - share * gain
+        yield c, rms(residuals)
+
+
 class Matrix:
     """What the equations share at every smoothing: the sums of the kernel, and the polynomials."""
 
@@ -66,14 +89,6 @@ class Matrix:
         return Preconditioner(self.kernel, around, self.points, self.P, smoothing)
 
 
-class Step(NamedTuple):
-    """Coefficients, their residuals, and the preconditioner's guess at what they still lack."""
-
-    c: Array
-    residuals: Array
-    lacking: Array
-
-
 class Equations:
     """(K + diag(smoothing)) c + P d = y and P'c = 0, for values as (sites, outputs)."""
 
@@ -91,11 +106,11 @@ class Equations:
 
     def residuals(self, values: Array, c: Array, tolerance: Array) -> Array:
         """Return what the kernels and the smoothing leave of the values."""
-        return values - self.matrix.times(c, tolerance) - self.smoothing * c
+        return np.asarray(values - self.matrix.times(c, tolerance) - self.smoothing * c)
 
     def polynomial(self, residuals: Array) -> tuple[Array, Array]:
         """Return the d that best fits the residuals, and what it leaves of them."""
-        d = np.linalg.solve(self._triangle, self._basis.T @ (self.scale * residuals))
+        d = np.linalg.solve(self._triangle, self._basis.T @ (self.scale * residuals)).astype(float)
         return d, residuals - self.matrix.P @ d
 
     def steps(self, values: Array, tolerance: Array) -> Iterator[Step]:
@@ -117,7 +132,9 @@ class Equations:
             direction = z - _quotients(z, image, energy) * direction
             change = scale * direction
             # Steps have a length near 1, so the error of each sum goes into the residual as it is.
-            wanted = np.maximum(tolerance, self.matrix.rounding(c)) / self.matrix.finer
+            # Near the end, and when progress slows, sums are cheap and those errors matter most.
+            wanted = np.minimum(np.maximum(tolerance, self.matrix.rounding(c)), rms(r) / 32)
+            wanted /= self.matrix.finer * 2 ** min(count - last_gain, 8)
             image = scale * (self.matrix.times(change, wanted) + self.smoothing * change)
             image = self._off_polynomials(image)
             energy = np.einsum("ij,ij->j", direction, image)
