@@ -85,6 +85,7 @@ def test_values_and_slopes_meet_tol_in_every_output(
     assert (abs(slopes - exact_slopes).max(axis=(0, 2)) <= 1e-7 * largest).all()
 
 
+@pytest.mark.filterwarnings("ignore:Rows .* are very close")  # noise is interpolated on purpose
 def test_the_error_is_relative_to_the_values_however_large_the_coefficients(layout, exact_rows):
     X = layout("even", 6000, 2)
     network = cgrn.RBFInterpolator(X, 1e3 + np.random.default_rng(5).normal(size=6000)).network_

@@ -52,8 +52,8 @@ def warn_of_overshoot(
                 rows = rows if numbers is None else numbers[rows]
                 warnings.warn(
                     f"Rows {', '.join(map(str, rows[:20]))} are very close but differ in value, so "
-                    f"the fit swings to {reached[excess.argmax(), output]:.3g} near them, while "
-                    f"the data runs from {low:.3g} to {high:.3g}. Other rows may do the same. If "
+                    f"the fit swings to {reached[excess.argmax(), output]:g} near them, while "
+                    f"the data runs from {low:g} to {high:g}. Other rows may do the same. If "
                     "the values are noisy, use more `smoothing`: RegularizationNetwork() chooses "
                     "it.",
                     stacklevel=stacklevel + 1,
