@@ -48,8 +48,3 @@ class ManyOutputs:
 
     def time_load(self, q):
         cgrn.Network.from_bytes(self.file)
-
-
-def timeraw_import():
-    """Time the import in a fresh process."""
-    return "import cgrn"

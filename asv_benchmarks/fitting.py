@@ -53,25 +53,3 @@ class FewerCenters:
         return error(self.model.fit(*self.data).predict, 6)
 
     track_error.unit = "RMSE"
-
-
-class OtherModels:
-    """Each with its defaults, on 5,000 noisy samples in six dimensions."""
-
-    params = (["AdditiveNetwork", "RidgeNetwork", "KernelRegression"],)
-    param_names = ("model",)
-
-    def setup(self, model):
-        self.data = samples(5000, 6, noise=0.05)
-        self.model = getattr(cgrn, model)()
-
-    def time_fit(self, model):
-        self.model.fit(*self.data)
-
-    def peakmem_fit(self, model):
-        self.model.fit(*self.data)
-
-    def track_error(self, model):
-        return error(self.model.fit(*self.data).predict, 6)
-
-    track_error.unit = "RMSE"

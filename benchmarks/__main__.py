@@ -15,6 +15,7 @@ SUITES = (
     "centers",
     "against_r",
     "regression",
+    "operations",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

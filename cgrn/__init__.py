@@ -21,7 +21,6 @@ from cgrn.model.composites import AdditiveKernel, SumKernel, TensorKernel
 from cgrn.model.distances import kernel_matrix, weighted_distances
 from cgrn.model.kernels import duchon
 from cgrn.model.network import Network, load
-from cgrn.summation.network import FastNetwork
 
 if TYPE_CHECKING:
     from cgrn import plot as plot
@@ -32,6 +31,7 @@ if TYPE_CHECKING:
     from cgrn.estimators.optimizer import random_step
     from cgrn.estimators.regularization import RegularizationNetwork
     from cgrn.estimators.ridge import RidgeNetwork
+    from cgrn.summation.network import FastNetwork
 
 __version__ = "0.1.0"
 
@@ -59,6 +59,7 @@ __all__ = [
 # Imported on first use: SciPy and scikit-learn take a second to start; evaluation needs neither.
 _LAZY = {
     "AdditiveNetwork": "cgrn.estimators.additive",
+    "FastNetwork": "cgrn.summation.network",
     "HyperBF": "cgrn.estimators.hyperbf",
     "KernelRegression": "cgrn.estimators.kernel_regression",
     "RBFInterpolator": "cgrn.estimators.interpolator",

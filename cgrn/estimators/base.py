@@ -52,11 +52,7 @@ class Regressor(SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator): 
         refuse_masked(X, "X")
         refuse_masked(y, "y")
         names = names_of_outputs(y)
-        # Non-finite entries are left to our own check, which names the row.
-        lenient = {"dtype": np.float64, "ensure_all_finite": False}
-        X, y = validate_data(
-            self, X, y, validate_separately=(lenient, lenient | {"ensure_2d": False})
-        )
+        X, y = self._validate(X, y)
         if len(y) != len(X):
             raise ValueError(f"`X` has {len(X)} rows, but `y` has {len(y)}.")
         check_n_inputs(X.shape[1], "X")
@@ -70,6 +66,20 @@ class Regressor(SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator): 
                 )
             rows = rows._replace(weights=weights).take(np.flatnonzero(weights))
         return Rows(*rows, len(X), self._note_outputs(y.shape[1:], names))
+
+    def _validate(self, X: Any, y: Any) -> tuple[Array, Array]:
+        """Return the data as arrays, and note the inputs' number and names."""
+        if _is_plain(X) and _is_plain(y) and X.ndim == 2 and y.ndim in (1, 2):
+            # This is all that scikit-learn would do, in longer than a small fit takes.
+            self.n_features_in_ = X.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+            return X, y
+        # Non-finite entries are left to our own check, which names the row.
+        lenient = {"dtype": np.float64, "ensure_all_finite": False}
+        X, y = validate_data(
+            self, X, y, validate_separately=(lenient, lenient | {"ensure_2d": False})
+        )
+        return X, y
 
     def _read_dask_rows(self, X: Any, y: Any, sample_weight: Any) -> Rows:
         """Load a small table. Of a large one, return a sample and the way to all its rows."""
@@ -181,11 +191,19 @@ class NetworkRegressor(Regressor):
         return predictor(self.network_)
 
 
+def _is_plain(table: Any) -> bool:
+    return type(table) is np.ndarray and table.dtype == np.float64 and table.size > 0
+
+
 def refuse_far_rows(rows: Rows, widths: float = _TOO_FAR) -> None:
     """Raise if a few rows lie so far out that the others would look like one point."""
     lower, upper, _, _ = bounding_box(rows.points, False)
-    low, high = np.quantile(rows.points[:: max(len(rows.points) // 200, 1)], [0.25, 0.75], axis=0)
+    some = np.sort(rows.points[:: max(len(rows.points) // 200, 1)], axis=0)
+    quarter = -(-(len(some) - 1) // 4)  # rounded inwards, so that a far row is never a quartile
+    low, high = some[quarter], some[-1 - quarter]
     suspects = (upper - lower) / widths > 0.1 * (high - low)  # the true test sorts every row
+    if not suspects.any():
+        return
     far = far_rows(rows.points[:, suspects], rows.weights, widths)
     if len(far):
         raise ValueError(
