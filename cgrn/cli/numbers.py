@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from math import isfinite, nan
 
 import numpy as np
@@ -42,11 +43,20 @@ def is_number(cell: str) -> bool:
 def parse(columns: Sequence[Sequence[str]], decimal: str | None, separator: str) -> Array:
     """Return the numbers, correctly rounded, which pandas's own conversion does not promise."""
     mark = MARKS[decimal] if decimal else _infer_mark(columns, separator)
-    numbers = np.column_stack([[_read(cell, mark) for cell in cells] for cells in columns])
+    numbers = np.column_stack([_read_column(cells, mark) for cells in columns])
     if not np.isfinite(numbers).all():
         i, j = np.argwhere(~np.isfinite(numbers))[0]
         raise BadCell(_fault(columns[j][i], mark), i, j)
     return numbers
+
+
+def _read_column(cells: Sequence[str], mark: str) -> Array:
+    """Respell the cells as one text, which is far quicker, unless one of them is at fault."""
+    texts = "\n".join(cells).translate(_SPELLINGS[mark]).split("\n")
+    if len(texts) == len(cells):
+        with suppress(ValueError):
+            return np.fromiter(map(float, texts), float)
+    return np.array([_read(cell, mark) for cell in cells])
 
 
 def _read(cell: str, mark: str) -> float:

@@ -1,9 +1,11 @@
-"""Reading and writing tables, with pandas. Rows are numbered as an editor or a spreadsheet does."""
+"""Reading tables, with pandas, and writing them. Rows are numbered as an editor does."""
 
+import csv
+import gc
 import io
 import re
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -22,6 +24,7 @@ with needs_extra("cli"):
 
 # Wherever a spreadsheet may start a cell: some take a semicolon or a tab for the separator.
 _BEFORE_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[-+=@])")
+_strip = np.frompyfunc(str.strip, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -83,27 +86,25 @@ def read_table(arguments: Namespace, wanted: Sequence[str]) -> Table:
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     frame = _split(path, lines, header)
-    widths = frame.notna().sum(axis=1)
-    frame = frame.fillna("").map(str.strip)
-    frame = frame[frame.ne("").any(axis=1)]
-    if frame.empty:
+    widths = frame.notna().to_numpy().sum(axis=1)
+    cells = _strip(frame.to_numpy(na_value=""))
+    used = np.flatnonzero(cells.astype(bool).any(axis=1))
+    if not len(used):
         raise ValueError(f"{path}: there are no rows under the header, row {header.line + 1}.")
 
-    rows = frame.itertuples(index=False)
-    labels = list(takewhile(lambda row: not any(map(numbers.is_meant_as_number, row)), rows))
-    if len(labels) < len(frame):  # otherwise let the first cell that is used be refused
-        for row, cells in zip(frame.index, labels, strict=False):
-            text = " ".join(filter(None, cells))[:60]
-            tell(f"note: {path}, row {row}: {text!r} is taken for units, and left out.")
-        frame = frame.iloc[len(labels) :]
+    labels = list(takewhile(lambda i: not any(map(numbers.is_meant_as_number, cells[i])), used))
+    if len(labels) < len(used):  # otherwise let the first cell that is used be refused
+        for i in labels:
+            text = " ".join(filter(None, cells[i]))[:60]
+            tell(f"note: {path}, row {i + 1}: {text!r} is taken for units, and left out.")
+        used = used[len(labels) :]
 
-    names = [*header.names, ""]
-    while not names[-1] and not frame[len(names) - 1].any():  # separators at the ends of the rows
-        names.pop()
-    cells_by_column = [frame[column].tolist() for column in range(len(names))]
-    table = Table(path, header, names, cells_by_column, frame.index.to_numpy(), arguments.decimal)
+    names, columns = [*header.names, ""], cells[used].T.tolist()
+    while not names[-1] and not any(columns[-1]):  # separators at the ends of the rows
+        del names[-1], columns[-1]
+    table = Table(path, header, names, columns, used + 1, arguments.decimal)
     table.find(wanted)  # a wrong name is the likelier cause of what follows
-    _refuse_ragged_rows(table, widths[frame.index].to_numpy())
+    _refuse_ragged_rows(table, widths[used])
     return table
 
 
@@ -130,6 +131,7 @@ def _split(path: str, lines: list[str], header: Header) -> Any:
     if comments:
         tell(f"note: {path}, row {comments[0]}: comments are left out, {len(comments):,} in all.")
     stream = io.StringIO("\n".join(body) + "\n")
+    gc.disable()  # pandas makes a list of each row, and the collector would search them many times
     try:
         frame = pd.read_csv(
             stream,
@@ -148,7 +150,9 @@ def _split(path: str, lines: list[str], header: Header) -> Any:
         reached = stream.getvalue().count("\n", 0, stream.tell())
         row = next((i for i, line in enumerate(body[:reached], 1) if line.count('"') % 2), reached)
         raise ValueError(f"{path}, row {row}: a quoted cell is malformed ({error}).") from None
-    return frame.set_axis(frame.index + 1)
+    finally:
+        gc.enable()
+    return frame
 
 
 def _refuse_ragged_rows(table: Table, widths: Indices) -> None:
@@ -182,12 +186,13 @@ def _ragged(path: str, header: Header, row: int, width: int, expected: int) -> s
 
 def to_csv(names: Sequence[str], texts: Sequence[Sequence[str]], values: Sequence[Array]) -> bytes:
     """Return columns of text and then of numbers, in the fewest digits that read back exactly."""
-    frame = pd.DataFrame(
-        dict(enumerate([*(list(map(_as_text, cells)) for cells in texts), *values]))
-    )
-    header = list(map(_as_text, names))
-    text: str = frame.to_csv(header=header, index=False, na_rep="nan", lineterminator="\n")
-    return text.encode()
+    columns: list[Iterable[str | float]] = [map(_as_text, cells) for cells in texts]
+    columns += [column.tolist() for column in values]
+    stream = io.StringIO()
+    writer = csv.writer(stream, lineterminator="\n")  # which pandas would call, at half the speed
+    writer.writerow(map(_as_text, names))
+    writer.writerows(zip(*columns, strict=True))
+    return stream.getvalue().encode()
 
 
 def _as_text(cell: str) -> str:

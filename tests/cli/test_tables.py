@@ -88,6 +88,7 @@ FAULTS = {
     "first row of NaN": (f"{HEADER}\nnan,nan,nan\n{BODY}", "row 2, column 1.*'nan'"),
     "first row missing": (f"{HEADER}\nn/a,NA,#N/A\n{BODY}", "row 2, column 1.*'n/a'"),
     "overflow": (CLEAN.replace("20", "1e999"), "row 3, column 1.*not a finite number"),
+    "two lines in a cell": (CLEAN.replace("20", '"2\n0"'), r"row 3, column 1.*'2\\n0' is not"),
     "underscore": (CLEAN.replace("20", "2_0"), "row 3, column 1.*'2_0'"),
     "column with units": (prefixed(CLEAN, "m,", "1 kg,", "2 kg,", "4 kg,"), "row 2, column 1"),
     "category": (prefixed(CLEAN, "metal,", "tin,", "tin,", "zinc,"), "row 2, column 1.*--ignore"),
