@@ -2,8 +2,11 @@
 
 import pickle
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import numpy as np
 
 from asv_benchmarks import cases
 from asv_benchmarks.cases import CASES, PREDICTED_ROWS, SIZES, python
@@ -17,19 +20,15 @@ _SCRIPT = "-P", operations_peers.__file__  # -P: its folder's modules must not h
 
 def rounded(number):
     """Return a number to two significant digits."""
-    return f"{float(f'{number:.2g}'):,g}"
+    return f"{float(f'{number:.2g}'):,.10g}"
 
 
 def compare(ours, theirs):
     """Return a cell with our time and how many times as fast that is, and what each returned."""
     results, seconds = zip(timed(ours), timed(theirs), strict=True)
-    if max(seconds) < _LONG:
-        seconds = race(ours, theirs, rounds=2, budget=0.03)
-    elif min(seconds) < _LONG:
-        seconds = [
-            race(call, rounds=2, budget=0.03)[0] if once < _LONG else once
-            for call, once in zip((ours, theirs), seconds, strict=True)
-        ]
+    seconds = np.array(seconds)
+    is_short = seconds < _LONG
+    seconds[is_short] = race(*compress((ours, theirs), is_short), rounds=2, budget=0.03)
     units = (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
     unit, scale = next((unit, scale) for unit, scale in units if seconds[0] >= scale)
     ratio = seconds[1] / seconds[0]
@@ -85,12 +84,16 @@ def in_fresh_processes(folder):
     (folder / "model.pickle").write_bytes(pickle.dumps(spline))
     script = python(folder, *_SCRIPT, "predict", "model.pickle", "queries.csv", "theirs.csv")
     cells = [compare(cases.predict_command(n, folder), script)[0] for n in PREDICTED_ROWS]
-    show("`load`, `cgrn predict`", importing("from cgrn import load", "scipy.interpolate"), *cells)
+    label = "`load`, `cgrn predict` on {:,}, {:,} and {:,} rows".format(*PREDICTED_ROWS)
+    show(label, importing("from cgrn import load", "scipy.interpolate"), *cells)
 
 
 def main():
     """Run the suite."""
     print("cgrn's time, and in brackets how many times as fast as the peer; bold where slower")
+    for name, case in CASES.items():  # so that no timed fit includes an import
+        cases.fit(name, *case.samples("tiny"))
+        PEERS[name].fit(*case.samples("tiny"))
     with TemporaryDirectory() as folder:
         in_process(Path(folder))
         in_fresh_processes(Path(folder))
