@@ -1,7 +1,6 @@
 """Centres at the support vectors of a support vector machine."""
 
 import numpy as np
-from sklearn.svm import NuSVR
 
 from cgrn._native.types import Array
 from cgrn.fitting.data.metrics import spreads
@@ -15,6 +14,8 @@ def at_support_vectors(sites: Sites, z: Array, count: int, random: np.random.Ran
 
     The machine's nu bounds from below the share of the sites that become support vectors.
     """
+    from sklearn.svm import NuSVR  # a tenth of a second, which other fits need not wait
+
     some = random.permutation(len(z))[: max(3 * count, _LEAST_SITES)]
     values = sites.values[some, :_MOST_OUTPUTS]
     values = (values - values[0]) / np.maximum(spreads(values), np.finfo(float).tiny)
