@@ -19,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 _MOST_TUNED = 500  # rows on which a Gaussian process learns its kernel; each step costs their cube
+_MOST_FOLDED = 1000  # rows; of more, one fifth is held out
 
 
 def interpolator(X, y, **options):
@@ -109,10 +110,11 @@ def _fit_table(name, table, output):
     import pandas as pd
 
     numbers = pd.read_csv(table).to_numpy()
-    X, y, held = numbers[:, :-1], numbers[:, -1], len(numbers) // 5
+    X, y = numbers[:, :-1], numbers[:, -1]
     Path(output).write_bytes(pickle.dumps(PEERS[name].fit(X, y)))
-    residuals = PEERS[name].fit(X[held:], y[held:]).predict(X[:held]) - y[:held]
-    print(np.sqrt(np.mean(residuals**2)))
+    folds = [np.arange(len(y)) % 5 == k for k in range(5 if len(y) <= _MOST_FOLDED else 1)]
+    residuals = [PEERS[name].fit(X[~out], y[~out]).predict(X[out]) - y[out] for out in folds]
+    print(np.sqrt(np.mean(np.concatenate(residuals) ** 2)))
 
 
 def _predict_table(model, table, output):
