@@ -11,6 +11,7 @@ SUITES = (
     "fitting",
     "embedding",
     "random_step",
+    "large",
     "gravity",
     "centers",
     "against_r",

@@ -174,20 +174,26 @@ cdef class Hierarchy:
         self.points[place].gap, self.points[place].turn = -1, turn
         self.cover(self.nodes, self.points[place].z)
 
+    cdef int32_t sweep(self, Node *node, double least, int32_t turn) noexcept nogil:
+        """Take each point whose gap is still at least this, and return the next turn."""
+        cdef int32_t i
+        if node.gap < least:
+            return turn
+        if node.right:
+            return self.sweep(self.nodes + node.right, least, self.sweep(node + 1, least, turn))
+        for i in range(node.start, node.stop):
+            if self.points[i].gap >= least:
+                self.take(i, turn)
+                turn += 1
+        return turn
+
     cdef int take_the_rest(self, int32_t turn) except -1:
         cdef int32_t i
         cdef Node *node
-        cdef double least, last_poll = 0
+        cdef double last_poll = 0
         with nogil:
             while turn < self.n_points:
-                least, node = SWEEP * self.nodes.gap, self.nodes
-                while node < self.nodes + self.n_nodes:
-                    if not node.right and (node.gap >= least or least == 0):
-                        for i in range(node.start, node.stop):
-                            if self.points[i].gap >= least:
-                                self.take(i, turn)
-                                turn += 1
-                    node += 1
+                turn = self.sweep(self.nodes, SWEEP * self.nodes.gap, turn)
                 poll_signals(&last_poll)
             node = self.nodes + self.n_nodes
             while node > self.nodes:

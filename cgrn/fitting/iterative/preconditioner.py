@@ -16,22 +16,21 @@ from scipy import linalg, sparse
 
 from cgrn._native.hierarchy import Hierarchy
 from cgrn._native.local import LocalFits
-from cgrn._native.threads import for_ranges
 from cgrn._native.types import Array, Indices, Table
 from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.iterative.bins import find_bins
+from cgrn.fitting.iterative.predictions import Predictions
 from cgrn.fitting.iterative.props import find_props
 from cgrn.model.kernels import Kernel
 
 # The coarsest sites join every neighbourhood, which keeps one along a line solvable.
 _ANCHORS = 8
 _TREND_SIZE = 24
-_FEW_BINS = 0.9  # of the sites; more are not worth the work of binning
 
 
 def _size(kernel: Kernel, rank: int) -> int:
     """Return how many neighbours predict a site. A smoother kernel is screened less by each."""
-    base, by_order = {1: (12, 2), 2: (28, 12), 3: (80, 16)}[rank]
+    base, by_order = {1: (12, 2), 2: (28, 16), 3: (80, 16)}[rank]
     return base + by_order * (1 if kernel.has_width else min(kernel.order, 3))
 
 
@@ -72,23 +71,6 @@ class Neighborhoods:
         return table
 
 
-def _predictions(
-    fits: LocalFits, points: Array, features: Array, neighbors: Table, n_bins: int
-) -> tuple[sparse.csr_array, Array]:
-    """Return the map from the bins' means to their predictions at the points, and its variances."""
-    n, size = neighbors.shape
-    weights, variances, columns = np.empty((n, size)), np.empty(n), np.empty_like(neighbors)
-
-    def solve(start: int, stop: int) -> None:
-        rows = slice(start, stop)
-        weights[rows], variances[rows] = fits.weights(points[rows], features[rows], neighbors[rows])
-        np.maximum(neighbors[rows], 0, out=columns[rows])
-
-    for_ranges(solve, n, size**3 // 16 + 1)
-    starts = np.arange(0, n * size + 1, size, dtype=sparse.get_index_dtype(maxval=n * size))
-    return sparse.csr_array((weights.ravel(), columns.ravel(), starts), (n, n_bins)), abs(variances)
-
-
 class Preconditioners:
     """Makes the approximate inverse for any smoothing, on the sites and their props."""
 
@@ -111,7 +93,7 @@ class Preconditioners:
         # A bin stands at its centroid, which is right for linear polynomials alone.
         if self._kernel.min_degree <= 1:
             bins = find_bins(self._kernel, self._points, smoothing)
-            if bins.max() < _FEW_BINS * len(bins):
+            if bins is not None:
                 around = self._neighborhoods(bins, 1 / smoothing)
         around = around or self._unbinned
         return Preconditioner(self._kernel, around, self._points, self._P, smoothing, n_sites)
@@ -133,9 +115,8 @@ class Preconditioner:
         self._around, n_bins = around, len(around.points)
         noise = around.means(around.shares * smoothing)
         fits = LocalFits(kernel, around.points, noise, around.features, min(around.n_null - 1, 1))
-        self._coarse, variances = _predictions(
-            fits, around.points, around.features, around.earlier, n_bins
-        )
+        self._coarse = Predictions(fits, around.points, around.features, around.earlier, n_bins)
+        variances = self._coarse.variances
         self._precisions = np.where(around.turns < around.n_null, 0, 1 / (variances + noise))
         # Of the matrix with its border of polynomials, up to sign.
         self.log_determinant = 2 * around.log_volume + float(
@@ -146,12 +127,12 @@ class Preconditioner:
         self._trend, self._smoothing = None, smoothing[:, None]
         if n_bins < len(points):
             table = around.nearest(np.full(n_bins, n_bins, np.int32), _TREND_SIZE)[around.bins]
-            self._trend = _predictions(fits, points, P[:, 1:].copy(), table, n_bins)[0]
+            self._trend = Predictions(fits, points, P[:, 1:].copy(), table, n_bins)
 
     def diagonal(self) -> Array:
         """Return about the diagonal of the map."""
         around, shares = self._around, self._around.shares
-        of_bins = self._precisions + self._coarse.power(2).T @ self._precisions
+        of_bins = self._precisions + self._coarse.column_squares(self._precisions)
         diagonal = (1 - shares) / self._smoothing[:, 0] + shares**2 * of_bins[around.bins]
         return np.asarray(diagonal[: self._n_sites])
 
@@ -160,10 +141,10 @@ class Preconditioner:
         around, noise = self._around, 0
         values = np.pad(values, [(0, len(around.bins) - len(values)), (0, 0)])
         means = around.means(values)
-        loads = self._precisions[:, None] * (means - self._coarse @ means)
-        loads -= self._coarse.T @ loads
+        loads = self._precisions[:, None] * (means - self._coarse(means))
+        loads -= self._coarse.transposed(loads)
         if self._trend is not None:
-            rest = values - self._trend @ means
+            rest = values - self._trend(means)
             noise = (rest - around.means(rest)[around.bins]) / self._smoothing
-            loads -= self._trend.T @ noise
+            loads -= self._trend.transposed(noise)
         return np.asarray(noise + around.averaging.T @ loads)[: self._n_sites]
