@@ -23,7 +23,7 @@ def main():
             fits = [
                 partial(interpolate.RBFInterpolator, X, y, **options),
                 partial(cgrn.RBFInterpolator, X, y, **options),
-                partial(cgrn.RegularizationNetwork(**options).fit, X, y),
+                partial(cgrn.RegularizationNetwork(metric="euclidean", **options).fit, X, y),
                 partial(cgrn.RegularizationNetwork(kernel).fit, X, y),
             ]
             theirs, *ours = race(*fits)

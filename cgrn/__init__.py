@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from cgrn.estimators.ridge import RidgeNetwork
     from cgrn.summation.network import FastNetwork
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AdditiveKernel",

@@ -37,6 +37,7 @@ def blocks(name, language):
         "additive-and-ridge",
         "linear",
         "large-data",
+        "choosing",
         "dask",
     ],
 )

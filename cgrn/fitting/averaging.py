@@ -20,6 +20,7 @@ _FAINT = 1e-200  # a sum of kernels that has begun to lose terms to underflow
 _FARTHEST = 1e50  # in widths; further out, no squared distance would be finite
 _BLOCK_NUMBERS, _TRIAL_NUMBERS = 1 << 20, 1 << 24
 _OCTAVE = 8
+_NARROWEST = 32  # widths in a small gap
 
 
 class Averager:
@@ -62,6 +63,14 @@ class Averager:
             r = r - nearest if self.kernel.name == "exponential" else np.sqrt(r**2 - nearest**2)
         return kernel_values(self.kernel, np.zeros((1, 1)), r.reshape(-1, 1)).reshape(r.shape)
 
+    def small_gap(self, trial: Indices) -> float:
+        """Return a distance to the nearest other site that few of these sites are within."""
+        gaps = [
+            np.partition(distances(self._centers[rows], self._centers), 1)[:, 1].copy()
+            for rows in self._blocks(trial)
+        ]
+        return max(float(np.quantile(np.concatenate(gaps), 0.1)), 1e-12)
+
     def leave_one_out(self, trial: Indices, factor: float) -> float:
         """Return the weighted squared error at some sites, without each, if W were `factor` W."""
         centers, total = factor * self._centers, 0.0
@@ -91,14 +100,17 @@ def choose_width(
     trial = np.unique(np.linspace(0, n - 1, min(n, max(_TRIAL_NUMBERS // n, 500))).astype(np.intp))
     ranked = []
     for name, W in metrics.items():
-        error = Averager(kernel, samples, W).leave_one_out
+        averager = Averager(kernel, samples, W)
+        error = averager.leave_one_out
         if epsilon is not None:
             ranked.append((error(trial, epsilon), name, epsilon))
             continue
 
-        z = project(samples.sites.points[trial[:: -(-len(trial) // 500)]], samples.domain.anchor, W)
-        typical = np.median(distances(z, z))  # far under the radius, if there are stray rows
-        places = range(-4 * _OCTAVE, (int(np.log2(n / typical)) + 4) * _OCTAVE + 1)
+        # A kernel far narrower than the gaps between sites gives the same means as any narrower.
+        narrowest = max(
+            int(np.log2(_NARROWEST / averager.small_gap(trial[:: len(trial) // 200 + 1]))), 0
+        )
+        places = range(-4 * _OCTAVE, narrowest * _OCTAVE + 1)
 
         def score(
             place: int, _: Indices, error: Callable[[Indices, float], float] = error

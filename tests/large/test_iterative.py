@@ -81,6 +81,7 @@ def test_heavy_smoothing_takes_no_more_sums(smoothing, layout, smooth, sums):
 
 
 @pytest.mark.parametrize("options", [{}, {"smoothing": 1e-4}, {"smoothing": 1.0}, {"degree": 2}])
+@pytest.mark.filterwarnings("ignore:Rows .* are very close")
 def test_a_thin_strip_takes_at_most_twice_as_many(options, layout, smooth, sums):
     X = layout("even", 5000, 2) @ [[1, 1], [0, 1e-3]]
     cgrn.RBFInterpolator(X, noisy(smooth(X)), tol=1e-5, **options)

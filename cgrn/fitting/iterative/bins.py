@@ -24,7 +24,7 @@ def find_bins(kernel: Kernel, points: Array, smoothing: Array) -> Indices | None
         counts = boxes.counts[:-1]
         totals = np.add.reduceat(np.append(weights[cloud.order], 0), boxes.ranges.ravel())[::2]
         is_coarse = (totals * _bend(kernel, boxes.width) > _BEND) & (counts > 1)
-        n_bins += np.count_nonzero(~is_coarse)
+        n_bins += int(np.count_nonzero(~is_coarse))
         # A few sites, that would stay apart even in a far smaller box, will not share a bin.
         is_sparse = (counts <= 64) & (totals / counts * _bend(kernel, boxes.width / 64) > _BEND)
         if n_bins + counts.sum(where=is_coarse & is_sparse) >= _FEW_BINS * len(points):

@@ -138,7 +138,7 @@ class Preconditioner:
 
     def __call__(self, values: Array) -> Array:
         """Return the coefficients for these values, (sites, outputs)."""
-        around, noise = self._around, 0
+        around, noise = self._around, np.zeros(1)
         values = np.pad(values, [(0, len(around.bins) - len(values)), (0, 0)])
         means = around.means(values)
         loads = self._precisions[:, None] * (means - self._coarse(means))
@@ -147,4 +147,4 @@ class Preconditioner:
             rest = values - self._trend(means)
             noise = (rest - around.means(rest)[around.bins]) / self._smoothing
             loads -= self._trend.transposed(noise)
-        return np.asarray(noise + around.averaging.T @ loads)[: self._n_sites]
+        return np.asarray(noise + np.asarray(around.averaging.T @ loads))[: self._n_sites]
