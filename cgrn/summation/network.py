@@ -105,10 +105,10 @@ class FastNetwork:
 
 
 def predictor(network: Network, fit_tol: float | None = None) -> Callable[[ArrayLike], Array]:
-    """Return the fastest function that stays well within the tolerance that a fit was given."""
+    """Return the fastest function that stays within the tolerance that a fit was given."""
     if network._point_cost < _POINT_COST[1]:
         return network
-    return FastNetwork(network, min(max((fit_tol or 0) / 4, _DEFAULT_TOL), _COARSEST_TOL))
+    return FastNetwork(network, min(max(fit_tol or 0, _DEFAULT_TOL), _COARSEST_TOL))
 
 
 class _Summer:
