@@ -15,9 +15,8 @@ from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.data.sites import conflicting_rows, warn_of_conflicts
 from cgrn.fitting.exact.overshoot import warn_of_overshoot
 from cgrn.fitting.exact.system import System, weights_of
-from cgrn.fitting.iterative.choice import SOLVERS, Job
-from cgrn.fitting.iterative.system import IterativeSystem
-from cgrn.fitting.neighbors import NeighborFits
+from cgrn.fitting.iterative.choice import SOLVERS, Job, SystemKind
+from cgrn.fitting.neighbors import LocalModel, NeighborFits, polynomial_coordinates, typical_radius
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.kernels import Kernel, get_kernel
 from cgrn.model.network import Network
@@ -41,7 +40,7 @@ class RBFInterpolator:
         The values, real or complex.
     neighbors : int, optional
         Fit each query to this many of its nearest points. The result then has small jumps, and no
-        `network_`. The global fit is smooth and, in up to three dimensions, as fast. A number that
+        `network_`. The global fit is smooth and, in up to three dimensions, faster. A number that
         covers all the points, infinity included, is the same as None.
     smoothing : float or array_like of shape (points,)
         0 interpolates. Large values approach a least-squares fit of the polynomial.
@@ -54,8 +53,11 @@ class RBFInterpolator:
     tol : float, optional
         The largest residual to accept from the solve, relative to the spread of the values. The
         iterative solver stops there. By default it goes on to 1e-9, or as far as float64 allows.
+        The default accepts 1e-4 from a direct solve, and from iteration 1e-5, or up to 1e-3 where
+        rounding allows no better.
     solver : {"auto", "direct", "iterative"}
-        "auto" takes the faster one. Only the direct solver takes more than three dimensions.
+        "auto" takes the faster one. Only the direct solver takes more than three dimensions. Local
+        fits are always direct.
 
     Attributes
     ----------
@@ -109,6 +111,10 @@ class RBFInterpolator:
         weights = None if isinstance(per_row, float) else weights_of(per_row)
         # Points that a narrow kernel can tell apart stay apart, however wide the data.
         extent = 100 / abs(self.epsilon) if radial.has_width and self.epsilon else inf
+        radius = inf
+        if is_local := (self.neighbors or n) < n:  # and a stray row cannot merge the others
+            radius = typical_radius(points, self.neighbors or n)
+            extent = min(extent, 100 * radius)
         samples = Samples(points, values, weights, same_units=True, extent=extent)
         sites = samples.sites
         if samples.grouping.starts is not None:
@@ -116,8 +122,9 @@ class RBFInterpolator:
             warn_of_conflicts(conflicting_rows(samples.grouping, sites, values, exact), 2)
         per_site = sites.share(per_row if isinstance(per_row, float) else 1.0)
         self._function: Callable[[Any], Array]
-        if (self.neighbors or n) < n:
-            self._function = self._fit_locally(radial, samples, per_site, tol or _DIRECT_TOL)
+        if is_local:
+            self._function = fits = self._fit_locally(radial, samples, per_site, radius)
+            fits.check(tol or _DIRECT_TOL)
         else:
             self.network_ = self._fit(radial, samples, per_site, tol, solver)
             self._function = predictor(self.network_, tol)
@@ -136,14 +143,14 @@ class RBFInterpolator:
         is_scalar = self._is_plain and not self.d_shape
         build = partial(Network, domain=samples.domain, is_scalar=is_scalar)
 
-        def attempt(iterates: bool) -> Network:
-            if not iterates:
+        def attempt(kind: SystemKind) -> Network:
+            if kind is System:
                 system = System(kernel, points, W, null_space)
                 return system.solve(values, smoothing, tol or _DIRECT_TOL, build).network
             # A spline is the same in any units, and its sums round least where r ln r is small.
             extent = np.hypot.reduce(W * (samples.domain.upper - samples.domain.lower))
             factor = 1.0 if kernel.has_width else float(np.exp2(-np.rint(np.log2(extent))))
-            system = IterativeSystem(kernel, points, W * factor, null_space)
+            system = kind(kernel, points, W * factor, null_space)
             return system.solve(values, smoothing * factor**kernel.power, tol, build).network
 
         least = smoothing if isinstance(smoothing, float) else smoothing.min()
@@ -152,17 +159,16 @@ class RBFInterpolator:
         return job.solve(solver, attempt)
 
     def _fit_locally(
-        self, kernel: Kernel, samples: Samples, per_site: float | Array, tol: float
+        self, kernel: Kernel, samples: Samples, per_site: float | Array, radius: float
     ) -> NeighborFits:
         # As in SciPy, repeats count among the neighbours, unless they would make a fit singular.
         points, values, smoothing = self.y, self.d, self.smoothing
-        if not smoothing.all():
+        if samples.grouping.starts is not None and not smoothing.all():
             points, values, _ = samples.sites
             smoothing = np.full(len(points), per_site)
-        null_space, size = samples.null_space(self.degree), self.neighbors or 0
-        fits = NeighborFits(kernel, self.epsilon, points, values, smoothing, null_space, size)
-        fits.check(tol)
-        return fits
+        shift, span = polynomial_coordinates(points, samples.span, radius)
+        model = LocalModel(kernel, self.epsilon, self.degree, shift, span)
+        return NeighborFits(model, points, values, smoothing, self.neighbors or 0)
 
     def _read_values(self, d: ArrayLike, n: int) -> Array:
         """Return the values as real columns, and note their shape and type."""

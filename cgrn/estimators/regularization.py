@@ -85,7 +85,8 @@ class RegularizationNetwork(LinearRegressor):
         units, as in `RBFInterpolator`.
     tol : float, optional
         The largest relative residual to accept from the solve; the iterative solver stops there.
-        By default that solver goes on to 1e-9, or as far as float64 allows, and 1e-5 is accepted.
+        By default that solver goes on to 1e-9, or as far as float64 allows. The default accepts
+        1e-5 or, from that solver, up to 1e-3 where rounding allows no better.
     random_state : int, RandomState or None
         Draws the subsample on which the width and the metric are chosen, and the centres.
 

@@ -1,23 +1,25 @@
 """A separate fit for each query, to its nearest points."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 
 from cgrn._native.local import LocalFits
-from cgrn._native.matrices import kernel_values, project
+from cgrn._native.matrices import distances, kernel_values, project
 from cgrn._native.threads import for_ranges
 from cgrn._native.types import Array, Indices
 from cgrn.fitting.blas_threads import serial_blas
 from cgrn.fitting.data.metrics import spreads
-from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.data.samples import Samples
+from cgrn.fitting.data.span import Span
 from cgrn.fitting.exact.system import System, weights_of
 from cgrn.fitting.outcome import IllConditioned, ill_conditioned
 from cgrn.model.kernels import Kernel
 from cgrn.model.network import Network
+from cgrn.model.queries import as_floats, real_numbers
 
 # Larger fits leave the cache when solved side by side, and LAPACK is then faster one at a time.
 _MOST_BATCHED = 256
@@ -27,22 +29,43 @@ _CHECKED_NEIGHBORS = 2000
 _JITTERS = (0, 1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-3)
 
 
+def typical_radius(points: Array, size: int) -> float:
+    """Return how far a point's neighbourhood reaches; infinity if it is all copies."""
+    some = points[:: len(points) // 8 + 1]
+    radii = [np.partition(distances(point[None], points)[0], size)[size] for point in some]
+    return float(np.median(radii)) or np.inf
+
+
+def polynomial_coordinates(points: Array, span: Span, radius: float) -> tuple[Array, Array]:
+    """Return the shift and the map: the span's, if the points are as flat to a neighbourhood."""
+    if span.directions is not None:
+        along = project(points, span.shift, span.W) @ span.directions.T
+        if abs(points - span.shift - along).max() <= 1e-3 * radius:
+            return span.shift, span.W
+    return np.median(points[:: len(points) // 64 + 1], axis=0), np.full(
+        points.shape[1], 1 / radius or 1.0
+    )
+
+
+class LocalModel(NamedTuple):
+    """G(epsilon |x - t|), and the polynomials in u = span (x - shift)."""
+
+    kernel: Kernel
+    epsilon: float
+    degree: int
+    shift: Array
+    span: Array
+
+
 class NeighborFits:
     """Values (points, outputs), with a smoothing at each point, to be fitted `size` at a time."""
 
     def __init__(
-        self,
-        kernel: Kernel,
-        epsilon: float,
-        points: Array,
-        values: Array,
-        smoothing: Array,
-        null_space: NullSpace,
-        size: int,
+        self, model: LocalModel, points: Array, values: Array, smoothing: Array, size: int
     ) -> None:
-        self._kernel, self._W = kernel, np.full(points.shape[1], epsilon)
+        self._kernel, epsilon, self._degree, self._origin, self._span = model
+        self._W = np.full(points.shape[1], epsilon)
         self._points, self._values, self._smoothing = points, values, smoothing
-        self._degree, self._origin, self._span = null_space[:3]
         self._size, self._tree = min(size, len(points)), KDTree(points)
         self._mapped = self._map(points)
 
@@ -64,7 +87,7 @@ class NeighborFits:
 
     def __call__(self, queries: ArrayLike) -> Array:
         """Return the values at x, (queries, outputs). They are NaN where a query is not finite."""
-        x = np.ma.filled(np.asanyarray(queries).astype(np.float64, "C", "same_kind"), np.nan)
+        x = as_floats(real_numbers(queries))
         size, q = self._size, self._values.shape[1]
         result = np.full((len(x), q), np.nan)
         z, features = self._mapped
@@ -77,12 +100,21 @@ class NeighborFits:
             if len(rows) and size <= _MOST_BATCHED:
                 weights, variances = fits.weights(*self._map(x[rows]), neighbors.astype(np.int32))
                 result[rows] = np.einsum("ik,ikq->iq", weights, self._values.take(neighbors, 0))
-                is_unsolved = ~(variances > 0)
+                is_unsolved = ~(variances > 0) | self._is_remote(x[rows], neighbors)
             if is_unsolved.any():
                 self._solve_apart(x, rows[is_unsolved], np.sort(neighbors[is_unsolved]), result)
 
         for_ranges(evaluate, len(x), 300 * size + size**3 // 16, _BLOCK_NUMBERS // (size * q) + 8)
         return result
+
+    def _is_remote(self, x: Array, neighbors: Indices) -> NDArray[np.bool_]:
+        """Whether each query is so far from its neighbours that their weights would lose digits."""
+        nearest, middle, last = (self._points[neighbors[:, j]] for j in (0, self._size // 2, -1))
+        gap, *widths = (
+            np.einsum("ij,ij->i", v, v) for v in (x - nearest, middle - nearest, last - nearest)
+        )
+        power = max(2 if self._kernel.has_width else self._kernel.power, 2 * self._degree)
+        return np.asarray((gap > 1e4 ** (1 / power) * np.maximum(*widths)) & (self._size > 2))
 
     @serial_blas()
     def _solve_apart(self, x: Array, rows: Indices, neighbors: Indices, result: Array) -> None:

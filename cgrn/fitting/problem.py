@@ -13,9 +13,8 @@ from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.data.population import Population
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.exact.fit import ExactFit
-from cgrn.fitting.exact.system import System
 from cgrn.fitting.expansion import AnyKernel, Expansion
-from cgrn.fitting.iterative.choice import Job
+from cgrn.fitting.iterative.choice import Job, SystemKind
 from cgrn.fitting.iterative.fit import IterativeFit
 from cgrn.fitting.iterative.system import IterativeSystem
 from cgrn.fitting.outcome import Builder, Fit
@@ -43,13 +42,13 @@ class Problem:
         if self.solver == "pinv":
             return self.reduced(W, self.samples.sites.points)
         points, values, _ = self.samples.sites
-        equations = self.kernel, points, W, self.null_space
         rest = self.samples, self.smoothing, self.tol, self.build
 
-        def attempt(iterates: bool) -> Fit:
-            if iterates:
-                return IterativeFit(IterativeSystem(*equations), *rest)
-            return ExactFit(System(*equations), *rest)
+        def attempt(kind: SystemKind) -> Fit:
+            system = kind(self.kernel, points, W, self.null_space)
+            if isinstance(system, IterativeSystem):
+                return IterativeFit(system, *rest)
+            return ExactFit(system, *rest)
 
         job = Job(self.kernel, self.null_space.degree, len(points), len(W), values.shape[1])
         return job.solve(self.solver, attempt)

@@ -14,6 +14,21 @@ _BLOCK_NUMBERS = 1 << 16  # of the query, converted to float64 at a time
 _BASIS_NUMBERS = 1 << 22  # of kernel values, multiplied by the coefficients at a time
 
 
+def real_numbers(x: ArrayLike) -> NDArray[Any]:
+    """Return x as an array of its own type, or raise."""
+    points = np.asanyarray(x)
+    if points.dtype.kind not in "biufO":
+        raise ValueError(f"`x` must hold real numbers, not {points.dtype}.")
+    return points
+
+
+def as_floats(rows: NDArray[Any]) -> Array:
+    """Return the rows as C takes them, with NaN for masked entries."""
+    if hasattr(rows, "filled"):
+        rows = np.ma.filled(rows.astype(np.float64), np.nan)
+    return np.require(rows, np.float64, ["C", "A", "E"])
+
+
 class Query:
     """Points for a network, checked and seen as rows."""
 
@@ -24,9 +39,7 @@ class Query:
         names = network.input_names
         if names and any(isinstance(column, str) for column in columns) and columns != names:
             raise ValueError(f"The columns must be {list(names)}; got {list(columns)}.")
-        points = np.asanyarray(x)
-        if points.dtype.kind not in "biufO":
-            raise ValueError(f"`x` must hold real numbers, not {points.dtype}.")
+        points = real_numbers(x)
         if points.shape[-1:] != (d,) and not (d == 1 and points.ndim == 0):
             hint = " For many values of one input, pass x[:, None]." if d == 1 else ""
             raise ValueError(
@@ -38,11 +51,8 @@ class Query:
         self.longest_block = max(_BLOCK_NUMBERS // d, 1)
 
     def block(self, start: int, stop: int) -> Array:
-        """Return these rows as a plain array, with NaN for masked entries."""
-        rows = self.rows[start:stop]
-        if hasattr(rows, "filled"):
-            rows = np.ma.filled(rows.astype(np.float64), np.nan)
-        return np.require(rows, np.float64, ["C", "A", "E"])
+        """Return these rows as a plain array."""
+        return as_floats(self.rows[start:stop])
 
 
 def evaluate(network: Evaluator, query: Query, results: list[Array]) -> None:

@@ -6,5 +6,6 @@ A multipole method on Chebyshev series, the same for every kernel and for one to
 - `tree`: the boxes, and which pairs are summed exactly and which through series
 - `translations`: the matrices between series
 - `sums`: the passes over the tree
+- `budget`: how much error a batch may have
 - `network`: `FastNetwork`, which holds the error to a share of a network's values
 """

@@ -1,18 +1,21 @@
 """`FastNetwork`: a network's values and Jacobians on large batches, in linear time."""
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cgrn._native.matrices import kernel_values, project
+from cgrn._native.matrices import project
 from cgrn._native.progress import progress
+from cgrn._native.scans import bounding_box
 from cgrn._native.types import Array
 from cgrn.model.kernels import get_kernel
 from cgrn.model.network import Network
 from cgrn.model.parts import RadialTerm
 from cgrn.model.queries import Query
-from cgrn.summation.sums import MAX_RANK, Summation, rounding_of_sums
+from cgrn.summation.budget import Budget
+from cgrn.summation.sums import MAX_RANK, Summation
 from cgrn.summation.translations import Translations
 
 _DEFAULT_TOL, _COARSEST_TOL = 1e-9, 1e-6
@@ -21,8 +24,7 @@ _START_COST = {1: 2e7, 2: 5e7, 3: 6e8}
 _POINT_COST = {1: 400, 2: 900, 3: 9000}
 _CHECKED = 96  # queries of each block
 _BLOCK = 1 << 20
-_FAR = 100  # extents of the centres; farther queries are summed exactly
-_ROUNDINGS = 64  # that two float64 sums of the same terms may differ by, at most
+_SHELLS = (1, 4, 16, 64)  # extents from the middle of the centres; beyond, sums are exact
 
 
 class FastNetwork:
@@ -36,9 +38,9 @@ class FastNetwork:
     network : Network
     tol : float
         The largest error in each output, as a share of half its range over the batch, which is at
-        most its largest value. In a Jacobian, it is a share of the largest slope. Errors are never
-        below the rounding of the exact sums. Some queries of each batch are also summed exactly,
-        and if they show more error, all are.
+        most its largest value. In a Jacobian, it is a share of the largest slope. Where the exact
+        sums round by more than that, so may these. Some queries are also summed exactly, as a
+        check; if it fails, the whole batch is summed exactly.
 
     Examples
     --------
@@ -117,9 +119,8 @@ class _Summer:
     def __init__(self, network: Network, tol: float, has_slopes: bool) -> None:
         self._network, self._tol, self._has_slopes = network, tol, has_slopes
         self._term = term = network.terms[0]
-        self._polynomial = network.replace(terms=[], outside="extrapolate")
+        self._trend = network.replace(terms=[], outside="extrapolate")
         self._translations = Translations(get_kernel(term.kernel))
-        self._W = np.diag(term.W) if term.W.ndim == 1 else term.W
 
     def _exactly(self, network: Network, x: Array) -> list[Array]:
         """Return the values (points, outputs) and, if they are wanted, the Jacobians."""
@@ -133,47 +134,36 @@ class _Summer:
         """Store the results at x: fast where that is safe, and exactly elsewhere."""
         term = self._term
         z = project(x, term.origin, term.W)
-        reach = _FAR * (term.centers.max() - term.centers.min())
-        is_plain = abs(z - term.centers[0]) @ np.ones(z.shape[1]) <= reach
+        lower, upper, middle, _ = bounding_box(term.centers, False)
+        reach = reduce(np.maximum, abs(z - middle).T) / ((upper - lower).max() or 1)
         if self._network.outside != "extrapolate":
-            is_plain &= self._network.contains(x)
-        plain = slice(None) if is_plain.all() else np.flatnonzero(is_plain)
-        parts = self._fast(x[plain], z[plain]) if is_plain.sum() > _CHECKED else None
-        rest = slice(None) if parts is None else np.flatnonzero(~is_plain)
-        for result, part in zip(results, parts or (), strict=False):
-            result[plain] = part
-        for result, part in zip(results, self._exactly(self._network, x[rest]), strict=True):
-            result[rest] = part
+            reach[~self._network.contains(x)] = np.inf
+        # Far sums round more, so each shell has a budget of its own. NaN sorts last.
+        shells = np.searchsorted(_SHELLS, reach)
+        for shell in np.flatnonzero(counts := np.bincount(shells)):
+            rows = slice(None) if counts[shell] == len(x) else np.flatnonzero(shells == shell)
+            parts = None
+            if shell < len(_SHELLS) and counts[shell] >= _POINT_COST[z.shape[1]] / 2:
+                parts = self._fast(x[rows], z[rows])
+            parts = parts or self._exactly(self._network, x[rows])
+            for result, part in zip(results, parts, strict=True):
+                result[rows] = part
 
     def _fast(self, x: Array, z: Array) -> list[Array] | None:
         """Return the results, or None if the check finds them wanting."""
         # Not evenly spaced, which could follow one line of a grid.
         some = np.random.default_rng(0).integers(len(x), size=_CHECKED)
-        exact = self._exactly(self._network, x[some])
+        exact, term = self._exactly(self._network, x[some]), self._term
         if not all(np.isfinite(part).all() for part in exact):
             return None
-        centers, c = self._term.centers, self._term.coefficients
-        few = centers[:: len(centers) // 64 + 1].copy()
-        kernels = kernel_values(self._translations.kernel, z[some], few)
-        units = np.maximum(abs(c).max(axis=0), np.finfo(float).tiny)
-        rounding = units * rounding_of_sums(c / units, max(abs(kernels).max(), 1e-3))
-        rounding += np.finfo(float).eps * abs(exact[0]).max(axis=0) + np.finfo(float).tiny
-        allowed, floors = [self._tol * np.ptp(exact[0], axis=0) / 2], [rounding]
-        slope_tolerance = None
-        if self._has_slopes:
-            stretch = abs(self._W).sum(axis=0).max()
-            allowed.append(self._tol * abs(exact[1]).max(axis=(0, 2)))
-            floors.append(rounding * stretch * len(centers) ** 0.5 / np.ptp(centers))
-            slope_tolerance = np.maximum(allowed[1], floors[1]) / stretch
-
-        summation = Summation(self._translations, centers, z, self._tol)
-        sums = summation(c, np.maximum(allowed[0], rounding), slope_tolerance)
-        parts = self._exactly(self._polynomial, x)
+        budget = Budget(self._translations.kernel, term, z[some], exact, self._tol)
+        summation = Summation(self._translations, term.centers, z, self._tol)
+        sums, parts = (
+            summation(term.coefficients, *budget.tolerances),
+            self._exactly(self._trend, x),
+        )
         parts[0] += sums[:, :, 0]
         if self._has_slopes:
-            parts[1] += np.einsum("iqr,rd->iqd", sums[:, :, 1:], self._W)
-        for part, truth, limit, floor in zip(parts, exact, allowed, floors, strict=True):
-            errors = abs(part[some] - truth).reshape(_CHECKED, len(limit), -1).max(axis=(0, 2))
-            if not (errors <= limit + _ROUNDINGS * floor).all():
-                return None
-        return parts
+            W = np.diag(term.W) if term.W.ndim == 1 else term.W
+            parts[1] += np.einsum("iqr,rd->iqd", sums[:, :, 1:], W)
+        return parts if budget.allows([part[some] for part in parts]) else None

@@ -16,7 +16,7 @@ MAX_RANK = 3
 # By dimension, how far the largest error may exceed the largest product that is left out.
 _ACCUMULATION = {1: 8, 2: 128, 3: 400}
 # The slope of a term that is left out, over its size, in a box of width 1.
-_STEEPNESS = 200
+_STEEPNESS = 800
 
 Groups = list[tuple[Translation, int, int]]
 

@@ -150,6 +150,13 @@ def test_reports_with_no_matrix_are_close_to_the_exact_ones(smoothing, layout, s
     assert_array_equal(pickle.loads(pickle.dumps(ours)).refit(y)(X), ours.refit(y)(X))
 
 
+def test_fine_detail_under_noise_is_not_taken_for_rounding():
+    x = np.linspace(0, 1, 45_000)
+    y = np.sin(600 * np.pi * x)
+    model = cgrn.RegularizationNetwork("cubic").fit(x[:, None], noisy(y))
+    assert np.std(model.predict(x[:, None]) - y) < 0.03
+
+
 def test_a_tol_below_rounding_is_refused_with_a_remedy(layout, smooth):
     X = layout("clusters", 3000, 2)
     with pytest.raises(np.linalg.LinAlgError, match=r"ill-conditioned.*`smoothing`"):
@@ -157,7 +164,7 @@ def test_a_tol_below_rounding_is_refused_with_a_remedy(layout, smooth):
 
 
 def test_a_stalled_iteration_raises_or_falls_back(layout, smooth, monkeypatch):
-    monkeypatch.setattr(equations, "_MOST_STEPS", 2)
+    monkeypatch.setattr(system, "_MOST_STEPS", 2)
     X = layout("even", 2500, 2)
     for smoothing in 0, "auto":
         with pytest.raises(np.linalg.LinAlgError, match=r"does not converge.*direct"):

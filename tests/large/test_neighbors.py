@@ -97,3 +97,22 @@ def test_fits_that_miss_their_own_points_are_refused(layout):
     X, y = layout("even", 400, 2), np.random.default_rng(3).random(400)
     with pytest.raises(np.linalg.LinAlgError, match="epsilon"):
         RBFInterpolator(X, y, 30, kernel="gaussian", epsilon=0.01)
+
+
+@pytest.mark.parametrize("case", ["stray row", "far clusters", "ties", "far queries", "objects"])
+def test_awkward_cases_give_scipys_values(case, layout, smooth):
+    X, Q = layout("grid" if case == "ties" else "even", 900, 2), layout("even", 80, 2, seed=1)
+    y, kernel = smooth(X), "quintic" if case == "far queries" else "thin_plate_spline"
+    X[: {"stray row": 1, "far clusters": 450}.get(case, 0)] += 1e7
+    Q = {"ties": X[::9], "far queries": 10 * Q, "objects": Q.astype(object)}.get(case, Q)
+    if case == "ties":
+        X, Q = np.rint(29 * X), np.rint(29 * Q) + 0.5
+    theirs = interpolate.RBFInterpolator(X, y, 30, kernel=kernel)(Q)
+    assert_allclose(RBFInterpolator(X, y, 30, kernel=kernel)(Q), theirs, rtol=1e-6, atol=1e-7)
+
+
+def test_points_on_a_tilted_plane_fit_as_in_the_plane(layout, smooth):
+    X, Q = layout("even", 400, 2), layout("even", 50, 2, seed=1)
+    tilt = np.array([[0.6, 0, 0.8], [0, 1, 0]])
+    ours = RBFInterpolator((X @ tilt).astype(np.float32), smooth(X), 20)
+    assert_allclose(ours(Q @ tilt), interpolate.RBFInterpolator(X, smooth(X), 20)(Q), atol=1e-5)

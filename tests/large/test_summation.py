@@ -114,6 +114,29 @@ def test_one_query_many_times_and_queries_beside_the_centres(layout, exact_rows)
         assert (abs(cgrn.FastNetwork(network)(x) - exact) <= 1e-9 * abs(exact).max(axis=0)).all()
 
 
+@pytest.mark.parametrize("kernel", ["thin_plate_spline", "cubic", "quintic"])
+@pytest.mark.parametrize("unit", [1e-9, 1e-3, 1e6])
+def test_the_bound_holds_in_any_units(kernel, unit, layout, smooth, exact_rows):
+    X, x = layout("even", 500, 2), unit * layout("even", 20_000, 2, seed=1)
+    network = cgrn.RBFInterpolator(unit * X, smooth(X), kernel=kernel).network_
+    assert abs(cgrn.FastNetwork(network, 1e-8)(x) - network(x)).max() <= 1e-8
+    assert sum(exact_rows) < 200
+
+
+def test_far_queries_cost_the_near_ones_nothing(layout, smooth, exact_rows):
+    X, x = layout("even", 2000, 2), layout("even", 20_000, 2, seed=1)
+    network = cgrn.RBFInterpolator(X, smooth(X), kernel="quintic").network_
+    x[:2000] = 100 * x[:2000] - 50
+    assert abs(cgrn.FastNetwork(network)(x) - network(x))[2000:].max() <= 1e-9
+
+
+def test_the_bound_holds_in_the_tail_of_a_narrow_kernel(layout, exact_rows):
+    network = network_on(100 * layout("even", 5000, 2), "gaussian", W=np.full(2, 100.0))
+    network = network.replace(polynomial=network.polynomial._replace(coefficients=np.zeros((3, 1))))
+    x = layout("even", 20_000, 2, seed=1) * [0.01, 1] + [1.06, 0]
+    assert abs(cgrn.FastNetwork(network)(x) - network(x)).max() <= 1e-9 * abs(network(x)).max()
+
+
 def test_sums_that_fail_the_check_are_done_exactly(layout, exact_rows, monkeypatch):
     original = Summation.__call__
     monkeypatch.setattr(Summation, "__call__", lambda *arguments: original(*arguments) + 1e-5)

@@ -3,6 +3,7 @@
 from functools import cached_property, partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cgrn._native.scans import relative_misfit
 from cgrn._native.types import Array
@@ -58,7 +59,9 @@ class ExactFit:
                 break
         else:
             raise ill_conditioned(system.kernel, misfit, tol)
-        refuse_lost_signal(system, sites, wanted / selector.floor, smoothing, c)
+        # Near the floor, the scores are those of the matrix's rounding.
+        is_pressed = wanted <= selector.floor * (10 if system.kernel.has_width else 1000)
+        refuse_lost_signal(system, sites, is_pressed, smoothing, c)
         if sites is self.samples.sites:
             self.effective_dof = dof
         return smoothing, solution
@@ -137,13 +140,12 @@ def _shares(sites: Sites, smoothing: Array) -> Array:
 
 
 def refuse_lost_signal(
-    system: System, sites: Sites, wanted: Array, smoothing: Array, c: Array
+    system: System, sites: Sites, is_pressed: NDArray[np.bool_], smoothing: Array, c: Array
 ) -> None:
-    """Raise if the smoothing took much from outputs that `wanted` few times the least there is.
+    """Raise if the smoothing took much from an output that is pressed against the least there is.
 
     If the data asks for no more smoothing than rounding gives, what is smoothed away is signal.
     """
-    is_pressed = wanted <= (10 if system.kernel.has_width else 1000)
     values, taken = sites.values.compress(is_pressed, axis=1), _shares(sites, smoothing) * c
     lost = relative_misfit(values, np.ascontiguousarray(values - taken[is_pressed].T), True)
     if lost > _MOST_LOST:

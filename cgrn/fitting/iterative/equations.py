@@ -15,7 +15,7 @@ from cgrn.model.kernels import Kernel
 from cgrn.summation.sums import Summation, rounding_of_sums
 from cgrn.summation.translations import Translations
 
-_MOST_STEPS, _PATIENCE = 300, 25  # the latter without halving the residual
+_PATIENCE = 25  # steps, without halving the residual
 
 
 def rms(columns: Array) -> Array:
@@ -54,7 +54,10 @@ def least_residuals(steps: Iterator[Step]) -> Iterator[tuple[Array, Array]]:
 class Matrix:
     """What the equations share at every smoothing: the sums of the kernel, and the polynomials."""
 
-    def __init__(self, kernel: Kernel, points: Array, null_space: NullSpace, tol: float) -> None:
+    def __init__(
+        self, kernel: Kernel, points: Array, null_space: NullSpace, tol: float, most_steps: int
+    ) -> None:
+        self.most_steps = most_steps
         self.kernel, self.points, self.P = kernel, points, null_space.values
         self.preconditioner = Preconditioners(kernel, points, null_space)
         self.typical = float(abs(kernel_values(kernel, points[:1], points)).max()) or 1.0
@@ -105,7 +108,7 @@ class Equations:
         scale, r = self.scale, self._off_polynomials(self.scale * values)
         c, direction, image = np.zeros((3, *values.shape))
         energy, best, last_gain = np.zeros(values.shape[1]), np.inf, 0
-        for count in range(_MOST_STEPS):
+        for count in range(self.matrix.most_steps):
             z = self._off_polynomials(self.preconditioner(r / scale) / scale)
             yield Step(c, r, scale * z)
             if (size := (rms(r) / tolerance).max()) < best / 2 or count < 3:

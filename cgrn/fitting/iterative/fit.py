@@ -55,7 +55,8 @@ class IterativeFit(ExactFit):
             except IllConditioned:
                 if decades == RETREATS[-1] or wanted.min() > 1e6 * selector.floor:
                     raise
-        refuse_lost_signal(self.expansion, sites, wanted / selector.floor, smoothing, solution.c)
+        is_pressed = (wanted < 2 * selector.floor) | (smoothing > 11 * wanted)
+        refuse_lost_signal(self.expansion, sites, is_pressed, smoothing, solution.c)
         return smoothing, solution
 
     def _equations(self, smoothing: float) -> Equations:

@@ -4,6 +4,7 @@ The preconditioner's own likelihood finds the right decade without a solve. From
 scores are followed, with traces estimated on fixed random signs (Girard, 1989).
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from cgrn.fitting.search import groups
 _ACCURACY = 3e-4  # of the coefficients, for a score
 _SIGNS = 40_000  # that an estimate of a trace rests on, in up to 7 columns
 _NOTICEABLE = 0.1  # the share of a value that smoothing takes
-_FINEST = DECADE // 8
+_STRIDE, _FINEST = DECADE // 2, DECADE // 8
 
 
 def probes(n_sites: int, count: int) -> Array:
@@ -95,7 +96,7 @@ class IterativeSelector(Criteria):
         """
         shares = self._at(place) / self._weights[:, 0]
         taken = np.quantile(shares * self._matrix.preconditioner(shares).diagonal(), 0.99)
-        return place + DECADE // 2 * max(int(2 * np.log10(_NOTICEABLE / taken)), 0)
+        return place + _STRIDE * max(int(2 * np.log10(_NOTICEABLE / taken)), 0)
 
     def _reml_rises(self, place: int, output: int) -> bool:
         """Whether the true restricted likelihood score rises with the smoothing."""
@@ -108,7 +109,7 @@ class IterativeSelector(Criteria):
     def _reml_minimum(self, place: int, output: int, places: range) -> int:
         """Walk downhill until the slope turns, and then bisect."""
         rises = self._reml_rises(place, output)
-        step = DECADE // 2 * (-1 if rises else 1)
+        step = -_STRIDE if rises else _STRIDE
         while place + step in places and self._reml_rises(place + step, output) == rises:
             place += step
         if place + step not in places:
@@ -117,26 +118,30 @@ class IterativeSelector(Criteria):
             place += step * (self._reml_rises(place + step, output) == rises)
         return place + step
 
+    def _gcv_minima(
+        self, measure: Callable[[float, Indices], Array], starts: Indices, places: range
+    ) -> Indices:
+        """Walk downhill, and refine unless that ends at the first place for every output."""
+        search = self._search(measure)
+        search.places = places
+        if (search.descend(starts, _STRIDE).best > places[0]).any():
+            search.refine(_STRIDE, _FINEST)
+        return search.best
+
     def choose(self, criterion: str, skip: int = 0) -> Array:
         """Return the smoothing of each output, as `Criteria.choose` does, on a coarser grid."""
-        rough = self._search(self.reml, skip).scan(2 * DECADE).refine(2 * DECADE, DECADE // 2)
-        starts = np.empty_like(rough.best)
-        for place, outputs in groups(rough.best):
-            starts[outputs] = min(self._onset(place), rough.places[-1])
-        # Where even the start is too much, the smoothing is as good as none, and the guess stands.
-        least = np.where(starts > rough.best, starts - DECADE // 2, rough.places[0])
+        rough = self._search(self.reml, skip).scan(2 * DECADE).refine(2 * DECADE, _STRIDE)
+        guesses, stop = rough.best, rough.places.stop
+        starts = np.empty_like(guesses)
+        for place, outputs in groups(guesses):
+            starts[outputs] = min(self._onset(place), stop - 1)
+        # A walk that goes down from the onset wants as good as no smoothing: the guess then stands.
+        least = np.where(starts > guesses, starts - _STRIDE, rough.places[0])
         if criterion == "reml":
-            best = np.array(
-                [
-                    self._reml_minimum(starts[k], k, range(least[k], rough.places.stop))
-                    for k in range(len(starts))
-                ]
-            )
+            walks = enumerate(zip(starts, least, strict=True))
+            best = np.array([self._reml_minimum(a, k, range(b, stop)) for k, (a, b) in walks])
         else:
-            measure = self.gcv if criterion == "gcv" else self._tolled(rough.best)
-            search = self._search(measure, skip)
-            search.places = range(least.min(), rough.places.stop)
-            best = search.descend(starts, DECADE // 2).best
-            if (best > least).any():
-                best = search.refine(DECADE // 2, _FINEST).best
-        return np.array([self._at(place) for place in np.where(best > least, best, rough.best)])
+            measure = self.gcv if criterion == "gcv" else self._tolled(guesses)
+            best = self._gcv_minima(measure, starts, range(least.min(), stop))
+        best = np.where(best > least, best, np.minimum(best, guesses))
+        return np.array([self._at(place) for place in best])

@@ -7,32 +7,49 @@ import numpy as np
 from cgrn._native.progress import progress
 from cgrn._native.types import Array
 from cgrn.fitting.blas_threads import serial_blas
+from cgrn.fitting.data.null_space import NullSpace
 from cgrn.fitting.exact.system import Solution, System
+from cgrn.fitting.expansion import AnyKernel
 from cgrn.fitting.iterative.equations import Equations, Matrix, least_residuals, rms
 from cgrn.fitting.outcome import DEFAULT_TOL, Builder, ill_conditioned, not_converged
 from cgrn.model.kernels import Kernel
 
 AIM = 1e-9  # the relative residual that the default `tol` iterates to, if float64 allows
 _COARSEST = 1e-3  # the most that the default accepts, where rounding allows no better
-_RESTARTS = 4
+_MOST_STEPS, _RESTARTS = 300, 4
 _CHECKED_SITES = 256
 
 
 class IterativeSystem(System):
-    """A `System` of one radial kernel, in up to three dimensions, that solves with no matrix."""
+    """A `System` of one radial kernel, in up to three dimensions, that solves with no matrix.
+
+    A `budget` of steps says that a direct solve stands by. Then nothing short of the aim will do.
+    """
 
     kernel: Kernel
-    _matrix: Matrix | None = None
+
+    def __init__(
+        self, kernel: AnyKernel, points: Array, W: Array, null_space: NullSpace, budget: int = 0
+    ) -> None:
+        super().__init__(kernel, points, W, null_space)
+        self._budget = budget
+        self._matrix: Matrix | None = None
 
     def matrix(self, tol: float | None) -> Matrix:
         """Return the tree and the neighbourhoods. They are made once, to suit the first `tol`."""
         if self._matrix is None:
-            self._matrix = Matrix(self.kernel, self.centers, self.null_space, tol or AIM)
+            self._matrix = Matrix(
+                self.kernel,
+                self.centers,
+                self.null_space,
+                tol or AIM,
+                min(self._budget or _MOST_STEPS, _MOST_STEPS),
+            )
         return self._matrix
 
     def forget(self) -> None:
-        """Free those, which are many times the size of the data."""
-        self._matrix = None
+        """Free those, which are many times the size of the data. No direct solve stands by now."""
+        self._matrix, self._budget = None, 0
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_matrix": None}
@@ -77,7 +94,7 @@ class IterativeSystem(System):
             misfits = np.hypot(misfits, rms(exact - residuals[some]))
         misfit = float(np.max(np.where(misfits <= grain, 0, misfits / spreads)))
         floor = 8 * float(np.nan_to_num(equations.matrix.rounding(c) / spreads).max())
-        tol = tol or float(np.clip(floor, DEFAULT_TOL, _COARSEST))
+        tol = tol or float(np.clip(floor, 10 * AIM if self._budget else DEFAULT_TOL, _COARSEST))
         if solution is None or not misfit <= tol:
             is_rounding = solution is None or misfit <= 8 * floor
             raise (
