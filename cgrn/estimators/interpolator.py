@@ -17,12 +17,11 @@ from cgrn.fitting.exact.overshoot import warn_of_overshoot
 from cgrn.fitting.exact.system import System, weights_of
 from cgrn.fitting.iterative.choice import SOLVERS, Job, SystemKind
 from cgrn.fitting.neighbors import LocalModel, NeighborFits, polynomial_coordinates, typical_radius
+from cgrn.fitting.outcome import LENIENT_TOL
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.kernels import Kernel, get_kernel
 from cgrn.model.network import Network
 from cgrn.summation.network import predictor
-
-_DIRECT_TOL = 1e-4  # looser than the estimators', so that what SciPy can fit is not refused
 
 
 class RBFInterpolator:
@@ -124,7 +123,7 @@ class RBFInterpolator:
         self._function: Callable[[Any], Array]
         if is_local:
             self._function = fits = self._fit_locally(radial, samples, per_site, radius)
-            fits.check(tol or _DIRECT_TOL)
+            fits.check(tol or LENIENT_TOL)
         else:
             self.network_ = self._fit(radial, samples, per_site, tol, solver)
             self._function = predictor(self.network_, tol)
@@ -146,7 +145,7 @@ class RBFInterpolator:
         def attempt(kind: SystemKind) -> Network:
             if kind is System:
                 system = System(kernel, points, W, null_space)
-                return system.solve(values, smoothing, tol or _DIRECT_TOL, build).network
+                return system.solve(values, smoothing, tol or LENIENT_TOL, build).network
             # A spline is the same in any units, and its sums round least where r ln r is small.
             extent = np.hypot.reduce(W * (samples.domain.upper - samples.domain.lower))
             factor = 1.0 if kernel.has_width else float(np.exp2(-np.rint(np.log2(extent))))

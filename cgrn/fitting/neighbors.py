@@ -1,5 +1,6 @@
 """A separate fit for each query, to its nearest points."""
 
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from cgrn.fitting.data.metrics import spreads
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.data.span import Span
 from cgrn.fitting.exact.system import System, weights_of
-from cgrn.fitting.outcome import IllConditioned, ill_conditioned
+from cgrn.fitting.outcome import LENIENT_TOL, IllConditioned, ill_conditioned
 from cgrn.model.kernels import Kernel
 from cgrn.model.network import Network
 from cgrn.model.queries import as_floats, real_numbers
@@ -135,11 +136,8 @@ class NeighborFits:
         )
         size = abs(kernel_values(self._kernel, system.centers[:1], system.centers)).max()
         shares, build = samples.sites.share(1.0), partial(Network, domain=samples.domain)
+        values = samples.sites.values
         for jitter in _JITTERS:
-            try:
-                return system.solve(
-                    samples.sites.values, shares + jitter * size, 1e-4, build
-                ).network
-            except IllConditioned:
-                continue
-        return system.solve(samples.sites.values, abs(shares) + size + 1, np.inf, build).network
+            with suppress(IllConditioned):
+                return system.solve(values, shares + jitter * size, LENIENT_TOL, build).network
+        return system.solve(values, abs(shares) + size + 1, np.inf, build).network

@@ -14,6 +14,7 @@ from cgrn.model.network import Network
 # A direct solve leaves only rounding, which grows with the conditioning. Past this relative
 # residual, a model no longer fits its own data.
 DEFAULT_TOL = 1e-5
+LENIENT_TOL = 1e-4  # for `RBFInterpolator`, so that what SciPy can fit is not refused
 
 # Network's constructor, with all but the polynomial and the terms already given.
 Builder = Callable[..., Network]

@@ -14,7 +14,7 @@ from cgrn.model.kernels import get_kernel
 from cgrn.model.network import Network
 from cgrn.model.parts import RadialTerm
 from cgrn.model.queries import Query
-from cgrn.summation.budget import Budget
+from cgrn.summation.budget import Budget, scales_of
 from cgrn.summation.sums import MAX_RANK, Summation
 from cgrn.summation.translations import Translations
 
@@ -119,6 +119,7 @@ class _Summer:
     def __init__(self, network: Network, tol: float, has_slopes: bool) -> None:
         self._network, self._tol, self._has_slopes = network, tol, has_slopes
         self._term = term = network.terms[0]
+        self._scales = [np.zeros(1)] * 2  # the largest of the batch so far
         self._trend = network.replace(terms=[], outside="extrapolate")
         self._translations = Translations(get_kernel(term.kernel))
 
@@ -156,7 +157,11 @@ class _Summer:
         exact, term = self._exactly(self._network, x[some]), self._term
         if not all(np.isfinite(part).all() for part in exact):
             return None
-        budget = Budget(self._translations.kernel, term, z[some], exact, self._tol)
+        self._scales = list(map(np.maximum, self._scales, scales_of(exact)))
+        wanted = [self._tol * scale for scale in self._scales]
+        budget = Budget(self._translations.kernel, term, z[some], exact, wanted)
+        if budget.is_beyond_series:
+            return None
         summation = Summation(self._translations, term.centers, z, self._tol)
         sums, parts = (
             summation(term.coefficients, *budget.tolerances),

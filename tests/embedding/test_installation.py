@@ -46,3 +46,9 @@ def test_loading_and_evaluating_import_no_heavy_package(run, make_network, tmp_p
     modules = set(run(sys.executable, "-c", script, cwd=tmp_path).stdout.split())
     assert "cgrn" in modules
     assert not modules & {"scipy", "sklearn", "numba"}
+
+
+def test_importing_the_unbuilt_source_says_what_to_do(run_python, tmp_path):
+    unbuilt = shutil.ignore_patterns("*.so", "*.pyd", "_runtime")
+    shutil.copytree(Path(cgrn.__file__).parent, tmp_path / "cgrn", ignore=unbuilt)
+    assert "outside the clone" in run_python("import cgrn", check=False).stderr

@@ -4,11 +4,13 @@ The preconditioner's own likelihood finds the right decade without a solve. From
 scores are followed, with traces estimated on fixed random signs (Girard, 1989).
 """
 
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from cgrn._native.progress import progress
 from cgrn._native.types import Array, Indices
 from cgrn.fitting.criteria import DECADE, Criteria
 from cgrn.fitting.data.sites import Scatter, Sites
@@ -20,6 +22,7 @@ from cgrn.fitting.search import groups
 _ACCURACY = 3e-4  # of the coefficients, for a score
 _SIGNS = 40_000  # that an estimate of a trace rests on, in up to 7 columns
 _NOTICEABLE = 0.1  # the share of a value that smoothing takes
+_USUAL_TRIALS = 22
 _STRIDE, _FINEST = DECADE // 2, DECADE // 8
 
 
@@ -65,9 +68,11 @@ class IterativeSelector(Criteria):
         super().__init__(size, n - n_null, np.hypot.reduce(b, axis=0), scatter)
         self._values = np.ascontiguousarray(b / self.units / roots)
         self._signs = probes(n, int(np.clip(_SIGNS // n, 1, 7))) / roots
+        self._tick: Callable[[], object] = lambda: None
         self._known: dict[tuple[float, bytes], _Terms] = {}
 
     def _likelihood_terms(self, smoothing: float, outputs: Indices) -> tuple[Array, float]:
+        self._tick()
         inverse = self._matrix.preconditioner(smoothing / self._weights[:, 0])
         values = self._values.take(outputs, axis=1)
         energies = np.einsum("ij,ij->j", values, inverse(values))
@@ -75,6 +80,7 @@ class IterativeSelector(Criteria):
 
     def _terms(self, smoothing: float, outputs: Indices) -> _Terms:
         if (key := (smoothing, outputs.tobytes())) not in self._known:
+            self._tick()
             equations = Equations(self._matrix, self._sites.share(smoothing))
             values = self._values.take(outputs, axis=1)
             c, answers = np.hsplit(rough_solve(equations, values, self._signs), [len(outputs)])
@@ -130,6 +136,13 @@ class IterativeSelector(Criteria):
 
     def choose(self, criterion: str, skip: int = 0) -> Array:
         """Return the smoothing of each output, as `Criteria.choose` does, on a coarser grid."""
+        trials = itertools.count()
+        with progress("choosing the smoothing", 1, show=len(self._values) > 10_000) as report:
+            # The number of trials is not known, so the bar slows down near its end.
+            self._tick = lambda: report(np.tanh(1.5 * (next(trials) / _USUAL_TRIALS) ** 2))
+            return self._choose(criterion, skip)
+
+    def _choose(self, criterion: str, skip: int) -> Array:
         rough = self._search(self.reml, skip).scan(2 * DECADE).refine(2 * DECADE, _STRIDE)
         guesses, stop = rough.best, rough.places.stop
         starts = np.empty_like(guesses)
