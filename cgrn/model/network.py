@@ -85,10 +85,11 @@ class Network(Evaluator):
 
         ``net.export_c("out/drag")`` writes out/drag.h and out/drag.c, which define `drag_eval`
         and the other functions listed in docs/embedding.md. Their `prefix` defaults to the name
-        of the files, made into a C identifier.
+        of the files, made into a C identifier. An earlier export is replaced. If either file holds
+        anything else, this raises FileExistsError and writes nothing.
         """
         checks = make_checks(self.replace(outside="extrapolate"), self._coefficients)
-        return write_c(self, checks, path, prefix)
+        return write_c(self, self.domain, checks, path, prefix)
 
     def low_level_callable(self, output: int = 0) -> "LowLevelCallable[Any, None]":
         """Return one output as an integrand that SciPy's `quad` and `nquad` call without Python.

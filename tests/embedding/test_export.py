@@ -1,5 +1,8 @@
 """The names and files of exported models."""
 
+import re
+from ast import literal_eval
+
 import numpy as np
 import pytest
 
@@ -107,3 +110,40 @@ def test_network_that_overflows_is_refused(make_network, tmp_path):
 def test_export_is_reproducible(make_network, tmp_path):
     first, second = (make_network().export_c(tmp_path / folder / "drag")[1] for folder in "ab")
     assert first.read_bytes() == second.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["mine.c", "mine.h"])
+def test_other_source_is_never_replaced(make_network, tmp_path, name):
+    text = "int precious;\n/* calls a network exported by cgrn */\n"
+    (tmp_path / name).write_text(text)
+    with pytest.raises(FileExistsError, match=f"{name} exists and is not an exported model"):
+        make_network().export_c(tmp_path / "mine")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: text}
+
+
+def test_exports_of_the_first_release_and_of_this_one_are_replaced(make_network, tmp_path):
+    (tmp_path / "drag.h").write_text(
+        "/* A network exported by cgrn. Compile its .c file with `cc -O2`, and link with -lm.\n"
+    )
+    (tmp_path / "drag.c").write_text(
+        "/* A network exported by cgrn: its interface, then cgrn's evaluator, then the model's "
+        "numbers. */\n"
+    )
+    for prefix in "first", "second":
+        paths = make_network().export_c(tmp_path / "drag", prefix=prefix)
+        assert all(f"void {prefix}_eval(" in path.read_text() for path in paths)
+
+
+def test_the_header_lists_the_variables_in_order(make_network, run, tmp_path):
+    names = ["speed, m/s", "/*/ ??/\n*\\\n/", "größe\\", 'a*b "*/', "drag"]
+    network = make_network(input_names=names[:3], output_names=names[3:])
+    header, _ = network.export_c(tmp_path / "drag")
+    run("cc", "-std=c11", "-Wall", "-Werror", "-fsyntax-only", header)
+    pattern = r'^ \*   (\w\[\d\])  (".*")(?: +from (\S+) to (\S+))?$'
+    places, quoted, lower, upper = zip(*re.findall(pattern, header.read_text(), re.M), strict=True)
+    assert places == ("x[0]", "x[1]", "x[2]", "y[0]", "y[1]")
+    assert quoted[0] == '"speed, m/s"'
+    assert [literal_eval(f"b{text}").decode() for text in quoted] == names
+    assert np.array_equal(np.array([lower[:3], upper[:3]], float), network.domain[:2])
+    unnamed = network.replace(input_names=None, output_names=None).export_c(header)[0]
+    assert f"x[2]  from {lower[2]} to {upper[2]}\n *   y[0]\n" in unnamed.read_text()

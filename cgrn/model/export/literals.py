@@ -8,14 +8,25 @@ Value = Mapping[str, "Value"] | Sequence["Value"] | str | float
 _NUMBERS_PER_LINE = 4
 # Every other byte is escaped, so text cannot close a string, form a trigraph or mark a comment.
 _UNSAFE = re.compile(rb"[^A-Za-z0-9 _.,:;()\[\]<>=+\-^]")
+# A comment is for reading, so a unit such as m/s stays as it is.
+_UNSAFE_IN_COMMENT = re.compile(rb'[^ -~]|["\\?]|\*(?=/)|(?<=/)\*')
+
+
+def _quoted(text: str, unsafe: re.Pattern[bytes]) -> str:
+    # Three octal digits end an escape; a hexadecimal one would swallow the letters after it.
+    escaped = unsafe.sub(lambda byte: b"\\%03o" % ord(byte[0]), text.encode())
+    return f'"{escaped.decode()}"'
+
+
+def in_comment(text: str) -> str:
+    """Write a string that cannot open or close a comment, or end or join its lines."""
+    return _quoted(text, _UNSAFE_IN_COMMENT)
 
 
 def initialiser(value: Value, indent: str = "") -> str:
     """Write a dictionary as a struct, a sequence as an array, and a string or number exactly."""
     if isinstance(value, str):
-        # Three octal digits end an escape; a hexadecimal one would swallow the letters after it.
-        escaped = _UNSAFE.sub(lambda byte: b"\\%03o" % ord(byte[0]), value.encode())
-        return f'"{escaped.decode()}"'
+        return _quoted(value, _UNSAFE)
     if isinstance(value, int | float):
         return repr(value)
     inner = indent + "    "
