@@ -10,10 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from cgrn._native.types import Array
 from cgrn.estimators import arguments
-from cgrn.estimators.base import PINV_NEEDS_ROWS, NetworkRegressor, refuse_far_rows
+from cgrn.estimators.base import PINV_NEEDS_ROWS, NetworkRegressor
 from cgrn.fitting.additive.bases import SPLINE_DEGREES
 from cgrn.fitting.additive.fit import Options
 from cgrn.fitting.additive.sizing import fit_additive
+from cgrn.fitting.data.outliers import refuse_far_rows
 from cgrn.fitting.data.samples import settle_faint_columns
 from cgrn.model.inputs import finite_array
 
@@ -80,7 +81,7 @@ class AdditiveNetwork(NetworkRegressor):
         A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
         """
         rows = self._read_rows(X, y, sample_weight)
-        refuse_far_rows(rows)
+        refuse_far_rows(rows.chunk)
         d = rows.points.shape[1]
         options = self._read_options(d, rows.values.shape[1])
         attempt = partial(fit_additive, *rows[:3], options, population=rows.population)

@@ -9,21 +9,19 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from cgrn._native.scans import bounding_box, first_bad_row
+from cgrn._native.scans import first_bad_row
 from cgrn._native.types import Array, Indices
 from cgrn.estimators.scoring import r2_of_chunks
 from cgrn.estimators.summary import SummaryMixin
 from cgrn.estimators.tables import is_dask, names_of_outputs, read_weights
+from cgrn.fitting.data.chunks import Chunk
 from cgrn.fitting.data.magnitudes import refuse_extremes
-from cgrn.fitting.data.outliers import far_rows
-from cgrn.fitting.data.population import MOST_NUMBERS, Chunk, Population
+from cgrn.fitting.data.population import MOST_NUMBERS, Population
 from cgrn.fitting.outcome import Builder
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.network import Network
 from cgrn.summation.network import predictor
 
-# In widths of the bulk: a row this far out leaves float64 too few digits to resolve the others.
-_TOO_FAR = 1e5
 _FEW = 256  # queries, for which even asking about fast sums would show in the time
 PINV_NEEDS_ROWS = '`solver="pinv"` needs all the rows at once. Use `solver="auto"`.'
 
@@ -39,6 +37,11 @@ class Rows(NamedTuple):
     build: Builder  # with the user's names and shape; it still needs the domain
     is_summary: bool = False  # only the sample of a large Dask table, with copies merged
     population: Population | None = None  # all its rows, unless the sample has each of them
+
+    @property
+    def chunk(self) -> Chunk:
+        """The rows alone."""
+        return Chunk(*self[:4])
 
 
 class Regressor(SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -99,6 +102,7 @@ class Regressor(SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator): 
         validate_data(self, dask_input.header(X), skip_check_array=True)
         build = self._note_outputs(arrays[1].shape[1:], names_of_outputs(y))
         population = Population(dask_input.read_chunks(arrays), size // len(arrays[0]))
+        refuse_extremes(population.sample)  # for the scale, which no one chunk shows
         rows = Rows(*population.sample, len(arrays[0]), build, is_summary=True)
         return rows._replace(population=population) if population.is_sampled else rows
 
@@ -110,8 +114,8 @@ class Regressor(SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator): 
         )
 
     def _note_outputs(self, shape: tuple[int, ...], names: list[str] | None) -> Builder:
-        """Keep the shape of a row of y, and return the builder of networks like the user's data."""
-        self._output_shape = shape
+        """Keep the outputs' shape and names, and return the builder of networks like the data."""
+        self._output_shape, self._output_names = shape, names
         input_names = getattr(self, "feature_names_in_", None)
         return partial(
             Network,
@@ -195,21 +199,3 @@ class NetworkRegressor(Regressor):
 
 def _is_plain(table: Any) -> bool:
     return type(table) is np.ndarray and table.dtype == np.float64 and table.size > 0
-
-
-def refuse_far_rows(rows: Rows, widths: float = _TOO_FAR) -> None:
-    """Raise if a few rows lie so far out that the others would look like one point."""
-    lower, upper, _, _ = bounding_box(rows.points, False)
-    some = np.sort(rows.points[:: max(len(rows.points) // 200, 1)], axis=0)
-    quarter = -(-(len(some) - 1) // 4)  # rounded inwards, so that a far row is never a quartile
-    low, high = some[quarter], some[-1 - quarter]
-    suspects = (upper - lower) / widths > 0.1 * (high - low)  # the true test sorts every row
-    if not suspects.any():
-        return
-    far = far_rows(rows.points[:, suspects], rows.weights, widths)
-    if len(far):
-        raise ValueError(
-            f"Row {rows.numbers[far[0]]} of `X`, {rows.points[far[0]].tolist()}, lies so far from "
-            "the others that one fit cannot resolve both. Drop it if it is a mistake, transform "
-            "the column, or use HyperBF, which sets such rows aside."
-        )

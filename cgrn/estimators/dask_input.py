@@ -19,7 +19,8 @@ from dask.delayed import delayed
 from cgrn._native.progress import progress
 from cgrn._native.types import Array
 from cgrn.estimators.tables import is_dask, read_weights
-from cgrn.fitting.data.population import Chunk
+from cgrn.fitting.data.chunks import Chunk
+from cgrn.fitting.data.magnitudes import refuse_overflow
 from cgrn.model.inputs import finite_array
 
 
@@ -170,9 +171,12 @@ def _read_chunk(start: int, X: Any, y: Any, sample_weight: Any = None) -> Chunk 
         points, values = finite_array(X, "X"), finite_array(y, "y").reshape(len(X), -1)
         weights = None if sample_weight is None else read_weights(sample_weight, len(X))
     rows = Chunk(points, values, weights, np.arange(start, start + len(X)))
-    if weights is None:
-        return rows
-    return rows.take(np.flatnonzero(weights)) if weights.any() else None
+    if weights is not None:
+        if not weights.any():
+            return None
+        rows = rows.take(np.flatnonzero(weights))
+    refuse_overflow(rows)
+    return rows
 
 
 @contextmanager

@@ -14,7 +14,6 @@ from cgrn._native.types import Array
 from cgrn.estimators import arguments
 from cgrn.estimators.base import NetworkRegressor
 from cgrn.fitting.blas_threads import serial_if
-from cgrn.fitting.data.population import Chunk
 from cgrn.fitting.data.samples import settle_faint_columns
 from cgrn.fitting.hyper.at_sites import BLOCK
 from cgrn.fitting.hyper.backfit import Sweeps
@@ -104,7 +103,7 @@ class HyperBF(NetworkRegressor):
         """
         rows, random = self._read_rows(X, y, sample_weight), check_random_state(self.random_state)
         choices = self._read_choices(len(rows.points), rows.points.shape[1], random)
-        attempt = partial(learn, Chunk(*rows[:4]), rows.population, choices, random, rows.build)
+        attempt = partial(learn, rows.chunk, rows.population, choices, random, rows.build)
         with serial_if(len(rows.points) <= BLOCK):
             learned = settle_faint_columns(rows.points, attempt, lambda outcome: outcome.error)
 

@@ -5,9 +5,10 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from cgrn.estimators import arguments
-from cgrn.estimators.base import Regressor, refuse_far_rows
+from cgrn.estimators.base import Regressor
 from cgrn.fitting.averaging import KERNELS, Averager, choose_width
 from cgrn.fitting.data.metrics import METRICS, candidate_metrics
+from cgrn.fitting.data.outliers import refuse_far_rows
 from cgrn.fitting.data.samples import Samples
 from cgrn.model.kernels import get_kernel
 
@@ -45,7 +46,7 @@ class KernelRegression(Regressor):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to X, shape (rows, inputs), and y, shape (rows,) or (rows, outputs)."""
         rows = self._read_rows(X, y, sample_weight)
-        refuse_far_rows(rows)
+        refuse_far_rows(rows.chunk)
         kernel = get_kernel(arguments.choice("kernel", self.kernel, KERNELS))
         epsilon = arguments.positive("epsilon", self.epsilon, "auto")
         metric = arguments.choice("metric", self.metric, METRICS)

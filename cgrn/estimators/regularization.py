@@ -10,12 +10,13 @@ from sklearn.utils.validation import check_random_state
 
 from cgrn._native.types import Array
 from cgrn.estimators import arguments
-from cgrn.estimators.base import PINV_NEEDS_ROWS, Rows, refuse_far_rows
+from cgrn.estimators.base import PINV_NEEDS_ROWS, Rows
 from cgrn.estimators.kernel_options import read_kernel
 from cgrn.estimators.linear import LinearRegressor
 from cgrn.estimators.support_vectors import at_support_vectors
 from cgrn.fitting.criteria import CRITERIA
 from cgrn.fitting.data.metrics import METRICS
+from cgrn.fitting.data.outliers import refuse_far_rows
 from cgrn.fitting.data.samples import Samples, settle_faint_columns
 from cgrn.fitting.data.sites import conflicting_rows, warn_of_conflicts
 from cgrn.fitting.exact.overshoot import warn_of_overshoot
@@ -147,7 +148,7 @@ class RegularizationNetwork(LinearRegressor):
         rows = self._read_rows(X, y, sample_weight)
         metric, view = self._read_metric(rows.points.shape[1])
         options = self._read_options(rows, metric, view)
-        refuse_far_rows(rows)
+        refuse_far_rows(rows.chunk)
         is_chosen = isinstance(options.smoothing, str)
 
         def attempt(drop_faint: bool) -> tuple[Fit, Geometry, Samples]:

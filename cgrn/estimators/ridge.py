@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_random_state
 
 from cgrn.estimators import arguments
-from cgrn.estimators.base import NetworkRegressor, refuse_far_rows
+from cgrn.estimators.base import NetworkRegressor
+from cgrn.fitting.data.outliers import refuse_far_rows
 from cgrn.fitting.data.samples import Samples, settle_faint_columns
 from cgrn.fitting.ridge.fit import Options, RidgeFit, fit_ridges
 from cgrn.model.kernels import UNIT_NAMES
@@ -68,7 +69,7 @@ class RidgeNetwork(NetworkRegressor):
         A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
         """
         rows, options = self._read_rows(X, y, sample_weight), self._read_options()
-        refuse_far_rows(rows, _TOO_FAR)
+        refuse_far_rows(rows.chunk, _TOO_FAR)
 
         def attempt(drop_faint: bool) -> tuple[RidgeFit, Samples]:
             samples = Samples(*rows[:3], same_units=False, drop_faint=drop_faint)

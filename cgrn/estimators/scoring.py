@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.fitting.data.chunks import Chunks
-from cgrn.fitting.data.population import Chunk
+from cgrn.fitting.data.chunks import Chunk, Chunks
 
 # The weight and, by output, the mean and the squares about it and about the predictions.
 _Sums = tuple[float, Array, Array, Array]

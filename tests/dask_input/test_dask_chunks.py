@@ -248,6 +248,9 @@ def test_a_fit_that_needs_all_rows_loads_few_and_refuses_many(model, remedy):
         (1, np.inf, "`y` contains infinity in row 4321"),
         (2, -1, "`sample_weight` is negative in row 4321"),
         (0, np.ma.masked, "`X` has a masked entry in row 4321"),
+        (0, -1e305, "`X` holds -1e.305 in row 4321,"),
+        (1, 1.7e308, "`y` holds 1.7e.308 in row 4321,"),
+        (2, 1e305, "`sample_weight` holds 1e.305 in row 4321,"),
     ],
 )
 def test_a_bad_entry_is_named_by_its_row_in_the_whole(which, value, message):
@@ -289,6 +292,16 @@ def test_prediction_is_lazy_and_outlives_a_refit(model, values):
     assert len(reads) == 1
     assert_array_equal(lazy.compute(), expected)
     assert_allclose(model.score(cut(X), values, WEIGHTS), model.score(X, values, WEIGHTS))
+
+
+def test_the_scale_is_judged_on_all_the_rows_that_have_weight():
+    with pytest.raises(ValueError, match="too small to compute with"):
+        AdditiveNetwork().fit(cut(X * 1e-300), cut(y))
+    with pytest.raises(ValueError, match="too far from 1"):
+        AdditiveNetwork().fit(cut(X), cut(y), cut(np.full(N, 1e-100)))
+    weights = np.where(np.arange(N) < 2000, 1e-100, WEIGHTS)  # all of the first chunk
+    model = clone(GIVEN[0]).fit(cut(X), cut(np.where(weights, y, 1.7e308)), cut(weights))
+    assert_array_equal(model.predict(Q), clone(model).fit(cut(X), cut(y), cut(weights)).predict(Q))
 
 
 def test_bad_queries_are_named():

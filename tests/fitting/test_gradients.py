@@ -10,14 +10,14 @@ from cgrn import kernel_matrix
 from cgrn._native.gradients import kernel_gradients
 from cgrn.fitting.hyper.contest import Geometry, Units
 from cgrn.fitting.hyper.projection import gradients, solve_batch
-from cgrn.fitting.hyper.table import Table
+from cgrn.fitting.hyper.table import ScaledSites
 from cgrn.fitting.hyper.tuning import leave_one_out, score_block
 from cgrn.model.kernels import get_kernel
 
 KERNELS = ["linear", "thin_plate_spline", "multiquadric", "gaussian", "exponential", "matern32"]
 
 rng = np.random.default_rng(0)
-TABLE = Table(rng.normal(size=(70, 3)), rng.normal(size=(70, 2)), rng.uniform(0.5, 2, 70))
+TABLE = ScaledSites(rng.normal(size=(70, 3)), rng.normal(size=(70, 2)), rng.uniform(0.5, 2, 70))
 W = rng.normal(size=(2, 3))
 
 

@@ -1,11 +1,27 @@
 """Rows that are visited a chunk at a time. Rows in memory are one chunk."""
 
 from collections.abc import Callable
-from typing import Any, Generic, Protocol, TypeVar, cast
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast
+
+from cgrn._native.types import Array, Indices
 
 Item = TypeVar("Item", covariant=True)
 Result = TypeVar("Result")
 Sums = TypeVar("Sums", bound=tuple[Any, ...])
+
+
+class Chunk(NamedTuple):
+    """Finite rows with positive weights."""
+
+    points: Array
+    values: Array  # (rows, outputs)
+    weights: Array | None
+    numbers: Indices  # where each row was in the user's arrays
+
+    def take(self, chosen: Indices) -> "Chunk":
+        """Return some of the rows."""
+        weights = None if self.weights is None else self.weights[chosen]
+        return Chunk(self.points[chosen], self.values[chosen], weights, self.numbers[chosen])
 
 
 class Chunks(Protocol[Item]):

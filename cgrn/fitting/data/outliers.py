@@ -5,9 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cgrn._native.scans import bounding_box
 from cgrn._native.types import Array, Indices
+from cgrn.fitting.data.chunks import Chunk
 
 _FEW = 0.05
+# In widths of the bulk: a row this far out leaves float64 too few digits to resolve the others.
+_TOO_FAR = 1e5
 
 
 def bulk(column: Array) -> tuple[float, float] | None:
@@ -54,3 +58,21 @@ def far_rows(points: Array, weights: Array | None, widths: float) -> Indices:
     """Return the rows beyond those limits."""
     fences = find_fences(points, weights, widths)
     return np.flatnonzero([] if fences is None else fences.bar(points))
+
+
+def refuse_far_rows(rows: Chunk, widths: float = _TOO_FAR) -> None:
+    """Raise if a few rows lie so far out that the others would look like one point."""
+    lower, upper, _, _ = bounding_box(rows.points, False)
+    some = np.sort(rows.points[:: max(len(rows.points) // 200, 1)], axis=0)
+    quarter = -(-(len(some) - 1) // 4)  # rounded inwards, so that a far row is never a quartile
+    low, high = some[quarter], some[-1 - quarter]
+    suspects = (upper - lower) / widths > 0.1 * (high - low)  # the true test sorts every row
+    if not suspects.any():
+        return
+    far = far_rows(rows.points[:, suspects], rows.weights, widths)
+    if len(far):
+        raise ValueError(
+            f"Row {rows.numbers[far[0]]} of `X`, {rows.points[far[0]].tolist()}, lies so far from "
+            "the others that one fit cannot resolve both. Drop it if it is a mistake, transform "
+            "the column, or use HyperBF, which sets such rows aside."
+        )

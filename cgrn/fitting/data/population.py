@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cgrn._native.scans import bounding_box
 from cgrn._native.types import Array, Indices
-from cgrn.fitting.data.chunks import Chunks
+from cgrn.fitting.data.chunks import Chunk, Chunks
 from cgrn.fitting.data.outliers import Fences
 from cgrn.fitting.data.sites import Sites, typical_weight
 
@@ -17,20 +17,6 @@ _SAMPLE_ROWS = 100_000
 _HASHES = 2.0**64
 _THIN = 0.01  # of the widest spread
 _SIGNIFICANT = 6  # standard errors
-
-
-class Chunk(NamedTuple):
-    """Finite rows with positive weights."""
-
-    points: Array
-    values: Array  # (rows, outputs)
-    weights: Array | None
-    numbers: Indices  # where each row was in the user's arrays
-
-    def take(self, chosen: Indices) -> "Chunk":
-        """Return some of the rows."""
-        weights = None if self.weights is None else self.weights[chosen]
-        return Chunk(self.points[chosen], self.values[chosen], weights, self.numbers[chosen])
 
 
 class Population:

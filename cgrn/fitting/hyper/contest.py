@@ -10,7 +10,7 @@ import numpy as np
 from cgrn._native.matrices import project
 from cgrn._native.progress import Report
 from cgrn._native.types import Array
-from cgrn.fitting.hyper.table import Table
+from cgrn.fitting.hyper.table import ScaledSites
 from cgrn.model.kernels import Kernel
 
 _MOST_ROWS, _MOST_HELD_OUT = 100_000, 10_000
@@ -56,7 +56,7 @@ class Geometry:
 class Batch(NamedTuple):
     """Some rows, with the ridge solution of some units for them."""
 
-    table: Table
+    table: ScaledSites
     z: Array
     centers: Array
     coefficients: Array  # (centres, outputs)
@@ -122,7 +122,11 @@ class Contest:
     """A shuffled table whose first rows are held out, a clock, and the history so far."""
 
     def __init__(
-        self, table: Table, random: np.random.RandomState, max_time: float | None, report: Report
+        self,
+        table: ScaledSites,
+        random: np.random.RandomState,
+        max_time: float | None,
+        report: Report,
     ) -> None:
         self.n_sites, self.random, self._report = len(table.x), random, report
         self.table = table.take(random.permutation(self.n_sites)[:_MOST_ROWS])

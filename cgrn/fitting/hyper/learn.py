@@ -8,8 +8,9 @@ import numpy as np
 
 from cgrn._native.progress import progress
 from cgrn._native.types import Array, Indices
+from cgrn.fitting.data.chunks import Chunk
 from cgrn.fitting.data.outliers import find_fences
-from cgrn.fitting.data.population import Chunk, Population
+from cgrn.fitting.data.population import Population
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.exact.system import require_matrix_memory
 from cgrn.fitting.hyper.contest import Choices, Contest, Step

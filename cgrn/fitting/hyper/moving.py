@@ -11,7 +11,7 @@ from cgrn._native.types import Array, Indices
 from cgrn.fitting.algebra import product
 from cgrn.fitting.hyper.contest import PRICE_OF_SIZE, Batch, Candidate, Contest, Optimizer, Units
 from cgrn.fitting.hyper.projection import solve_batch
-from cgrn.fitting.hyper.table import Table
+from cgrn.fitting.hyper.table import ScaledSites
 from cgrn.model.kernels import Kernel
 
 # A ridge far above what the fit needs stops centres from pairing up with huge opposite
@@ -30,7 +30,7 @@ def _ridge(loss: float) -> float:
     return float(np.clip(_RIDGE_OVER_LOSS * loss, _LEAST_RIDGE, _MOST_RIDGE))
 
 
-def _errors(units: Units, batch: Batch, table: Table) -> Array:
+def _errors(units: Units, batch: Batch, table: ScaledSites) -> Array:
     design = kernel_values(units.kernel, table.mapped(units.W), batch.centers)
     return product(design, batch.coefficients) - table.y
 
@@ -49,7 +49,7 @@ class Trainer:
         return Units(kernel, metric, scale * np.eye(anchors.shape[1]), anchors, 0 * anchors)
 
     def _run(
-        self, units: Units, table: Table, effort: float, pace: float = 1
+        self, units: Units, table: ScaledSites, effort: float, pace: float = 1
     ) -> Iterator[tuple[Units, Batch]]:
         """Yield the units now and then, as the steps shorten to nothing."""
         optimizer, loss = self._new_optimizer(), 1.0

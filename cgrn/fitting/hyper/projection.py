@@ -20,7 +20,7 @@ from cgrn._native.types import Array
 from cgrn.fitting._products import add_gram
 from cgrn.fitting.algebra import product
 from cgrn.fitting.hyper.contest import Batch, Units
-from cgrn.fitting.hyper.table import Table
+from cgrn.fitting.hyper.table import ScaledSites
 
 # From this ridge up, relative to the normal matrix's diagonal, float32 is precise enough for it.
 _SINGLE_PRECISION = 3e-5
@@ -30,7 +30,7 @@ _PART_WORK, _MOST_PARTS = 8_000_000, 4
 _CENTER_RATE, _METRIC_RATE = 0.06, 0.025
 
 
-def solve_batch(units: Units, table: Table, ridge: float) -> Batch:
+def solve_batch(units: Units, table: ScaledSites, ridge: float) -> Batch:
     """Return the coefficients under a ridge relative to the mean diagonal of the normal matrix."""
     z, centers, roots = table.mapped(units.W), units.centers, np.sqrt(table.weights)[:, None]
     m, y = len(centers), table.y * roots

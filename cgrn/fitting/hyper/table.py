@@ -16,16 +16,16 @@ from cgrn.fitting.data.samples import Samples
 _GRID = 2.0**-20
 
 
-class Table(NamedTuple):
+class ScaledSites(NamedTuple):
     """Standardized sites, with weights of mean about 1."""
 
     x: Array
     y: Array
     weights: Array
 
-    def take(self, rows: Indices) -> "Table":
+    def take(self, rows: Indices) -> "ScaledSites":
         """Return some of the rows."""
-        return Table(*(column.take(rows, axis=0) for column in self))
+        return ScaledSites(*(column.take(rows, axis=0) for column in self))
 
     def mapped(self, W: Array) -> Array:
         """Return W x for each row."""
@@ -42,7 +42,7 @@ class Frame(NamedTuple):
     weight: float
 
 
-def standardize(samples: Samples, same_units: bool) -> tuple[Table, Frame]:
+def standardize(samples: Samples, same_units: bool) -> tuple[ScaledSites, Frame]:
     """Return the table of the sites. Under a view, its inputs are the view's own coordinates."""
     sites = samples.sites.tempered()
     origin, W = samples.domain.anchor, samples.view
@@ -63,4 +63,4 @@ def standardize(samples: Samples, same_units: bool) -> tuple[Table, Frame]:
     frame = Frame(origin, W, mean, np.where(units > 0, units, 1), weights.mean())
     x, y = project(sites.points, origin, W), (sites.values - frame.mean) / frame.units
     x, y = (np.rint(column / _GRID) * _GRID for column in (x, y))
-    return Table(x, y, (weights / frame.weight).astype(np.float32).astype(np.float64)), frame
+    return ScaledSites(x, y, (weights / frame.weight).astype(np.float32).astype(np.float64)), frame

@@ -22,7 +22,7 @@ from cgrn.fitting.blas_threads import serial_blas
 from cgrn.fitting.exact._projected import Cholesky
 from cgrn.fitting.exact.sensitivity import LOG_SMOOTHING_BOUNDS, caution_for, sensitivity
 from cgrn.fitting.hyper.contest import Contest, Geometry
-from cgrn.fitting.hyper.table import Table
+from cgrn.fitting.hyper.table import ScaledSites
 
 # Priors, in units of minus twice a log likelihood, on a log scale or an entry of a factor.
 _PRIORS = {"fixed": 0.0, "scalar": 0.1, "diagonal": 0.5, "full": 10.0}
@@ -44,7 +44,7 @@ def n_monomials(degree: int, n_inputs: int) -> int:
     return comb(n_inputs + degree, n_inputs)
 
 
-def partition(table: Table, W: Array, most_rows: int) -> list[Indices]:
+def partition(table: ScaledSites, W: Array, most_rows: int) -> list[Indices]:
     """Return the rows in blocks that are compact under W: the leaves of a k-d tree, in runs."""
     n_blocks = -(-len(table.x) // most_rows)
     if n_blocks == 1:
@@ -53,7 +53,7 @@ def partition(table: Table, W: Array, most_rows: int) -> list[Indices]:
     return np.array_split(order, n_blocks)
 
 
-def _weighted_system(geometry: Geometry, table: Table) -> tuple[Array, Array, Array]:
+def _weighted_system(geometry: Geometry, table: ScaledSites) -> tuple[Array, Array, Array]:
     """Return the kernel matrix, the polynomials and the values, times the roots of the weights."""
     roots = np.sqrt(table.weights)
     polynomials = monomials(table.x, n_monomials(geometry.degree, table.x.shape[1]))
@@ -61,7 +61,7 @@ def _weighted_system(geometry: Geometry, table: Table) -> tuple[Array, Array, Ar
     return matrix, polynomials * roots[:, None], table.y * roots[:, None]
 
 
-def leave_one_out(geometry: Geometry, table: Table, most_rows: int) -> tuple[Geometry, Array]:
+def leave_one_out(geometry: Geometry, table: ScaledSites, most_rows: int) -> tuple[Geometry, Array]:
     """Return each row's error when left out of its block, with more smoothing if need be."""
     errors = np.empty_like(table.y)
     for rows in partition(table, geometry.W, most_rows):
@@ -86,7 +86,7 @@ class Score(NamedTuple):
     squares: float  # the weighted sum of squared leave-one-out errors
 
 
-def score_block(geometry: Geometry, table: Table, caution: float) -> Score | None:
+def score_block(geometry: Geometry, table: ScaledSites, caution: float) -> Score | None:
     """Return the leave-one-out score, with the share `caution` of the likelihood's blended in."""
     score = sensitivity(*_weighted_system(geometry, table), geometry.smoothing, caution)
     if score is None:
@@ -136,7 +136,7 @@ def _narrowness(geometry: Geometry, gaps: Array) -> tuple[float, Array]:
 
 
 def _tune_one(
-    contest: Contest, start: Geometry, table: Table, effort: Effort
+    contest: Contest, start: Geometry, table: ScaledSites, effort: Effort
 ) -> tuple[Geometry, float]:
     """Return the best geometry that L-BFGS finds, and its mean squared error on some blocks."""
     blocks = partition(table, start.W, effort.rows)
@@ -181,7 +181,7 @@ def _tune_one(
 
 @serial_blas()
 def tune(
-    contest: Contest, starts: list[Geometry], table: Table, effort: Effort
+    contest: Contest, starts: list[Geometry], table: ScaledSites, effort: Effort
 ) -> list[tuple[Geometry, float]]:
     """Tune from each start, side by side. Return the geometries with their mean squared errors."""
 

@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 
 from cgrn._native.threads import for_each
 from cgrn._native.types import Array
-from cgrn.fitting.hyper.table import Table
+from cgrn.fitting.hyper.table import ScaledSites
 from cgrn.fitting.ridge.profiles import Responses
 
 # Priors of this precision, times the noise variance, keep scarce data from sharp or huge ridges.
@@ -22,7 +22,7 @@ _PART_WORK, _MOST_PARTS = 4_000_000, 4
 
 
 class _Part(NamedTuple):
-    table: Table
+    table: ScaledSites
     responses: Responses
     design: Array  # with a last column for the constant, times the roots of the weights
     y: Array
@@ -52,19 +52,21 @@ class Family:
             [responses.values, np.full((len(responses.values), 1), 1.0 * self.has_constant)]
         )
 
-    def errors(self, state: State, table: Table) -> Array:
+    def errors(self, state: State, table: ScaledSites) -> Array:
         """Return the fit less y, at any rows."""
         return np.asarray(
             self.design(self.respond(table.x, state.ridges)) @ state.coefficients - table.y
         )
 
-    def solve(self, ridges: Array, table: Table, noise: float, width: int = 1) -> State:
+    def solve(self, ridges: Array, table: ScaledSites, noise: float, width: int = 1) -> State:
         """Return the state for these ridges. `width` guesses the columns of the work to come."""
         n = len(table.x)
         n_parts = int(np.clip(n * width**2 // _PART_WORK, 1, _MOST_PARTS))
 
         def prepare(i: int) -> tuple[_Part, Array, Array]:
-            some = Table(*(column[n * i // n_parts : n * (i + 1) // n_parts] for column in table))
+            some = ScaledSites(
+                *(column[n * i // n_parts : n * (i + 1) // n_parts] for column in table)
+            )
             responses, roots = self.respond(some.x, ridges), np.sqrt(some.weights)[:, None]
             design, y = self.design(responses), some.y * roots
             if np.any(roots != 1):
@@ -81,7 +83,7 @@ class Family:
         return State(ridges, c, squares, objective, list(parts), factor)
 
     def improve(
-        self, ridges: Array, table: Table, most_steps: int, least_gain: float = 1e-3
+        self, ridges: Array, table: ScaledSites, most_steps: int, least_gain: float = 1e-3
     ) -> State:
         """Return the state after steps that each gain at least this share of the objective."""
         state = self.solve(ridges, table, 1e-3)

@@ -16,7 +16,7 @@ from cgrn.fitting.additive.sizing import fit_additive
 from cgrn.fitting.algebra import compose
 from cgrn.fitting.blas_threads import serial_blas
 from cgrn.fitting.data.samples import Samples
-from cgrn.fitting.hyper.table import Frame, Table, standardize
+from cgrn.fitting.hyper.table import Frame, ScaledSites, standardize
 from cgrn.fitting.memory import require_memory
 from cgrn.fitting.reduced.greedy import ladder
 from cgrn.fitting.ridge.descent import Family
@@ -69,7 +69,7 @@ class _Search:
         """Return the number of parameters of this many ridges."""
         return count * (n_inputs + 2 + self._options.is_free * (_SEARCH_CENTERS + 1))
 
-    def grow(self, table: Table, most: int) -> Iterator[tuple[Array, Array | None]]:
+    def grow(self, table: ScaledSites, most: int) -> Iterator[tuple[Array, Array | None]]:
         """Yield more and more ridges, with their coefficients if the optimiser has its own."""
         counts, options = ladder(1, most, 1.3), self._options
         with progress("adding ridges", most, show=len(table.x) * most > 50_000) as report:
@@ -89,7 +89,7 @@ class _Search:
                 yield ridges, c
                 report(len(ridges))
 
-    def validated(self, table: Table) -> tuple[Array, Array | None, bool]:
+    def validated(self, table: ScaledSites) -> tuple[Array, Array | None, bool]:
         """Return the ridges of least error on a fifth of the rows, which they have not seen.
 
         Last comes whether they are final, and must not be moved further.
@@ -122,7 +122,7 @@ class _Search:
         return *best, False
 
 
-def _shrunken_line(training: Table, held_out: Table) -> tuple[Array, float]:
+def _shrunken_line(training: ScaledSites, held_out: ScaledSites) -> tuple[Array, float]:
     """Return ridge regression's direction and error. On a wide table no free one does as well."""
     roots = np.sqrt(training.weights)[:, None]
     left, strengths, right = np.linalg.svd(roots * training.x, full_matrices=False)
@@ -161,7 +161,7 @@ def fit_ridges(samples: Samples, options: Options, random: np.random.RandomState
         if c is None and not is_final:
             n_rows = _ROWS_A_PARAMETER * search.width(len(ridges), table.x.shape[1])
             ridges = search.family.improve(
-                ridges, Table(*(column[:n_rows] for column in table)), 100
+                ridges, ScaledSites(*(column[:n_rows] for column in table)), 100
             ).ridges
     if options.is_free:
         return _with_profiles(samples, frame, ridges, options)
@@ -184,7 +184,7 @@ def _with_units(
     sites, has_constant = samples.sites.tempered(), search.family.has_constant
     weights = np.ones(len(sites.points)) if sites.weights is None else sites.weights / frame.weight
     mean = frame.mean * has_constant
-    table = Table(
+    table = ScaledSites(
         project(sites.points, frame.origin, frame.W), (sites.values - mean) / frame.units, weights
     )
     if c is None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cgrn._native.perceptron import add_and_backfit
 from cgrn._native.types import Array
-from cgrn.fitting.hyper.table import Table
+from cgrn.fitting.hyper.table import ScaledSites
 from cgrn.fitting.ridge.descent import Family, State
 from cgrn.model.kernels import Kernel
 
@@ -15,15 +15,15 @@ _ROWS_A_PARAMETER = 20
 _CHEAP = 400_000  # operations in a step, below which several starts are each followed up
 
 
-def _some_rows(table: Table, n_parameters: int) -> Table:
+def _some_rows(table: ScaledSites, n_parameters: int) -> ScaledSites:
     """Return enough of a shuffled table to steer this many parameters."""
-    return Table(
+    return ScaledSites(
         *(column[: max(_SCREENING_ROWS, _ROWS_A_PARAMETER * n_parameters)] for column in table)
     )
 
 
 def _candidates(
-    table: Table, residuals: Array, is_free: bool, count: int, random: np.random.RandomState
+    table: ScaledSites, residuals: Array, is_free: bool, count: int, random: np.random.RandomState
 ) -> Array:
     """Return ridges to start from: along the residuals' slope and curvature, and at random."""
     x, r = table.x, residuals[:, np.argmax(np.sum(residuals**2, axis=0))] * table.weights
@@ -46,7 +46,7 @@ def _candidates(
 def _best_additions(
     family: Family,
     ridges: Array,
-    table: Table,
+    table: ScaledSites,
     count: int,
     is_free: bool,
     random: np.random.RandomState,
@@ -76,7 +76,11 @@ def _best_additions(
 
 
 def by_gradient(
-    family: Family, table: Table, counts: list[int], is_free: bool, random: np.random.RandomState
+    family: Family,
+    table: ScaledSites,
+    counts: list[int],
+    is_free: bool,
+    random: np.random.RandomState,
 ) -> Iterator[Array]:
     """Yield the ridges at each count. All of them move again whenever some are added."""
     ridges, n_inputs = np.empty((0, table.x.shape[1] + 1)), table.x.shape[1]
@@ -99,7 +103,7 @@ def by_gradient(
 
 def by_random_steps(
     kernel: Kernel,
-    table: Table,
+    table: ScaledSites,
     counts: list[int],
     has_constant: bool,
     random: np.random.RandomState,
