@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.ticker import ScalarFormatter
 
 from cgrn._native.types import Array
 
@@ -20,7 +21,7 @@ def one_panel(ax: Axes | None) -> Axes:
     """Return the given axes, or those of a new figure."""
     if ax is None:
         ax = pyplot.subplots(figsize=(5.6, 4.2), layout="constrained")[1]
-        _fit_map_coordinates(ax, 5)
+        _space_ticks(ax, 5)
     return ax
 
 
@@ -40,14 +41,25 @@ def panels(axes: Sequence[Axes] | None, count: int) -> list[Axes]:
     for spare in grid[count:]:
         spare.remove()
     for ax in grid[:count]:
-        _fit_map_coordinates(ax, 3)
+        _space_ticks(ax, 3)
     return list(grid[:count])
 
 
-def _fit_map_coordinates(ax: Axes, n_intervals: int) -> None:
-    """Write seven digits in full, on few enough ticks that they do not run together."""
-    ax.locator_params("x", nbins=n_intervals, min_n_ticks=3)
-    ax.ticklabel_format(scilimits=(-4, 8))
+class _ShortNumbers(ScalarFormatter):
+    """Takes out a power of ten, unless the range is small beside its offset, as on a map."""
+
+    def set_locs(self, locs: list[float]) -> None:
+        low, high = min(locs, default=0), max(locs, default=0)
+        is_map = high - low < 0.2 * abs(high)
+        self.set_powerlimits((-4, 7) if is_map else (-3, 5))
+        super().set_locs(locs)
+
+
+def _space_ticks(ax: Axes, n_intervals: int) -> None:
+    """Keep the ticks few enough, and their numbers short enough, not to run together."""
+    ax.locator_params("x", nbins=n_intervals, min_n_ticks=2)
+    for axis in ax.xaxis, ax.yaxis:
+        axis.set_major_formatter(_ShortNumbers())
 
 
 def label(ax: Axes, x: str, y: str) -> None:

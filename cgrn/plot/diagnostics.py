@@ -9,18 +9,26 @@ from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 from numpy.typing import ArrayLike
 
 from cgrn.plot.canvas import LITERAL, dots, label, one_panel
-from cgrn.plot.subject import Subject
+from cgrn.plot.subject import Subject, predictions
 
 _MOST_BARS = 20
 
 
 def predicted_against_actual(
-    model: Any, X: ArrayLike, y: ArrayLike, *, output: int | str = 0, ax: Axes | None = None
+    model: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    output: int | str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """Draw the predictions at X against y. Only rows that the fit has not seen show its error."""
-    subject = Subject(model, output)
-    points = subject.read_points(X)
-    actual, predicted = subject.read_values(y, len(points)), subject.values(points)
+    """Draw the predictions at X against y. Only rows that the fit has not seen show its error.
+
+    The model may be anything with `predict`, such as a pipeline. By default, `output` is the one
+    that a series y is named after, or else the first.
+    """
+    subject, predicted = predictions(model, X, output, y)
+    actual = subject.read_values(y, len(predicted))
     errors = (predicted - actual)[np.isfinite(predicted)]
     if not len(errors):
         raise ValueError("The model gives NaN at every row: they are all outside its domain.")

@@ -11,7 +11,7 @@ from cgrn._native.types import Array
 from cgrn.model.network import Network
 from cgrn.model.parts import Polynomial, Term, UnitsTerm
 from cgrn.plot.canvas import LITERAL, dots, label, line_with_band, one_panel, panels
-from cgrn.plot.subject import Subject, position
+from cgrn.plot.subject import Subject, positions
 
 _ALONG_A_LINE, _ALONG_A_SIDE = 400, 150
 _MOST_PANELS, _MOST_NAMED, _MOST_TICKS = 16, 3, 300
@@ -23,11 +23,11 @@ def curve(
     X: ArrayLike | None = None,
     y: ArrayLike | None = None,
     *,
-    output: int | str = 0,
+    output: int | str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a model of one input over its training range, with its band and any samples X, y."""
-    subject = Subject(model, output)
+    subject = Subject(model, output, y)
     if len(subject.inputs) != 1:
         raise ValueError(f"A curve needs one input, not {len(subject.inputs)}. Draw slices.")
     if (X is None) != (y is None):
@@ -57,9 +57,9 @@ def surface(
     Any others are held at the point `at`, which is by default the middle of the training box.
     """
     subject = Subject(model, output)
-    pair = [position(choice, subject.inputs, "inputs") for choice in inputs[: len(subject.inputs)]]
+    pair = positions(inputs, subject.inputs) if len(subject.inputs) > 1 else [0]
     lower, upper = (ends[pair] for ends in subject.network.domain[:2])
-    if len(inputs) != 2 or len(set(pair)) != 2 or (lower == upper).any():
+    if len(pair) != 2 or len(set(pair)) != 2 or (lower == upper).any():
         raise ValueError("A surface needs two inputs that vary. Draw a curve or slices.")
     point = subject.read_point(at)
     across, up = np.meshgrid(*np.linspace(lower, upper, _ALONG_A_SIDE).T)
@@ -84,7 +84,7 @@ def surface(
 
 def slices(
     model: Any,
-    inputs: Sequence[int | str] | None = None,
+    inputs: Sequence[int | str] | int | str | None = None,
     *,
     at: ArrayLike | None = None,
     output: int | str = 0,
@@ -100,8 +100,8 @@ def slices(
     if inputs is None:
         lines = (_line(subject, point, j) for j in range(len(point)))
         chosen = _largest([np.ptp(subject.values(line)) for line in lines])
-    else:
-        chosen = [position(choice, subject.inputs, "inputs") for choice in inputs]
+    elif not (chosen := positions(inputs, subject.inputs)):
+        raise ValueError("`inputs` is empty. Name at least one, or leave it out to draw them all.")
     drawn = panels(axes, len(chosen))
     for j, ax in zip(chosen, drawn, strict=True):
         line = _line(subject, point, j)

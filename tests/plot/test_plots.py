@@ -3,13 +3,23 @@
 import io
 from itertools import pairwise
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from cgrn import AdditiveNetwork, HyperBF, RegularizationNetwork, RidgeNetwork, plot
+from cgrn import (
+    AdditiveNetwork,
+    HyperBF,
+    KernelRegression,
+    RegularizationNetwork,
+    RidgeNetwork,
+    plot,
+)
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.random((200, 3)) * [10, 1, 1] + [100, 0, 0]
@@ -60,6 +70,23 @@ def test_map_coordinates_are_written_in_full_and_apart():
         assert "5401000" in [text.get_text() for text in labels]
         boxes = [text.get_window_extent() for text in labels]
         assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
+
+
+@pytest.mark.parametrize("draw", [lambda model, _: plot.slices(model), plot.components])
+def test_tick_labels_are_apart_at_any_scale(draw):
+    lower = np.array([1e5, 0, 0, 1e-5, 0, -3e6, 5.4e6, 1e7])
+    upper = np.array([1e7, 8e5, 9e4, 9e-4, 0.01, 3e6, 5.41e6, 1.1e7])
+    unit = np.random.default_rng(2).random((200, 8))
+    points = lower + unit * (upper - lower)
+    axes = draw(AdditiveNetwork().fit(points, np.sin(3 * unit).sum(axis=1)), points)
+    axes[0].figure.draw_without_rendering()
+    for ax in axes:
+        low, high = ax.get_xlim()
+        shown = [text for text in ax.get_xticklabels() if low <= text.get_position()[0] <= high]
+        boxes = [text.get_window_extent() for text in shown]
+        assert len(boxes) > 1
+        assert all(left.x1 + 4 < right.x0 for left, right in pairwise(boxes))
+    assert axes[0].xaxis.get_offset_text().get_text() in ("1e6", "1e7")
 
 
 def test_a_large_model_is_drawn_without_its_centres_or_its_band():
@@ -132,6 +159,60 @@ def test_predicted_is_drawn_up_and_actual_across(learned):
     assert ax.get_xlim() == ax.get_ylim()
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        RegularizationNetwork(),
+        KernelRegression(),
+        make_pipeline(StandardScaler(), AdditiveNetwork()),
+    ],
+)
+def test_a_series_is_drawn_against_the_output_of_its_name(model):
+    forces = pd.DataFrame({"drag": Y, "lift": 5 + X[:, 1]})
+    model.fit(FRAME, forces)
+    ax = plot.predicted_against_actual(model, FRAME, forces.lift)
+    assert ax.get_xlabel() == "actual lift"
+    assert_allclose(ax.lines[1].get_data(), [forces.lift, model.predict(FRAME)[:, 1]])
+    with pytest.raises(ValueError, match="`y` holds 'lift', but `output` is 'drag'"):
+        plot.predicted_against_actual(model, FRAME, forces.lift, output=0)
+    with pytest.raises(ValueError, match="Give `output`"):
+        plot.predicted_against_actual(model, FRAME, forces.lift.rename("Lift"))
+
+
+def test_a_curve_follows_the_name_of_its_samples():
+    forces = pd.DataFrame({"drag": Y, "lift": X[:, 0]})
+    model = RegularizationNetwork().fit(X[:, :1], forces)
+    assert plot.curve(model, X[:, 0], forces.lift).get_ylabel() == "lift"
+
+
+@pytest.mark.parametrize("choice", [NAMES[1], 1, np.int64(1), np.array([1])])
+def test_one_input_is_sliced_alone(learned, choice):
+    assert [ax.get_xlabel() for ax in plot.slices(learned, choice)] == [NAMES[1]]
+
+
+def test_a_fit_that_offers_no_deviations_has_no_band(monkeypatch):
+    additive = AdditiveNetwork("gaussian", smoothing=0.1, solver="pinv").fit(X, Y)
+    assert not plot.components(additive, X)[0].collections
+    monkeypatch.setattr("cgrn.estimators.base.MOST_NUMBERS", 100)
+    for model in (
+        additive,
+        RegularizationNetwork(smoothing=0.1, solver="pinv").fit(X, Y),
+        RegularizationNetwork(n_centers=20).fit(da.from_array(X), Y),
+    ):
+        assert not plot.slices(model)[0].collections
+
+
+def test_a_fault_in_a_band_is_not_hidden(monkeypatch):
+    def fail(*_):
+        raise ValueError("a fault")
+
+    model = AdditiveNetwork().fit(X, Y)
+    monkeypatch.setattr(type(model._fit), "deviations", fail)
+    for draw in lambda: plot.slices(model), lambda: plot.components(model, X):
+        with pytest.raises(ValueError, match="a fault"):
+            draw()
+
+
 def test_relevance_names_each_bar(learned):
     ax = plot.relevance(learned)
     names = [text.get_text() for text in ax.get_yticklabels()]
@@ -169,6 +250,8 @@ def test_names_are_not_read_as_mathematics(learned):
         (lambda model: plot.curve(model), "one input"),
         (lambda model: plot.slices(HyperBF()), "fitted estimator"),
         (lambda model: plot.slices(model, ["lost"]), "`inputs` must be one of"),
+        (lambda model: plot.slices(model, []), "`inputs` is empty"),
+        (lambda model: plot.surface(model, "_c"), "two inputs"),
         (lambda model: plot.slices(model, output=1), "`output` must be one of"),
         (lambda model: plot.slices(model, at=[1, 2]), "`at` must have shape"),
         (lambda model: plot.slices(model, axes=[]), "must hold 3 axes"),
