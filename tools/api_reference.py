@@ -4,14 +4,13 @@
 """
 
 import inspect
-import pkgutil
 import re
 from collections.abc import Iterator
-from importlib import import_module
 
 from numpydoc.docscrape import NumpyDocString, Parameter
 
 import cgrn
+import cgrn.plot
 
 HEADER = """\
 <!-- Made from the docstrings by `make api`. Edit those, not this file. -->
@@ -20,17 +19,15 @@ HEADER = """\
 
 The estimators also have scikit-learn's `get_params`, `set_params` and `score`.
 """
-PUBLIC_SUBMODULES = ["cgrn.plot"]
+PUBLIC_MODULES = [cgrn, cgrn.plot]
 DOCTEST = re.compile(r"^>>> .*(\n.+)*", re.MULTILINE)
 
 
 def public_objects() -> dict[str, object]:
     """Return what the public modules list in `__all__`."""
-    found = [module.name for module in pkgutil.iter_modules(cgrn.__path__, "cgrn.")]
-    modules = [cgrn, *(import_module(name) for name in found if name in PUBLIC_SUBMODULES)]
     return {
         f"{module.__name__}.{name}": getattr(module, name)
-        for module in modules
+        for module in PUBLIC_MODULES
         for name in module.__all__
     }
 
