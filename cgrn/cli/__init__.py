@@ -1,8 +1,8 @@
 """The command line. Each subcommand is a module with a docstring, `add_arguments` and `run`.
 
 A subcommand imports pandas, scikit-learn or Matplotlib only when it runs, so that the others start
-quickly and need no extra. `tables` reads and writes the users' tables, with `layout` and `numbers`;
-`samples` and `validation` serve `fit`.
+quickly and need no extra. `tables` reads the users' tables, with `layout` and `numbers`, and
+`writing` writes them; `samples`, `rewording` and `validation` serve `fit`.
 """
 
 import argparse

@@ -3,12 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from cgrn.cli.options import add_model, check_output, refuse_to_replace
+from cgrn.cli.options import add_model, check_output
 from cgrn.cli.terminal import show
 from cgrn.model.export.writer import c_paths
 from cgrn.model.network import load
-
-_BANNER = b"exported by cgrn"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,6 +24,5 @@ def run(arguments: Namespace) -> None:
     name = arguments.output or str(Path(arguments.model).with_suffix(""))
     for path in filter(Path.exists, c_paths(name)):
         check_output(path, arguments.model)
-        refuse_to_replace(path, _BANNER, "an exported model")
     header, source = network.export_c(name, prefix=arguments.prefix)
     show([f"Wrote {header} and {source}."])

@@ -1,23 +1,19 @@
 """Fit a model to a table, save it, and print its cross-validated error."""
 
-import re
-import warnings
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 import cgrn
-from cgrn._native.types import Array
+from cgrn._native.types import Array, Indices
 from cgrn.cli import options
+from cgrn.cli.rewording import in_terms_of, option, reword
 from cgrn.cli.terminal import show, tell
 from cgrn.model.encoding import OUTSIDE
 
-if TYPE_CHECKING:
-    from cgrn.cli.tables import Table
-
+_MOST_LISTED = 20
 _MODELS = {
     "regularization": "RegularizationNetwork",
     "hyperbf": "HyperBF",
@@ -41,7 +37,7 @@ _PARAMETERS = {
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
     parser.usage = "%(prog)s table --target COLUMN [COLUMN ...] -o FILE [options]"
-    parser.add_argument("table", help="a text file with a row of names above its numbers")
+    options.add_table(parser, "a text file with a row of names above its numbers")
     options.add_columns(parser, "--target", "what to predict", required=True)
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the .cgrn file")
     options.add_columns(parser, "--inputs", "default: all other columns")
@@ -49,7 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("the model", "What is left out is chosen from the data.")
     group.add_argument("--model", choices=_MODELS, default="regularization")
     for name, summary in _PARAMETERS.items():
-        group.add_argument(_option(name), type=_number_or_word, metavar="VALUE", help=summary)
+        group.add_argument(option(name), type=_number_or_word, metavar="VALUE", help=summary)
     group.add_argument(
         "--outside",
         choices=OUTSIDE,
@@ -64,13 +60,14 @@ def run(arguments: Namespace) -> None:
     from cgrn.cli.samples import read_samples
     from cgrn.cli.tables import read_table
 
+    options.require_table(arguments)
     options.check_output(arguments.output, arguments.table)
     options.refuse_to_replace(arguments.output, b"CGRN", "a model")
     table = read_table(arguments, arguments.target + arguments.inputs)
     X, Y, input_names, output_names = read_samples(table, arguments)
 
     estimator, y = _estimator(arguments), Y[:, 0] if Y.shape[1] == 1 else Y
-    with _in_terms_of(table):
+    with in_terms_of(table.path, table.rows, _PARAMETERS):
         estimator.fit(X, y)
     network = estimator.network_.replace(
         input_names=input_names, output_names=output_names, outside=arguments.outside
@@ -82,11 +79,16 @@ def run(arguments: Namespace) -> None:
         ["network:", network.summary],
         ["saved:", arguments.output],
     )
-    _show_errors(estimator, X, y, output_names)
-
-
-def _option(parameter: str) -> str:
-    return "--" + parameter.replace("_", "-")
+    outliers = getattr(estimator, "outliers_", np.empty(0, int))
+    if len(outliers):
+        listed = ", ".join(map(str, table.rows[outliers[:_MOST_LISTED]]))
+        rest = f", ... ({len(outliers):,} in all)" * (len(outliers) > _MOST_LISTED)
+        tell(
+            "warning: Left out of the fit and of its error, for lying far from the others: "
+            f"row{'s' * (len(outliers) > 1)} {listed}{rest} of {table.path}."
+        )
+    kept = np.delete(np.arange(len(X)), outliers)
+    _show_errors(estimator, X[kept], y[kept], output_names, table.path, table.rows[kept])
 
 
 def _number_or_word(text: str) -> float | str:
@@ -101,51 +103,29 @@ def _estimator(arguments: Namespace) -> Any:
     for name in _PARAMETERS:
         if (value := getattr(arguments, name)) is not None:
             if name not in estimator.get_params():
-                arguments.misuse(f"{_option(name)} does not apply to --model {arguments.model}")
+                arguments.misuse(f"{option(name)} does not apply to --model {arguments.model}")
             estimator.set_params(**{name: value})
     return estimator
 
 
-@contextmanager
-def _in_terms_of(table: "Table") -> Iterator[None]:
-    """Reword an estimator's errors and warnings with the file's rows and our options."""
-    words = {f"`{name}`": _option(name) for name in _PARAMETERS}
-    words |= {"`X`": table.path, "HyperBF": "--model hyperbf", " `outliers_` lists them.": ""}
-
-    def renumber(match: re.Match[str]) -> str:
-        return ", ".join(str(table.rows[int(row)]) for row in match[0].split(","))
-
-    def reword(message: object) -> str:
-        text = re.sub(r"(?:(?<=[Rr]ow )|(?<=Rows ))\d+(, \d+)*", renumber, str(message))
-        text = re.sub(r"RegularizationNetwork\(n_centers=(\d+)\)", r"--n-centers \1", text)
-        return re.sub("|".join(map(re.escape, words)), lambda match: words[match[0]], text)
-
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            yield
-    except ValueError as error:
-        raise ValueError(reword(error)) from error
-    except MemoryError as error:
-        raise MemoryError(reword(error)) from error
-    for warning in caught:
-        tell(f"warning: {reword(warning.message)}")
-
-
-def _show_errors(estimator: Any, X: Array, y: Array, names: list[str]) -> None:
+def _show_errors(
+    estimator: Any, X: Array, y: Array, names: list[str], path: str, rows: Indices
+) -> None:
     from cgrn.cli.validation import cross_validate
 
     try:
-        method, residuals = cross_validate(estimator, X, y)
+        method, tested, residuals = cross_validate(estimator, X, y)
     except (ValueError, MemoryError) as error:
-        tell(f"warning: The model is saved, but its error could not be estimated. {error}")
+        cause = reword(error, f"a part of {path}", _PARAMETERS)
+        tell(f"warning: The model is saved, but its error could not be estimated. {cause}")
         return
     residuals, Y = residuals.reshape(len(residuals), -1), y.reshape(len(y), -1)
     errors, spreads = (np.hypot.reduce(a) / np.sqrt(len(a)) for a in (residuals, Y - Y.mean(0)))
-    rows = [["target", "RMS error", "largest error", "RMS error / standard deviation"]]
-    for name, rms, largest, spread, extent in zip(
-        names, errors, abs(residuals).max(axis=0), spreads, np.ptp(Y, axis=0), strict=True
-    ):
-        share = f"{100 * rms / spread:.3g}%" if extent else "(constant)"
-        rows.append([name, f"{rms:.4g}", f"{largest:.4g}", share])
+    lines = [["target", "RMS error", "largest error", "in row", "RMS error / standard deviation"]]
+    for k, name in enumerate(names):
+        worst = abs(residuals[:, k]).argmax()
+        largest, row = abs(residuals[worst, k]), rows[tested[worst]]
+        share = f"{100 * errors[k] / spreads[k]:.3g}%" if np.ptp(Y[:, k]) else "(constant)"
+        lines.append([name, f"{errors[k]:.4g}", f"{largest:.4g}", str(row), share])
     show([""], [f"Error on rows left out of the fit ({method}):"])
-    show(*rows)
+    show(*lines)

@@ -9,7 +9,8 @@ from cgrn.cli.numbers import is_meant_as_number
 
 _SEPARATORS = ("\t", ";", ",", " ")  # the first wins a tie
 _MOST_LINES = 1000
-_MARK = re.compile(r"\s*[#%!]+(\s|$)")
+_MARKS = "#%!"
+_MARK = re.compile(rf"\s*[{_MARKS}]+(\s|$)")
 
 
 class Header(NamedTuple):
@@ -23,7 +24,16 @@ class Header(NamedTuple):
 def matches(name: str, names: Sequence[str]) -> list[int]:
     """Return where a name is spelled so or, failing that, in another case or spacing."""
     exact = [j for j, known in enumerate(names) if known == name]
-    return exact or [j for j, known in enumerate(names) if _fold(known) == _fold(name)]
+    spellings = enumerate(zip(names, unmarked(names), strict=True))
+    return exact or [j for j, both in spellings if _fold(name) in map(_fold, both)]
+
+
+def unmarked(names: Sequence[str]) -> list[str]:
+    """Return the names less a comment's mark, as in "%speed angle", unless it belongs to them."""
+    bare = names[0].lstrip(_MARKS) if names else ""
+    if not bare or any(name == bare or name.startswith(tuple(_MARKS)) for name in names[1:]):
+        return list(names)
+    return [bare, *names[1:]]
 
 
 def _fold(name: str) -> str:
@@ -31,7 +41,7 @@ def _fold(name: str) -> str:
     return re.sub(r"^['#]|[\s_]", "", name).casefold()
 
 
-def _split_line(line: str, separator: str) -> list[str]:
+def split_line(line: str, separator: str) -> list[str]:
     """Return the cells of one line, by the tokenizer that pandas uses for all of them."""
     reader = csv.reader([tidy(line, separator)], delimiter=separator, skipinitialspace=True)
     try:
@@ -77,13 +87,13 @@ def _candidates(lines: list[str], keys: set[str]) -> Iterator[tuple[tuple[int, .
         for number, line in reversed(list(enumerate(lines))):
             mark = _MARK.match(line)
             text = line[mark.end() :] if mark else line  # NumPy writes its header as "# x y"
-            cells = _split_line(text, separator)
+            cells = split_line(text, separator)
             readings = [cells]
             if separator == " " and '"' not in text:  # aligned names may have spaces in them
                 readings.append(re.split(r"\s\s+|\t", text.strip()))
             for names in filter(any, readings):
                 score = (
-                    len(keys.intersection(map(_fold, names))),
+                    len(keys.intersection(map(_fold, names + unmarked(names)[:1]))),
                     _filled(names) <= len(data) and _filled(data) <= len(names),
                     _filled(names) > 1,
                     -data_line,  # a header that comes again must not hide the rows before it

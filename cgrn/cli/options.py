@@ -2,8 +2,10 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
+from cgrn.cli.layout import matches
 from cgrn.cli.numbers import MARKS
 from cgrn.model.files import StrPath
 from cgrn.model.network import Network, load
@@ -12,6 +14,20 @@ from cgrn.model.network import Network, load
 def add_model(parser: ArgumentParser) -> None:
     """Declare the model to read."""
     parser.add_argument("model", help="a .cgrn file")
+
+
+def add_table(parser: ArgumentParser, summary: str) -> None:
+    """Declare the table to read. `require_table` can say better than argparse why it is missing."""
+    parser.add_argument("table", help=summary).required = False
+
+
+def require_table(arguments: Namespace) -> None:
+    """Stop if there is no table, as when a list of columns has swallowed its name."""
+    if arguments.table is None:
+        arguments.misuse(
+            "the table is missing. Put it before the options: a word after a list of columns is "
+            "taken for another column"
+        )
 
 
 def add_columns(parser: ArgumentParser, option: str, summary: str, required: bool = False) -> None:
@@ -44,7 +60,19 @@ def load_named(arguments: Namespace) -> tuple[Network, list[str]]:
             f"{arguments.model} has {network.n_inputs} inputs{fault}. "
             "Name a column for each, in order, with --inputs."
         )
+    own = network.input_names or ()
+    for position, name in enumerate(arguments.inputs):
+        if (found := matches(name, own)) and position not in found:
+            raise ValueError(
+                f"--inputs gives {name!r} for the model's input {own[position]!r}, but the model "
+                f"has an input of that name. List the columns in its order: {', '.join(own)}."
+            )
     return network.replace(input_names=arguments.inputs) if arguments.inputs else network, names
+
+
+def names_or_default(names: Sequence[str] | None, letter: str, count: int) -> list[str]:
+    """Return a model's names or, as its plots label them, y for one and y0, y1, ... for more."""
+    return list(names or ([f"{letter}{k}" for k in range(count)] if count > 1 else [letter]))
 
 
 def check_output(path: StrPath, *inputs: str | None) -> None:

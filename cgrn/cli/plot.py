@@ -30,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--target", metavar="COLUMN", help="the output to draw, if there are several"
     )
+    options.add_columns(parser, "--along", "the two inputs of a surface, or those to slice along")
     options.add_columns(parser, "--inputs", "in the model's order (default: the model's names)")
     options.add_dialect(parser)
 
@@ -44,9 +45,13 @@ def run(arguments: Namespace) -> None:
         arguments.misuse(f"--kind {arguments.kind} needs a table")
     if arguments.kind in ("surface", "slices") and has_table:
         arguments.misuse(f"--kind {arguments.kind} takes no table")
+    if arguments.along and (has_table or arguments.kind == "curve"):
+        arguments.misuse("--along is for a surface or slices, which take no table")
     network, names = options.load_named(arguments)
     options.check_output(arguments.output, arguments.model, arguments.table)
-    default = "predicted" if has_table else "surface" if network.n_inputs == 2 else "slices"
+    along = _choose_inputs(network, arguments.along)
+    n_drawn = len(along) or network.n_inputs
+    default = "predicted" if has_table else "surface" if n_drawn == 2 else "slices"
     kind = arguments.kind or ("curve" if network.n_inputs == 1 else default)
     output, target = _choose_output(network, arguments.target)
 
@@ -68,19 +73,30 @@ def run(arguments: Namespace) -> None:
 
     pyplot.switch_backend("agg")
     draw = getattr(plot, "predicted_against_actual" if kind == "predicted" else kind)
-    draw(network, *samples, output=output)
+    chosen = {"inputs": along} if along and kind != "curve" else {}
+    draw(network, *samples, output=output, **chosen)
     picture = io.BytesIO()
     pyplot.savefig(picture, format=file_format, dpi=150)
     pyplot.close()
     write_atomically({arguments.output: picture.getvalue()})
 
 
+def _choose_inputs(network: Network, along: list[str]) -> list[int]:
+    names = options.names_or_default(network.input_names, "x", network.n_inputs)
+    found = [matches(name, names) for name in along]
+    if any(len(positions) != 1 for positions in found):
+        raise ValueError(f"Choose among the model's inputs with --along: {', '.join(names)}.")
+    return [positions[0] for positions in found]
+
+
 def _choose_output(network: Network, target: str | None) -> tuple[int, str | None]:
     """Return the number of the output to draw, and the name of its column."""
-    names = list(network.output_names or ())
-    if network.n_outputs == 1:
-        return 0, target or next(iter(names), None)
-    names = names or [f"y{k}" for k in range(network.n_outputs)]
+    if network.n_outputs == 1 and not network.output_names:
+        return 0, target
+    names = options.names_or_default(network.output_names, "y", network.n_outputs)
+    if network.n_outputs == 1 and not target:
+        return 0, names[0]
     if target and len(found := matches(target, names)) == 1:
         return found[0], target
-    raise ValueError(f"Choose one of the model's outputs with --target: {', '.join(names)}.")
+    fault = f"No one output is named {target!r}. " if target else ""
+    raise ValueError(f"{fault}Choose one of the model's outputs with --target: {', '.join(names)}.")

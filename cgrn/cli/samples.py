@@ -6,6 +6,7 @@ from argparse import Namespace
 import numpy as np
 
 from cgrn._native.types import Array
+from cgrn.cli.layout import unmarked
 from cgrn.cli.numbers import is_meant_as_number, is_number
 from cgrn.cli.tables import Table
 from cgrn.cli.terminal import tell
@@ -23,7 +24,8 @@ def read_samples(table: Table, arguments: Namespace) -> tuple[Array, Array, list
     X, Y = np.hsplit(table.numbers(inputs + targets), [len(inputs)])
     if not arguments.inputs and len(inputs) > 1:
         _refuse_row_numbers(table, inputs, X)
-    return X, Y, [table.names[j] for j in inputs], [table.names[j] for j in targets]
+    names = unmarked(table.names)
+    return X, Y, [names[j] for j in inputs], [names[j] for j in targets]
 
 
 def _other_columns(table: Table, taken: list[int]) -> list[int]:
@@ -57,8 +59,10 @@ def _is_input(table: Table, column: int) -> bool:
 
 
 def _refuse_row_numbers(table: Table, inputs: list[int], X: Array) -> None:
+    """Runs may be numbered from anywhere, and some may have been dropped."""
     for column, values in zip(inputs, X.T, strict=True):
-        if len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all():
+        steps = np.diff(values)
+        if len(steps) > 1 and not (values % 1).any() and steps.min() == np.median(steps) == 1:
             raise ValueError(
                 f"{table.place(table.rows[0], column)}: this column counts the rows, from "
                 f"{values[0]:.0f} to {values[-1]:.0f}. Leave it out with --ignore or, if it is an "

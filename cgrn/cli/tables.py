@@ -1,11 +1,9 @@
-"""Reading tables, with pandas, and writing them. Rows are numbered as an editor does."""
+"""Reading tables, with pandas. Rows are numbered as an editor does."""
 
 import csv
-import gc
 import io
-import re
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -15,15 +13,13 @@ import numpy as np
 
 from cgrn._native.types import Array, Indices
 from cgrn.cli import numbers
-from cgrn.cli.layout import Header, find_header, is_comment, matches, tidy
+from cgrn.cli.layout import Header, find_header, is_comment, matches, split_line, tidy
 from cgrn.cli.terminal import tell
 from cgrn.extras import needs_extra
 
 with needs_extra("cli"):
     import pandas as pd
 
-# Wherever a spreadsheet may start a cell: some take a semicolon or a tab for the separator.
-_BEFORE_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[-+=@])")
 _strip = np.frompyfunc(str.strip, 1, 1)
 
 
@@ -104,6 +100,8 @@ def read_table(arguments: Namespace, wanted: Sequence[str]) -> Table:
         del names[-1], columns[-1]
     table = Table(path, header, names, columns, used + 1, arguments.decimal)
     table.find(wanted)  # a wrong name is the likelier cause of what follows
+    _refuse_repeated_header(table, split_line(lines[header.line], header.separator))
+    _refuse_doubtful_units(table)
     _refuse_ragged_rows(table, widths[used])
     return table
 
@@ -130,11 +128,10 @@ def _split(path: str, lines: list[str], header: Header) -> Any:
         body[row - 1] = ""
     if comments:
         tell(f"note: {path}, row {comments[0]}: comments are left out, {len(comments):,} in all.")
-    stream = io.StringIO("\n".join(body) + "\n")
-    gc.disable()  # pandas makes a list of each row, and the collector would search them many times
+    text = "\n".join(body) + "\n"
     try:
-        frame = pd.read_csv(
-            stream,
+        return pd.read_csv(
+            io.StringIO(text),
             sep=header.separator,
             names=range(len(header.names) + 1),
             dtype=object,
@@ -144,15 +141,44 @@ def _split(path: str, lines: list[str], header: Header) -> Any:
             engine="python",  # the other cannot tell a missing cell from an empty one
         )
     except pd.errors.ParserError as error:
-        if match := re.search(r"line (\d+), saw (\d+)", str(error)):
-            row, width = map(int, match.groups())
-            raise ValueError(_ragged(path, header, row, width, len(header.names))) from None
-        reached = stream.getvalue().count("\n", 0, stream.tell())
-        row = next((i for i, line in enumerate(body[:reached], 1) if line.count('"') % 2), reached)
-        raise ValueError(f"{path}, row {row}: a quoted cell is malformed ({error}).") from None
-    finally:
-        gc.enable()
-    return frame
+        raise ValueError(_locate_fault(path, text, header) or f"{path}: {error}") from None
+
+
+def _locate_fault(path: str, text: str, header: Header) -> str | None:
+    """Name the row that pandas refused. Its error has no field for that, so ask its tokenizer."""
+    rows = csv.reader(
+        io.StringIO(text), delimiter=header.separator, skipinitialspace=True, strict=True
+    )
+    row, expected = 0, len(header.names)
+    try:
+        for row, cells in enumerate(rows, 1):
+            if len(cells) > expected + 1:
+                return _ragged(path, header, row, len(cells), expected)
+    except csv.Error as error:
+        return f"{path}, row {row + 1}: a quoted cell is malformed ({error})."
+    return None
+
+
+def _refuse_repeated_header(table: Table, names: list[str]) -> None:
+    for row, cells in zip(table.rows, zip(*table.cells, strict=True), strict=True):
+        if cells[0] == names[0] and all(map(str.__eq__, cells, names)):
+            raise ValueError(
+                f"{table.path}, row {row}: this repeats the header in row "
+                f"{table.header.line + 1}. If the rows below belong to the same table, remove it."
+            )
+
+
+def _refuse_doubtful_units(table: Table) -> None:
+    """A first row such as "1,deg,10^3 kg" may be units, or a sample with a faulty cell."""
+    if any(numbers.is_number(cells[0]) and cells[0] != "1" for cells in table.cells):
+        return
+    for column, cells in enumerate(table.cells):
+        is_word = cells[0] and not numbers.is_meant_as_number(cells[0])
+        if is_word and any(map(numbers.is_number, cells[1:2])):
+            raise ValueError(
+                f"{table.place(table.rows[0], column)}: {cells[0][:60]!r} is not a number. If this "
+                "row holds units, remove it."
+            )
 
 
 def _refuse_ragged_rows(table: Table, widths: Indices) -> None:
@@ -182,19 +208,3 @@ def _ragged(path: str, header: Header, row: int, width: int, expected: int) -> s
         f"{path}, row {row}, column {min(width, expected) + 1}: this cell is {fault}. The row has "
         f"{width}, not {expected}, under the header in row {header.line + 1}.{hint}"
     )
-
-
-def to_csv(names: Sequence[str], texts: Sequence[Sequence[str]], values: Sequence[Array]) -> bytes:
-    """Return columns of text and then of numbers, in the fewest digits that read back exactly."""
-    columns: list[Iterable[str | float]] = [map(_as_text, cells) for cells in texts]
-    columns += [column.tolist() for column in values]
-    stream = io.StringIO()
-    writer = csv.writer(stream, lineterminator="\n")  # which pandas would call, at half the speed
-    writer.writerow(map(_as_text, names))
-    writer.writerows(zip(*columns, strict=True))
-    return stream.getvalue().encode()
-
-
-def _as_text(cell: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run as a formula."""
-    return cell if numbers.is_number(cell) else _BEFORE_FORMULA.sub("'", cell)

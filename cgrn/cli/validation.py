@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.base import clone
 
 from cgrn._native.progress import progress
-from cgrn._native.types import Array
+from cgrn._native.types import Array, Indices
 
 _MOST_LEFT_OUT_SINGLY = 3000  # leave-one-out takes time of N^3, whichever solver made the fit
 _FOLDS, _MOST_FOLDED, _MOST_HELD_OUT = 5, 1000, 10_000
 
 
-def cross_validate(fitted: Any, X: Array, y: Array) -> tuple[str, Array]:
-    """Return the name of the method, and the residuals of the rows that it left out.
+def cross_validate(fitted: Any, X: Array, y: Array) -> tuple[str, Indices, Array]:
+    """Return the name of the method, the rows that it left out, and their residuals.
 
     Rows at the same point leave together, or each would give its twin away.
     """
@@ -24,10 +24,10 @@ def cross_validate(fitted: Any, X: Array, y: Array) -> tuple[str, Array]:
     if n < 3:
         raise ValueError("That takes at least 3 distinct points.")
     if n == len(X) <= _MOST_LEFT_OUT_SINGLY and _has_a_center_at_each_row(fitted):
-        with suppress(ValueError, MemoryError, NotImplementedError):  # not every solver offers it
+        with suppress(MemoryError):  # it needs the whole matrix, which the fit may not have
             residuals = fitted.loo_residuals()
             if np.isfinite(residuals).all():
-                return "leave-one-out", residuals
+                return "leave-one-out", np.arange(n), residuals
 
     ranks = np.random.default_rng(0).permutation(n)[point_of_row.ravel()]
     if n <= _MOST_FOLDED:
@@ -37,13 +37,14 @@ def cross_validate(fitted: Any, X: Array, y: Array) -> tuple[str, Array]:
         folds = [ranks < min(n // _FOLDS, _MOST_HELD_OUT)]
         method = f"hold-out of {folds[0].sum():,} rows"
     parts = []
-    with warnings.catch_warnings(), progress("validating", len(folds), show=True) as report:
+    bar = progress("validating", len(folds), show=len(folds) > 1)  # one fit has its own bars
+    with warnings.catch_warnings(), bar as report:
         warnings.simplefilter("ignore")  # the fit to all the rows has given them
         for left_out in folds:
             estimator = clone(fitted).fit(X[~left_out], y[~left_out])
             parts.append(y[left_out] - estimator.predict(X[left_out]))
             report(len(parts))
-    return method, np.concatenate(parts)
+    return method, np.concatenate(list(map(np.flatnonzero, folds))), np.concatenate(parts)
 
 
 def _has_a_center_at_each_row(fitted: Any) -> bool:

@@ -13,6 +13,10 @@ from scipy.interpolate import RBFInterpolator
 
 import cgrn
 from cgrn import RegularizationNetwork
+from cgrn.cli import validation
+from cgrn.cli.rewording import reword
+from cgrn.fitting.outcome import ill_conditioned, not_converged
+from cgrn.model.kernels import get_kernel
 
 FIT = "fit t.csv --target drag -o new.cgrn"
 
@@ -83,8 +87,14 @@ def test_without_leave_one_out_a_large_table_costs_one_more_fit(cli, save_table,
         return fit(self, X, y)
 
     def refuse(self):
-        raise ValueError
+        raise MemoryError
 
+    def bar(label, total, *, show):
+        assert not show, "a bar of one step would first appear at 100%"
+        return progress(label, total, show=show)
+
+    progress = validation.progress
+    monkeypatch.setattr(validation, "progress", bar)
     monkeypatch.setattr(RegularizationNetwork, "fit", counted)
     monkeypatch.setattr(RegularizationNetwork, "loo_residuals", refuse)
     result = cli(FIT)
@@ -110,6 +120,70 @@ def test_an_estimator_s_messages_use_the_file_s_rows_and_the_options(cli, drag, 
     assert "--n-centers must be" in cli(f"{FIT} --n-centers 0").err
 
 
+@pytest.mark.filterwarnings("default")
+def test_a_remedy_is_one_that_the_command_offers(cli, drag, save_table):
+    X, y = drag
+    save_table("a,b,drag", np.vstack([X, X[0] + 1e-4]), np.append(y, y[0] + 500))
+    assert "--smoothing, or leave it out" in cli(f"{FIT} --smoothing 0").err
+    assert "None" not in cli(f"{FIT} --epsilon -1").err
+    kernel = get_kernel("gaussian")
+    for error in (ill_conditioned(kernel, 0.1, 1e-6), not_converged(kernel)):
+        text = reword(error, "t.csv", ["smoothing", "epsilon"])
+        assert "more --smoothing" in text
+        assert not any(word in text for word in ("`", "tol", "Network"))
+
+
+def test_a_fault_in_leave_one_out_is_told(cli, drag, monkeypatch):
+    def fail(self):
+        raise ValueError("shapes differ")
+
+    monkeypatch.setattr(RegularizationNetwork, "loo_residuals", fail)
+    assert "could not be estimated. shapes differ" in cli(FIT).err
+
+
+@pytest.mark.parametrize("options", ["", "--n-centers 10"])
+def test_the_row_of_the_largest_error_is_named(cli, drag, save_table, options):
+    X, y = drag
+    save_table("title\na,b,drag", X, y + 3000 * (np.arange(40) == 17))
+    assert cli(f"{FIT} {options}").out.splitlines()[-1].split()[3] == "20"
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_row_set_aside_is_named_and_is_not_in_the_error(cli, save_table):
+    X = np.random.default_rng(0).random((80, 2))
+    y = np.sin(4 * X[:, 0]) * X[:, 1]
+    save_table("a,b,drag", np.vstack([X, [1e14, 0]]), np.append(y, 1e6))
+    result = cli(f"{FIT} --model hyperbf")
+    (warning,) = result.err.splitlines()
+    assert "of its error" in warning
+    assert "row 82 of t.csv" in warning
+    assert printed_errors(result)[0] < 0.1 * y.std()
+
+
+def test_a_marked_name_is_found_with_or_without_its_mark(cli, drag, save_table):
+    save_table("%drag,a,b", drag[1], drag[0])
+    for name in ("drag", "%drag"):
+        assert cli(f"fit -o new.cgrn t.csv --target {name}").status == 0
+        assert cgrn.load("new.cgrn").output_names == ("drag",)
+
+
+def test_inputs_may_rename_some_columns(cli, drag, save_table):
+    named = cli("predict m.cgrn t.csv").out
+    save_table("angle,v", drag[0][:, ::-1])
+    assert cli("predict m.cgrn t.csv --inputs v angle").out == named.replace("speed", "v")
+
+
+@pytest.mark.parametrize(("along", "drawn"), [("C a", {"a", "c"}), ("b", {"b"})])
+def test_plot_draws_along_the_chosen_inputs(cli, save_table, along, drawn):
+    X = np.random.default_rng(0).random((30, 3))
+    save_table("a,b,c,drag", X, X.prod(axis=1))
+    cli(FIT)
+    assert cli(f"plot new.cgrn -o p.svg --along {along}").status == 0
+    picture = Path("p.svg").read_text(encoding="utf-8")
+    assert {name for name in "abc" if f"<!-- {name} -->" in picture} == drawn
+    assert ("<!-- at b = " in picture) == (len(drawn) == 2)
+
+
 def test_predict_matches_columns_by_name_and_loses_no_digit(cli, drag, save_table):
     X = drag[0][:7] * 0.9 + 0.4
     save_table("ANGLE,other,Speed", X[:, 1], X[:, 0] + 1, X[:, 0])
@@ -128,7 +202,7 @@ def test_predict_keeps_columns_as_text_and_warns_of_extrapolation(cli, drag):
     header, first, second = result.out.splitlines()
     assert header == "id,drag,speed,angle,drag_predicted"
     assert (first[:14], second[:14]) == ("007,1,9.0,4.0,", "'=A1,,99.0,4.0")
-    assert "1 of 2 rows lie outside the training data, the first being row 3" in result.err
+    assert "outside the training data: 1 of 2, the first being row 3" in result.err
 
 
 def test_a_guarded_name_is_found_again(cli, drag):
@@ -143,7 +217,7 @@ def test_a_model_without_names_needs_its_inputs_named(cli, drag):
     named = cli("predict m.cgrn t.csv").out
     cgrn.load("m.cgrn").replace(input_names=None, output_names=None).save("m.cgrn")
     assert "with --inputs" in cli("predict m.cgrn t.csv").err
-    assert cli("predict m.cgrn t.csv --inputs speed angle").out == named.replace("drag", "y0")
+    assert cli("predict m.cgrn t.csv --inputs speed angle").out == named.replace("drag", "y")
 
 
 def test_info_lists_the_inputs_in_order_and_escapes_control_characters(cli, drag):
@@ -186,6 +260,16 @@ def test_plot_draws_a_chosen_target_and_components(cli, drag):
         ("plot m.cgrn -o p.txt", 2, "must end in .png"),
         ("plot m.cgrn -o p.png --kind components", 2, "needs a table"),
         ("plot m.cgrn -o p.png --kind curve", 1, "needs one input"),
+        ("plot m.cgrn -o p.png --target lift", 1, "named 'lift'"),
+        ("plot m.cgrn t.csv -o p.png --target angle", 1, "named 'angle'"),
+        ("plot m.cgrn -o p.png --along mach", 1, "--along: speed, angle"),
+        ("plot m.cgrn t.csv -o p.png --along speed", 2, "take no table"),
+        ("plot m.cgrn -o p.png --inputs angle speed", 1, "in its order: speed, angle"),
+        ("predict m.cgrn t.csv --inputs Angle drag", 1, "'Angle' for the model's input 'speed'"),
+        ("predict m.cgrn t.csv -o r.xlsx", 1, "the output is CSV"),
+        ("predict m.cgrn --keep drag t.csv", 2, "Put it before the options"),
+        ("fit --target drag t.csv -o new.cgrn", 2, "Put it before the options"),
+        (f"{FIT} --n-centers 0", 1, "--n-centers must be a whole number"),
         ("info lost.cgrn", 1, "lost.cgrn: No such file"),
         ("info t.csv", 1, "Cannot load t.csv"),
         ("predict m.cgrn m.cgrn", 1, "not utf-8 text"),

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cgrn.cli.samples import read_samples
-from cgrn.cli.tables import read_table, to_csv
+from cgrn.cli.tables import read_table
+from cgrn.cli.writing import to_csv
 
 CLEAN = "speed,angle,drag\n1234.5,-0.25,3\n20,1.5,0.125\n7.75,2,-40\n"
 NUMBERS = [[1234.5, -0.25, 3], [20, 1.5, 0.125], [7.75, 2, -40]]
@@ -59,6 +60,8 @@ DIALECTS = {
     "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
     "comments": '# a "b\n' + CLEAN.replace("3\n", '3\n# 1,2,3\n# a "note\n% x\n! y\n'),
     "NumPy's header": "# " + SPACED,
+    "a hash against the header": "#" + SPACED,
+    "MATLAB's header": "%" + SPACED,
     "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.split()),
     "spaces around cells": CLEAN.replace(",", " , "),
     "trailing separators": CLEAN.replace("\n", ",,\n"),
@@ -110,7 +113,12 @@ FAULTS = {
     "two marks": (GERMAN.replace("1,5", "1.5"), "row 3, column 2.*decimal mark"),
     "repeated target": (CLEAN.replace("angle", "drag"), "row 1: columns 2 and 3 are each"),
     "repeated input": (CLEAN.replace("angle", "speed"), "row 1: columns 1 and 2 are each"),
-    "repeated header": (CLEAN + CLEAN, "row 5, column 1.*'speed' is not"),
+    "repeated header": (CLEAN + CLEAN, "row 5: this repeats the header in row 1"),
+    "units with a 1": (f"{HEADER}\n-,deg,1\n{BODY}", "row 2, column 1.*holds units, remove"),
+    "units from a 1": (f"{HEADER}\n1,deg,N\n{BODY}", "row 2, column 2.*holds units, remove"),
+    "scaled units": (GERMAN.replace("\n", "\n°C;1/min;10^3 kg\n", 1), "row 2.*holds units"),
+    "runs from 1001": (prefixed(CLEAN, "id,", "1001,", "1002,", "1003,"), "counts the rows"),
+    "a run missing": ("id,x,drag\n1,5,1\n2,3,1\n4,8,2\n5,1,3\n", "column 1.*counts the rows"),
     "two headers": (SPACED.replace("\n", "\n# drag in N\n", 1), "both row 1 and row 2"),
     "no header": (BODY, "row 1: the table needs a row of names"),
     "no such column": ("Runs\nx,lift\nm,N\n1,2\n", "row 2: no column.*There are 'x', 'lift'"),
@@ -163,6 +171,24 @@ def test_names_match_exactly_first_and_then_in_any_case_or_spacing(read):
     text = "  T   t   Wind Speed   DRAG\n1 2 3 4\n"
     names, numbers = read(text, inputs=["wind_speed", "t", "T"])
     assert (names, numbers) == (["Wind Speed", "t", "T", "DRAG"], [[3, 2, 1, 4]])
+
+
+def test_units_are_not_a_sample_even_if_only_their_ones_are_used(read):
+    with pytest.raises(ValueError, match="holds units"):
+        read(f"{HEADER}\n1,deg,1\n{BODY}", inputs=["speed"])
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("year,drag\n2001,4\n2002,3\n2003,5\n", {}),
+        ("year,x,drag\n2001,7,4\n2002,2,3\n2003,4,5\n", {"inputs": ["year", "x"]}),
+        ("a,b,c,drag\n0.5,10,1,4\n1.5,20,1,3\n2.5,30,2,5\n3.5,40,3,5\n", {}),
+        ("%O2,%CO2,drag\n5,2,3\n", {}),
+    ],
+)
+def test_an_input_that_resembles_a_counter_or_a_comment_is_kept(read, text, options):
+    assert read(text, **options)[0] == text.split()[0].split(",")
 
 
 def test_what_is_left_out_is_told(read, capsys):
