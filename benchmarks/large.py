@@ -132,7 +132,11 @@ def against_scipy():
 
 def solver_choice():
     """The time of "auto" over that of the faster solver, on either side of each switch."""
-    for d, sizes in (1, (500, 1000, 2000)), (2, (1000, 1500, 2000, 3000)), (3, (3000, 4500, 6000)):
+    for d, sizes in (
+        (1, (800, 1200, 1400, 2000)),
+        (2, (1100, 1400, 1700, 2100)),
+        (3, (1800, 2200, 2800, 3300, 4200)),
+    ):
         for smoothing in 0, "auto":
             ratios = []
             for n in sizes:

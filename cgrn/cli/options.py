@@ -2,7 +2,6 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
 from pathlib import Path
 
 from cgrn.cli.layout import matches
@@ -68,11 +67,6 @@ def load_named(arguments: Namespace) -> tuple[Network, list[str]]:
                 f"has an input of that name. List the columns in its order: {', '.join(own)}."
             )
     return network.replace(input_names=arguments.inputs) if arguments.inputs else network, names
-
-
-def names_or_default(names: Sequence[str] | None, letter: str, count: int) -> list[str]:
-    """Return a model's names or, as its plots label them, y for one and y0, y1, ... for more."""
-    return list(names or ([f"{letter}{k}" for k in range(count)] if count > 1 else [letter]))
 
 
 def check_output(path: StrPath, *inputs: str | None) -> None:

@@ -9,6 +9,7 @@ from cgrn.cli import options
 from cgrn.cli.layout import matches
 from cgrn.extras import needs_extra
 from cgrn.model.files import write_atomically
+from cgrn.model.inputs import names_or_default
 from cgrn.model.network import Network
 
 _KINDS = ("curve", "surface", "slices", "components", "predicted")
@@ -82,7 +83,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _choose_inputs(network: Network, along: list[str]) -> list[int]:
-    names = options.names_or_default(network.input_names, "x", network.n_inputs)
+    names = names_or_default(network.input_names, "x", network.n_inputs)
     found = [matches(name, names) for name in along]
     if any(len(positions) != 1 for positions in found):
         raise ValueError(f"Choose among the model's inputs with --along: {', '.join(names)}.")
@@ -93,7 +94,7 @@ def _choose_output(network: Network, target: str | None) -> tuple[int, str | Non
     """Return the number of the output to draw, and the name of its column."""
     if network.n_outputs == 1 and not network.output_names:
         return 0, target
-    names = options.names_or_default(network.output_names, "y", network.n_outputs)
+    names = names_or_default(network.output_names, "y", network.n_outputs)
     if network.n_outputs == 1 and not target:
         return 0, names[0]
     if target and len(found := matches(target, names)) == 1:

@@ -8,6 +8,7 @@ from cgrn.cli import options
 from cgrn.cli.terminal import tell
 from cgrn.cli.writing import to_csv
 from cgrn.model.files import write_atomically
+from cgrn.model.inputs import names_or_default
 from cgrn.summation.network import predictor
 
 _SUFFIX = "_predicted"  # tells predictions from measurements, which must not be replaced
@@ -53,7 +54,7 @@ def run(arguments: Namespace) -> None:
             f"the first being row {outside[0]}. {_FATES[network.outside]}"
         )
     kept = columns[len(names) :]
-    outputs = options.names_or_default(network.output_names, "y", network.n_outputs)
+    outputs = names_or_default(network.output_names, "y", network.n_outputs)
     header = [table.names[column] for column in kept] + names + [y + _SUFFIX for y in outputs]
     contents = to_csv(header, [table.cells[column] for column in kept], [*points.T, *values.T])
     if arguments.output:

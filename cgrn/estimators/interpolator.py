@@ -153,9 +153,8 @@ class RBFInterpolator:
             return system.solve(values, smoothing * factor**kernel.power, tol, build).network
 
         least = smoothing if isinstance(smoothing, float) else smoothing.min()
-        is_definite = least >= 0 and self.epsilon != 0
-        job = Job(kernel, self.degree, len(points), len(W), values.shape[1], is_definite)
-        return job.solve(solver, attempt)
+        job = Job(kernel, self.degree, len(points), len(W), values.shape[1], least)
+        return job.solve(solver if self.epsilon else "direct", attempt)
 
     def _fit_locally(
         self, kernel: Kernel, samples: Samples, per_site: float | Array, radius: float

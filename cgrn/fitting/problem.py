@@ -50,7 +50,8 @@ class Problem:
                 return IterativeFit(system, *rest)
             return ExactFit(system, *rest)
 
-        job = Job(self.kernel, self.null_space.degree, len(points), len(W), values.shape[1])
+        least = None if isinstance(self.smoothing, str) else self.smoothing.min()
+        job = Job(self.kernel, self.null_space.degree, len(points), len(W), values.shape[1], least)
         return job.solve(self.solver, attempt)
 
     def reduced(self, W: Array, centers: Array) -> Fit:

@@ -72,7 +72,7 @@ def fit_regularized(
     if is_exact:
         # Refuses a fit that no solver can hold, before any work is spent on it.
         rank = samples.sites.points.shape[1] if samples.view is None else len(samples.view)
-        Job(options.kernel, options.degree, n_sites, rank, 1).iterates(options.solver)
+        Job(options.kernel, options.degree, n_sites, rank, 1, None).iterates(options.solver)
     elif options.n_centers and options.max_error is None:
         require_basis_memory(count)
     null_space = samples.null_space(options.degree)

@@ -1,5 +1,6 @@
 """Users' arrays, checked and converted to plain float64."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -52,3 +53,8 @@ def as_metric(W: ArrayLike, n_inputs: int, name: str) -> Array:
         )
     # Only W'W matters, and the triangular factor has the same.
     return np.ascontiguousarray(np.linalg.qr(matrix, "r")) if len(matrix) > n_inputs else matrix
+
+
+def names_or_default(names: Sequence[str] | None, letter: str, count: int) -> list[str]:
+    """Return a model's names or, failing those, y for one and y0, y1, ... for more."""
+    return list(names or ([f"{letter}{k}" for k in range(count)] if count > 1 else [letter]))

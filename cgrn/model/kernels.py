@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cgrn._native.evaluator import MAX_DEGREE
 
 # The values of cgrn_family.
-_ODD_POWER, _LOG_POWER = 0, 1
+_ODD_POWER, _LOG_POWER, _ANALYTIC = 0, 1, range(2, 6)
 # The values of cgrn_kind.
 RADIAL, TENSOR, UNITS, SPLINE = range(4)
 
@@ -32,6 +32,11 @@ class Kernel(NamedTuple):
     def has_width(self) -> bool:
         """False for splines, where a change of scale only amounts to a change of smoothing."""
         return self.kind != RADIAL or self.family > _LOG_POWER
+
+    @property
+    def is_analytic(self) -> bool:
+        """Whether a radial kernel is smooth to every order at its centre."""
+        return self.family in _ANALYTIC
 
     @property
     def power(self) -> int:

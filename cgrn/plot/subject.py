@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cgrn._native.types import Array
-from cgrn.model.inputs import finite_array
+from cgrn.model.inputs import finite_array, names_or_default
 from cgrn.model.network import Network
 from cgrn.summation.network import predictor
 
@@ -23,7 +23,7 @@ class Output:
         self, names: Sequence[str] | None, count: int, choice: int | str | None, y: Any = None
     ) -> None:
         self._names, self._count = tuple(names or ()), count
-        outputs, named = list(names or _numbered("y", count)), getattr(y, "name", None)
+        outputs, named = names_or_default(names, "y", count), getattr(y, "name", None)
         if choice is None:
             if isinstance(named, str) and named not in outputs and count > 1:
                 raise ValueError(f"`y` is {named!r}, which is none of {outputs}. Give `output`.")
@@ -63,7 +63,7 @@ class Subject(Output):
             )
         super().__init__(network.output_names, network.n_outputs, output, y)
         self.model, self.network = model, network
-        self.inputs = list(network.input_names or _numbered("x", network.n_inputs))
+        self.inputs = names_or_default(network.input_names, "x", network.n_inputs)
 
     def values(self, points: Array) -> Array:
         """Return the predictions."""
@@ -130,10 +130,6 @@ def predictions(model: Any, X: ArrayLike, choice: int | str | None, y: Any) -> t
 def _network_of(model: Any) -> Network | None:
     network = getattr(model, "network_", model)
     return network if isinstance(network, Network) else None
-
-
-def _numbered(letter: str, count: int) -> list[str]:
-    return [f"{letter}{k}" for k in range(count)] if count > 1 else [letter]
 
 
 def position(choice: int | str, names: list[str], argument: str) -> int:

@@ -199,8 +199,8 @@ def test_too_many_points_in_more_dimensions_are_refused(layout, smooth):
 
 def test_many_outputs_favour_the_direct_solver():
     kernel = cgrn.model.kernels.get_kernel("cubic")
-    assert choice.Job(kernel, 1, 5000, 2, 1).iterates("auto")
-    assert not choice.Job(kernel, 1, 5000, 2, 200).iterates("auto")
+    assert choice.Job(kernel, 1, 5000, 2, 1, 0.0).iterates("auto")
+    assert not choice.Job(kernel, 1, 5000, 2, 200, 0.0).iterates("auto")
 
 
 def test_ctrl_c_stops_a_fit(layout, smooth, sums, interrupt_when, monkeypatch):

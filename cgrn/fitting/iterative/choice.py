@@ -19,9 +19,8 @@ SystemKind = Callable[[AnyKernel, Array, Array, NullSpace], System]
 
 SOLVERS = ("auto", "direct", "iterative")
 
-# By dimension, the number of sites at which the two take the same time for one output.
-_EVEN = {1: 1000, 2: 1700, 3: 5000}
-_FAILS_OFTEN = 9  # the advantage at which iteration is worth trying on a kernel with a width
+# By dimension, the sites at which the two take the same time for one output of a thin plate.
+_EVEN = {1: 1300, 2: 1500, 3: 2000}
 _LEAST_SITES = 200  # fewer are one small fit, which is a direct solve
 _MOST_DEGREE = 4
 # The most sites on which a direct solve is worth waiting for, if iteration fails.
@@ -36,7 +35,7 @@ class Job(NamedTuple):
     n_sites: int
     rank: int
     n_outputs: int
-    is_definite: bool = True  # no smoothing is negative
+    smoothing: float | None  # the least at any site; None if it is to be chosen
 
     @property
     def can_iterate(self) -> bool:
@@ -46,7 +45,7 @@ class Job(NamedTuple):
             and not isinstance(self.kernel, KernelSum)
             and self.kernel.kind == RADIAL
             and self.kernel.min_degree <= self.degree <= _MOST_DEGREE
-            and self.is_definite
+            and (self.smoothing or 0) >= 0
         )
 
     def iterates(self, solver: str) -> bool:
@@ -59,17 +58,26 @@ class Job(NamedTuple):
                     "`smoothing`."
                 )
             return self.n_sites >= _LEAST_SITES
-        if solver == "auto" and self.n_sites > _EVEN[1] and self.can_iterate:
-            even = _FAILS_OFTEN if self.kernel.has_width else 1
-            if self._advantage > even or not has_matrix_memory(self.n_sites):
-                return True
+        may_iterate = solver == "auto" and self.n_sites > _EVEN[1] and self.can_iterate
+        if may_iterate and (self._advantage > 1 or not has_matrix_memory(self.n_sites)):
+            return True
         require_matrix_memory(self.n_sites)
         return False
 
     @property
     def _advantage(self) -> float:
         """The direct solver's time over iteration's. It is cubic, but the outputs share it."""
-        return (self.n_sites / _EVEN[self.rank]) ** 2 / (1 + (self.n_outputs - 1) / 2)
+        assert not isinstance(self.kernel, KernelSum)
+        even = float(_EVEN[self.rank])
+        if self.smoothing is None:
+            even *= 1 + (self.rank - 1) / 4
+        if self.kernel.is_analytic and not self.smoothing:  # worth a try only if that is cheap
+            even *= 3
+        elif self.kernel.has_width or self.kernel.order > 1:  # more steps, the smoother it is
+            even *= 1.3
+        elif self.rank == 3:
+            even *= 1 + (self.kernel.power - 2) / 7
+        return (self.n_sites / even) ** 2 / (1 + (self.n_outputs - 1) / 2)
 
     def solve(self, solver: str, attempt: Callable[[SystemKind], Result]) -> Result:
         """Return the attempt with the right kind of system; or, if a guess fails, with `System`."""
