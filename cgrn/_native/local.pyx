@@ -74,3 +74,23 @@ cdef class LocalFits:
         with nogil:
             cgrn_local_weights(&local, &queries, &weights[0, 0], &variances[0], &room[0])
         return results
+
+
+def whiten_twice(
+    const double[:, ::1] weights, const int32_t[:, ::1] neighbors, const double[::1] precisions,
+    const double[:, ::1] means, double[:, ::1] values, double[:, ::1] loads
+):
+    """With W the sparse matrix of the weights: values = precisions (values - W means), and then
+    loads -= W' values. Both take one pass over W, whose reading is the cost. Releases the GIL.
+    """
+    cdef Py_ssize_t i, j, k, size = weights.shape[1]
+    cdef double value
+    with nogil:
+        for i in range(weights.shape[0]):
+            for k in range(values.shape[1]):
+                value = values[i, k]
+                for j in range(size):  # a missing neighbour has weight 0
+                    value -= weights[i, j] * means[max(neighbors[i, j], 0), k]
+                value = values[i, k] = precisions[i] * value
+                for j in range(size):
+                    loads[max(neighbors[i, j], 0), k] -= weights[i, j] * value

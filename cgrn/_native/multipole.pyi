@@ -1,7 +1,6 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from cgrn._native.matrices import _Kernel
 from cgrn._native.translation import Translation
 from cgrn._native.types import Array, Indices, Table
 
@@ -22,17 +21,6 @@ def add_moments(
     basis: _Basis, boxes: _Boxes, points: Array, coefficients: Array, moments: Array
 ) -> None: ...
 def add_fields(basis: _Basis, boxes: _Boxes, points: Array, fields: Array, out: Array) -> None: ...
-def add_near(
-    kernel: _Kernel,
-    table: Table,
-    cost: int,
-    centers: Array,
-    coefficients: Array,
-    center_ranges: Table,
-    points: Array,
-    point_ranges: Table,
-    out: Array,
-) -> None: ...
 def translate(
     basis: _Basis,
     groups: Sequence[tuple[Translation, int, int]],

@@ -7,7 +7,6 @@ for each box that is written to, listing the boxes that are read, with -1 for no
 from libc.stdint cimport int32_t
 
 from cgrn._native cimport series as c
-from cgrn._native.centers cimport as_kernel
 from cgrn._native.translation cimport Translation
 
 import numpy as np
@@ -103,36 +102,6 @@ def add_moments(basis, boxes, points, coefficients, moments):
 def add_fields(basis, boxes, points, fields, out):
     """Add each leaf's field to `out`, (points, outputs, 1), or with its gradient after that."""
     at_leaves(basis, boxes, points, fields, out, False)
-
-
-def add_near(
-    kernel, const int32_t[:, ::1] table, cost, const double[:, ::1] centers,
-    const double[:, ::1] coefficients, const int32_t[:, ::1] center_ranges,
-    const double[:, ::1] points, const int32_t[:, ::1] point_ranges, double[:, :, ::1] out
-):
-    """Add the exact sums that the table lists, `cost` kernel values in all."""
-    cdef c.cgrn_sources sources = c.cgrn_sources(
-        as_kernel(kernel), centers.shape[1], out.shape[1], &centers[0, 0], &coefficients[0, 0]
-    )
-
-    def run(Py_ssize_t start, Py_ssize_t stop):
-        cdef Py_ssize_t box, j, count, first
-        cdef int32_t[216][2] ranges
-        with nogil:
-            for box in range(start, stop):
-                count, first = 0, point_ranges[box, 0]
-                for j in range(table.shape[1]):
-                    if table[box, j] >= 0:
-                        ranges[count][0] = center_ranges[table[box, j], 0]
-                        ranges[count][1] = center_ranges[table[box, j], 1]
-                        count += 1
-                c.cgrn_add_near(
-                    &sources, count, &ranges[0][0], point_ranges[box, 1] - first,
-                    &points[first, 0], out.shape[2], &out[first, 0, 0]
-                )
-
-    if cost:
-        for_ranges(run, len(table), cost // len(table) + 1)
 
 
 def translate(

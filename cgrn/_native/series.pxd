@@ -28,6 +28,13 @@ cdef extern from "fitting/summation.h" nogil:
         const double *points
         const double *c
 
+    ctypedef struct cgrn_targets:
+        size_t count, width
+        const double *points
+        double *out
+        const double *c
+        double *reactions
+
     ctypedef struct cgrn_entry:
         double value
         int32_t column, grade
@@ -47,9 +54,7 @@ cdef extern from "fitting/summation.h" nogil:
 
     void cgrn_add_moments(const cgrn_series *, const cgrn_box *, const double *, double *)
     void cgrn_add_field(const cgrn_series *, const cgrn_box *, const double *, size_t, double *)
-    void cgrn_add_near(
-        const cgrn_sources *, size_t, const int32_t *, size_t, const double *, size_t, double *
-    )
+    void cgrn_add_near(const cgrn_sources *, size_t, const int32_t *, cgrn_targets)
     void cgrn_translate(
         const cgrn_series *, const cgrn_translation *, cgrn_symmetries, size_t, const cgrn_pair *,
         const double *, const double *, double *, double *

@@ -4,7 +4,7 @@ from math import comb, log10
 
 import numpy as np
 
-from cgrn._native import multipole
+from cgrn._native import multipole, near
 from cgrn._native.translation import Translation
 from cgrn._native.types import Array
 from cgrn.summation.geometry import Basis, basis
@@ -62,19 +62,13 @@ class Summation:
         return result
 
     def _add_near(self, c: Array, sums: Array) -> None:
-        centers, queries = self._tree.centers.points, self._tree.queries.points
-        for level in self._tree.levels:
-            multipole.add_near(
-                self._translations.kernel,
-                level.near,
-                level.near_cost,
-                centers,
-                c,
-                level.centers.ranges,
-                queries,
-                level.queries.ranges,
-                sums,
-            )
+        tree, kernel = self._tree, self._translations.kernel
+        for level in filter(lambda level: level.near_cost, tree.levels):
+            sources = level.near, level.near_cost, tree.centers.points, c, level.centers.ranges
+            if tree.queries is tree.centers and sums.shape[2] == 1:
+                near.add_mutual(kernel, *sources, sums)
+            else:
+                near.add_near(kernel, *sources, tree.queries.points, level.queries.ranges, sums)
 
     def _add_far(self, c: Array, slope_tolerance: float, sums: Array) -> None:
         if not self._levels:

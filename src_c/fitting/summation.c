@@ -3,8 +3,7 @@
 typedef struct {
     void (*moments)(const cgrn_series *, const cgrn_box *, const double *, double *);
     void (*field)(const cgrn_series *, const cgrn_box *, const double *, size_t, double *);
-    void (*exact)(const cgrn_sources *, size_t, const int32_t *, size_t, const double *, size_t,
-                  double *);
+    void (*exact)(const cgrn_sources *, size_t, const int32_t *, cgrn_targets);
     void (*translate)(const cgrn_series *, const cgrn_translation *, cgrn_symmetries, size_t,
                       const cgrn_pair *, const double *, const double *, double *, double *);
 } cgrn_summation_loops;
@@ -42,9 +41,9 @@ void cgrn_add_field(const cgrn_series *series, const cgrn_box *box, const double
     cgrn_loops()->field(series, box, field, width, out);
 }
 
-void cgrn_add_near(const cgrn_sources *sources, size_t n_ranges, const int32_t *ranges, size_t n,
-                   const double *z, size_t width, double *out) {
-    cgrn_loops()->exact(sources, n_ranges, ranges, n, z, width, out);
+void cgrn_add_near(const cgrn_sources *sources, size_t n_ranges, const int32_t *ranges,
+                   cgrn_targets targets) {
+    cgrn_loops()->exact(sources, n_ranges, ranges, targets);
 }
 
 void cgrn_translate(const cgrn_series *series, const cgrn_translation *matrix,

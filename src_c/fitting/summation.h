@@ -41,10 +41,20 @@ typedef struct {
     const double *points, *c; /* [centres][rank] and [centres][outputs] */
 } cgrn_sources;
 
-/* out[n][outputs][width] += the exact sum at z[n][rank], over the centres in each range of
- * ranges[n_ranges][2], from its first up to its second */
-void cgrn_add_near(const cgrn_sources *sources, size_t n_ranges, const int32_t *ranges, size_t n,
-                   const double *z, size_t width, double *out);
+typedef struct {
+    size_t count, width;
+    const double *points; /* [count][rank] */
+    double *out;          /* [count][outputs][width] */
+    /* Where the queries are centres too, one kernel value serves both ways. These are then their
+     * coefficients, and room for their sums at the other centres in turn; or else NULL. */
+    const double *c;
+    double *reactions;
+} cgrn_targets;
+
+/* out += the exact sums over the centres in each range of ranges[n_ranges][2], from its first up
+ * to its second */
+void cgrn_add_near(const cgrn_sources *sources, size_t n_ranges, const int32_t *ranges,
+                   cgrn_targets targets);
 
 typedef struct {
     double value;

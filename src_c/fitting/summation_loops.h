@@ -91,9 +91,10 @@ CGRN_ROUTINE void ISA(add_field)(const cgrn_series *series, const cgrn_box *box,
 #define CGRN_NEAR_CHUNK 512
 
 CGRN_INLINE void ISA(add_packed)(const cgrn_sources *sources, size_t rank, const double *panels,
-                                 size_t count, const double *c, size_t n, const double *z,
-                                 size_t width, double *out) {
-    const size_t q = sources->n_outputs;
+                                 size_t count, const double *c, cgrn_targets targets) {
+    const size_t q = sources->n_outputs, n = targets.count, width = targets.width;
+    const double *z = targets.points;
+    double *out = targets.out;
     _Alignas(64) double values[CGRN_NEAR_CHUNK], slopes[CGRN_NEAR_CHUNK];
     double gradient[3];
     for (size_t i = 0; i < n; i++, z += rank) {
@@ -115,26 +116,59 @@ CGRN_INLINE void ISA(add_packed)(const cgrn_sources *sources, size_t rank, const
     }
 }
 
+/* The same for values alone, and with reactions[outputs][CGRN_NEAR_CHUNK] filled too. */
+CGRN_INLINE void ISA(add_mutual)(const cgrn_sources *sources, size_t rank, const double *panels,
+                                 size_t count, const double *c, cgrn_targets targets,
+                                 double *reactions) {
+    const size_t q = sources->n_outputs;
+    _Alignas(64) double values[CGRN_NEAR_CHUNK];
+    memset(reactions, 0, q * CGRN_NEAR_CHUNK * sizeof *reactions);
+    for (size_t i = 0; i < targets.count; i++) {
+        ISA(store_jets)(0, sources->kernel, rank, targets.points + i * rank, panels, count, values,
+                        NULL, NULL);
+        for (size_t k = 0; k < q; k++) {
+            const tile own = v_set(targets.c[i * q + k]);
+            tile sum = v_set(0);
+            for (size_t j = 0, at = k * CGRN_NEAR_CHUNK; j < count;
+                 j += CGRN_TILE, at += CGRN_TILE) {
+                const tile value = v_load(values + j);
+                sum = v_fma(value, v_load(c + at), sum);
+                v_store(reactions + at, v_fma(value, own, v_load(reactions + at)));
+            }
+            targets.out[i * q + k] += v_total(sum);
+        }
+    }
+}
+
 CGRN_ROUTINE void ISA(add_near)(const cgrn_sources *sources, size_t n_ranges, const int32_t *ranges,
-                                size_t n, const double *z, size_t width, double *out) {
+                                cgrn_targets targets) {
     const size_t rank = sources->rank, q = sources->n_outputs;
     _Alignas(64) double panels[3 * CGRN_NEAR_CHUNK], c[CGRN_SERIES_OUTPUTS * CGRN_NEAR_CHUNK];
+    _Alignas(64) double reactions[CGRN_SERIES_OUTPUTS * CGRN_NEAR_CHUNK];
     size_t count = 0;
     for (size_t r = 0; r < n_ranges; r++)
         for (size_t j = (size_t)ranges[2 * r], stop = (size_t)ranges[2 * r + 1]; j < stop; j++) {
             const int is_last = r + 1 == n_ranges && j + 1 == stop;
             /* The last centre also pads the last tile, with coefficients of 0. */
+            const size_t unpadded = count + 1;
             double share = 1;
             do {
                 for (size_t axis = 0; axis < rank; axis++)
                     CGRN_CENTER(panels, rank, count)
-                    [axis * CGRN_PANEL] = sources->points[j * rank + axis];
+                [axis * CGRN_PANEL] = sources->points[j * rank + axis];
                 for (size_t k = 0; k < q; k++)
                     c[k * CGRN_NEAR_CHUNK + count] = share * sources->c[j * q + k];
                 share = 0;
             } while (++count % CGRN_TILE && is_last);
             if (count < CGRN_NEAR_CHUNK && !is_last) continue;
-            ISA(add_packed)(sources, rank, panels, count, c, n, z, width, out);
+            if (targets.reactions) {
+                ISA(add_mutual)(sources, rank, panels, count, c, targets, reactions);
+                for (size_t i = 0; i < unpadded; i++)
+                    for (size_t k = 0; k < q; k++)
+                        *targets.reactions++ = reactions[k * CGRN_NEAR_CHUNK + i];
+            } else {
+                ISA(add_packed)(sources, rank, panels, count, c, targets);
+            }
             count = 0;
         }
 }

@@ -57,11 +57,21 @@ static void moments_and_fields_are_in_chebyshev_polynomials(void) {
 }
 
 /* The ranges are together longer than one chunk, and end in the middle of a tile. */
-static void check_near(cgrn_kernel kernel, size_t rank, size_t q, size_t width) {
+static void check_near(cgrn_kernel kernel, size_t rank, size_t q, size_t width, int is_mutual) {
     const int32_t ranges[] = {0, 1, 50, 601};
     double *t = random_array(601 * rank, 0, 1), *c = random_array(601 * q, -1, 1);
     double *z = random_array(2 * rank, 0, 1), *out = random_array(2 * q * width, 1, 1);
-    cgrn_add_near(&(cgrn_sources){kernel, rank, q, t, c}, 2, ranges, 2, z, width, out);
+    double *reactions = is_mutual ? nan_array(552 * q) : NULL;
+    cgrn_add_near(&(cgrn_sources){kernel, rank, q, t, c}, 2, ranges,
+                  (cgrn_targets){2, width, z, out, c, reactions});
+    for (size_t i = 0; is_mutual && i < 552 * q; i++) {
+        const double *center = t + (i < q ? 0 : 49 + i / q) * rank;
+        exact sum = 0;
+        for (size_t j = 0; j < 2; j++)
+            sum += c[j * q + i % q] *
+                   exact_kernel(kernel, exact_squared_distance(rank, z + j * rank, center)).value;
+        CHECK(is_within(1e-13L, reactions[i], sum), "reaction %zu", i);
+    }
     for (size_t i = 0; i < 2 * q * width; i++) {
         const double *query = z + i / width / q * rank;
         const size_t part = i % width;
@@ -74,14 +84,15 @@ static void check_near(cgrn_kernel kernel, size_t rank, size_t q, size_t width) 
         }
         CHECK(is_within(1e-11L, out[i], sum), "family %zu, entry %zu", (size_t)kernel.family, i);
     }
-    free(t), free(c), free(z), free(out);
+    free(t), free(c), free(z), free(out), free(reactions);
 }
 
 static void near_sums_cover_their_ranges(void) {
     for (size_t k = 0; k < N_KERNELS; k++) {
         const size_t rank = 1 + k % 3;
-        check_near(kernels[k], rank, 1, 1);
-        check_near(kernels[k], rank, CGRN_SERIES_OUTPUTS, k % 2 ? 1 : 1 + rank);
+        check_near(kernels[k], rank, 1, 1, 0);
+        check_near(kernels[k], rank, 1 + k % 4, 1, 1);
+        check_near(kernels[k], rank, CGRN_SERIES_OUTPUTS, k % 2 ? 1 : 1 + rank, 0);
     }
 }
 

@@ -40,34 +40,42 @@ class Neighborhoods:
     def __init__(
         self, kernel: Kernel, points: Array, P: Array, bins: Indices, weights: Array
     ) -> None:
-        shares = weights / np.bincount(bins, weights)[bins]
-        self.averaging = sparse.csr_array((shares, (bins, np.arange(len(bins)))))
-        self.shares, self.n_null = shares, P.shape[1]
+        self.shares, self.n_null = weights / np.bincount(bins, weights)[bins], P.shape[1]
+        self._number(bins)
+        centroids, rows = self.means(points), self.means(P)
         # The first pivots determine the polynomials, so that every later bin can be predicted.
-        triangle, pivots = linalg.qr(self.means(P).T, mode="r", pivoting=True)
+        triangle, pivots = linalg.qr(rows.T, mode="r", pivoting=True, lwork=3 * len(rows) + 1)
         self.log_volume = float(np.log(np.maximum(abs(triangle.diagonal()), 1e-300)).sum())
-        self._hierarchy = Hierarchy(self.means(points), pivots[: self.n_null].astype(np.intp))
-        self.averaging, self.turns = self.averaging[self._hierarchy.order], self._hierarchy.turns
-        self.points, self.features = self.means(points), self.means(P[:, 1:])
-        places = np.empty_like(self._hierarchy.order)
-        places[self._hierarchy.order] = np.arange(len(places))
-        self.bins = places[bins]
+        self._hierarchy = Hierarchy(centroids, pivots[: self.n_null].astype(np.intp))
+        order, self.turns = self._hierarchy.order, self._hierarchy.turns
+        self.points, self.features = centroids.take(order, 0), rows[:, 1:].take(order, 0)
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        self._number(places[bins])
         self.earlier = self.nearest(self.turns, _size(kernel, points.shape[1]))
+
+    def _number(self, bins: Indices) -> None:
+        self.bins = bins
+        self._averaging = sparse.csc_array((self.shares, bins, np.arange(len(bins) + 1)))
+
+    def spread(self, table: Array) -> Array:
+        """Apply the transpose of `means`."""
+        return np.asarray(self._averaging.T @ table)
 
     def means(self, table: Array) -> Array:
         """Return each bin's mean of the sites' rows."""
-        return np.asarray(self.averaging @ table)
+        return np.ascontiguousarray(self._averaging @ table)
 
     def nearest(self, before: Table, size: int) -> Table:
         """Return for each bin about `size` of those whose turn is `before` its entry, or -1."""
         anchors = np.flatnonzero(self.turns < max(_ANCHORS, 2 * self.n_null))
         table = np.empty((len(before), size + max(len(anchors) - _ANCHORS, 0)), np.int32)
+        self._hierarchy.nearest(before, len(anchors), table[:, len(anchors) :])
         table[:, : len(anchors)] = anchors
         early = np.flatnonzero(before < len(anchors))
         table[early, : len(anchors)] = np.where(
             self.turns[anchors] < before[early, None], anchors, -1
         )
-        self._hierarchy.nearest(before, len(anchors), table[:, len(anchors) :])
         return table
 
 
@@ -115,7 +123,7 @@ class Preconditioner:
         self._around, n_bins = around, len(around.points)
         noise = around.means(around.shares * smoothing)
         fits = LocalFits(kernel, around.points, noise, around.features, min(around.n_null - 1, 1))
-        self._coarse = Predictions(fits, around.points, around.features, around.earlier, n_bins)
+        self._coarse = Predictions(fits, around.points, around.features, around.earlier)
         variances = self._coarse.variances
         self._precisions = np.where(around.turns < around.n_null, 0, 1 / (variances + noise))
         # Of the matrix with its border of polynomials, up to sign.
@@ -124,27 +132,30 @@ class Preconditioner:
             + np.log(smoothing).sum()
             - np.log(noise).sum()
         )
-        self._trend, self._smoothing = None, smoothing[:, None]
+        self._trend, self._smoothing = None, smoothing
         if n_bins < len(points):
             table = around.nearest(np.full(n_bins, n_bins, np.int32), _TREND_SIZE)[around.bins]
-            self._trend = Predictions(fits, points, P[:, 1:].copy(), table, n_bins)
+            self._trend = Predictions(fits, points, P[:, 1:].copy(), table)
+            self._trend.weights -= around.means(self._trend.weights)[around.bins]
 
     def diagonal(self) -> Array:
         """Return about the diagonal of the map."""
         around, shares = self._around, self._around.shares
         of_bins = self._precisions + self._coarse.column_squares(self._precisions)
-        diagonal = (1 - shares) / self._smoothing[:, 0] + shares**2 * of_bins[around.bins]
+        diagonal = (1 - shares) / self._smoothing + shares**2 * of_bins[around.bins]
         return np.asarray(diagonal[: self._n_sites])
 
     def __call__(self, values: Array) -> Array:
         """Return the coefficients for these values, (sites, outputs)."""
-        around, noise = self._around, np.zeros(1)
-        values = np.pad(values, [(0, len(around.bins) - len(values)), (0, 0)])
+        around = self._around
+        if n_props := len(around.bins) - len(values):
+            values = np.pad(values, [(0, n_props), (0, 0)])
         means = around.means(values)
-        loads = self._precisions[:, None] * (means - self._coarse(means))
-        loads -= self._coarse.transposed(loads)
-        if self._trend is not None:
-            rest = values - self._trend(means)
-            noise = (rest - around.means(rest)[around.bins]) / self._smoothing
-            loads -= self._trend.transposed(noise)
-        return np.asarray(noise + np.asarray(around.averaging.T @ loads))[: self._n_sites]
+        innovations = means.copy()
+        loads = self._coarse.whiten_twice(self._precisions, means, innovations)
+        loads += innovations
+        if self._trend is None:
+            return around.spread(loads)[: self._n_sites]
+        noise = np.subtract(values, means[around.bins], order="C")
+        loads += self._trend.whiten_twice(1 / self._smoothing, means, noise)
+        return (noise + around.spread(loads))[: self._n_sites]
