@@ -100,6 +100,7 @@ class Tree:
     def __init__(self, centers: Array, queries: Array | None, digits: float) -> None:
         rank = centers.shape[1]
         self._cost = int(_TRANSLATION_COST[rank] * (min(max(digits, 5), 12) / 6) ** rank)
+        self._cost *= 3 if queries is None else 1  # each kernel value then serves both ways
         root = _root(centers, centers if queries is None else queries, self._cost)
         self.centers = Cloud(centers, *root)
         self.queries = self.centers if queries is None else Cloud(queries, *root)

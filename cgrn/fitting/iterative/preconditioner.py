@@ -44,9 +44,9 @@ class Neighborhoods:
         self._number(bins)
         centroids, rows = self.means(points), self.means(P)
         # The first pivots determine the polynomials, so that every later bin can be predicted.
-        triangle, pivots = linalg.qr(rows.T, mode="r", pivoting=True, lwork=3 * len(rows) + 1)
+        ranks, _, triangle = linalg.lu(rows, p_indices=True)
         self.log_volume = float(np.log(np.maximum(abs(triangle.diagonal()), 1e-300)).sum())
-        self._hierarchy = Hierarchy(centroids, pivots[: self.n_null].astype(np.intp))
+        self._hierarchy = Hierarchy(centroids, np.flatnonzero(ranks < self.n_null))
         order, self.turns = self._hierarchy.order, self._hierarchy.turns
         self.points, self.features = centroids.take(order, 0), rows[:, 1:].take(order, 0)
         places = np.empty_like(order)
