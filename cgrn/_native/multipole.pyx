@@ -1,4 +1,4 @@
-"""The passes of the fast multipole method over one level of boxes, on all cores.
+"""The passes of the multipole method that make and use series, a level at a time, on all cores.
 
 cgrn/summation makes the arguments. A series is an array (boxes, outputs, terms). A table has a row
 for each box that is written to, listing the boxes that are read, with -1 for none.

@@ -94,8 +94,10 @@ class NeighborFits:
         z, features = self._mapped
         fits = LocalFits(self._kernel, z, self._smoothing, features, self._degree)
 
+        order = self._by_cell(x)
+
         def evaluate(start: int, stop: int) -> None:
-            rows = start + np.flatnonzero(abs(x[start:stop]).max(axis=1) < 1e150)
+            rows = order[start:stop]
             neighbors = self._tree.query(x[rows], size)[1].reshape(len(rows), size)
             is_unsolved = np.ones(len(rows), bool)
             if len(rows) and size <= _MOST_BATCHED:
@@ -105,8 +107,21 @@ class NeighborFits:
             if is_unsolved.any():
                 self._solve_apart(x, rows[is_unsolved], np.sort(neighbors[is_unsolved]), result)
 
-        for_ranges(evaluate, len(x), 300 * size + size**3 // 16, _BLOCK_NUMBERS // (size * q) + 8)
+        for_ranges(
+            evaluate, len(order), 300 * size + size**3 // 16, _BLOCK_NUMBERS // (size * q) + 8
+        )
         return result
+
+    def _by_cell(self, x: Array) -> Indices:
+        """Return the usable queries with near ones together, so that their points stay in cache."""
+        rows = np.flatnonzero(np.einsum("ij,ij->i", x, x) < 1e300)
+        lower, upper, keys = self._tree.mins, self._tree.maxes, np.zeros(len(rows), np.uint16)
+        axes = np.flatnonzero(upper > lower)[:3] if len(rows) > 1000 else []
+        for axis in axes:
+            cells = 2 ** (15 // len(axes))
+            share = (x[rows, axis] - lower[axis]) / (upper[axis] - lower[axis])
+            keys = keys * cells + (share.clip(0, 1) * (cells - 1)).astype(np.uint16)
+        return rows[np.argsort(keys, kind="stable")]
 
     def _is_remote(self, x: Array, neighbors: Indices) -> NDArray[np.bool_]:
         """Whether each query is so far from its neighbours that their weights would lose digits."""
