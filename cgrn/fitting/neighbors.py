@@ -116,7 +116,7 @@ class NeighborFits:
         """Return the usable queries with near ones together, so that their points stay in cache."""
         rows = np.flatnonzero(np.einsum("ij,ij->i", x, x) < 1e300)
         lower, upper, keys = self._tree.mins, self._tree.maxes, np.zeros(len(rows), np.uint16)
-        axes = np.flatnonzero(upper > lower)[:3] if len(rows) > 1000 else []
+        axes = np.flatnonzero(upper > lower)[: 3 if len(rows) > 1000 else 0]
         for axis in axes:
             cells = 2 ** (15 // len(axes))
             share = (x[rows, axis] - lower[axis]) / (upper[axis] - lower[axis])
