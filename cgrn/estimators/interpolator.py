@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from math import comb, inf, isfinite
 from types import GenericAlias
 from typing import Any
@@ -74,6 +74,7 @@ class RBFInterpolator:
     """
 
     __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
+    _tol: float | None = None
 
     def __init__(
         self,
@@ -120,13 +121,12 @@ class RBFInterpolator:
             exact = np.reshape(per_row, (-1, 1)) == 0
             warn_of_conflicts(conflicting_rows(samples.grouping, sites, values, exact), 2)
         per_site = sites.share(per_row if isinstance(per_row, float) else 1.0)
-        self._function: Callable[[Any], Array]
         if is_local:
             self._function = fits = self._fit_locally(radial, samples, per_site, radius)
             fits.check(tol or LENIENT_TOL)
         else:
             self.network_ = self._fit(radial, samples, per_site, tol, solver)
-            self._function = predictor(self.network_, tol)
+            self._tol = tol
             warn_of_overshoot(self.network_, samples, None, 2)
 
     def _fit(
@@ -167,6 +167,10 @@ class RBFInterpolator:
         shift, span = polynomial_coordinates(points, samples.span, radius)
         model = LocalModel(kernel, self.epsilon, self.degree, shift, span)
         return NeighborFits(model, points, values, smoothing, self.neighbors or 0)
+
+    @cached_property
+    def _function(self) -> Callable[[Any], Array]:
+        return predictor(self.network_, self._tol)
 
     def _read_values(self, d: ArrayLike, n: int) -> Array:
         """Return the values as real columns, and note their shape and type."""

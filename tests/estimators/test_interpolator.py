@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -124,6 +125,14 @@ def test_attributes_and_pickling():
         assert_array_equal(getattr(ours, name), getattr(theirs, name))
     assert_array_equal(pickle.loads(pickle.dumps(ours))(x), ours(x))
     assert_array_equal(ours.network_(x), ours(x))
+
+
+def test_a_pickle_from_the_first_release_still_interpolates():
+    ours = pickle.loads(
+        (Path(__file__).parents[1] / "fixtures/v1_interpolator.pickle").read_bytes()
+    )
+    x = np.random.default_rng(0).random((20, 2))
+    assert_allclose(ours(x), Reference(ours.y, np.sin(ours.y @ [1, 2]))(x), atol=1e-12)
 
 
 def test_cubic_in_one_dimension_is_the_smoothing_spline():
