@@ -122,7 +122,7 @@ cdef class Hierarchy:
         cdef Node node
         cdef void *grown
         cdef int32_t i, axis, longest = 0, own = self.n_nodes, split = start
-        node.gap, node.start, node.stop, node.right = INFINITY, start, stop, 0
+        node.gap, node.start, node.stop, node.turn, node.right = INFINITY, start, stop, 0, 0
         for axis in range(3):
             node.lower[axis], node.upper[axis] = INFINITY, -INFINITY
         for i in range(start, stop):

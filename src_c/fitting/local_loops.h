@@ -86,7 +86,7 @@ CGRN_INLINE void ISA(fill_kernels)(batch *s, const cgrn_local *local) {
 #define CGRN_STEP(family)                                                                          \
     for (size_t i = 0; i < size; i += 4) {                                                         \
         double *at = (double *)(s->A + i);                                                         \
-        v_store(at, ISA(kernel)(family, local->kernel.order, v_load(at)).value);                   \
+        v_store(at, ISA(kernel)(family, local->kernel.order, 1, v_load(at)).value);                \
     }
     CGRN_WITH_FAMILY(local->kernel.family, CGRN_STEP)
 #undef CGRN_STEP

@@ -116,25 +116,39 @@ CGRN_INLINE void ISA(add_packed)(const cgrn_sources *sources, size_t rank, const
     }
 }
 
-/* The same for values alone, and with reactions[outputs][CGRN_NEAR_CHUNK] filled too. */
+/* Adds a tile of kernel values, times `own`, to the reactions; and times c, to the sum. */
+CGRN_INLINE tile ISA(both_ways)(tile values, double own, const double *c, double *reactions,
+                                tile sum) {
+    v_store(reactions, v_fma(values, v_set(own), v_load(reactions)));
+    return v_fma(values, v_load(c), sum);
+}
+
+/* As add_packed for values alone, and with reactions[outputs][CGRN_NEAR_CHUNK] filled too. */
 CGRN_INLINE void ISA(add_mutual)(const cgrn_sources *sources, size_t rank, const double *panels,
                                  size_t count, const double *c, cgrn_targets targets,
                                  double *reactions) {
-    const size_t q = sources->n_outputs;
+    const size_t q = sources->n_outputs, order = sources->kernel.order;
     _Alignas(64) double values[CGRN_NEAR_CHUNK];
     memset(reactions, 0, q * CGRN_NEAR_CHUNK * sizeof *reactions);
     for (size_t i = 0; i < targets.count; i++) {
-        ISA(store_jets)(0, sources->kernel, rank, targets.points + i * rank, panels, count, values,
-                        NULL, NULL);
-        for (size_t k = 0; k < q; k++) {
-            const tile own = v_set(targets.c[i * q + k]);
-            tile sum = v_set(0);
-            for (size_t j = 0, at = k * CGRN_NEAR_CHUNK; j < count;
-                 j += CGRN_TILE, at += CGRN_TILE) {
-                const tile value = v_load(values + j);
-                sum = v_fma(value, v_load(c + at), sum);
-                v_store(reactions + at, v_fma(value, own, v_load(reactions + at)));
-            }
+        const double *z = targets.points + i * rank, *own = targets.c + i * q;
+        /* The first output is summed while the next roots are under way. */
+        tile sum = v_set(0);
+#define CGRN_STEP(family)                                                                          \
+    for (size_t j = 0; j < count; j += CGRN_TILE) {                                                \
+        const tile g = ISA(radial)(family, order, rank, z, CGRN_CENTER(panels, rank, j)).value;    \
+        if (q > 1) v_store(values + j, g);                                                         \
+        sum = ISA(both_ways)(g, *own, c + j, reactions + j, sum);                                  \
+    }
+        CGRN_WITH_FAMILY(sources->kernel.family, CGRN_STEP)
+#undef CGRN_STEP
+        targets.out[i * q] += v_total(sum);
+        for (size_t k = 1; k < q; k++) {
+            const size_t at = k * CGRN_NEAR_CHUNK;
+            sum = v_set(0);
+            for (size_t j = 0; j < count; j += CGRN_TILE)
+                sum =
+                    ISA(both_ways)(v_load(values + j), own[k], c + at + j, reactions + at + j, sum);
             targets.out[i * q + k] += v_total(sum);
         }
     }

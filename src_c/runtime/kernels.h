@@ -24,6 +24,17 @@ CGRN_INLINE tile ISA(divide_by_radius)(tile a, tile r2) {
     return v_mul(a, v_zero_below(r2, v_set(CGRN_AT_CENTER), v_rsqrt(ISA(divisor)(r2))));
 }
 
+/* Distances on a few axes leave the multipliers time to take half the roots off the divider. */
+#define CGRN_SHARES_ROOTS(rank) ((rank) <= 5)
+
+/* For kernels that are little more than a root. If it `shares`, the last bit depends on the lane,
+ * and infinity may give NaN, as its sum would anyway. */
+CGRN_INLINE tile ISA(negative_root)(tile a, int shares) {
+    if (!shares) return v_sub(v_set(0), v_sqrt(a));
+    return v_sub(v_set(0), (tile){ISA(sqrt)(a.p0), ISA(other_sqrt)(a.p1), ISA(sqrt)(a.p2),
+                                  ISA(other_sqrt)(a.p3)});
+}
+
 /* a (-r^2)^n */
 CGRN_INLINE tile ISA(times_signed_power)(tile a, tile r2, size_t n) {
     for (size_t i = 0; i < n; i++)
@@ -32,9 +43,9 @@ CGRN_INLINE tile ISA(times_signed_power)(tile a, tile r2, size_t n) {
 }
 
 /* (-1)^(n+1) r^(2n+1) */
-CGRN_INLINE jet ISA(odd_power)(tile r2, size_t n) {
+CGRN_INLINE jet ISA(odd_power)(tile r2, size_t n, int shares) {
     const double power = 2.0 * (double)n + 1;
-    tile value = ISA(times_signed_power)(v_sub(v_set(0), v_sqrt(r2)), r2, n);
+    tile value = ISA(times_signed_power)(ISA(negative_root)(r2, shares), r2, n);
     tile slope = ISA(divide_by_square)(v_times(power, value), r2);
     return (jet){value, slope, ISA(divide_by_square)(v_times(power - 2, slope), r2)};
 }
@@ -50,8 +61,8 @@ CGRN_INLINE jet ISA(log_power)(tile r2, size_t n) {
 }
 
 /* -sqrt(1 + r^2) */
-CGRN_INLINE jet ISA(multiquadric)(tile r2) {
-    tile value = v_sub(v_set(0), v_sqrt(v_add(v_set(1), r2)));
+CGRN_INLINE jet ISA(multiquadric)(tile r2, int shares) {
+    tile value = ISA(negative_root)(v_add(v_set(1), r2), shares);
     tile slope = v_div(v_set(1), value);
     return (jet){value, slope, v_mul(v_times(-1, slope), v_mul(slope, slope))};
 }
@@ -105,11 +116,11 @@ CGRN_INLINE jet ISA(matern52)(tile r2) {
 }
 
 /* Callers pass a constant family, so one formula is inlined, less the derivatives they ignore. */
-CGRN_INLINE jet ISA(kernel)(cgrn_family family, size_t order, tile r2) {
+CGRN_INLINE jet ISA(kernel)(cgrn_family family, size_t order, int shares, tile r2) {
     switch (family) {
-    case CGRN_ODD_POWER: return ISA(odd_power)(r2, order);
+    case CGRN_ODD_POWER: return ISA(odd_power)(r2, order, shares);
     case CGRN_LOG_POWER: return ISA(log_power)(r2, order);
-    case CGRN_MULTIQUADRIC: return ISA(multiquadric)(r2);
+    case CGRN_MULTIQUADRIC: return ISA(multiquadric)(r2, shares);
     case CGRN_INVERSE_MULTIQUADRIC: return ISA(inverse_multiquadric)(r2);
     case CGRN_INVERSE_QUADRATIC: return ISA(inverse_quadratic)(r2);
     case CGRN_GAUSSIAN: return ISA(gaussian)(r2);

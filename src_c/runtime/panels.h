@@ -20,6 +20,12 @@ CGRN_INLINE tile ISA(squared_distance)(size_t rank, const double *z, const doubl
     return sum;
 }
 
+CGRN_INLINE jet ISA(radial)(cgrn_family family, size_t order, size_t rank, const double *z,
+                            const double *centers) {
+    return ISA(kernel)(family, order, CGRN_SHARES_ROOTS(rank),
+                       ISA(squared_distance)(rank, z, centers));
+}
+
 /* The sum of c G over the centres, without storing any G. */
 CGRN_ROUTINE double ISA(kernel_sum)(cgrn_kernel kernel, size_t rank, const double *z,
                                     const double *panels, size_t count,
@@ -27,8 +33,8 @@ CGRN_ROUTINE double ISA(kernel_sum)(cgrn_kernel kernel, size_t rank, const doubl
     tile sum = v_set(0);
 #define CGRN_STEP(family)                                                                          \
     for (size_t i = 0; i < count; i += CGRN_TILE) {                                                \
-        tile r2 = ISA(squared_distance)(rank, z, CGRN_CENTER(panels, rank, i));                    \
-        sum = v_fma(v_load(coefficients + i), ISA(kernel)(family, kernel.order, r2).value, sum);   \
+        jet g = ISA(radial)(family, kernel.order, rank, z, CGRN_CENTER(panels, rank, i));          \
+        sum = v_fma(v_load(coefficients + i), g.value, sum);                                       \
     }
     CGRN_WITH_FAMILY(kernel.family, CGRN_STEP)
 #undef CGRN_STEP
@@ -41,8 +47,7 @@ CGRN_INLINE void ISA(store_jets)(int derivatives, cgrn_kernel kernel, size_t ran
                                  double *curvatures) {
 #define CGRN_STEP(family)                                                                          \
     for (size_t i = 0; i < count; i += CGRN_TILE) {                                                \
-        tile r2 = ISA(squared_distance)(rank, z, CGRN_CENTER(panels, rank, i));                    \
-        jet g = ISA(kernel)(family, kernel.order, r2);                                             \
+        jet g = ISA(radial)(family, kernel.order, rank, z, CGRN_CENTER(panels, rank, i));          \
         v_store(values + i, g.value);                                                              \
         if (derivatives > 0) v_store(slopes + i, g.slope);                                         \
         if (derivatives > 1) v_store(curvatures + i, g.curvature);                                 \
@@ -59,16 +64,25 @@ CGRN_INLINE tile ISA(tensor_product)(cgrn_family family, size_t rank, const doub
         if (family == CGRN_EXPONENTIAL) /* exp(-|z - t|_1) needs one exp, and no root */
             total = v_add(total, ISA(magnitude)(difference));
         else
-            total = v_mul(total, ISA(kernel)(family, 0, v_mul(difference, difference)).value);
+            total = v_mul(total, ISA(kernel)(family, 0, 0, v_mul(difference, difference)).value);
     }
     return family == CGRN_EXPONENTIAL ? v_exp_negative(total) : total;
 }
 
-/* Stores what the coefficients multiply, for any kind of term with packed centres. */
-CGRN_ROUTINE void ISA(kernel_values)(cgrn_kernel kernel, size_t width, const double *z,
-                                     const double *panels, size_t count, double *values) {
+/* Stores what the coefficients multiply, for any kind of term with packed centres. The values have
+ * the bits of those beside derivatives or, `for_matrix`, the same bits in every lane. */
+CGRN_ROUTINE void ISA(kernel_values)(int for_matrix, cgrn_kernel kernel, size_t width,
+                                     const double *z, const double *panels, size_t count,
+                                     double *values) {
     if (kernel.kind == CGRN_RADIAL) {
-        ISA(store_jets)(0, kernel, width, z, panels, count, values, NULL, NULL);
+        const int shares = !for_matrix && CGRN_SHARES_ROOTS(width);
+#define CGRN_STEP(family)                                                                          \
+    for (size_t i = 0; i < count; i += CGRN_TILE) {                                                \
+        tile r2 = ISA(squared_distance)(width, z, CGRN_CENTER(panels, width, i));                  \
+        v_store(values + i, ISA(kernel)(family, kernel.order, shares, r2).value);                  \
+    }
+        CGRN_WITH_FAMILY(kernel.family, CGRN_STEP)
+#undef CGRN_STEP
     } else if (kernel.kind == CGRN_UNITS) {
         ISA(store_units)(0, kernel, width, z, panels, count, values, NULL, NULL);
     } else {

@@ -9,7 +9,7 @@ CGRN_INLINE tile ISA(factor_ratio)(cgrn_family family, int second, tile differen
     if (family == CGRN_EXPONENTIAL) return second ? v_set(1) : v_times(-1, ISA(sign)(difference));
     /* The two constants keep a distant query from 0 * infinity and 0 / 0. */
     tile square = v_min(v_set(1e300), v_mul(difference, difference));
-    jet g = ISA(kernel)(family, 0, square);
+    jet g = ISA(kernel)(family, 0, 0, square);
     tile derivative = second ? v_fma(g.curvature, square, g.slope) : v_mul(g.slope, difference);
     return v_div(derivative, v_add(g.value, v_set(1e-290)));
 }

@@ -1,4 +1,4 @@
-/* The vector exp and log, held to the bounds in vector/elementary.h. */
+/* The vector exp, log and roots, held to the bounds in vector/elementary.h and platform.h. */
 #include <stdio.h>
 
 #include "support/harness.h"
@@ -6,6 +6,7 @@
 
 #define EXP_ULPS 1.5
 #define LOG_ULPS 3.0
+#define ROOT_ULPS 2.0
 
 /* For each range. Define it larger to search for the worst case. */
 #ifndef N_PANELS
@@ -17,8 +18,17 @@ static const cgrn_kernel no_kernel;
 static double exp_negative(double s) { return probe(EXP_NEGATIVE, no_kernel, s); }
 static double half_log(double x) { return probe(HALF_LOG, no_kernel, x); }
 
+static long double true_value(probed function, double x) {
+    switch (function) {
+    case EXP_NEGATIVE: return expl(-x);
+    case HALF_LOG: return logl(x) / 2;
+    case ROOT: return sqrtl(x);
+    default: return 1 / sqrtl(x);
+    }
+}
+
 static double error_in_ulps(probed function, double x, double y) {
-    const long double truth = function == HALF_LOG ? logl(x) / 2 : expl(-x);
+    const long double truth = true_value(function, x);
     if (truth == 0) return y == 0 ? 0 : INFINITY;
     const long double ulp = ldexpl(DBL_EPSILON, ilogbl(truth));
     /* Where long double is only double, the reference may itself be an ulp out. */
@@ -101,6 +111,23 @@ static void log_saturates_outside_the_normal_numbers(void) {
     CHECK(fabs(half_log(INFINITY) - 354.9) < 0.01, "%g at infinity", half_log(INFINITY));
 }
 
+static void roots_are_within_their_bound(void) {
+    for (probed root = ROOT; root <= INVERSE_ROOT; root++) {
+        const double worst = sweep(root, 2.3e-308, 1.7e308, ROOT_ULPS);
+        printf("  %s: at most %.2f ulp\n", root == ROOT ? "sqrt" : "rsqrt",
+               fmax(worst, sweep(root, 1, 4, ROOT_ULPS)));
+    }
+}
+
+static void roots_vanish_where_they_should(void) {
+    double zeros[CGRN_PANEL] = {0}, y[CGRN_PANEL];
+    probe_panel(ROOT, no_kernel, zeros, y);
+    for (size_t i = 0; i < CGRN_PANEL; i++)
+        CHECK(y[i] == 0, "%a in lane %zu", y[i], i);
+    CHECK(probe(INVERSE_ROOT, no_kernel, INFINITY) == 0, "at infinity");
+}
+
 MAIN(exp_is_within_its_bound, exp_is_one_at_zero, exp_underflows_to_the_right_subnormal_or_zero,
      exp_keeps_nan_in_its_own_lane, log_is_within_its_bound,
-     log_is_within_its_bound_where_its_reduction_changes, log_saturates_outside_the_normal_numbers)
+     log_is_within_its_bound_where_its_reduction_changes, log_saturates_outside_the_normal_numbers,
+     roots_are_within_their_bound, roots_vanish_where_they_should)

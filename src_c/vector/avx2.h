@@ -15,6 +15,7 @@ CGRN_INLINE reg ISA(div)(reg a, reg b) { return _mm256_div_pd(a, b); }
 CGRN_INLINE reg ISA(fma)(reg a, reg b, reg c) { return _mm256_fmadd_pd(a, b, c); }
 CGRN_INLINE reg ISA(min)(reg a, reg b) { return _mm256_min_pd(a, b); }
 CGRN_INLINE reg ISA(sqrt)(reg a) { return _mm256_sqrt_pd(a); }
+CGRN_INLINE reg ISA(other_sqrt)(reg a) { return ISA(sqrt)(a); }
 CGRN_INLINE reg ISA(rsqrt)(reg a) { return ISA(div)(ISA(set)(1), ISA(sqrt)(a)); }
 
 CGRN_INLINE reg ISA(zero_below)(reg x, reg limit, reg a) {

@@ -15,6 +15,7 @@ CGRN_INLINE reg ISA(div)(reg a, reg b) { return vdivq_f64(a, b); }
 CGRN_INLINE reg ISA(fma)(reg a, reg b, reg c) { return vfmaq_f64(c, a, b); }
 CGRN_INLINE reg ISA(min)(reg a, reg b) { return vminq_f64(a, b); }
 CGRN_INLINE reg ISA(sqrt)(reg a) { return vsqrtq_f64(a); }
+CGRN_INLINE reg ISA(other_sqrt)(reg a) { return ISA(sqrt)(a); }
 CGRN_INLINE reg ISA(rsqrt)(reg a) { return ISA(div)(ISA(set)(1), ISA(sqrt)(a)); }
 
 CGRN_INLINE reg ISA(zero_below)(reg x, reg limit, reg a) {

@@ -11,6 +11,11 @@
 #if defined(CGRN_SIMDE)
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
+/* SIMDe 0.7 lacks this estimate. Here it is as far off as the hardware's may be. */
+#undef _mm512_maskz_rsqrt14_pd
+#define _mm512_maskz_rsqrt14_pd(mask, a)                                                           \
+    _mm512_maskz_div_pd(mask, _mm512_set1_pd(1 + 0x1p-14),                                         \
+                        _mm512_sqrt_pd(_mm512_mask_mov_pd(_mm512_set1_pd(1), mask, a)))
 #define CGRN_X86
 #elif defined(__x86_64__) || defined(_M_X64)
 #include <immintrin.h>
@@ -45,6 +50,7 @@
  *   add, sub, mul, div, fma fma(a, b, c) = a b + c, fused wherever the hardware can
  *   min                     NaN if the second argument is NaN
  *   sqrt, rsqrt             within 2 ulp; rsqrt, 1 / sqrt, needs a positive argument
+ *   other_sqrt              sqrt of a finite argument, by the multipliers where they can do it
  *   zero_below(x, limit, a) 0 where x < limit, else a
  *   total                   the sum of the lanes, in a fixed order
  *   bits_add, bits_and, bits_up, bits_down

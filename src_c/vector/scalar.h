@@ -16,6 +16,7 @@ CGRN_INLINE reg ISA(div)(reg a, reg b) { return a / b; }
 CGRN_INLINE reg ISA(fma)(reg a, reg b, reg c) { return a * b + c; }
 CGRN_INLINE reg ISA(min)(reg a, reg b) { return a < b ? a : b; }
 CGRN_INLINE reg ISA(sqrt)(reg a) { return sqrt(a); }
+CGRN_INLINE reg ISA(other_sqrt)(reg a) { return ISA(sqrt)(a); }
 CGRN_INLINE reg ISA(rsqrt)(reg a) { return 1 / sqrt(a); }
 CGRN_INLINE reg ISA(zero_below)(reg x, reg limit, reg a) { return x < limit ? 0 : a; }
 CGRN_INLINE double ISA(total)(reg a) { return a; }

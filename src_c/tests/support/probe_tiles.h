@@ -4,7 +4,9 @@
 CGRN_INLINE tile ISA(probe_tile)(probed function, cgrn_kernel kernel, tile x) {
     if (function == EXP_NEGATIVE) return v_exp_negative(x);
     if (function == HALF_LOG) return v_half_log(x);
-    const jet g = ISA(kernel)((cgrn_family)kernel.family, kernel.order, x);
+    if (function == ROOT) return v_times(-1, ISA(negative_root)(x, 1));
+    if (function == INVERSE_ROOT) return v_rsqrt(x);
+    const jet g = ISA(kernel)((cgrn_family)kernel.family, kernel.order, 1, x);
     return function == VALUE ? g.value : function == SLOPE ? g.slope : g.curvature;
 }
 
