@@ -21,9 +21,8 @@ def search_metric(
     contest: Contest, choices: Choices, moving: Candidate[Units]
 ) -> Candidate[Geometry]:
     """Tune a metric with a scale for each axis, and let one that mixes the axes challenge it."""
-    n, n_inputs = contest.table.x.shape
-    blocks = 2 if n <= BLOCK else 4
-    holder = _unmixed(contest, choices, blocks)
+    n_inputs, blocks = contest.table.x.shape[1], _n_blocks(contest)
+    holder = search_unmixed(contest, choices)
     may_mix = choices.metric in ("auto", "full") and n_inputs > 1
     if not may_mix or (choices.metric == "auto" and contest.seconds_left < 0):
         return holder
@@ -41,9 +40,13 @@ def search_metric(
     return challenger if choices.metric == "full" else winner(holder, challenger)
 
 
-def _unmixed(contest: Contest, choices: Choices, blocks: int) -> Candidate[Geometry]:
+def _n_blocks(contest: Contest) -> int:
+    return 2 if len(contest.table.x) <= BLOCK else 4
+
+
+def search_unmixed(contest: Contest, choices: Choices) -> Candidate[Geometry]:
     """Tune each kernel on small blocks, and then the best two on large ones."""
-    table = contest.table
+    table, blocks = contest.table, _n_blocks(contest)
     n, n_inputs = table.x.shape
     metrics = ["diagonal" if choices.metric in ("auto", "full") else choices.metric]
     if choices.metric == "auto" and n_inputs > max(n / 40, 1):

@@ -139,6 +139,11 @@ class Contest:
         self._start, self._max_time = time.perf_counter(), max_time or np.inf
 
     @property
+    def can_judge(self) -> bool:
+        """Whether enough rows are held out for a challenger ever to be the `winner`."""
+        return self.n_held_out >= _LEAST_HELD_OUT
+
+    @property
     def seconds_left(self) -> float:
         """Infinite without a budget: then nothing depends on the clock."""
         return self._max_time - (time.perf_counter() - self._start)

@@ -8,10 +8,17 @@ from dataclasses import replace
 import numpy as np
 
 from cgrn.fitting.blas_threads import serial_blas
-from cgrn.fitting.hyper.at_sites import BLOCK, enter_exact, enter_greedy, search_metric
+from cgrn.fitting.hyper.at_sites import (
+    BLOCK,
+    enter_exact,
+    enter_greedy,
+    search_metric,
+    search_unmixed,
+)
 from cgrn.fitting.hyper.contest import Candidate, Choices, Contest, Geometry, Units, winner
 from cgrn.fitting.hyper.moving import Trainer, evident_rank, narrowed
 from cgrn.fitting.hyper.tuning import n_monomials
+from cgrn.model.kernels import Kernel
 
 _FIRST_COUNT = 64
 _MOST_MOVING = 1024  # about a microsecond a call
@@ -24,10 +31,14 @@ Best = Candidate[Units] | Candidate[Geometry]
 
 def search(contest: Contest, choices: Choices) -> Best:
     """Return the best candidate."""
+    at_sites = replace(choices, kernels=_kernels_at_sites(contest, choices))
+    must_move = choices.n_centers or choices.metric == "full" or not at_sites.kernels
+    if not (must_move or contest.can_judge):
+        return search_unmixed(contest, at_sites)
     trainer = Trainer(contest, choices.new_optimizer)
     with serial_blas():
         moving = _search_moving(trainer, choices)
-    best = _challenge_at_sites(contest, choices, moving)
+    best = _challenge_at_sites(contest, at_sites, moving)
     with serial_blas():
         return trainer.polished(moving) if best is moving else best
 
@@ -63,23 +74,28 @@ def _search_moving(trainer: Trainer, choices: Choices) -> Candidate[Units]:
     return trainer.grown(best, most) if count else trainer.grow_while_it_pays(best, most)
 
 
-def _challenge_at_sites(contest: Contest, choices: Choices, moving: Candidate[Units]) -> Best:
-    """Return the moving network, or a network with centres at sites if that does better."""
-    n, count = contest.n_sites, choices.n_centers
-    kernels = [
+def _kernels_at_sites(contest: Contest, choices: Choices) -> list[Kernel]:
+    """Return those that may be tuned with centres at sites."""
+    most = min(contest.n_sites, choices.n_centers or contest.n_sites, 300)
+    return [
         kernel
         for kernel in choices.kernels
-        if 2 * n_monomials(kernel.default_degree, contest.table.x.shape[1])
-        <= min(n, count or n, 300)
+        if choices.may_tune
+        and 2 * n_monomials(kernel.default_degree, contest.table.x.shape[1]) <= most
         # A polynomial in x would see what a rectangular W is meant to ignore.
         and not (choices.rank and kernel.min_degree > 0)
     ]
+
+
+def _challenge_at_sites(contest: Contest, choices: Choices, moving: Candidate[Units]) -> Best:
+    """Return the moving network, or a network with centres at sites if that does better."""
+    n, count = contest.n_sites, choices.n_centers
     # On plentiful data that is not nearly exact, a given number of centres does best by moving.
     is_hopeless = count is not None and n > max(4000, count) and moving.loss > 1e-4
-    if not (choices.may_tune and kernels) or is_hopeless or contest.seconds_left < 0:
+    if not choices.kernels or is_hopeless or contest.seconds_left < 0:
         return moving
 
-    tuned = search_metric(contest, replace(choices, kernels=kernels), moving)
+    tuned = search_metric(contest, choices, moving)
     if count is not None:
         return tuned if count >= n else winner(enter_greedy(contest, tuned.model, count), moving)
     if n <= BLOCK:
