@@ -87,10 +87,8 @@ class AdditiveNetwork(NetworkRegressor):
         attempt = partial(fit_additive, *rows[:3], options, population=rows.population)
         self._fit = fit = settle_faint_columns(rows.points, attempt, lambda outcome: outcome.noise)
         self.components_ = fit.components(is_scalar=not self._output_shape)
-        self.intercept_, self.noise_std_ = (
-            self._by_output(fit.intercept),
-            self._by_output(fit.noise),
-        )
+        self.intercept_ = self._by_output(fit.intercept)
+        self.noise_std_ = self._by_output(fit.noise)
         self.smoothing_ = fit.smoothing.reshape(d, *self._output_shape).copy()
         self.effective_dof_ = fit.dof.reshape(d, *self._output_shape)
         self.network_ = rows.build(*fit.parts(np.zeros(d), np.eye(d)), fit.domain(rows.points))

@@ -131,12 +131,10 @@ class LinearRegressor(NetworkRegressor):
     def operator(self, X: ArrayLike, output: int | None = None) -> LinearOperator:
         """Return `dual_kernels` as an operator, with its transpose, that stores no matrix."""
         points = finite_array(self._read_queries(X), "X").copy()
-        linear, smoothing, kept, n = (
-            self._linear,
-            self._smoothing_of(output),
-            self._rows_kept,
-            self._n_rows,
-        )
+        linear = self._linear
+        smoothing = self._smoothing_of(output)
+        kept = self._rows_kept
+        n = self._n_rows
 
         def forward(y: Any) -> Array:
             columns = finite_array(y, "y").reshape(n, -1)[kept]

@@ -10,7 +10,8 @@ from cgrn.estimators import arguments
 from cgrn.estimators.base import NetworkRegressor
 from cgrn.fitting.data.outliers import refuse_far_rows
 from cgrn.fitting.data.samples import Samples, settle_faint_columns
-from cgrn.fitting.ridge.fit import Options, RidgeFit, fit_ridges
+from cgrn.fitting.ridge.fit import RidgeFit, fit_ridges
+from cgrn.fitting.ridge.search import Options
 from cgrn.model.kernels import UNIT_NAMES
 
 _PROFILES = ("cubic", "linear", "gaussian")

@@ -98,23 +98,17 @@ class LinearMap:
             units = np.maximum(units, samples.scatter.deviations.max(axis=0))
         signal, noise, log_likelihood = np.empty((3, len(smoothing)))
         for value, outputs in groups(smoothing):
-            factored, count = (
-                self._factored(value),
-                np.full(len(outputs), len(values) - self._fit.null_space.values.shape[1]),
-            )
-            energy, spent = (
-                factored.energy(values[:, outputs] / units[outputs]),
-                factored.log_determinant,
-            )
+            factored = self._factored(value)
+            count = np.full(len(outputs), len(values) - self._fit.null_space.values.shape[1])
+            energy = factored.energy(values[:, outputs] / units[outputs])
+            spent = factored.log_determinant
             if samples.scatter is not None and factored.smoothing:
                 deviations, repeats = (table[:, outputs] for table in samples.scatter)
                 energy = (
                     energy + np.square(deviations / units[outputs]).sum(axis=0) / factored.smoothing
                 )
-                count, spent = (
-                    count + repeats.sum(axis=0),
-                    spent + repeats.sum(axis=0) * np.log(factored.smoothing),
-                )
+                count = count + repeats.sum(axis=0)
+                spent = spent + repeats.sum(axis=0) * np.log(factored.smoothing)
             scale = np.sqrt(np.maximum(energy, 1e-300) / np.where(count >= 1, count, np.nan))
             signal[outputs] = scale * units[outputs]
             noise[outputs] = signal[outputs] * np.sqrt(factored.smoothing)

@@ -53,11 +53,8 @@ def _stack_double(typing_context: Any) -> tuple[Any, Implementation]:
 
 
 def _is_plain(array: Any) -> bool:
-    return isinstance(array, types.Array) and (array.dtype, array.layout, array.aligned) == (
-        types.float64,
-        "C",
-        True,
-    )
+    is_double = isinstance(array, types.Array) and array.dtype == types.float64
+    return bool(is_double and array.layout == "C" and array.aligned)
 
 
 def _n_axes(x: Any) -> int:

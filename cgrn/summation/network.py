@@ -163,10 +163,8 @@ class _Summer:
         if budget.is_beyond_series:
             return None
         summation = Summation(self._translations, term.centers, z, self._tol)
-        sums, parts = (
-            summation(term.coefficients, *budget.tolerances),
-            self._exactly(self._trend, x),
-        )
+        sums = summation(term.coefficients, *budget.tolerances)
+        parts = self._exactly(self._trend, x)
         parts[0] += sums[:, :, 0]
         if self._has_slopes:
             W = np.diag(term.W) if term.W.ndim == 1 else term.W

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 
 from cgrn import kernel_matrix
 from cgrn._native.gradients import kernel_gradients
+from cgrn.fitting.data.scaled import ScaledSites
 from cgrn.fitting.hyper.contest import Geometry, Units
 from cgrn.fitting.hyper.projection import gradients, solve_batch
-from cgrn.fitting.hyper.table import ScaledSites
 from cgrn.fitting.hyper.tuning import leave_one_out, score_block
 from cgrn.model.kernels import get_kernel
 

@@ -6,10 +6,7 @@ from functools import partial
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.fitting.additive.bases import (
-    ComponentBasis,
-    SplineBasis,
-)
+from cgrn.fitting.additive.bases import ComponentBasis, SplineBasis
 from cgrn.fitting.additive.reml import NormalEquations
 from cgrn.fitting.additive.rows import Rows
 from cgrn.fitting.additive.sums import kernel_sums, spline_sums
@@ -132,10 +129,8 @@ class AdditiveFit:
                     np.sqrt(solution.variance) * units[k] if equations.n_contrasts >= 1 else np.nan
                 )
                 for j, part in enumerate(np.split(solution.coefficients * units[k], cuts)):
-                    self._raw[j][:, k], self._means[j, k] = (
-                        self._bases[j].mixing @ part,
-                        self._basis_means[j] @ part,
-                    )
+                    self._raw[j][:, k] = self._bases[j].mixing @ part
+                    self._means[j, k] = self._basis_means[j] @ part
         if not options.has_constant:
             self.intercept = self._means.sum(axis=0)
 
@@ -148,10 +143,8 @@ class AdditiveFit:
         ridge = np.asarray(options.smoothing)[0]
         c, d, _ = pseudo_solve(kernels, ones[:, : int(options.has_constant)], y, weights, ridge)
         cuts = np.cumsum([len(raw) for raw in self._raw])[:-1]
-        self._raw, means = (
-            np.split(c, cuts),
-            np.split(np.average(kernels, axis=0, weights=weights), cuts),
-        )
+        self._raw = np.split(c, cuts)
+        means = np.split(np.average(kernels, axis=0, weights=weights), cuts)
         self._means = np.array([mean @ raw for mean, raw in zip(means, self._raw, strict=True)])
         self.intercept = self._means.sum(axis=0) + d.sum(axis=0)
         self.smoothing[:], self.dof[:], self.noise[:] = ridge, np.nan, np.nan

@@ -41,11 +41,8 @@ class NormalEquations:
 
     def inverse_root(self, smoothing: Array) -> tuple[Array, Array]:
         """Return the penalties, and an upper triangle R with R R' the inverse of the equations."""
-        penalties, jitter, info = (
-            smoothing[self._owners] * self._is_penalised + self._on_slopes,
-            _JITTER,
-            1,
-        )
+        penalties = smoothing[self._owners] * self._is_penalised + self._on_slopes
+        jitter, info = _JITTER, 1
         while info:
             matrix = self.gram.copy(order="F")
             np.fill_diagonal(matrix, self.gram.diagonal() + jitter * self._sizes + penalties)
@@ -76,11 +73,9 @@ class NormalEquations:
         least, most = np.full(self._count, np.inf), np.full(self._count, -np.inf)
         np.minimum.at(least, self._owners, logs - 14)
         np.maximum.at(most, self._owners, logs + 10)
-        stride, last, dof = (
-            np.ones(self._count),
-            np.zeros(self._count),
-            np.full(self._count, np.inf),
-        )
+        stride = np.ones(self._count)
+        last = np.zeros(self._count)
+        dof = np.full(self._count, np.inf)
         for _ in range(_MOST_STEPS):
             solution, curved = self.solve(moments, squares, np.exp(smoothing))
             if abs(solution.dof - dof).max() < _SETTLED:

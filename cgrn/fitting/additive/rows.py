@@ -45,10 +45,8 @@ class Rows(NamedTuple):
         kept = np.flatnonzero(spread - np.floor(spread) < count / self.n_distinct)  # % is slow
         if len(kept) < count / 4:
             return self
-        weights, n_distinct = (
-            None if self.weights is None else self.weights[kept],
-            _count(self.keys[kept]),
-        )
+        weights = None if self.weights is None else self.weights[kept]
+        n_distinct = _count(self.keys[kept])
         n_readings = self.n_readings * n_distinct / self.n_distinct
         return Rows(self.x[kept], self.y[kept], weights, self.keys[kept], n_distinct, n_readings)
 

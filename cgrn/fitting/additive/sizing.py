@@ -123,10 +123,8 @@ def fit_additive(
     require_memory(
         64 * (len(columns) * min(first, len(x))) ** 2, "This additive fit", "Use fewer centres."
     )
-    counts, bases = (
-        [first] * len(columns),
-        [column.basis(first, not options.n_centers) for column in columns],
-    )
+    counts = [first] * len(columns)
+    bases = [column.basis(first, not options.n_centers) for column in columns]
 
     n_distinct = (population or rows).n_distinct
     pilot, fit = rows.some(max(_LEAST_PILOT, n_distinct // _PILOT_SHARE)), None

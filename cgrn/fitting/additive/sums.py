@@ -45,10 +45,8 @@ def spline_sums(
         knots[j, :used], scales[j, :used] = in_units[:-1], basis.axis.scale / np.diff(basis.knots)
         powers[j, :used] = basis.pieces()
         mixings.append(np.pad(basis.mixing, [(0, n_pieces + 3 - len(basis.mixing)), (0, 0)]))
-    columns, size = (
-        np.array([basis.axis.column for basis in bases], np.uintp),
-        len(bases) * (n_pieces + 3),
-    )
+    columns = np.array([basis.axis.column for basis in bases], np.uintp)
+    size = len(bases) * (n_pieces + 3)
 
     def add(rows: slice, sums: Array) -> None:
         add_spline_sums(columns, knots, scales, powers, x[rows], roots[rows], y[rows], sums)

@@ -42,10 +42,8 @@ def choose_theta(kernel: KernelSum, sites: Sites, z: Array, polynomials: Array) 
         )
         return (score.value + _PRIOR * np.sum(logs[1:] ** 2)) / n, gradient / n
 
-    start, bounds = (
-        np.append(np.log(0.01), np.zeros(count)),
-        [LOG_SMOOTHING_BOUNDS] + [(-14.0, 14.0)] * count,
-    )
+    start = np.append(np.log(0.01), np.zeros(count))
+    bounds = [LOG_SMOOTHING_BOUNDS] + [(-14.0, 14.0)] * count
     result = optimize.minimize(
         objective,
         start,

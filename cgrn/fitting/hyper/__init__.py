@@ -3,7 +3,6 @@
 Two families compete. Few centres that move suit plentiful data; a centre at every site, under a
 metric tuned by leave-one-out error, suits scarce, rough or noise-free data.
 
-    table       standardized sites
     contest     candidates, the held-out rows that they are compared on, and the record of a search
     projection  a step of variable projection
     backfit     a sweep of random steps

@@ -10,7 +10,7 @@ import numpy as np
 from cgrn._native.matrices import project
 from cgrn._native.progress import Report
 from cgrn._native.types import Array
-from cgrn.fitting.hyper.table import ScaledSites
+from cgrn.fitting.data.scaled import ScaledSites
 from cgrn.model.kernels import Kernel
 
 _MOST_ROWS, _MOST_HELD_OUT = 100_000, 10_000
@@ -132,8 +132,7 @@ class Contest:
         self.table = table.take(random.permutation(self.n_sites)[:_MOST_ROWS])
         n = len(self.table.x)
         self.n_held_out = min(max(n // 10, min(n // 5, 300), 1), _MOST_HELD_OUT)
-        self.held_out = self.table.take(np.arange(self.n_held_out))
-        self.training = self.table.take(np.arange(min(self.n_held_out, n - 1), n))
+        self.held_out, self.training = self.table.split(self.n_held_out)
         self.gaps = _gaps(self.table.x)
         self.history: list[Step] = []
         self._start, self._max_time = time.perf_counter(), max_time or np.inf

@@ -11,9 +11,9 @@ from cgrn._native.types import Array
 from cgrn.fitting.algebra import compose
 from cgrn.fitting.data.population import Population
 from cgrn.fitting.data.samples import Samples
+from cgrn.fitting.data.scaled import Frame
 from cgrn.fitting.hyper.at_sites import GROWTH
 from cgrn.fitting.hyper.contest import Geometry, Units
-from cgrn.fitting.hyper.table import Frame
 from cgrn.fitting.outcome import Builder, Fit, IllConditioned
 from cgrn.fitting.problem import Problem
 from cgrn.fitting.reduced.basis import Basis, SmoothBasis

@@ -12,11 +12,11 @@ from cgrn.fitting.data.chunks import Chunk
 from cgrn.fitting.data.outliers import find_fences
 from cgrn.fitting.data.population import Population
 from cgrn.fitting.data.samples import Samples
+from cgrn.fitting.data.scaled import standardize
 from cgrn.fitting.exact.system import require_matrix_memory
 from cgrn.fitting.hyper.contest import Choices, Contest, Step
 from cgrn.fitting.hyper.final import Finisher
 from cgrn.fitting.hyper.search import search
-from cgrn.fitting.hyper.table import standardize
 from cgrn.fitting.outcome import Builder, Fit, IllConditioned
 from cgrn.model.network import Network
 

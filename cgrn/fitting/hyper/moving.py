@@ -9,9 +9,9 @@ from scipy import linalg
 from cgrn._native.matrices import distances, kernel_values
 from cgrn._native.types import Array, Indices
 from cgrn.fitting.algebra import product
+from cgrn.fitting.data.scaled import ScaledSites
 from cgrn.fitting.hyper.contest import PRICE_OF_SIZE, Batch, Candidate, Contest, Optimizer, Units
 from cgrn.fitting.hyper.projection import solve_batch
-from cgrn.fitting.hyper.table import ScaledSites
 from cgrn.model.kernels import Kernel
 
 # A ridge far above what the fit needs stops centres from pairing up with huge opposite
@@ -75,8 +75,7 @@ class Trainer:
         """Enter the best units along a run, which stops early if the held-out error turns up."""
         held_out, best, least, strikes = self.contest.held_out, start, np.inf, 0
         for units, batch in self._run(start, self.contest.training, effort):
-            errors = _errors(units, batch, held_out)
-            loss = float(np.average(np.mean(errors**2, axis=1), weights=held_out.weights))
+            loss = held_out.loss(_errors(units, batch, held_out))
             # A batch's coefficients add some noise of their own, so later units win near ties.
             if loss < 1.01 * least:
                 best = units
@@ -89,11 +88,8 @@ class Trainer:
 
     def _solve(self, units: Units, loss: float) -> Batch:
         """Solve on enough rows for the coefficients to add little to the error."""
-        training = self.contest.training
-        rows = np.arange(
-            min(len(training.x), max(20_000_000 // len(units.anchors), 4 * len(units.anchors)))
-        )
-        return solve_batch(units, training.take(rows), _ridge(loss))
+        n_rows = max(20_000_000 // len(units.anchors), 4 * len(units.anchors))
+        return solve_batch(units, self.contest.training.part(0, n_rows), _ridge(loss))
 
     def enlarged(self, units: Units, loss: float, count: int) -> Units:
         """Return the units with more centres, drawn where the error is."""

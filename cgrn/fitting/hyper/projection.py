@@ -19,8 +19,8 @@ from cgrn._native.threads import for_each
 from cgrn._native.types import Array
 from cgrn.fitting._products import add_gram
 from cgrn.fitting.algebra import product
+from cgrn.fitting.data.scaled import ScaledSites
 from cgrn.fitting.hyper.contest import Batch, Units
-from cgrn.fitting.hyper.table import ScaledSites
 
 # From this ridge up, relative to the normal matrix's diagonal, float32 is precise enough for it.
 _SINGLE_PRECISION = 3e-5

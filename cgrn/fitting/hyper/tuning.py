@@ -19,10 +19,10 @@ from cgrn._native.threads import for_each
 from cgrn._native.types import Array, Indices
 from cgrn.fitting.algebra import completed, product
 from cgrn.fitting.blas_threads import serial_blas
+from cgrn.fitting.data.scaled import ScaledSites
 from cgrn.fitting.exact._projected import Cholesky
 from cgrn.fitting.exact.sensitivity import LOG_SMOOTHING_BOUNDS, caution_for, sensitivity
 from cgrn.fitting.hyper.contest import Contest, Geometry
-from cgrn.fitting.hyper.table import ScaledSites
 
 # Priors, in units of minus twice a log likelihood, on a log scale or an entry of a factor.
 _PRIORS = {"fixed": 0.0, "scalar": 0.1, "diagonal": 0.5, "full": 10.0}

@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 
 from cgrn._native.threads import for_each
 from cgrn._native.types import Array
-from cgrn.fitting.hyper.table import ScaledSites
+from cgrn.fitting.data.scaled import ScaledSites
 from cgrn.fitting.ridge.profiles import Responses
 
 # Priors of this precision, times the noise variance, keep scarce data from sharp or huge ridges.
@@ -64,9 +64,7 @@ class Family:
         n_parts = int(np.clip(n * width**2 // _PART_WORK, 1, _MOST_PARTS))
 
         def prepare(i: int) -> tuple[_Part, Array, Array]:
-            some = ScaledSites(
-                *(column[n * i // n_parts : n * (i + 1) // n_parts] for column in table)
-            )
+            some = table.part(n * i // n_parts, n * (i + 1) // n_parts)
             responses, roots = self.respond(some.x, ridges), np.sqrt(some.weights)[:, None]
             design, y = self.design(responses), some.y * roots
             if np.any(roots != 1):
@@ -91,9 +89,8 @@ class Family:
         freedom = max(table.y.size - width, table.y.size / 4)
         noise, priced = state.squares / freedom, np.inf
         for _ in range(most_steps):
-            if (
-                not 0.5 * priced < noise < 2 * priced
-            ):  # the objective changes, but not at every step
+            # The objective changes, but not at every step.
+            if not 0.5 * priced < noise < 2 * priced:
                 state, priced = self.solve(state.ridges, table, noise, width), noise
             curvature, gradient = _normal_equations(state, _ON_DIRECTIONS * priced)
             scale = np.diag(0.5 * (curvature.diagonal() + curvature.diagonal().mean()) + 1e-30)
@@ -105,11 +102,9 @@ class Family:
                 damping *= 5
             else:
                 break
-            gain, state, damping = (
-                1 - trial.objective / state.objective,
-                trial,
-                max(damping / 5, 1e-10),
-            )
+            gain = 1 - trial.objective / state.objective
+            state = trial
+            damping = max(damping / 5, 1e-10)
             noise = state.squares / freedom
             if gain < least_gain:
                 break

@@ -6,7 +6,7 @@ import numpy as np
 
 from cgrn._native.perceptron import add_and_backfit
 from cgrn._native.types import Array
-from cgrn.fitting.hyper.table import ScaledSites
+from cgrn.fitting.data.scaled import ScaledSites
 from cgrn.fitting.ridge.descent import Family, State
 from cgrn.model.kernels import Kernel
 
@@ -17,9 +17,7 @@ _CHEAP = 400_000  # operations in a step, below which several starts are each fo
 
 def _some_rows(table: ScaledSites, n_parameters: int) -> ScaledSites:
     """Return enough of a shuffled table to steer this many parameters."""
-    return ScaledSites(
-        *(column[: max(_SCREENING_ROWS, _ROWS_A_PARAMETER * n_parameters)] for column in table)
-    )
+    return table.part(0, max(_SCREENING_ROWS, _ROWS_A_PARAMETER * n_parameters))
 
 
 def _candidates(
@@ -57,10 +55,8 @@ def _best_additions(
     residuals = table.y - np.average(table.y, axis=0, weights=table.weights) * family.has_constant
     if len(ridges):
         state = family.solve(ridges, table, 1e-3)
-        known, residuals = (
-            family.design(family.respond(table.x, ridges)),
-            -family.errors(state, table),
-        )
+        known = family.design(family.respond(table.x, ridges))
+        residuals = -family.errors(state, table)
     candidates = _candidates(table, residuals, is_free, max(_CANDIDATES, 4 * count), random)
     if is_free:  # a cubic in s is a cheap stand-in for a whole profile
         s = (table.x @ candidates[:, :-1].T - candidates[:, -1]).clip(-3, 3)

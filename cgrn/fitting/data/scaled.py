@@ -1,4 +1,4 @@
-"""The sites as the search sees them: inputs and outputs of mean 0 and spread 1."""
+"""The sites as a search sees them: inputs and outputs of mean 0 and spread 1."""
 
 from typing import NamedTuple
 
@@ -26,6 +26,18 @@ class ScaledSites(NamedTuple):
     def take(self, rows: Indices) -> "ScaledSites":
         """Return some of the rows."""
         return ScaledSites(*(column.take(rows, axis=0) for column in self))
+
+    def part(self, start: int, stop: int | None) -> "ScaledSites":
+        """Return a range of the rows, without copying."""
+        return ScaledSites(*(column[start:stop] for column in self))
+
+    def split(self, n_held_out: int) -> tuple["ScaledSites", "ScaledSites"]:
+        """Return the first rows, and the others to train on, of which there is always one."""
+        return self.part(0, n_held_out), self.part(min(n_held_out, len(self.x) - 1), None)
+
+    def loss(self, errors: Array) -> float:
+        """Return the weighted mean square of errors (rows, outputs)."""
+        return float(np.average(np.mean(errors**2, axis=1), weights=self.weights))
 
     def mapped(self, W: Array) -> Array:
         """Return W x for each row."""
