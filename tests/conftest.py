@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,6 +11,25 @@ from hypothesis import settings
 
 settings.register_profile("cgrn", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("cgrn")
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """Return the path of a program, looking beside Python first, or skip the test."""
+
+    def find(name):
+        folders = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+        return shutil.which(name, path=folders) or pytest.skip(f"{name} is not installed")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def cc(tool):
+    """The path of the C compiler. Without one, the test is skipped."""
+    if sys.platform == "win32":
+        pytest.skip("needs a Unix compiler")
+    return tool("cc")
 
 
 @pytest.fixture

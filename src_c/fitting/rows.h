@@ -11,9 +11,10 @@ CGRN_ROUTINE void ISA(kernel_row)(cgrn_kernel kernel, const cgrn_centers *center
     const size_t rank = centers->rank, rest = centers->count % CGRN_PANEL,
                  whole = centers->count - rest;
     double tail[CGRN_PANEL];
-    ISA(kernel_values)(1, kernel, rank, z, centers->panels + first * rank, whole - first,
-                       row + first);
-    ISA(kernel_values)(1, kernel, rank, z, centers->panels + whole * rank, rest, tail);
+    ISA(kernel_values)(CGRN_FOR_MATRIX, kernel, rank, z, centers->panels + first * rank,
+                       whole - first, row + first);
+    ISA(kernel_values)(CGRN_FOR_MATRIX, kernel, rank, z, centers->panels + whole * rank, rest,
+                       tail);
     memcpy(row + whole, tail, rest * sizeof *tail);
 }
 

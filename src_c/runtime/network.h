@@ -54,6 +54,12 @@ typedef enum {
     CGRN_N_KINDS
 } cgrn_kind;
 
+/* What kernel values are for, which can decide their last bit. */
+typedef enum {
+    CGRN_FOR_SUM,   /* as beside their derivatives */
+    CGRN_FOR_MATRIX /* alike in every lane, so that a matrix is symmetric */
+} cgrn_purpose;
+
 /* What evaluation does with a query outside the domain. */
 typedef enum { CGRN_EXTRAPOLATE = 0, CGRN_CLAMP = 1, CGRN_NAN = 2 } cgrn_outside;
 

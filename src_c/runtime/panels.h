@@ -69,13 +69,12 @@ CGRN_INLINE tile ISA(tensor_product)(cgrn_family family, size_t rank, const doub
     return family == CGRN_EXPONENTIAL ? v_exp_negative(total) : total;
 }
 
-/* Stores what the coefficients multiply, for any kind of term with packed centres. The values have
- * the bits of those beside derivatives or, `for_matrix`, the same bits in every lane. */
-CGRN_ROUTINE void ISA(kernel_values)(int for_matrix, cgrn_kernel kernel, size_t width,
+/* Stores what the coefficients multiply, for any kind of term with packed centres. */
+CGRN_ROUTINE void ISA(kernel_values)(cgrn_purpose purpose, cgrn_kernel kernel, size_t width,
                                      const double *z, const double *panels, size_t count,
                                      double *values) {
     if (kernel.kind == CGRN_RADIAL) {
-        const int shares = !for_matrix && CGRN_SHARES_ROOTS(width);
+        const int shares = purpose == CGRN_FOR_SUM && CGRN_SHARES_ROOTS(width);
 #define CGRN_STEP(family)                                                                          \
     for (size_t i = 0; i < count; i += CGRN_TILE) {                                                \
         tile r2 = ISA(squared_distance)(width, z, CGRN_CENTER(panels, width, i));                  \

@@ -36,7 +36,8 @@ CGRN_INLINE void ISA(add_sum)(const cgrn_network *network, const cgrn_term *term
                 continue;
             }
             _Alignas(64) double values[CGRN_MAX_CHUNK];
-            ISA(kernel_values)(0, term->kernel, width, z + i * rank, panels, count, values);
+            ISA(kernel_values)(CGRN_FOR_SUM, term->kernel, width, z + i * rank, panels, count,
+                               values);
             for (size_t k = 0; k < q; k++)
                 y[i * q + k] += ISA(dot)(count, coefficients + k * stride, values);
         }
@@ -82,7 +83,7 @@ CGRN_INLINE void ISA(add_sum_derivatives)(const cgrn_network *network, const cgr
         const size_t count = CGRN_MIN(chunk, term->n_centers - first);
         const double *panels = network->numbers + term->centers + first * width;
         if (kind == CGRN_TENSOR)
-            ISA(kernel_values)(0, term->kernel, width, z, panels, count, values);
+            ISA(kernel_values)(CGRN_FOR_SUM, term->kernel, width, z, panels, count, values);
         else if (kind == CGRN_UNITS)
             ISA(store_units)(2, term->kernel, width, z, panels, count, values, slopes, curvatures);
         else if (hessian)

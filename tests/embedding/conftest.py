@@ -1,6 +1,4 @@
-import os
 import shlex
-import shutil
 import subprocess
 import sys
 
@@ -31,27 +29,8 @@ def config(run):
 
 
 @pytest.fixture(scope="session")
-def cc(tool):
-    """The path of the C compiler. Without one, the test is skipped."""
-    if sys.platform == "win32":
-        pytest.skip("needs a Unix compiler")
-    return tool("cc")
-
-
-@pytest.fixture(scope="session")
 def link_flags(config, cc):
     return shlex.split(config("--cflags", "--libs"))
-
-
-@pytest.fixture(scope="session")
-def tool():
-    """Return the path of a program, looking beside Python first, or skip the test."""
-
-    def find(name):
-        folders = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-        return shutil.which(name, path=folders) or pytest.skip(f"{name} is not installed")
-
-    return find
 
 
 @pytest.fixture(scope="session")

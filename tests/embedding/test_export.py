@@ -134,11 +134,11 @@ def test_exports_of_the_first_release_and_of_this_one_are_replaced(make_network,
         assert all(f"void {prefix}_eval(" in path.read_text() for path in paths)
 
 
-def test_the_header_lists_the_variables_in_order(make_network, run, tmp_path):
+def test_the_header_lists_the_variables_in_order(make_network, run, cc, tmp_path):
     names = ["speed, m/s", "/*/ ??/\n*\\\n/", "größe\\", 'a*b "*/', "drag"]
     network = make_network(input_names=names[:3], output_names=names[3:])
     header, _ = network.export_c(tmp_path / "drag")
-    run("cc", "-std=c11", "-Wall", "-Werror", "-fsyntax-only", header)
+    run(cc, "-std=c11", "-Wall", "-Werror", "-fsyntax-only", header)
     pattern = r'^ \*   (\w\[\d\])  (".*")(?: +from (\S+) to (\S+))?$'
     places, quoted, lower, upper = zip(*re.findall(pattern, header.read_text(), re.M), strict=True)
     assert places == ("x[0]", "x[1]", "x[2]", "y[0]", "y[1]")

@@ -49,7 +49,7 @@ def test_repeated_rows_do_not_change_an_interpolant(neighbors):
     assert_allclose(cgrn.RBFInterpolator(X[rows], y[rows], neighbors)(Q), expected, atol=1e-9)
 
 
-def test_every_model_survives_pickling_saving_and_export(fit_all, tmp_path):
+def test_every_model_survives_pickling_saving_and_export(fit_all, tmp_path, request):
     X, y, Q, _ = problem(5, 2)
     X, Q, y = 50 * X + 4e5, 50 * Q + 4e5, np.column_stack([y, 1e6 * X[:, 1]])
     terms = []
@@ -63,9 +63,10 @@ def test_every_model_survives_pickling_saving_and_export(fit_all, tmp_path):
             terms += network.terms
 
     # Compiling takes seconds, so one network carries the terms of them all.
+    cc = request.getfixturevalue("cc")  # only now, so that the above runs without a compiler
     network, values = network.replace(terms=terms), np.empty((len(Q), 2))
     source, binary = network.export_c(tmp_path / "all")[1], tmp_path / "all.so"
-    subprocess.run(["cc", "-O1", "-shared", "-fPIC", source, "-o", binary, "-lm"], check=True)
+    subprocess.run([cc, "-O1", "-shared", "-fPIC", source, "-o", binary, "-lm"], check=True)
     library = ctypes.CDLL(str(binary))
     library.all_eval_batch(ctypes.c_size_t(len(Q)), Q.ctypes, values.ctypes)
     assert_allclose(values, network(Q), rtol=1e-9)
