@@ -32,7 +32,8 @@ def main():
             name = f"{n} x {d}, {kernel}"
             print(f"{name:30}{1e3 * theirs:13.3f} ms{ratios}{matrices:16.2f}", flush=True)
 
-    X, moves = rng.random((3000, 3)), rng.random((3000, 3))
+    X = rng.random((3000, 3))
+    moves = np.sin(X @ rng.normal(size=(3, 3)))
     model = cgrn.RegularizationNetwork(smoothing=0, metric="euclidean").fit(X, moves)
     theirs, ours = race(partial(interpolate.RBFInterpolator, X, moves), partial(model.refit, moves))
     print(f"A refit of 3 outputs at 3,000 points: {1e3 * ours:.1f} ms, {theirs / ours:.0f} times")

@@ -67,6 +67,7 @@ class NeighborFits:
         self._kernel, epsilon, self._degree, self._origin, self._span = model
         self._W = np.full(points.shape[1], epsilon)
         self._points, self._values, self._smoothing = points, values, smoothing
+        # Half the time goes to this tree. Built otherwise, it would break ties unlike SciPy's fits.
         self._size, self._tree = min(size, len(points)), KDTree(points)
         self._mapped = self._map(points)
 
