@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from math import comb, inf, isfinite
 from types import GenericAlias
 from typing import Any
@@ -74,7 +74,6 @@ class RBFInterpolator:
     """
 
     __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
-    _tol: float | None = None
 
     def __init__(
         self,
@@ -121,12 +120,13 @@ class RBFInterpolator:
             exact = np.reshape(per_row, (-1, 1)) == 0
             warn_of_conflicts(conflicting_rows(samples.grouping, sites, values, exact), 2)
         per_site = sites.share(per_row if isinstance(per_row, float) else 1.0)
+        self._function: Callable[[Any], Array]
         if is_local:
             self._function = fits = self._fit_locally(radial, samples, per_site, radius)
             fits.check(tol or LENIENT_TOL)
         else:
             self.network_ = self._fit(radial, samples, per_site, tol, solver)
-            self._tol = tol
+            self._function = predictor(self.network_, tol)
             warn_of_overshoot(self.network_, samples, None, 2)
 
     def _fit(
@@ -168,10 +168,6 @@ class RBFInterpolator:
         model = LocalModel(kernel, self.epsilon, self.degree, shift, span)
         return NeighborFits(model, points, values, smoothing, self.neighbors or 0)
 
-    @cached_property
-    def _function(self) -> Callable[[Any], Array]:
-        return predictor(self.network_, self._tol)
-
     def _read_values(self, d: ArrayLike, n: int) -> Array:
         """Return the values as real columns, and note their shape and type."""
         refuse_masked(d, "d")
@@ -185,6 +181,11 @@ class RBFInterpolator:
         self.d_dtype = np.complex128 if values.dtype.kind == "c" else np.float64
         columns = np.ascontiguousarray(values, self.d_dtype).reshape(n, -1)
         return finite_array(columns.view(np.float64), "d")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_function" not in state:  # saved by 0.1.0
+            self._function = predictor(self.network_)
 
     def __repr__(self) -> str:
         is_local = not hasattr(self, "network_")
