@@ -12,7 +12,8 @@ CGRN_INLINE double ISA(unit_values)(const cgrn_sweep *sweep, const double *cente
     tile energy = v_set(0);
 #define CGRN_STEP(family)                                                                          \
     for (size_t i = 0; i < n; i += CGRN_TILE) {                                                    \
-        jet unit = ISA(radial)(family, kernel.order, rank, center, CGRN_CENTER(z, rank, i));       \
+        jet unit = ISA(radial)(CGRN_FOR_SUM, family, kernel.order, rank, center,                   \
+                               CGRN_CENTER(z, rank, i));                                           \
         tile g = v_mul(v_load(root_weights + i), unit.value);                                      \
         v_store(values + i, g);                                                                    \
         energy = v_fma(g, g, energy);                                                              \

@@ -34,7 +34,8 @@ CGRN_ROUTINE void ISA(gradients)(cgrn_kernel kernel, const cgrn_centers *centers
         for (size_t i = 0; i < n; i++) {
             const double *point = z + i * rank;
             ISA(sensitivity_row)(sensitivity, centers->count, i, first, count, weights);
-            ISA(store_jets)(1, kernel, rank, point, panels, count, values, slopes, NULL);
+            ISA(store_jets)(CGRN_FOR_SUM, 1, kernel, rank, point, panels, count, values, slopes,
+                            NULL);
             for (size_t j = 0; j < count; j += CGRN_TILE)
                 v_store(weights + j, v_mul(v_load(weights + j), v_load(slopes + j)));
             for (size_t axis = 0; axis < rank; axis++) {

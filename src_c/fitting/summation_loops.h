@@ -103,9 +103,11 @@ CGRN_INLINE void ISA(add_packed)(const cgrn_sources *sources, size_t rank, const
             continue;
         }
         if (width == 1)
-            ISA(store_jets)(0, sources->kernel, rank, z, panels, count, values, NULL, NULL);
+            ISA(store_jets)(CGRN_FOR_SUM, 0, sources->kernel, rank, z, panels, count, values, NULL,
+                            NULL);
         else
-            ISA(store_jets)(1, sources->kernel, rank, z, panels, count, values, slopes, NULL);
+            ISA(store_jets)(CGRN_FOR_SUM, 1, sources->kernel, rank, z, panels, count, values,
+                            slopes, NULL);
         for (size_t k = 0; k < q; k++) {
             *out++ += ISA(dot)(count, c + k * CGRN_NEAR_CHUNK, values);
             if (width == 1) continue;
@@ -136,7 +138,8 @@ CGRN_INLINE void ISA(add_mutual)(const cgrn_sources *sources, size_t rank, const
         tile sum = v_set(0);
 #define CGRN_STEP(family)                                                                          \
     for (size_t j = 0; j < count; j += CGRN_TILE) {                                                \
-        const tile g = ISA(radial)(family, order, rank, z, CGRN_CENTER(panels, rank, j)).value;    \
+        const tile g =                                                                             \
+            ISA(radial)(CGRN_FOR_SUM, family, order, rank, z, CGRN_CENTER(panels, rank, j)).value; \
         if (q > 1) v_store(values + j, g);                                                         \
         sum = ISA(both_ways)(g, *own, c + j, reactions + j, sum);                                  \
     }

@@ -24,9 +24,6 @@ CGRN_INLINE tile ISA(divide_by_radius)(tile a, tile r2) {
     return v_mul(a, v_zero_below(r2, v_set(CGRN_AT_CENTER), v_rsqrt(ISA(divisor)(r2))));
 }
 
-/* Distances on a few axes leave the multipliers time to take half the roots off the divider. */
-#define CGRN_SHARES_ROOTS(rank) ((rank) <= 5)
-
 /* For kernels that are little more than a root. If it `shares`, the last bit depends on the lane,
  * and infinity may give NaN, as its sum would anyway. */
 CGRN_INLINE tile ISA(negative_root)(tile a, int shares) {

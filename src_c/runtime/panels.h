@@ -20,10 +20,11 @@ CGRN_INLINE tile ISA(squared_distance)(size_t rank, const double *z, const doubl
     return sum;
 }
 
-CGRN_INLINE jet ISA(radial)(cgrn_family family, size_t order, size_t rank, const double *z,
-                            const double *centers) {
-    return ISA(kernel)(family, order, CGRN_SHARES_ROOTS(rank),
-                       ISA(squared_distance)(rank, z, centers));
+CGRN_INLINE jet ISA(radial)(cgrn_purpose purpose, cgrn_family family, size_t order, size_t rank,
+                            const double *z, const double *centers) {
+    /* Distances on a few axes leave the multipliers time to take half the roots off the divider. */
+    const int shares = purpose == CGRN_FOR_SUM && rank <= 5;
+    return ISA(kernel)(family, order, shares, ISA(squared_distance)(rank, z, centers));
 }
 
 /* The sum of c G over the centres, without storing any G. */
@@ -33,7 +34,8 @@ CGRN_ROUTINE double ISA(kernel_sum)(cgrn_kernel kernel, size_t rank, const doubl
     tile sum = v_set(0);
 #define CGRN_STEP(family)                                                                          \
     for (size_t i = 0; i < count; i += CGRN_TILE) {                                                \
-        jet g = ISA(radial)(family, kernel.order, rank, z, CGRN_CENTER(panels, rank, i));          \
+        jet g = ISA(radial)(CGRN_FOR_SUM, family, kernel.order, rank, z,                           \
+                            CGRN_CENTER(panels, rank, i));                                         \
         sum = v_fma(v_load(coefficients + i), g.value, sum);                                       \
     }
     CGRN_WITH_FAMILY(kernel.family, CGRN_STEP)
@@ -42,12 +44,12 @@ CGRN_ROUTINE double ISA(kernel_sum)(cgrn_kernel kernel, size_t rank, const doubl
 }
 
 /* Stores G and, up to the given number of derivatives, its slope and curvature. */
-CGRN_INLINE void ISA(store_jets)(int derivatives, cgrn_kernel kernel, size_t rank, const double *z,
-                                 const double *panels, size_t count, double *values, double *slopes,
-                                 double *curvatures) {
+CGRN_INLINE void ISA(store_jets)(cgrn_purpose purpose, int derivatives, cgrn_kernel kernel,
+                                 size_t rank, const double *z, const double *panels, size_t count,
+                                 double *values, double *slopes, double *curvatures) {
 #define CGRN_STEP(family)                                                                          \
     for (size_t i = 0; i < count; i += CGRN_TILE) {                                                \
-        jet g = ISA(radial)(family, kernel.order, rank, z, CGRN_CENTER(panels, rank, i));          \
+        jet g = ISA(radial)(purpose, family, kernel.order, rank, z, CGRN_CENTER(panels, rank, i)); \
         v_store(values + i, g.value);                                                              \
         if (derivatives > 0) v_store(slopes + i, g.slope);                                         \
         if (derivatives > 1) v_store(curvatures + i, g.curvature);                                 \
@@ -74,14 +76,7 @@ CGRN_ROUTINE void ISA(kernel_values)(cgrn_purpose purpose, cgrn_kernel kernel, s
                                      const double *z, const double *panels, size_t count,
                                      double *values) {
     if (kernel.kind == CGRN_RADIAL) {
-        const int shares = purpose == CGRN_FOR_SUM && CGRN_SHARES_ROOTS(width);
-#define CGRN_STEP(family)                                                                          \
-    for (size_t i = 0; i < count; i += CGRN_TILE) {                                                \
-        tile r2 = ISA(squared_distance)(width, z, CGRN_CENTER(panels, width, i));                  \
-        v_store(values + i, ISA(kernel)(family, kernel.order, shares, r2).value);                  \
-    }
-        CGRN_WITH_FAMILY(kernel.family, CGRN_STEP)
-#undef CGRN_STEP
+        ISA(store_jets)(purpose, 0, kernel, width, z, panels, count, values, NULL, NULL);
     } else if (kernel.kind == CGRN_UNITS) {
         ISA(store_units)(0, kernel, width, z, panels, count, values, NULL, NULL);
     } else {

@@ -87,9 +87,11 @@ CGRN_INLINE void ISA(add_sum_derivatives)(const cgrn_network *network, const cgr
         else if (kind == CGRN_UNITS)
             ISA(store_units)(2, term->kernel, width, z, panels, count, values, slopes, curvatures);
         else if (hessian)
-            ISA(store_jets)(2, term->kernel, width, z, panels, count, values, slopes, curvatures);
+            ISA(store_jets)(CGRN_FOR_SUM, 2, term->kernel, width, z, panels, count, values, slopes,
+                            curvatures);
         else
-            ISA(store_jets)(1, term->kernel, width, z, panels, count, values, slopes, NULL);
+            ISA(store_jets)(CGRN_FOR_SUM, 1, term->kernel, width, z, panels, count, values, slopes,
+                            NULL);
 
         for (size_t k = 0; k < network->layout.n_outputs; k++) {
             const double *c = network->numbers + term->coefficients + k * stride + first;

@@ -14,7 +14,7 @@ from cgrn.fitting.blas_threads import serial_blas
 from cgrn.fitting.data.samples import Samples
 from cgrn.fitting.data.scaled import Frame, ScaledSites, standardize
 from cgrn.fitting.memory import require_memory
-from cgrn.fitting.ridge.search import Options, Search
+from cgrn.fitting.ridge.search import Options, RidgeSearch
 from cgrn.model.parts import Polynomial, Term, UnitsTerm
 
 _MOST_ROWS, _ROWS_A_PARAMETER = 100_000, 60
@@ -35,7 +35,7 @@ def fit_ridges(samples: Samples, options: Options, random: np.random.RandomState
     if not options.has_constant:
         table = table._replace(y=table.y + frame.mean / frame.units)
     table = table.take(random.permutation(len(table.x))[:_MOST_ROWS])
-    search, count = Search(options, random), options.n_ridges
+    search, count = RidgeSearch(options, random), options.n_ridges
     if count is not None:
         width = search.width(count, table.x.shape[1])
         require_memory(
@@ -68,7 +68,7 @@ def _with_profiles(samples: Samples, frame: Frame, ridges: Array, options: Optio
 
 
 def _with_units(
-    samples: Samples, frame: Frame, search: Search, units: Array, c: Array | None
+    samples: Samples, frame: Frame, search: RidgeSearch, units: Array, c: Array | None
 ) -> RidgeFit:
     sites, has_constant = samples.sites.tempered(), search.family.has_constant
     weights = np.ones(len(sites.points)) if sites.weights is None else sites.weights / frame.weight

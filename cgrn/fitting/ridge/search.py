@@ -35,7 +35,7 @@ class Options:
         return self.n_centers != 1
 
 
-class Search:
+class RidgeSearch:
     """Grows ridges on a table, by either optimiser."""
 
     def __init__(self, options: Options, random: np.random.RandomState) -> None:
