@@ -18,6 +18,7 @@ from cgrn.fitting.data.chunks import Chunk
 from cgrn.fitting.data.magnitudes import refuse_extremes
 from cgrn.fitting.data.population import MOST_NUMBERS, Population
 from cgrn.fitting.outcome import Builder
+from cgrn.model.frames import check_columns, column_names, refuse_times
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.network import Network
 from cgrn.summation.network import predictor
@@ -79,12 +80,16 @@ class Regressor(SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator): 
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
             return X, y
+        refuse_times(X, "X")
+        refuse_times(y, "y")
         # Non-finite entries are left to our own check, which names the row.
         lenient = {"dtype": np.float64, "ensure_all_finite": False}
-        X, y = validate_data(
+        points, values = validate_data(
             self, X, y, validate_separately=(lenient, lenient | {"ensure_2d": False})
         )
-        return X, y
+        if names := column_names(X):
+            self.feature_names_in_ = np.array(names, object)
+        return points, values
 
     def _read_dask_rows(self, X: Any, y: Any, sample_weight: Any) -> Rows:
         """Load a small table. Of a large one, return a sample and the way to all its rows."""
@@ -126,6 +131,10 @@ class Regressor(SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator): 
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return R^2, averaged over the outputs. Dask input is scored chunk by chunk."""
+        check_is_fitted(self)
+        refuse_times(y, "y")
+        if len(column_names(y) or ()) > 1:
+            check_columns(y, self._output_names, "y")
         if not (is_dask(X) or is_dask(y) or is_dask(sample_weight)):
             return float(super().score(X, y, sample_weight))
         from cgrn.estimators import dask_input
@@ -160,7 +169,11 @@ class Regressor(SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator): 
             validate_data(self, dask_input.header(X), reset=False, skip_check_array=True)
             return X
         refuse_masked(X, "X")
-        return np.asarray(validate_data(self, X, reset=False))
+        refuse_times(X, "X")
+        queries = np.asarray(validate_data(self, X, reset=False))
+        # scikit-learn does not know the names in every kind of data frame.
+        check_columns(X, getattr(self, "feature_names_in_", None), "X")
+        return queries
 
     def _needs_no_checks(self, X: ArrayLike) -> bool:
         """Whether scikit-learn's checks, which take far longer than one point, would all pass."""

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from cgrn._native.types import Array
+from cgrn.model.frames import refuse_times
 
 
 def as_arrays(frames: dict[str, Any]) -> dict[str, Any]:
@@ -42,6 +43,7 @@ def _are_related(first: Any, second: Any) -> bool:
 
 def _side_by_side(names: list[str], *parts: Any) -> Any:
     for name, part in zip(names, parts, strict=True):
+        refuse_times(part, name)
         if len(part) != len(parts[0]):
             raise ValueError(
                 f"A partition of `{names[0]}` has {len(parts[0])} rows, but that of `{name}` has "
@@ -57,6 +59,7 @@ def map_partitions(function: Callable[[Any, str], Array], X: Any) -> Any:
 
 
 def _labelled(part: Any, function: Callable[[Any, str], Array], partition_info: Any = None) -> Any:
+    refuse_times(part, "X")
     number = partition_info and partition_info["number"]
     results = function(part.astype(np.float64), f"partition {number}")
     return (pd.Series if results.ndim == 1 else pd.DataFrame)(results, part.index)

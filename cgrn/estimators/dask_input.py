@@ -14,6 +14,7 @@ import cloudpickle
 import dask.array as da
 import numpy as np
 from dask.base import compute, get_scheduler
+from dask.callbacks import Callback
 from dask.delayed import delayed
 
 from cgrn._native.progress import progress
@@ -74,7 +75,9 @@ def _compute_with_progress(result: Any, steps: list[Any]) -> Any:
                 if key in keys:
                     report(next(done))
 
-            return result.compute(callbacks=[(None, None, None, after_task, None)])
+            return result.compute(
+                callbacks=[*Callback.active, (None, None, None, after_task, None)]
+            )
         # Futures of the steps themselves would keep all their sums in memory.
         futures = client.compute([result, *map(delayed(type), steps)])
         try:

@@ -18,6 +18,7 @@ from cgrn.fitting.exact.system import System, weights_of
 from cgrn.fitting.iterative.choice import SOLVERS, Job, SystemKind
 from cgrn.fitting.neighbors import LocalModel, NeighborFits, polynomial_coordinates, typical_radius
 from cgrn.fitting.outcome import LENIENT_TOL
+from cgrn.model.frames import refuse_times
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.kernels import Kernel, get_kernel
 from cgrn.model.network import Network
@@ -171,6 +172,7 @@ class RBFInterpolator:
     def _read_values(self, d: ArrayLike, n: int) -> Array:
         """Return the values as real columns, and note their shape and type."""
         refuse_masked(d, "d")
+        refuse_times(d, "d")
         values = np.asarray(d)
         if values.shape[:1] != (n,) or not values.size:
             raise ValueError(

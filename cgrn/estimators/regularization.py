@@ -27,6 +27,7 @@ from cgrn.fitting.outcome import Fit
 from cgrn.fitting.reduced.placement import Placement, at_means, at_random
 from cgrn.fitting.regularized import Options, fit_regularized
 from cgrn.model.composites import AdditiveKernel, SumKernel, TensorKernel
+from cgrn.model.frames import check_columns
 from cgrn.model.inputs import finite_array
 from cgrn.model.kernels import UNITS
 from cgrn.summation.network import predictor
@@ -246,6 +247,7 @@ class RegularizationNetwork(LinearRegressor):
             if name != "auto" and self.n_centers is None:
                 raise ValueError(f"`centers={name!r}` needs `n_centers`.")
             return _PLACEMENTS[name]
+        check_columns(self.centers, getattr(self, "feature_names_in_", None), "centers")
         centers = finite_array(self.centers, "centers")
         if centers.shape != (self.n_centers or len(centers), n_inputs) or not len(centers):
             count = self.n_centers or "centres"

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cgrn._native.types import Array
+from cgrn.model.frames import column_names
 from cgrn.model.inputs import finite_array
 
 
@@ -18,7 +19,7 @@ def names_of_outputs(y: Any) -> list[str] | None:
     """Return the names of a data frame's columns, or of a series."""
     if is_dask(y):
         y = y._meta  # the name of a Dask array is only its key in the graph
-    names: list[Any] = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    names = list(column_names(y) or [getattr(y, "name", None)])
     return names if all(isinstance(name, str) and name for name in names) else None
 
 

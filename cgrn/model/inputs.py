@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from cgrn._native.evaluator import MAX_INPUTS
 from cgrn._native.scans import first_bad_row
 from cgrn._native.types import Array
+from cgrn.model.frames import refuse_times
 
 
 def refuse_masked(array: Any, name: str) -> None:
@@ -20,7 +21,9 @@ def refuse_masked(array: Any, name: str) -> None:
 
 def finite_array(array: ArrayLike, name: str) -> Array:
     """Return a plain array of at least one dimension, or raise and name the row at fault."""
-    refuse_masked(array, name)
+    if type(array) is not np.ndarray or array.dtype.kind != "f":
+        refuse_masked(array, name)
+        refuse_times(array, name)
     numbers = np.asarray(array)
     if numbers.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: `{name}` must be real.")

@@ -9,6 +9,7 @@ from cgrn._native.evaluator import Evaluator
 from cgrn._native.progress import progress
 from cgrn._native.threads import for_ranges
 from cgrn._native.types import Array
+from cgrn.model.frames import check_columns, refuse_times
 
 _BLOCK_NUMBERS = 1 << 16  # of the query, converted to float64 at a time
 _BASIS_NUMBERS = 1 << 22  # of kernel values, multiplied by the coefficients at a time
@@ -17,6 +18,8 @@ _BASIS_NUMBERS = 1 << 22  # of kernel values, multiplied by the coefficients at 
 def real_numbers(x: ArrayLike) -> NDArray[Any]:
     """Return x as an array of its own type, or raise."""
     points = np.asanyarray(x)
+    if points.dtype.kind in "mMO" or not isinstance(x, np.ndarray | list | tuple):
+        refuse_times(x, "x")
     if points.dtype.kind not in "biufO":
         raise ValueError(f"`x` must hold real numbers, not {points.dtype}.")
     return points
@@ -34,11 +37,7 @@ class Query:
 
     def __init__(self, network: Evaluator, x: ArrayLike) -> None:
         d = network.n_inputs
-        # One row of a pandas frame has no columns, but its only axis holds their names.
-        columns = tuple(getattr(x, "axes", [getattr(x, "columns", ())])[-1])
-        names = network.input_names
-        if names and any(isinstance(column, str) for column in columns) and columns != names:
-            raise ValueError(f"The columns must be {list(names)}; got {list(columns)}.")
+        check_columns(x, network.input_names, "x")
         points = real_numbers(x)
         if points.shape[-1:] != (d,) and not (d == 1 and points.ndim == 0):
             hint = " For many values of one input, pass x[:, None]." if d == 1 else ""
