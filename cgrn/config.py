@@ -19,4 +19,4 @@ def show_config() -> None:
 
     print(f"cgrn {__version__}")
     print(f"instruction set: {instruction_set()}")
-    print(f"threads: {threads.N_THREADS}")
+    print(f"threads: {threads.n_threads()}")

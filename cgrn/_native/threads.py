@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
+from functools import cache
 from typing import TypeVar
 
 from cgrn._native.progress import Report, ignore, progress
@@ -23,30 +24,43 @@ _LONGEST_RANGE = 20_000_000  # short enough for Ctrl-C to feel immediate
 _WORTH_SHOWING = 1_000_000_000
 
 
-def _count_threads() -> int:
+def _read_setting() -> int | None:
     setting = os.environ.get("CGRN_NUM_THREADS")
-    if not setting:
-        has_affinity = hasattr(os, "sched_getaffinity")
-        return len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
-    if not setting.strip().isdecimal() or int(setting) < 1:
+    if setting and (not setting.strip().isdecimal() or int(setting) < 1):
         raise ValueError(f"CGRN_NUM_THREADS must be a positive whole number, not {setting!r}.")
-    return int(setting)
+    return int(setting) if setting else None
 
 
-N_THREADS = _count_threads()
-_pool: ThreadPoolExecutor
+_SETTING = _read_setting()
 # True within a task that already shares the cores, which then keeps its own ranges to itself.
 _is_sharing = ContextVar("is_sharing", default=False)
 
 
-def _renew_pool() -> None:
-    global _pool
-    _pool = ThreadPoolExecutor(max(N_THREADS - 1, 1), thread_name_prefix="cgrn")
+@cache
+def n_threads() -> int:
+    """Return CGRN_NUM_THREADS, or else the cores that this process may use.
+
+    joblib and Dask give each worker its part of those through OMP_NUM_THREADS, a list whose first
+    entry is for the outermost loop. joblib knows of affinity masks and containers' CPU quotas.
+    """
+    if _SETTING:
+        return _SETTING
+    part = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    try:
+        from joblib import cpu_count  # slow to import, so not before there is work to share
+    except RuntimeError:  # the interpreter is shutting down, and would start no thread
+        return 1
+    cores: int = cpu_count()
+    return min(cores, int(part) or cores) if part.isdecimal() else cores
 
 
-_renew_pool()
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(n_threads() - 1, 1), thread_name_prefix="cgrn")
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_pool)
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def for_ranges(
@@ -60,7 +74,7 @@ def for_ranges(
     if cost < WORTH_SHARING and n_rows <= longest:
         task(0, n_rows)
         return
-    n_helpers = min(N_THREADS - 1, n_rows - 1, 2 * cost // WORTH_SHARING)
+    n_helpers = min(n_threads() - 1, n_rows - 1, 2 * cost // WORTH_SHARING)
     if _is_sharing.get():
         n_helpers = 0
     # Several ranges a thread, so that one that starts late or is descheduled holds nobody up.
@@ -81,7 +95,7 @@ def for_ranges(
     try:
         # Once the interpreter is shutting down the pool refuses work, and this thread does it all.
         with suppress(RuntimeError):
-            helpers.extend(_pool.submit(work) for _ in range(n_helpers))
+            helpers.extend(_pool().submit(work) for _ in range(n_helpers))
         with progress("evaluating", n_rows, show=cost > _WORTH_SHOWING) as report:
             work(report)
     finally:

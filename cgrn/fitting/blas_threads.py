@@ -2,8 +2,13 @@
 
 BLAS's workers spin while they wait. Between small calls they take the cores from our own threads,
 and when another process wants a core, every call waits out a time slice: fits ran 20 times slower.
+
+A limit is the whole process's with OpenBLAS on pthreads, and one thread's with MKL or OpenMP; and
+from threadpoolctl 3.8, only the thread that set a process's limit can lift it. One rule is right
+for all: a thread limits the libraries that it finds unlimited, and itself lifts what it set.
 """
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -12,8 +17,11 @@ from functools import cache
 import scipy.linalg  # noqa: F401  (loads the library that is to be limited)
 from threadpoolctl import ThreadpoolController
 
-# The limit is the process's, so fits on several threads share one: the last to leave lifts it.
-_lock, _limit, _n_inside = threading.Lock(), ExitStack(), 0
+_lock = threading.Lock()  # or a thread could take another's limit for the setting to restore
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 @cache
@@ -24,18 +32,16 @@ def _libraries() -> ThreadpoolController:
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Limit BLAS to one thread. Also a decorator."""
-    global _n_inside
-    with _lock:
-        if not _n_inside:
-            _limit.enter_context(_libraries().limit(limits=1))
-        _n_inside += 1
+    limit, libraries = ExitStack(), _libraries()
     try:
+        with _lock:
+            paths = [one.filepath for one in libraries.lib_controllers if one.num_threads != 1]
+            if paths:
+                limit.enter_context(libraries.select(filepath=paths).limit(limits=1))
         yield
     finally:
         with _lock:
-            _n_inside -= 1
-            if not _n_inside:
-                _limit.close()
+            limit.close()
 
 
 def serial_if(is_small: bool) -> AbstractContextManager[None]:

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from random_networks import random_network, random_points
 
 import cgrn
-from cgrn._native.threads import N_THREADS, WORTH_SHARING, for_ranges
+from cgrn._native.threads import WORTH_SHARING, for_ranges, n_threads
 
 NET, X = random_network(["thin_plate_spline"], centers=600), random_points(5000, 3)
 SETUP = "import numpy as np, cgrn; net, x = cgrn.load('net.cgrn'), np.load('x.npy')"
@@ -35,7 +35,7 @@ def test_ranges_cover_each_row_once(n_rows, cost, longest):
     assert max(map(len, ranges)) <= longest
 
 
-@pytest.mark.skipif(N_THREADS < 2, reason="needs a second thread")
+@pytest.mark.skipif(n_threads() < 2, reason="needs a second thread")
 def test_an_error_on_another_thread_reaches_the_caller():
     caller, has_failed = threading.current_thread(), threading.Event()
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg
 
 from cgrn._native.progress import progress
-from cgrn._native.threads import N_THREADS, for_each
+from cgrn._native.threads import for_each, n_threads
 from cgrn._native.types import Array
 from cgrn.fitting._products import add_gram
 from cgrn.fitting.algebra import product
@@ -50,7 +50,7 @@ class Share(NamedTuple):
         n, m = len(self.points), len(basis.centers)
         step = max(_BLOCK_NUMBERS // m, 2048)
         blocks = [slice(start, start + step) for start in range(0, n, step)]
-        n_at_once = int(np.clip(_WAVE_NUMBERS // (m * (m + step)), 1, N_THREADS))
+        n_at_once = int(np.clip(_WAVE_NUMBERS // (m * (m + step)), 1, n_threads()))
 
         def run(rows: slice) -> Array:
             kernels = basis.at(self.points[rows])
