@@ -6,6 +6,13 @@ from scipy.linalg cimport cython_blas as blas
 from cgrn._native.buffers cimport data, extent
 
 
+# The widest square that one call to dsyrk or dsyr2k may fill. On several threads and with its
+# AVX-512 kernels, OpenBLAS crashes in those, and so in dpotrf, above about 10,800 sqrt(threads)
+# rows. dgemm, dsymm, dtrmm, dtrsm, dtrtri and dgetrf passed at 16,500 rows on two threads.
+cdef enum:
+    STRIP = 4096
+
+
 cdef struct Block:
     double *at
     int rows, columns, stride
@@ -57,19 +64,47 @@ cdef inline void multiply_symmetric(Block a, Block b, Block c) noexcept nogil:
         )
 
 
+cdef inline Block strip(Block a, int start, int stop) noexcept nogil:
+    return part(a, start, 0, stop - start, a.columns)
+
+
+cdef inline void add_below(
+    double alpha, Block a, Block b, double beta, Block c, int start, int stop
+) noexcept nogil:
+    """c = alpha a b' + beta c, in these columns and the rows below their diagonal block."""
+    if stop < c.rows:
+        multiply(
+            alpha, "NT", strip(a, stop, c.rows), strip(b, start, stop),
+            beta, part(c, stop, start, c.rows - stop, stop - start),
+        )
+
+
 cdef inline void subtract_both_products(Block a, Block b, Block c) noexcept nogil:
     """c -= a b' + b a'"""
     cdef double one = 1, minus = -1
-    blas.dsyr2k(
-        "L", "N", &c.rows, &a.columns,
-        &minus, a.at, &a.stride, b.at, &b.stride, &one, c.at, &c.stride,
-    )
+    cdef int width, start = 0
+    while start < c.rows:
+        width = min(<int>STRIP, c.rows - start)
+        blas.dsyr2k(
+            "L", "N", &width, &a.columns, &minus, entry(a, start, 0), &a.stride,
+            entry(b, start, 0), &b.stride, &one, entry(c, start, start), &c.stride,
+        )
+        add_below(-1, a, b, 1, c, start, start + width)
+        add_below(-1, b, a, 1, c, start, start + width)
+        start += width
 
 
-cdef inline void add_square(double alpha, char *form, Block a, double beta, Block c) noexcept nogil:
-    """c = alpha a a' + beta c; or with a' a, if form is "T"."""
-    cdef int inner = a.columns if form[0] == b"N" else a.rows
-    blas.dsyrk("L", form, &c.rows, &inner, &alpha, a.at, &a.stride, &beta, c.at, &c.stride)
+cdef inline void add_square(double alpha, Block a, double beta, Block c) noexcept nogil:
+    """c = alpha a a' + beta c"""
+    cdef int width, start = 0
+    while start < c.rows:
+        width = min(<int>STRIP, c.rows - start)
+        blas.dsyrk(
+            "L", "N", &width, &a.columns,
+            &alpha, entry(a, start, 0), &a.stride, &beta, entry(c, start, start), &c.stride,
+        )
+        add_below(alpha, a, a, beta, c, start, start + width)
+        start += width
 
 
 cdef inline void divide_triangular(char *form, Block a, Block b) noexcept nogil:

@@ -13,7 +13,7 @@ from cgrn._native.types import Array, Indices
 from cgrn.fitting.algebra import compose
 from cgrn.fitting.data.null_space import NullSpace, find_null_space
 from cgrn.fitting.data.sites import Scatter, group_rows, join_copies, measure_scatter, merge
-from cgrn.fitting.data.span import Box, find_span
+from cgrn.fitting.data.span import Box, find_span, is_flat_to_rounding, rounded_box
 
 Outcome = TypeVar("Outcome")
 
@@ -21,20 +21,23 @@ Outcome = TypeVar("Outcome")
 def settle_faint_columns(
     points: Array, attempt: Callable[[bool], Outcome], error: Callable[[Outcome], Array]
 ) -> Outcome:
-    """Return ``attempt(drop_faint)``, with any faint columns dropped unless they clearly help.
+    """Return ``attempt(drop_faint)``, with any faint directions dropped unless they clearly help.
 
-    A faint column varies by no more than the rounding of another. It is either a zero that was
-    computed, or an input in tiny units, and only the errors of a fit can tell which.
+    In a faint direction the points vary by no more than the rounding of their source. It is either
+    across a plane, or an input in tiny units, and only the errors of a fit can tell which.
     """
-    apart, together = (Box(*bounding_box(points, shared)).scales for shared in (False, True))
-    kept = attempt(False)
-    if np.array_equal(apart, together):
-        return kept
-    try:
-        dropped = attempt(True)
-    except ValueError:  # without those columns there is too little to fit
-        return kept
-    return kept if np.any(error(kept) < 0.8 * error(dropped)) else dropped
+    if not is_flat_to_rounding(points):
+        return attempt(False)
+    outcomes, failures = [], []
+    for drop_faint in False, True:
+        try:
+            outcomes.append(attempt(drop_faint))
+        except ValueError as failure:  # too little to fit without them, or too singular with them
+            failures.append(failure)
+    if not outcomes:
+        raise failures[0]
+    kept, dropped = outcomes[0], outcomes[-1]
+    return kept if kept is dropped or np.any(error(kept) < 0.9 * error(dropped)) else dropped
 
 
 class Samples:
@@ -68,8 +71,10 @@ class Samples:
         drop_faint: bool = False,
     ) -> None:
         self.row_values, self.row_weights, self.view = values, weights, view
-        box = seen_box = Box(*bounding_box(points, (same_units or drop_faint) and view is None))
-        seen = points
+        box, rounding = Box(*bounding_box(points, same_units and view is None)), None
+        if drop_faint and view is None:
+            box, rounding = rounded_box(points, box)
+        seen, seen_box = points, box
         if view is not None:
             seen = project(points, box.middle, view)
             seen_box = Box(*bounding_box(seen, True))
@@ -89,7 +94,7 @@ class Samples:
                 )
                 self.sites = merge(self.grouping, points, values, weights)
         if view is None:
-            self.span = find_span(self.sites.points, box)
+            self.span = find_span(self.sites.points, box, rounding)
             self.domain = self.span.domain
         else:
             self.span = find_span(self.grouping.first(seen), seen_box)

@@ -19,6 +19,8 @@ from cgrn._native.types import Array, Indices
 
 # Rows this close are one site: 1e-8 of the extent, in coordinates that run from -1 to 1.
 _RADIUS = 2e-8
+_ISOLATION = 30  # times a site's width, from it to any other point
+_FINEST_RADIUS = 1e-14  # a cell of this one is a few roundings of those coordinates
 # Values at one site that differ by less than this share of their range agree.
 _AGREEMENT = 1e-6
 _COPY_RADIUS, _MOST_COPIES = 3e-4, 4
@@ -97,18 +99,46 @@ def group_rows(points: Array, middle: Array, scales: Array) -> Grouping:
     if crowded is None:
         return Grouping(order, None)
     suspects = np.flatnonzero(crowded)
-    # Copies are collapsed first, since the pairs among them would be quadratic in number.
-    cells = np.rint(project(points[order[suspects]], middle, scales) * (8 / _RADIUS))
-    cells, cell_of_suspect = np.unique(cells, axis=0, return_inverse=True)
-    pairs = KDTree(cells).query_pairs(8, output_type="ndarray")
-    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(cells),) * 2)
-    labels = connected_components(links, directed=False)[1][cell_of_suspect.ravel()]
+    labels = _clumps(project(points, middle, scales), order[suspects])
     # A site takes the place in the order of its first row.
     places = np.arange(len(order))
-    places[suspects] = suspects[np.unique(labels, return_index=True)[1]][labels]
+    _, firsts, labels = np.unique(labels, return_index=True, return_inverse=True)
+    places[suspects] = suspects[firsts][labels]
     regrouping = np.argsort(places, kind="stable")
     starts = np.flatnonzero(np.diff(places[regrouping], prepend=-1))
     return Grouping(order[regrouping], starts if len(starts) < len(order) else None)
+
+
+def _clumps(u: Array, suspects: Indices) -> Indices:
+    """Return a label for each suspect among the points u, which it shares with the rest of its site.
+
+    A site is a clump no wider than the radius, and far from all other points for its width. Any
+    other near points are data on a finer scale, and are looked at again with a smaller radius.
+    """
+    labels, pending = np.arange(len(suspects)), np.arange(len(suspects))
+    radius, tree = _RADIUS, None
+    while len(pending):
+        some = u[suspects[pending]]
+        # Copies are collapsed first, since the pairs among them would be quadratic in number.
+        cells, group = np.unique(np.rint(some * (8 / radius)), axis=0, return_inverse=True)
+        group = group.ravel()
+        if radius > _FINEST_RADIUS:
+            pairs = KDTree(cells).query_pairs(8, output_type="ndarray")
+            links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(cells),) * 2)
+            group = connected_components(links, directed=False)[1][group]
+        members, sizes = np.argsort(group, kind="stable"), np.bincount(group)
+        starts = sizes.cumsum() - sizes
+        ends = [end.reduceat(some[members], starts) for end in (np.minimum, np.maximum)]
+        widths = np.linalg.norm(ends[1] - ends[0], axis=1)
+        is_site = (_ISOLATION * widths <= radius) | (radius <= _FINEST_RADIUS)
+        if len(doubtful := np.flatnonzero(~is_site & (widths <= radius))):
+            tree = tree or KDTree(u)
+            reach = _ISOLATION * widths[doubtful]
+            near = tree.query_ball_point(ends[0][doubtful], reach, return_length=True)
+            is_site[doubtful] = near <= sizes[doubtful]
+        labels[pending] = pending[members[starts]][group]
+        pending, radius = pending[~is_site[group]], radius / _ISOLATION
+    return labels
 
 
 def join_copies(points: Array, values: Array, scales: Array) -> Array | None:
@@ -128,9 +158,18 @@ def join_copies(points: Array, values: Array, scales: Array) -> Array | None:
     # Each run of copies moves to its first. A long run is a flat stretch of dense data, and stays.
     starts = np.maximum.accumulate(np.where(np.diff(places, prepend=-2) > 1, places, 0))
     is_short = np.bincount(starts)[starts] < _MOST_COPIES
+    if not is_short.any():
+        return None
+    copies, originals = order[places + 1][is_short], order[starts[is_short]]
+    # Points that merely share a value have others as near. In dense data so do a few true copies.
+    u = (points - points[0]) * scales
+    gaps = np.linalg.norm(u[copies] - u[originals], axis=1)
+    near = KDTree(u).query_ball_point(u[originals], 4 * gaps, return_length=True)
+    is_alone = near <= np.bincount(originals)[originals] + 1
+    is_copy = (gaps <= _COPY_RADIUS) & (is_alone | (4 * is_alone.sum() > 3 * len(is_alone)))
     joined = points.copy()
-    joined[order[places + 1][is_short]] = points[order[starts[is_short]]]
-    return joined
+    joined[copies[is_copy]] = points[originals[is_copy]]
+    return joined if is_copy.any() else None
 
 
 def merge(grouping: Grouping, points: Array, values: Array, weights: Array | None) -> Sites:

@@ -22,7 +22,6 @@ from cgrn.fitting._blocks cimport (
     entry,
     multiply,
     multiply_symmetric,
-    part,
     subtract_both_products,
     trailing,
     transposed,
@@ -31,6 +30,7 @@ from cgrn.fitting._blocks cimport (
 import numpy as np
 
 from cgrn._native.progress import progress
+from cgrn.fitting._products import cholesky
 
 cnp.import_array()
 
@@ -119,27 +119,11 @@ cdef class Cholesky(Projected):
 
     def factor(self, double shift):
         """Return whether the matrix proved positive definite."""
-        cdef int start, width, info = 0, n = self.n
-        cdef Block rest, below
+        cdef int i
         self.shift = shift
-        for start in range(n):
-            entry(self.matrix, start, start)[0] += shift
-        # In steps, so that Ctrl-C and the progress bar get their turns.
-        with progress("factoring", 1, show=n > 5000) as report:
-            for start in range(0, n, 384):
-                rest = trailing(self.matrix, start)
-                width = min(384, rest.rows)
-                below = part(rest, width, 0, rest.rows - width, width)
-                with nogil:
-                    lapack.dpotrf("L", &width, rest.at, &rest.stride, &info)
-                    if below.rows and not info:
-                        divide_triangular("RLT", rest, below)
-                        add_square(-1, "N", below, 1, trailing(rest, width))
-                if info:
-                    return False
-                PyErr_CheckSignals()
-                report(1 - (below.rows / <double>n) ** 3)
-        return True
+        for i in range(self.n):
+            entry(self.matrix, i, i)[0] += shift
+        return cholesky(self.arrays[0])
 
     def log_determinant(self):
         """Return the log determinant of the factored matrix, on the vectors with P'c = 0."""
@@ -186,4 +170,4 @@ cdef class Cholesky(Projected):
         cdef int info
         with nogil:
             lapack.dpotri("L", &a.rows, a.at, &a.stride, &info)
-            add_square(-1 / (self.filler + self.shift), "N", self.basis, 1, a)
+            add_square(-1 / (self.filler + self.shift), self.basis, 1, a)

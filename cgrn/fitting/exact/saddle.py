@@ -33,7 +33,9 @@ class Saddle:
     def solve(self, series: Array) -> tuple[Array, Array]:
         """Return c and d for the right-hand sides in the rows of `series`, padded with zeros."""
         padded = np.pad(series, [(0, 0), (0, len(self._factors[0]) - series.shape[1])])
-        solutions = lapack.dgetrs(*self._factors, padded.T, overwrite_b=True)[0].T
+        # SciPy shifts the pivots in place while it works, so each call needs its own.
+        lu, pivots = self._factors
+        solutions = lapack.dgetrs(lu, pivots.copy(), padded.T, overwrite_b=True)[0].T
         return solutions[:, : self._n].copy(), solutions[:, self._n :].copy()
 
     def log_determinant(self) -> float:
