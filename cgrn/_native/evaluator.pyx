@@ -3,8 +3,7 @@
 import os
 
 cimport numpy as cnp
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from cgrn._native cimport src_c as c
 from cgrn._native.buffers cimport data, extent, is_plain, new_matrix, numbers
@@ -24,6 +23,9 @@ HEADER_SIZE = c.CGRN_HEADER_SIZE
 cdef cnp.dtype FLOAT64 = cnp.PyArray_DescrFromType(cnp.NPY_DOUBLE)
 # Work, in kernel values, that is done in one call; and that is worth releasing the GIL for.
 cdef Py_ssize_t QUICK = WORTH_SHARING, BRIEF = 10_000
+# The work of passing a point in and out; and the nanoseconds of one kernel value.
+cdef Py_ssize_t CALL_WORK = 32
+cdef double KERNEL_COST = 0.35
 
 
 def instruction_set():
@@ -67,9 +69,7 @@ cdef class Evaluator:
         check(c.cgrn_verify(start, size) if verify else c.cgrn_read_header(start, size, &length))
         check(c.cgrn_build(start, size, &self.network))
         self._file = file
-        self._point_cost = count_work(self.network) * (
-            1 + (self.network.layout.n_inputs + self.network.layout.n_outputs) // 12
-        )
+        self._point_cost = CALL_WORK + <Py_ssize_t>(c.cgrn_cost(self.network) / KERNEL_COST)
 
     def __dealloc__(self):
         c.cgrn_free(self.network)
@@ -103,24 +103,13 @@ cdef class Evaluator:
             return None
         return tuple([c.cgrn_output_name(self.network, i).decode() for i in range(self.n_outputs)])
 
-    def _contents(self):
-        """Return the file's layout and terms as dictionaries, with offsets into the file."""
-        cdef c.cgrn_contents contents
-        cdef size_t n_terms = opened(self).layout.n_terms
-        cdef c.cgrn_term *terms = <c.cgrn_term *>PyMem_Calloc(n_terms, sizeof(c.cgrn_term))
-        if not terms:
-            raise MemoryError
-        try:
-            check(c.cgrn_read(self._file, len(self._file), &contents, terms))
-            return contents.layout, [terms[t] for t in range(n_terms)]
-        finally:
-            PyMem_Free(terms)
-
     def _loaded(self):
-        """Return the layout and terms as evaluated, and the pool that they have offsets into."""
+        """Return the layout and terms as evaluated, and the two pools of their arrays."""
         cdef const c.cgrn_network *network = opened(self)
         pool = (<const char *>network.numbers)[:network.n_numbers * sizeof(double)]
-        return network.layout, [network.terms[t] for t in range(network.layout.n_terms)], pool
+        indices = (<const char *>network.indices)[:network.n_indices * sizeof(uint32_t)]
+        terms = [network.terms[t] for t in range(network.layout.n_terms)]
+        return network.layout, terms, pool, indices
 
     @property
     def _address(self):
@@ -224,14 +213,6 @@ cdef class Evaluator:
         with nogil:
             c.cgrn_basis_rows(self.network, n, points, out)
         return basis
-
-
-cdef size_t count_work(const c.cgrn_network *network) noexcept:
-    """The cost of one output at one point, in kernel values. A spline visits one piece."""
-    cdef size_t t, work = 64 + network.layout.polynomial.n_monomials
-    for t in range(network.layout.n_terms):
-        work += 32 if network.terms[t].kernel.kind == c.CGRN_SPLINE else network.terms[t].n_centers
-    return work
 
 
 cdef bint receives(const c.cgrn_network *network, out, x) noexcept:

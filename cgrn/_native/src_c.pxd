@@ -1,13 +1,12 @@
 # Declarations of src_c, for cgrn's own modules.
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 
 cdef extern from "runtime/network.h" nogil:
     enum:
         CGRN_MAX_INPUTS
         CGRN_MAX_DEGREE
-        CGRN_SPLINE
 
     ctypedef enum cgrn_status:
         CGRN_OK
@@ -29,7 +28,8 @@ cdef extern from "runtime/network.h" nogil:
     ctypedef struct cgrn_term:
         cgrn_kernel kernel
         cgrn_map map
-        size_t n_centers, centers, coefficients
+        size_t n_centers, centers, n_coefficients, coefficients
+        size_t[12] fields
 
     ctypedef struct cgrn_layout:
         size_t n_inputs, n_outputs, is_scalar, outside
@@ -40,8 +40,9 @@ cdef extern from "runtime/network.h" nogil:
     ctypedef struct cgrn_network:
         cgrn_layout layout
         const cgrn_term *terms
-        size_t n_numbers
+        size_t n_numbers, n_indices
         const double *numbers
+        const uint32_t *indices
 
     void cgrn_free(cgrn_network *network)
     const char *cgrn_status_message(cgrn_status status)
@@ -81,14 +82,9 @@ cdef extern from "runtime/reader.h" nogil:
         CGRN_FORMAT_VERSION
         CGRN_HEADER_SIZE
 
-    ctypedef struct cgrn_contents:
-        cgrn_layout layout
-
     cgrn_status cgrn_read_header(const unsigned char *bytes, size_t size, uint64_t *length)
     cgrn_status cgrn_verify(const unsigned char *bytes, size_t size)
-    cgrn_status cgrn_read(
-        const unsigned char *bytes, size_t size, cgrn_contents *contents, cgrn_term *terms
-    )
+    double cgrn_cost(const cgrn_network *network)
     cgrn_status cgrn_build(const unsigned char *bytes, size_t size, cgrn_network **network)
 
 

@@ -3,13 +3,17 @@
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from cgrn._native.buffers cimport data, is_dense
 
 import numpy as np
 
 cnp.import_array()
+
+
+class Counts(tuple):
+    """Whole numbers, a word each."""
 
 
 cdef inline unsigned char *put(unsigned char *to, uint64_t word) noexcept:
@@ -19,23 +23,43 @@ cdef inline unsigned char *put(unsigned char *to, uint64_t word) noexcept:
     return to + 8
 
 
-def record(bytes tag not None, tuple counts not None, *arrays):
-    """Return a record: the tag, the length of the rest, the counts, and the arrays as float64."""
-    cdef list dense = [a if is_dense(a) else np.array(a, np.float64, order="C") for a in arrays]
-    cdef Py_ssize_t i, n_words = len(counts)
+cdef Py_ssize_t count_words(field) except -1:
+    if type(field) is Counts:
+        return len(field)
+    return (len(field) + 7) // 8 if type(field) is bytes else cnp.PyArray_SIZE(field)
+
+
+def record(bytes tag not None, *fields):
+    """Return a record: the tag, the length of the rest, and the fields.
+
+    `Counts` are whole numbers; bytes are padded with zeros to a whole word; all else is float64.
+    """
+    cdef list plain = [
+        f if type(f) is Counts or type(f) is bytes or is_dense(f)
+        else np.array(f, np.float64, order="C")
+        for f in fields
+    ]
+    cdef Py_ssize_t i, n_words = 0
     cdef uint64_t bits
     cdef const double *numbers
-    for array in dense:
-        n_words += cnp.PyArray_SIZE(array)
+    for field in plain:
+        n_words += count_words(field)
     cdef bytes result = PyBytes_FromStringAndSize(NULL, len(tag) + 8 + 8 * n_words)
     cdef unsigned char *to = result
     memcpy(to, <const char *>tag, len(tag))
     to = put(to + len(tag), 8 * n_words)
-    for count in counts:
-        to = put(to, count)
-    for array in dense:
-        numbers = data(array)
-        for i in range(cnp.PyArray_SIZE(array)):
-            memcpy(&bits, numbers + i, 8)
-            to = put(to, bits)
+    for field in plain:
+        n_words = count_words(field)
+        if type(field) is Counts:
+            for count in field:
+                to = put(to, count)
+        elif type(field) is bytes:
+            memset(to, 0, 8 * n_words)
+            memcpy(to, <const char *>field, len(field))
+            to += 8 * n_words
+        else:
+            numbers = data(field)
+            for i in range(n_words):
+                memcpy(&bits, numbers + i, 8)
+                to = put(to, bits)
     return result

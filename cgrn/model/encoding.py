@@ -1,27 +1,23 @@
 """Between a network's parts and the bytes of its file; see docs/file-format.md.
 
-This is the only writer. The only reader is in C, and `decode` follows the offsets that it reports.
+This is the only writer. The reader in C checks every file, and `decode` trusts it.
 """
 
 import struct
 import zlib
-from collections.abc import Sequence
-from math import prod
-from typing import Any, NamedTuple
-
-import numpy as np
+from collections.abc import Iterator, Sequence
+from math import comb
+from typing import NamedTuple
 
 from cgrn._native.evaluator import FORMAT_VERSION, HEADER_SIZE, Evaluator
-from cgrn._native.types import Array
 from cgrn._native.words import record
-from cgrn.model.kernels import BY_CODE, SPLINE, UNITS, get_kernel
-from cgrn.model.parts import TERMS, Domain, Polynomial, Term
+from cgrn.model.fields import WORD, Cursor, counts, map_fields
+from cgrn.model.parts import TERMS, AnyTerm, Domain, Polynomial
 
 OUTSIDE = ("extrapolate", "clamp", "nan")
 
 _SIGNATURE = b"\x89CGRN\r\n\x1a"
-_TAGS = (b"RADIAL  ", b"TENSOR  ", b"UNITS   ", b"SPLINE  ")
-_FLOAT = np.dtype("<f8")
+_BY_TAG = {kind.tag: kind for kind in TERMS}
 _HEADER = struct.Struct("<8sQQ")
 _NO_CHECKSUM = bytes(8)
 
@@ -30,13 +26,9 @@ class Parts(NamedTuple):
     """What `decode` finds."""
 
     polynomial: Polynomial
-    terms: tuple[Term, ...]
+    terms: tuple[AnyTerm, ...]
     domain: Domain
     outside: str
-
-
-def _n_coefficients(kind: int, n_centers: int) -> int:
-    return 4 * (n_centers + 1) if kind == SPLINE else n_centers
 
 
 def _names(tag: bytes, names: Sequence[str] | None, count: int) -> bytes:
@@ -46,14 +38,12 @@ def _names(tag: bytes, names: Sequence[str] | None, count: int) -> bytes:
         raise ValueError(f"Expected a list of {count} names; got {names!r}.")
     if not all(isinstance(name, str) and "\0" not in name for name in names):
         raise ValueError(f"Names must be strings with no NUL character; got {names!r}.")
-    text = "".join(name + "\0" for name in names).encode()
-    text += bytes(-len(text) % 8)
-    return struct.pack("<8sQ", tag, len(text)) + text
+    return record(tag, "".join(name + "\0" for name in names).encode())
 
 
 def encode(
     polynomial: Polynomial,
-    terms: Sequence[Term],
+    terms: Sequence[AnyTerm],
     domain: Domain,
     is_scalar: bool,
     outside: str,
@@ -66,9 +56,9 @@ def encode(
     degree, shift, W, coefficients = polynomial
     n_inputs, n_outputs = len(shift), coefficients.shape[1]
     records = [
-        record(b"NETWORK ", (n_inputs, n_outputs, is_scalar, OUTSIDE.index(outside))),
-        record(b"DOMAIN  ", (len(domain.normals),), *domain),
-        record(b"POLYNOM ", (degree, W.ndim - 1, len(W)), shift, W, coefficients),
+        record(b"NETWORK ", counts(n_inputs, n_outputs, is_scalar, OUTSIDE.index(outside))),
+        record(b"DOMAIN  ", counts(len(domain.normals)), *domain),
+        record(b"POLYNOM ", counts(degree), *map_fields(shift, W), coefficients),
         _names(b"INPUTS  ", input_names, n_inputs),
         _names(b"OUTPUTS ", output_names, n_outputs),
     ]
@@ -76,17 +66,7 @@ def encode(
         if type(term) not in TERMS:
             classes = ", ".join(known.__name__ for known in TERMS)
             raise TypeError(f"A term must be one of {classes}; got {type(term).__name__}.")
-        name, origin, W, centers, coefficients = term
-        kind = TERMS.index(type(term))
-        shape = (_n_coefficients(kind, len(centers)), n_outputs)
-        if coefficients.shape != shape:
-            raise ValueError(
-                f"This {type(term).__name__} needs coefficients of shape {shape}; "
-                f"got {coefficients.shape}."
-            )
-        kernel = get_kernel(name, kind)
-        counts = (kernel.family, kernel.order, len(centers), W.ndim - 1, len(W))
-        records.append(record(_TAGS[kind], counts, origin, W, centers, coefficients))
+        records.append(record(term.tag, *term.to_fields(n_inputs, n_outputs)))
     length = HEADER_SIZE + sum(map(len, records)) + len(_NO_CHECKSUM)
     return b"".join([_HEADER.pack(_SIGNATURE, FORMAT_VERSION, length), *records, _NO_CHECKSUM])
 
@@ -97,42 +77,34 @@ def seal(file: bytes) -> bytes:
     return b"".join([body, struct.pack("<Q", zlib.crc32(body))])
 
 
+def _records(network: Evaluator) -> Iterator[tuple[bytes, Cursor]]:
+    """Yield each record's tag, and a cursor at its first field."""
+    file, position = network._file, HEADER_SIZE
+    while position < len(file) - len(_NO_CHECKSUM):
+        cursor = Cursor(file, position, network.n_inputs, network.n_outputs)
+        tag, length = cursor.raw(WORD), cursor.count()
+        position = cursor.position + length
+        yield tag, cursor
+
+
+def _read_domain(cursor: Cursor) -> Domain:
+    n_normals, d = cursor.count(), cursor.n_inputs
+    return Domain(cursor.array(d), cursor.array(d), cursor.array(d), cursor.array(n_normals, d))
+
+
+def _read_polynomial(cursor: Cursor) -> Polynomial:
+    degree, (shift, W) = cursor.count(), cursor.map()
+    n_monomials = comb(len(W) + degree, degree)
+    return Polynomial(degree, shift, W, cursor.array(n_monomials, cursor.n_outputs))
+
+
 def decode(network: Evaluator) -> Parts:
     """Return a network's parts, whose arrays are read-only views of its file."""
-    layout, terms = network._contents()
-    d, q = network.n_inputs, network.n_outputs
-
-    def array(offset: int, *shape: int) -> Array:
-        return np.frombuffer(network._file, _FLOAT, prod(shape), 8 * offset).reshape(shape)
-
-    def affine(part: dict[str, Any]) -> tuple[Array, Array]:
-        stored = part["map"]
-        shape = (stored["rank"], d) if stored["dense"] else (d,)
-        return array(stored["origin"], d), array(stored["matrix"], *shape)
-
-    def read(term: dict[str, Any]) -> Term:
-        kernel, m = term["kernel"], term["n_centers"]
-        kind = kernel["kind"]
-        return TERMS[kind](
-            BY_CODE[kind, kernel["family"], kernel["order"]].name,
-            *affine(term),
-            array(term["centers"], m, term["map"]["rank"] + (kind == UNITS)),
-            array(term["coefficients"], _n_coefficients(kind, m), q),
-        )
-
-    polynomial, domain = layout["polynomial"], layout["domain"]
+    records = list(_records(network))
+    by_tag = dict(records)
     return Parts(
-        Polynomial(
-            polynomial["degree"],
-            *affine(polynomial),
-            array(polynomial["coefficients"], polynomial["n_monomials"], q),
-        ),
-        tuple(map(read, terms)),
-        Domain(
-            array(domain["lower"], d),
-            array(domain["upper"], d),
-            array(domain["anchor"], d),
-            array(domain["normals"], domain["n_normals"], d),
-        ),
-        OUTSIDE[layout["outside"]],
+        _read_polynomial(by_tag[b"POLYNOM "]),
+        tuple(_BY_TAG[tag].from_fields(cursor) for tag, cursor in records if tag in _BY_TAG),
+        _read_domain(by_tag[b"DOMAIN  "]),
+        OUTSIDE[by_tag[b"NETWORK "].counts(4)[-1]],
     )

@@ -16,7 +16,7 @@ from cgrn.model import encoding, queries
 from cgrn.model.export.checks import make_checks
 from cgrn.model.export.writer import write_c
 from cgrn.model.files import StrPath, write_atomically
-from cgrn.model.parts import Domain, Polynomial, SplineTerm, Term
+from cgrn.model.parts import AnyTerm, Domain, Polynomial
 
 if TYPE_CHECKING:
     from scipy import LowLevelCallable
@@ -51,7 +51,7 @@ class Network(Evaluator):
     def __init__(
         self,
         polynomial: Polynomial,
-        terms: Sequence[Term],
+        terms: Sequence[AnyTerm],
         domain: Domain,
         *,
         is_scalar: bool = False,
@@ -102,7 +102,7 @@ class Network(Evaluator):
         if not 0 <= operator.index(output) < self.n_outputs:
             raise ValueError(f"`output` must be from 0 to {self.n_outputs - 1}; got {output}.")
         polynomial, *terms = (
-            part._replace(coefficients=part.coefficients[:, output, None])
+            part._replace(coefficients=part.coefficients[..., output, None])
             for part in self._summands
         )
         single = self.replace(polynomial=polynomial, terms=terms, output_names=None)
@@ -124,7 +124,7 @@ class Network(Evaluator):
         return self._parts.polynomial
 
     @property
-    def terms(self) -> tuple[Term, ...]:
+    def terms(self) -> tuple[Any, ...]:
         """The terms, each with its kernel, metric, centres and coefficients."""
         return self._parts.terms
 
@@ -141,7 +141,7 @@ class Network(Evaluator):
     @property
     def n_centers(self) -> int:
         """The number of centres, over all terms."""
-        return sum(len(term.centers) for term in self.terms)
+        return sum(term.n_centers for term in self.terms)
 
     @property
     def summary(self) -> str:
@@ -168,7 +168,7 @@ class Network(Evaluator):
         return queries.locate(self, queries.Query(self, x))[()]
 
     @property
-    def _summands(self) -> list[Polynomial | Term]:
+    def _summands(self) -> list[Polynomial | AnyTerm]:
         return [self.polynomial, *self.terms]
 
     @cached_property
@@ -189,8 +189,7 @@ class Network(Evaluator):
         results += [np.empty((n, q) + (d,) * order) for order in range(1, derivatives + 1)]
 
         is_many = q >= _MANY_OUTPUTS and n >= _MANY_POINTS
-        # A product would multiply every piece of a spline, where one is enough.
-        if is_many and not derivatives and SplineTerm not in map(type, self.terms):
+        if is_many and not derivatives and all(term.has_dense_basis for term in self.terms):
             queries.evaluate_by_product(self, query, self._coefficients, results[0])
         else:
             queries.evaluate(self, query, results)

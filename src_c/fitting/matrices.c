@@ -1,13 +1,13 @@
 #include "matrices.h"
 #include "../runtime/domain.h"
 #include "../runtime/polynomial.h"
-#include "../runtime/spline.h"
 
 typedef struct {
     void (*project)(const cgrn_affine *, const double *, double *);
     void (*kernel)(cgrn_kernel, const cgrn_centers *, const double *, size_t, double *);
     void (*distance)(const cgrn_centers *, const double *, double *);
     void (*units)(cgrn_kernel, const cgrn_centers *, const double *, double *);
+    void (*basis)(const cgrn_network *, const double *, double *);
 } cgrn_row_routines;
 
 #define CGRN_TEMPLATE "../fitting/rows.h"
@@ -74,34 +74,8 @@ void cgrn_monomial_rows(size_t rank, size_t count, size_t n, const double *u, do
 size_t cgrn_basis_size(const cgrn_network *network) {
     size_t size = network->layout.polynomial.n_monomials;
     for (size_t t = 0; t < network->layout.n_terms; t++)
-        size += cgrn_n_coefficients(network->terms + t);
+        size += network->terms[t].n_coefficients;
     return size;
-}
-
-static void cgrn_basis_row(const cgrn_network *network, const double *x, double *row) {
-    const cgrn_row_routines *rows = cgrn_rows();
-    const cgrn_polynomial *polynomial = &network->layout.polynomial;
-    double z[CGRN_MAX_INPUTS];
-    cgrn_affine map = cgrn_locate(network, &polynomial->map);
-    rows->project(&map, x, z);
-    cgrn_monomial_values(map.rank, polynomial->n_monomials, z, row);
-    row += polynomial->n_monomials;
-    for (size_t t = 0; t < network->layout.n_terms; t++) {
-        const cgrn_term *term = network->terms + t;
-        const cgrn_centers centers = {term->n_centers, cgrn_width(term),
-                                      network->numbers + term->centers};
-        map = cgrn_locate(network, &term->map);
-        rows->project(&map, x, z);
-        if (term->kernel.kind == CGRN_SPLINE) {
-            double u;
-            cgrn_fill(row, cgrn_n_coefficients(term), 0);
-            const size_t piece = cgrn_find_piece(network, term, z[0], &u);
-            cgrn_monomial_values(1, 4, &u, row + 4 * piece);
-        } else {
-            rows->kernel(term->kernel, &centers, z, 0, row);
-        }
-        row += cgrn_n_coefficients(term);
-    }
 }
 
 void cgrn_basis_rows(const cgrn_network *network, size_t n, const double *x, double *out) {
@@ -110,7 +84,7 @@ void cgrn_basis_rows(const cgrn_network *network, size_t n, const double *x, dou
     for (size_t i = 0; i < n; i++) {
         const double *point = cgrn_admit(network, x + i * network->layout.n_inputs, room);
         if (point)
-            cgrn_basis_row(network, point, out + i * size);
+            cgrn_rows()->basis(network, point, out + i * size);
         else
             cgrn_fill(out + i * size, size, NAN);
     }

@@ -1,5 +1,5 @@
 /* One row of a matrix, of any length. Included once per instruction set. */
-#include "../runtime/panels.h"
+#include "../runtime/terms/all.h"
 
 CGRN_ROUTINE void ISA(project_row)(const cgrn_affine *map, const double *x, double *z) {
     cgrn_project(map, x, z);
@@ -8,14 +8,34 @@ CGRN_ROUTINE void ISA(project_row)(const cgrn_affine *map, const double *x, doub
 /* Columns from `first`, a multiple of CGRN_PANEL, to the last. */
 CGRN_ROUTINE void ISA(kernel_row)(cgrn_kernel kernel, const cgrn_centers *centers, const double *z,
                                   size_t first, double *row) {
-    const size_t rank = centers->rank, rest = centers->count % CGRN_PANEL,
-                 whole = centers->count - rest;
-    double tail[CGRN_PANEL];
-    ISA(kernel_values)(CGRN_FOR_MATRIX, kernel, rank, z, centers->panels + first * rank,
-                       whole - first, row + first);
-    ISA(kernel_values)(CGRN_FOR_MATRIX, kernel, rank, z, centers->panels + whole * rank, rest,
-                       tail);
-    memcpy(row + whole, tail, rest * sizeof *tail);
+    const double *panels = centers->panels + first * centers->rank;
+#define CGRN_ROW(constant, number, name, ...)                                                      \
+    case constant:                                                                                 \
+        ISA(store_row)(ISA(name##_values), kernel, centers->rank, z, panels,                       \
+                       centers->count - first, row + first);                                       \
+        break;
+    switch (kernel.kind) { CGRN_SUMS(CGRN_ROW) }
+#undef CGRN_ROW
+}
+
+/* What the network's coefficients multiply at x. */
+CGRN_ROUTINE void ISA(basis_row)(const cgrn_network *network, const double *x, double *row) {
+    const cgrn_polynomial *polynomial = &network->layout.polynomial;
+    double z[CGRN_MAX_INPUTS];
+    cgrn_affine map = cgrn_locate(network, &polynomial->map);
+    cgrn_project(&map, x, z);
+    cgrn_monomial_values(map.rank, polynomial->n_monomials, z, row);
+    row += polynomial->n_monomials;
+    for (size_t t = 0; t < network->layout.n_terms; t++) {
+        const cgrn_term *term = network->terms + t;
+        map = cgrn_locate(network, &term->map);
+        cgrn_project(&map, x, z);
+#define CGRN_ROW(constant, number, name, ...)                                                      \
+    case constant: ISA(name##_basis)(network, term, z, row); break;
+        switch (term->kernel.kind) { CGRN_BASES(CGRN_ROW) }
+#undef CGRN_ROW
+        row += term->n_coefficients;
+    }
 }
 
 CGRN_ROUTINE void ISA(distance_row)(const cgrn_centers *centers, const double *z, double *row) {
@@ -37,4 +57,4 @@ CGRN_ROUTINE void ISA(unit_row)(cgrn_kernel kernel, const cgrn_centers *units, c
 }
 
 static const cgrn_row_routines ISA(rows) = {ISA(project_row), ISA(kernel_row), ISA(distance_row),
-                                            ISA(unit_row)};
+                                            ISA(unit_row), ISA(basis_row)};

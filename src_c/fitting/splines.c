@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "splines.h"
-#include "../runtime/spline.h"
+#include "../runtime/knots.h"
 
 /* Rows at a time: enough to repay bringing each pair of axes' block of the sums into the cache. */
 #define CGRN_CHUNK_ROWS 1024

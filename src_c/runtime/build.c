@@ -1,71 +1,24 @@
 /* Lays a file's contents out for fast evaluation. */
 #include <stdlib.h>
 
+#include "pool.h"
 #include "reader.h"
+
+#define CGRN_LOADING
+#include "terms/all.h"
 
 /* The network, first so that it shares this struct's address, and the memory it owns. */
 typedef struct {
     cgrn_network network;
-    void *terms, *numbers, *input_names, *output_names;
+    void *terms, *numbers, *indices, *input_names, *output_names;
 } cgrn_owner;
 
-/* Hands out the pool of numbers. While `numbers` is NULL it only measures what is asked for. */
-typedef struct {
-    const unsigned char *file;
-    double *numbers;
-    size_t used;
-} cgrn_pool;
-
-/* Every array starts on a cache line. */
-#define CGRN_LINE 64
-
-static size_t cgrn_reserve(cgrn_pool *pool, size_t count) {
-    const size_t offset = pool->used;
-    pool->used += CGRN_ROUND_UP(count, CGRN_LINE / sizeof(double));
-    return offset;
-}
-
-static double cgrn_stored(const cgrn_pool *pool, size_t offset) {
-    return cgrn_from_bits(cgrn_word(pool->file, offset));
-}
-
-/* Each of these moves an array from the file to the pool, and updates its offset. */
-
-static void cgrn_move(cgrn_pool *pool, size_t *array, size_t count) {
-    const size_t from = *array, to = *array = cgrn_reserve(pool, count);
-    for (size_t i = 0; pool->numbers && i < count; i++)
-        pool->numbers[to + i] = cgrn_stored(pool, from + i);
-}
-
-static void cgrn_move_map(cgrn_pool *pool, cgrn_map *map, size_t n_inputs) {
-    cgrn_move(pool, &map->origin, n_inputs);
-    cgrn_move(pool, &map->matrix, (map->dense ? map->rank : 1) * n_inputs);
-}
-
-static void cgrn_move_term(cgrn_pool *pool, cgrn_term *term, const cgrn_layout *layout) {
-    const size_t m = term->n_centers, padded = CGRN_ROUND_UP(m, CGRN_PANEL);
-    const size_t width = cgrn_width(term), q = layout->n_outputs;
-    const size_t centers = term->centers, coefficients = term->coefficients;
+static void cgrn_lay_out_term(cgrn_pool *pool, const cgrn_layout *layout, cgrn_term *term) {
     cgrn_move_map(pool, &term->map, layout->n_inputs);
-    if (term->kernel.kind == CGRN_SPLINE) {
-        cgrn_move(pool, &term->centers, m);
-        cgrn_move(pool, &term->coefficients, cgrn_n_coefficients(term) * q);
-        return;
-    }
-    term->centers = cgrn_reserve(pool, padded * width);
-    term->coefficients = cgrn_reserve(pool, padded * q);
-    if (!pool->numbers) return;
-
-    double *panel = pool->numbers + term->centers;
-    for (size_t first = 0; first < m; first += CGRN_PANEL) {
-        for (size_t axis = 0; axis < width; axis++)
-            for (size_t i = first; i < first + CGRN_PANEL; i++)
-                *panel++ = cgrn_stored(pool, centers + CGRN_MIN(i, m - 1) * width + axis);
-        for (size_t k = 0; k < q; k++)
-            for (size_t i = first; i < CGRN_MIN(first + CGRN_PANEL, m); i++)
-                pool->numbers[term->coefficients + k * padded + i] =
-                    cgrn_stored(pool, coefficients + i * q + k);
-    }
+#define CGRN_ROW(constant, number, name, ...)                                                      \
+    case constant: cgrn_lay_out_##name(pool, layout, term); break;
+    switch (term->kernel.kind) { CGRN_TERMS(CGRN_ROW) }
+#undef CGRN_ROW
 }
 
 static void cgrn_move_all(cgrn_pool *pool, cgrn_layout *layout, cgrn_term *terms) {
@@ -80,7 +33,7 @@ static void cgrn_move_all(cgrn_pool *pool, cgrn_layout *layout, cgrn_term *terms
     cgrn_move(pool, &polynomial->coefficients, polynomial->n_monomials * layout->n_outputs);
     for (size_t t = 0; t < layout->n_terms; t++) {
         cgrn_term term = terms[t];
-        cgrn_move_term(pool, &term, layout);
+        cgrn_lay_out_term(pool, layout, &term);
         if (pool->numbers) terms[t] = term;
     }
 }
@@ -113,14 +66,23 @@ static int cgrn_populate(cgrn_owner *owner, const unsigned char *bytes, size_t s
 
     cgrn_read(bytes, size, contents, owner->terms);
     cgrn_layout measured = *layout;
-    cgrn_pool pool = {bytes, NULL, 0};
+    cgrn_pool pool = {.file = bytes};
     cgrn_move_all(&pool, &measured, owner->terms);
-    if (!(owner->numbers = calloc(1, pool.used * sizeof(double) + CGRN_LINE))) return 0;
+    owner->numbers = calloc(1, pool.n_numbers * sizeof(double) + CGRN_LINE);
+    owner->indices = calloc(pool.n_indices + 1, sizeof(uint32_t));
+    if (!owner->numbers || !owner->indices) return 0;
 
-    pool = (cgrn_pool){bytes, (double *)CGRN_ROUND_UP((uintptr_t)owner->numbers, CGRN_LINE), 0};
+    double *numbers = (double *)CGRN_ROUND_UP((uintptr_t)owner->numbers, CGRN_LINE);
+    pool = (cgrn_pool){.file = bytes, .numbers = numbers, .indices = owner->indices};
     cgrn_move_all(&pool, layout, owner->terms);
-    owner->network = (cgrn_network){*layout,      owner->terms,       pool.used,
-                                    pool.numbers, owner->input_names, owner->output_names};
+    owner->network = (cgrn_network){.layout = *layout,
+                                    .terms = owner->terms,
+                                    .n_numbers = pool.n_numbers,
+                                    .n_indices = pool.n_indices,
+                                    .numbers = numbers,
+                                    .indices = pool.indices,
+                                    .input_names = owner->input_names,
+                                    .output_names = owner->output_names};
     return 1;
 }
 
@@ -143,6 +105,7 @@ void cgrn_free(cgrn_network *network) {
     if (!owner) return;
     free(owner->terms);
     free(owner->numbers);
+    free(owner->indices);
     free(owner->input_names);
     free(owner->output_names);
     free(owner);

@@ -6,8 +6,8 @@
 
 /* The point at which to evaluate for the query x: x itself, its clamped copy in `room`, or NULL if
  * the answer is NaN. */
-static CGRN_FORCE_INLINE const double *cgrn_admit(const cgrn_network *network, const double *x,
-                                                  double *room) {
+static CGRN_FORCE_INLINE const real *cgrn_admit(const cgrn_network *network, const real *x,
+                                                real *room) {
     /* By the bits: a host that builds an exported model with -ffast-math has no isfinite. */
     const uint64_t exponent = 0x7ff0000000000000;
     for (size_t j = 0; j < network->layout.n_inputs; j++)
@@ -18,15 +18,9 @@ static CGRN_FORCE_INLINE const double *cgrn_admit(const cgrn_network *network, c
     return room;
 }
 
-static inline void cgrn_fill(double *values, size_t count, double value) {
-    for (size_t i = 0; i < count; i++)
-        values[i] = value;
-}
-
 /* A clamped network does not change along the axes on which the query was clipped. */
-static inline void cgrn_flatten_clipped_axes(const cgrn_network *network, const double *x,
-                                             const double *clamped, double *jacobian,
-                                             double *hessian) {
+static inline void cgrn_flatten_clipped_axes(const cgrn_network *network, const real *x,
+                                             const real *clamped, real *jacobian, real *hessian) {
     const size_t d = network->layout.n_inputs;
     for (size_t j = 0; j < d; j++) {
         if (x[j] == clamped[j]) continue;

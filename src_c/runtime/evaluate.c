@@ -2,7 +2,6 @@
 #include "network.h"
 #include "domain.h"
 #include "polynomial.h"
-#include "spline.h"
 
 typedef struct {
     void (*values)(const cgrn_network *, size_t, const double *, double *);

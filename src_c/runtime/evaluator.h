@@ -1,15 +1,15 @@
 /* Whole networks: the domain, then the polynomial, then each term. Included once per instruction
  * set. */
-#include "sums.h"
+#include "terms/all.h"
 
 /* Queries that share one pass over the centres. */
 #define CGRN_MAX_BLOCK 32
 
-CGRN_INLINE void ISA(evaluate_block)(const cgrn_network *network, size_t n, const double *x,
-                                     double *y) {
+CGRN_INLINE void ISA(evaluate_block)(const cgrn_network *network, size_t n, const real *x,
+                                     real *y) {
     const size_t d = network->layout.n_inputs, q = network->layout.n_outputs;
-    const double *points[CGRN_MAX_BLOCK];
-    double room[CGRN_MAX_INPUTS], z[CGRN_MAX_INPUTS];
+    const real *points[CGRN_MAX_BLOCK];
+    real room[CGRN_MAX_INPUTS], z[CGRN_MAX_INPUTS];
     for (size_t i = 0; i < n; i++) {
         points[i] = cgrn_admit(network, x + i * d, room + i * d);
         if (points[i]) {
@@ -25,16 +25,15 @@ CGRN_INLINE void ISA(evaluate_block)(const cgrn_network *network, size_t n, cons
         const cgrn_affine map = cgrn_locate(network, &term->map);
         for (size_t i = 0; i < n; i++)
             cgrn_project(&map, points[i], z + i * map.rank);
-        if (term->kernel.kind != CGRN_SPLINE)
-            ISA(add_sum)(network, term, n, z, y);
-        else
-            for (size_t i = 0; i < n; i++)
-                cgrn_add_spline(network, term, z[i], y + i * q, NULL, NULL);
+#define CGRN_ROW(constant, number, name, ...)                                                      \
+    case constant: ISA(add_##name)(network, term, n, z, y); break;
+        switch (term->kernel.kind) { CGRN_TERMS(CGRN_ROW) }
+#undef CGRN_ROW
     }
 }
 
-CGRN_ROUTINE void ISA(evaluate_values)(const cgrn_network *network, size_t n, const double *x,
-                                       double *y) {
+CGRN_ROUTINE void ISA(evaluate_values)(const cgrn_network *network, size_t n, const real *x,
+                                       real *y) {
     const size_t d = network->layout.n_inputs, q = network->layout.n_outputs;
     size_t block = CGRN_MAX_BLOCK;
     while (block * d > CGRN_MAX_INPUTS)
@@ -44,11 +43,11 @@ CGRN_ROUTINE void ISA(evaluate_values)(const cgrn_network *network, size_t n, co
 }
 
 /* hessian may be NULL. */
-CGRN_ROUTINE void ISA(evaluate_derivatives)(const cgrn_network *network, const double *x, double *y,
-                                            double *jacobian, double *hessian) {
+CGRN_ROUTINE void ISA(evaluate_derivatives)(const cgrn_network *network, const real *x, real *y,
+                                            real *jacobian, real *hessian) {
     const size_t d = network->layout.n_inputs, q = network->layout.n_outputs;
-    double room[CGRN_MAX_INPUTS], z[CGRN_MAX_INPUTS];
-    const double *point = cgrn_admit(network, x, room);
+    real room[CGRN_MAX_INPUTS], z[CGRN_MAX_INPUTS];
+    const real *point = cgrn_admit(network, x, room);
     cgrn_fill(jacobian, q * d, point ? 0 : NAN);
     if (hessian) cgrn_fill(hessian, q * d * d, point ? 0 : NAN);
     if (!point) {
@@ -60,10 +59,10 @@ CGRN_ROUTINE void ISA(evaluate_derivatives)(const cgrn_network *network, const d
         const cgrn_term *term = network->terms + t;
         const cgrn_affine map = cgrn_locate(network, &term->map);
         cgrn_project(&map, point, z);
-        if (term->kernel.kind == CGRN_SPLINE)
-            cgrn_add_spline(network, term, z[0], y, jacobian, hessian);
-        else
-            ISA(add_sum_derivatives)(network, term, z, y, jacobian, hessian);
+#define CGRN_ROW(constant, number, name, ...)                                                      \
+    case constant: ISA(add_##name##_derivatives)(network, term, z, y, jacobian, hessian); break;
+        switch (term->kernel.kind) { CGRN_TERMS(CGRN_ROW) }
+#undef CGRN_ROW
     }
     /* The two triangles agree only to rounding; callers expect exact symmetry. */
     for (size_t k = 0; hessian && k < q; k++)

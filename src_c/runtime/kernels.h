@@ -9,6 +9,15 @@ typedef struct {
     tile value, slope, curvature;
 } jet;
 
+CGRN_INLINE tile ISA(magnitude)(tile s) {
+    return v_bits_and(s, v_set(cgrn_from_bits(0x7fffffffffffffff)));
+}
+
+CGRN_INLINE tile ISA(sign)(tile s) {
+    const tile zero = v_set(0), one = v_set(1);
+    return v_sub(v_zero_below(s, zero, one), v_zero_below(v_sub(zero, s), zero, one));
+}
+
 /* A query this close is at the centre. The bound keeps 1 / r^4 finite. */
 #define CGRN_AT_CENTER 1e-150
 
@@ -39,17 +48,21 @@ CGRN_INLINE tile ISA(times_signed_power)(tile a, tile r2, size_t n) {
     return a;
 }
 
+/* Each formula is a function of r^2, of the order n, and of `shares` as for negative_root. */
+#define CGRN_FORMULA(name)                                                                         \
+    CGRN_INLINE jet ISA(name)(tile r2, CGRN_UNUSED size_t n, CGRN_UNUSED int shares)
+
 /* (-1)^(n+1) r^(2n+1) */
-CGRN_INLINE jet ISA(odd_power)(tile r2, size_t n, int shares) {
-    const double power = 2.0 * (double)n + 1;
+CGRN_FORMULA(odd_power) {
+    const real power = 2 * (real)n + 1;
     tile value = ISA(times_signed_power)(ISA(negative_root)(r2, shares), r2, n);
     tile slope = ISA(divide_by_square)(v_times(power, value), r2);
     return (jet){value, slope, ISA(divide_by_square)(v_times(power - 2, slope), r2)};
 }
 
 /* (-1)^(n+1) r^(2n) ln r, for n >= 1 */
-CGRN_INLINE jet ISA(log_power)(tile r2, size_t n) {
-    const double power = 2.0 * (double)n;
+CGRN_FORMULA(log_power) {
+    const real power = 2 * (real)n;
     tile monomial = ISA(times_signed_power)(r2, r2, n - 1);
     tile value = v_mul(monomial, v_half_log(r2));
     tile slope = ISA(divide_by_square)(v_fma(v_set(power), value, monomial), r2);
@@ -58,14 +71,14 @@ CGRN_INLINE jet ISA(log_power)(tile r2, size_t n) {
 }
 
 /* -sqrt(1 + r^2) */
-CGRN_INLINE jet ISA(multiquadric)(tile r2, int shares) {
+CGRN_FORMULA(multiquadric) {
     tile value = ISA(negative_root)(v_add(v_set(1), r2), shares);
     tile slope = v_div(v_set(1), value);
     return (jet){value, slope, v_mul(v_times(-1, slope), v_mul(slope, slope))};
 }
 
 /* 1 / sqrt(1 + r^2) */
-CGRN_INLINE jet ISA(inverse_multiquadric)(tile r2) {
+CGRN_FORMULA(inverse_multiquadric) {
     tile value = v_rsqrt(v_add(v_set(1), r2));
     tile square = v_mul(value, value);
     tile slope = v_mul(v_times(-1, value), square);
@@ -73,20 +86,20 @@ CGRN_INLINE jet ISA(inverse_multiquadric)(tile r2) {
 }
 
 /* 1 / (1 + r^2) */
-CGRN_INLINE jet ISA(inverse_quadratic)(tile r2) {
+CGRN_FORMULA(inverse_quadratic) {
     tile value = v_div(v_set(1), v_add(v_set(1), r2));
     tile slope = v_mul(v_times(-2, value), value);
     return (jet){value, slope, v_mul(v_times(-4, slope), value)};
 }
 
 /* exp(-r^2) */
-CGRN_INLINE jet ISA(gaussian)(tile r2) {
+CGRN_FORMULA(gaussian) {
     tile value = v_exp_negative(r2);
     return (jet){value, v_times(-2, value), v_times(4, value)};
 }
 
 /* exp(-r) */
-CGRN_INLINE jet ISA(exponential)(tile r2) {
+CGRN_FORMULA(exponential) {
     tile value = v_exp_negative(v_sqrt(r2));
     tile steepness = ISA(divide_by_radius)(value, r2);
     tile curvature = ISA(divide_by_square)(v_add(value, steepness), r2);
@@ -94,19 +107,19 @@ CGRN_INLINE jet ISA(exponential)(tile r2) {
 }
 
 /* sqrt(factor) r, capped where exp(-s) is 0 so that a distant query meets no 0 * infinity. */
-CGRN_INLINE tile ISA(matern_argument)(tile r2, double factor) {
+CGRN_INLINE tile ISA(matern_argument)(tile r2, real factor) {
     return v_min(v_set(CGRN_EXP_CUTOFF), v_sqrt(v_times(factor, r2)));
 }
 
 /* (1 + s) exp(-s), s = sqrt(3) r */
-CGRN_INLINE jet ISA(matern32)(tile r2) {
+CGRN_FORMULA(matern32) {
     tile s = ISA(matern_argument)(r2, 3), decay = v_exp_negative(s);
     tile curvature = ISA(divide_by_radius)(v_times(5.196152422706632 /* 3^1.5 */, decay), r2);
     return (jet){v_fma(s, decay, decay), v_times(-3, decay), curvature};
 }
 
 /* (1 + s + s^2 / 3) exp(-s), s = sqrt(5) r */
-CGRN_INLINE jet ISA(matern52)(tile r2) {
+CGRN_FORMULA(matern52) {
     tile s = ISA(matern_argument)(r2, 5), decay = v_exp_negative(s);
     tile value = v_mul(v_fma(v_fma(s, v_set(1.0 / 3), v_set(1)), s, v_set(1)), decay);
     return (jet){value, v_times(-5.0 / 3, v_fma(s, decay, decay)), v_times(25.0 / 3, decay)};
@@ -114,32 +127,20 @@ CGRN_INLINE jet ISA(matern52)(tile r2) {
 
 /* Callers pass a constant family, so one formula is inlined, less the derivatives they ignore. */
 CGRN_INLINE jet ISA(kernel)(cgrn_family family, size_t order, int shares, tile r2) {
-    switch (family) {
-    case CGRN_ODD_POWER: return ISA(odd_power)(r2, order, shares);
-    case CGRN_LOG_POWER: return ISA(log_power)(r2, order);
-    case CGRN_MULTIQUADRIC: return ISA(multiquadric)(r2, shares);
-    case CGRN_INVERSE_MULTIQUADRIC: return ISA(inverse_multiquadric)(r2);
-    case CGRN_INVERSE_QUADRATIC: return ISA(inverse_quadratic)(r2);
-    case CGRN_GAUSSIAN: return ISA(gaussian)(r2);
-    case CGRN_EXPONENTIAL: return ISA(exponential)(r2);
-    case CGRN_MATERN32: return ISA(matern32)(r2);
-    default: return ISA(matern52)(r2);
-    }
+#define CGRN_ROW(constant, number, name, ...)                                                      \
+    case constant: return ISA(name)(r2, order, shares);
+    switch (family) { CGRN_FAMILIES(CGRN_ROW, ) }
+#undef CGRN_ROW
+    return (jet){v_set(NAN), v_set(NAN), v_set(NAN)};
 }
 
-/* Runs step(family) with the family as a constant. An exported model sets CGRN_FAMILIES to the
+/* Runs step(family) with the family as a constant. An exported model sets CGRN_USED_FAMILIES to the
  * bit mask of those it uses, and compiles no others. */
-#ifndef CGRN_FAMILIES
-#define CGRN_FAMILIES (~0u)
+#ifndef CGRN_USED_FAMILIES
+#define CGRN_USED_FAMILIES (~0u)
 #endif
 /* clang-format off */
-#define CGRN_CASE(family, step) case family: if (CGRN_FAMILIES >> family & 1) { step(family); } break;
-#define CGRN_WITH_FAMILY(family, step)                                                     \
-    switch (family) {                                                                      \
-        CGRN_CASE(CGRN_ODD_POWER, step) CGRN_CASE(CGRN_LOG_POWER, step)                    \
-        CGRN_CASE(CGRN_MULTIQUADRIC, step) CGRN_CASE(CGRN_INVERSE_MULTIQUADRIC, step)      \
-        CGRN_CASE(CGRN_INVERSE_QUADRATIC, step) CGRN_CASE(CGRN_GAUSSIAN, step)             \
-        CGRN_CASE(CGRN_EXPONENTIAL, step) CGRN_CASE(CGRN_MATERN32, step)                   \
-        CGRN_CASE(CGRN_MATERN52, step)                                                     \
-    }
+#define CGRN_CASE(family, number, name, least, most, is_positive, step)                    \
+    case family: if (CGRN_USED_FAMILIES >> family & 1) { step(family); } break;
+#define CGRN_WITH_FAMILY(family, step) switch (family) { CGRN_FAMILIES(CGRN_CASE, step) }
 /* clang-format on */

@@ -7,7 +7,7 @@
 /* A cgrn_map with its arrays located. */
 typedef struct {
     size_t n_inputs, rank, dense;
-    const double *origin, *matrix;
+    const real *origin, *matrix;
     size_t n_leading, n_trailing;
 } cgrn_affine;
 
@@ -22,7 +22,7 @@ static CGRN_FORCE_INLINE cgrn_affine cgrn_locate(const cgrn_network *network, co
 }
 
 /* The origin goes first: at map coordinates, W x - W origin would cancel. */
-static CGRN_FORCE_INLINE void cgrn_project(const cgrn_affine *map, const double *x, double *z) {
+static CGRN_FORCE_INLINE void cgrn_project(const cgrn_affine *map, const real *x, real *z) {
     const size_t d = map->n_inputs;
     if (!map->dense) {
         for (size_t j = 0; j < d; j++)
@@ -30,7 +30,7 @@ static CGRN_FORCE_INLINE void cgrn_project(const cgrn_affine *map, const double 
         return;
     }
     for (size_t axis = 0; axis < map->rank; axis++) {
-        double sum = 0;
+        real sum = 0;
         for (size_t j = map->n_leading; j < d - map->n_trailing; j++)
             sum += map->matrix[axis * d + j] * (x[j] - map->origin[j]);
         z[axis] = sum;
@@ -38,20 +38,20 @@ static CGRN_FORCE_INLINE void cgrn_project(const cgrn_affine *map, const double 
 }
 
 /* gradient += weight * the gradient of z[axis] */
-static CGRN_FORCE_INLINE void cgrn_add_gradient(const cgrn_affine *map, size_t axis, double weight,
-                                                double *gradient) {
+static CGRN_FORCE_INLINE void cgrn_add_gradient(const cgrn_affine *map, size_t axis, real weight,
+                                                real *gradient) {
     if (!map->dense) {
         gradient[axis] += weight * map->matrix[axis];
         return;
     }
-    const double *row = map->matrix + axis * map->n_inputs;
+    const real *row = map->matrix + axis * map->n_inputs;
     for (size_t j = map->n_leading; j < map->n_inputs - map->n_trailing; j++)
         gradient[j] += weight * row[j];
 }
 
 /* hessian += the outer product of the gradient of z[axis] with `gradient` */
-static inline void cgrn_add_outer(const cgrn_affine *map, size_t axis, const double *gradient,
-                                  double *hessian) {
+static inline void cgrn_add_outer(const cgrn_affine *map, size_t axis, const real *gradient,
+                                  real *hessian) {
     const size_t d = map->n_inputs;
     for (size_t i = 0; i < d; i++)
         cgrn_add_gradient(map, axis, gradient[i], hessian + i * d);

@@ -2,13 +2,15 @@
  *
  *     f(x) = p(W_p (x - shift)) + a sum of terms, each a function of its own z = W (x - origin)
  *
- * Arrays are named by their offset into one pool of doubles, so the same structs describe a file
+ * Arrays are named by their offset into one pool of numbers, so the same structs describe a file
  * (the pool is its bytes), a loaded network, and the static constants of an exported one. */
 #ifndef CGRN_NETWORK_H
 #define CGRN_NETWORK_H
 
 #include "cgrn.h"
-#include "../vector/platform.h"
+#include "families.h"
+#include "terms/kinds.h"
+#include "../vector/real.h"
 
 /* Centres are stored in panels of this many, axis by axis: a whole number of tiles on every
  * instruction set. The last panel is padded with copies of the last centre, of coefficient 0. */
@@ -18,23 +20,7 @@
 #define CGRN_CENTER(panels, rank, i)                                                               \
     ((panels) + (i) / CGRN_PANEL * CGRN_PANEL * (rank) + (i) % CGRN_PANEL)
 
-#define CGRN_MAX_DEGREE 32
-
-/* The numbers are those of the file format. kernels.h has the formulas. */
-typedef enum {
-    CGRN_ODD_POWER = 0,
-    CGRN_LOG_POWER = 1,
-    CGRN_MULTIQUADRIC = 2,
-    CGRN_INVERSE_MULTIQUADRIC = 3,
-    CGRN_INVERSE_QUADRATIC = 4,
-    CGRN_GAUSSIAN = 5,
-    CGRN_EXPONENTIAL = 6,
-    CGRN_MATERN32 = 7,
-    CGRN_MATERN52 = 8,
-    CGRN_N_FAMILIES
-} cgrn_family;
-
-/* The families of a term of units. units.h has the formulas. */
+/* The families of a term of units. terms/units.h has the formulas. */
 typedef enum {
     CGRN_GAUSSIAN_UNIT = 0,
     CGRN_SIGMOID = 1,
@@ -44,15 +30,6 @@ typedef enum {
     CGRN_BUMP = 5,
     CGRN_N_ACTIVATIONS
 } cgrn_activation;
-
-/* The kinds of term. */
-typedef enum {
-    CGRN_RADIAL, /* the sum of c G(|z - t|) */
-    CGRN_TENSOR, /* the sum of c times the product over axes of G(|z - t|) */
-    CGRN_UNITS,  /* the sum of c G(w . z - t); each centre is (w, t) */
-    CGRN_SPLINE, /* a cubic in z between each two centres, which are its knots */
-    CGRN_N_KINDS
-} cgrn_kind;
 
 /* What kernel values are for, which can decide their last bit. */
 typedef enum {
@@ -92,22 +69,14 @@ typedef struct {
     size_t coefficients; /* [n_monomials][outputs], in the order of polynomial.h */
 } cgrn_polynomial;
 
+/* The header of a term's kind gives the shapes of its arrays, in a file and loaded. */
 typedef struct {
     cgrn_kernel kernel;
     cgrn_map map;
-    size_t n_centers;
-    /* A spline's arrays are loaded as they are in a file. */
-    size_t centers;      /* in a file [n_centers][width]; loaded [panels][width][CGRN_PANEL] */
-    size_t coefficients; /* in a file [n_coefficients][outputs]; loaded [outputs][padded centres] */
+    size_t n_centers, centers;           /* or units, or knots */
+    size_t n_coefficients, coefficients; /* that many for each output */
+    size_t fields[12];                   /* any other sizes and offsets, which the kind names */
 } cgrn_term;
-
-static inline size_t cgrn_width(const cgrn_term *term) {
-    return term->map.rank + (term->kernel.kind == CGRN_UNITS);
-}
-
-static inline size_t cgrn_n_coefficients(const cgrn_term *term) {
-    return term->kernel.kind == CGRN_SPLINE ? 4 * (term->n_centers + 1) : term->n_centers;
-}
 
 typedef struct {
     size_t n_inputs, n_outputs;
@@ -121,10 +90,16 @@ typedef struct {
 struct cgrn_network {
     cgrn_layout layout;
     const cgrn_term *terms;
-    size_t n_numbers;
-    const double *numbers;
+    size_t n_numbers, n_indices;
+    const real *numbers;
+    const uint32_t *indices;                              /* a second pool, for whole numbers */
     const char *const *input_names, *const *output_names; /* either may be NULL */
 };
+
+static inline void cgrn_fill(real *values, size_t count, real value) {
+    for (size_t i = 0; i < count; i++)
+        values[i] = value;
+}
 
 /* The position of cgrn_instruction_set() in cgrn_isa_names. */
 CGRN_API int cgrn_isa(void);

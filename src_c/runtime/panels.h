@@ -3,14 +3,13 @@
  * `panels` points at a panel, and `count` centres from there on are visited in whole tiles, so
  * every array that runs alongside them must be padded to a whole panel. */
 #include "kernels.h"
-#include "units.h"
 
-CGRN_INLINE tile ISA(difference)(const double *z, const double *centers, size_t axis) {
+CGRN_INLINE tile ISA(difference)(const real *z, const real *centers, size_t axis) {
     return v_sub(v_set(z[axis]), v_load(centers + axis * CGRN_PANEL));
 }
 
 /* From differences: the expanded square cancels near a centre. */
-CGRN_INLINE tile ISA(squared_distance)(size_t rank, const double *z, const double *centers) {
+CGRN_INLINE tile ISA(squared_distance)(size_t rank, const real *z, const real *centers) {
     tile difference = ISA(difference)(z, centers, 0);
     tile sum = v_mul(difference, difference);
     for (size_t axis = 1; axis < rank; axis++) {
@@ -21,16 +20,15 @@ CGRN_INLINE tile ISA(squared_distance)(size_t rank, const double *z, const doubl
 }
 
 CGRN_INLINE jet ISA(radial)(cgrn_purpose purpose, cgrn_family family, size_t order, size_t rank,
-                            const double *z, const double *centers) {
+                            const real *z, const real *centers) {
     /* Distances on a few axes leave the multipliers time to take half the roots off the divider. */
     const int shares = purpose == CGRN_FOR_SUM && rank <= 5;
     return ISA(kernel)(family, order, shares, ISA(squared_distance)(rank, z, centers));
 }
 
 /* The sum of c G over the centres, without storing any G. */
-CGRN_ROUTINE double ISA(kernel_sum)(cgrn_kernel kernel, size_t rank, const double *z,
-                                    const double *panels, size_t count,
-                                    const double *coefficients) {
+CGRN_ROUTINE real ISA(kernel_sum)(cgrn_kernel kernel, size_t rank, const real *z,
+                                  const real *panels, size_t count, const real *coefficients) {
     tile sum = v_set(0);
 #define CGRN_STEP(family)                                                                          \
     for (size_t i = 0; i < count; i += CGRN_TILE) {                                                \
@@ -45,8 +43,8 @@ CGRN_ROUTINE double ISA(kernel_sum)(cgrn_kernel kernel, size_t rank, const doubl
 
 /* Stores G and, up to the given number of derivatives, its slope and curvature. */
 CGRN_INLINE void ISA(store_jets)(cgrn_purpose purpose, int derivatives, cgrn_kernel kernel,
-                                 size_t rank, const double *z, const double *panels, size_t count,
-                                 double *values, double *slopes, double *curvatures) {
+                                 size_t rank, const real *z, const real *panels, size_t count,
+                                 real *values, real *slopes, real *curvatures) {
 #define CGRN_STEP(family)                                                                          \
     for (size_t i = 0; i < count; i += CGRN_TILE) {                                                \
         jet g = ISA(radial)(purpose, family, kernel.order, rank, z, CGRN_CENTER(panels, rank, i)); \
@@ -58,38 +56,7 @@ CGRN_INLINE void ISA(store_jets)(cgrn_purpose purpose, int derivatives, cgrn_ker
 #undef CGRN_STEP
 }
 
-CGRN_INLINE tile ISA(tensor_product)(cgrn_family family, size_t rank, const double *z,
-                                     const double *centers) {
-    tile total = v_set(family != CGRN_EXPONENTIAL);
-    for (size_t axis = 0; axis < rank; axis++) {
-        tile difference = ISA(difference)(z, centers, axis);
-        if (family == CGRN_EXPONENTIAL) /* exp(-|z - t|_1) needs one exp, and no root */
-            total = v_add(total, ISA(magnitude)(difference));
-        else
-            total = v_mul(total, ISA(kernel)(family, 0, 0, v_mul(difference, difference)).value);
-    }
-    return family == CGRN_EXPONENTIAL ? v_exp_negative(total) : total;
-}
-
-/* Stores what the coefficients multiply, for any kind of term with packed centres. */
-CGRN_ROUTINE void ISA(kernel_values)(cgrn_purpose purpose, cgrn_kernel kernel, size_t width,
-                                     const double *z, const double *panels, size_t count,
-                                     double *values) {
-    if (kernel.kind == CGRN_RADIAL) {
-        ISA(store_jets)(purpose, 0, kernel, width, z, panels, count, values, NULL, NULL);
-    } else if (kernel.kind == CGRN_UNITS) {
-        ISA(store_units)(0, kernel, width, z, panels, count, values, NULL, NULL);
-    } else {
-#define CGRN_STEP(family)                                                                          \
-    for (size_t i = 0; i < count; i += CGRN_TILE) {                                                \
-        v_store(values + i, ISA(tensor_product)(family, width, z, CGRN_CENTER(panels, width, i))); \
-    }
-        CGRN_WITH_FAMILY(kernel.family, CGRN_STEP)
-#undef CGRN_STEP
-    }
-}
-
-CGRN_INLINE double ISA(dot)(size_t count, const double *a, const double *b) {
+CGRN_INLINE real ISA(dot)(size_t count, const real *a, const real *b) {
     tile sum = v_set(0);
     for (size_t i = 0; i < count; i += CGRN_TILE)
         sum = v_fma(v_load(a + i), v_load(b + i), sum);
@@ -97,15 +64,14 @@ CGRN_INLINE double ISA(dot)(size_t count, const double *a, const double *b) {
 }
 
 /* moments[axis] = the sum of a b (z - t)[axis] over the centres */
-CGRN_ROUTINE void ISA(first_moments)(size_t rank, const double *z, const double *panels,
-                                     size_t count, const double *a, const double *b,
-                                     double *moments) {
+CGRN_ROUTINE void ISA(first_moments)(size_t rank, const real *z, const real *panels, size_t count,
+                                     const real *a, const real *b, real *moments) {
     enum { group = 32 };
     reg sums[group];
     for (size_t first = 0; first < rank; first += group) {
         const size_t width = CGRN_MIN((size_t)group, rank - first);
         for (size_t i = 0; i < count; i += CGRN_TILE) {
-            const double *centers = CGRN_CENTER(panels, rank, i);
+            const real *centers = CGRN_CENTER(panels, rank, i);
             tile weights = v_mul(v_load(a + i), v_load(b + i));
             for (size_t j = 0; j < width; j++) {
                 reg part = v_dot(weights, ISA(difference)(z, centers, first + j));

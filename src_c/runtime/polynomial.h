@@ -26,16 +26,15 @@ static inline void cgrn_next_monomial(cgrn_monomial *monomial, size_t rank) {
 }
 
 /* The product of the factors, but for those at two places; a place past the end omits none. */
-static inline double cgrn_product_without(const cgrn_monomial *monomial, const double *u,
-                                          size_t first, size_t second) {
-    double product = 1;
+static inline real cgrn_product_without(const cgrn_monomial *monomial, const real *u, size_t first,
+                                        size_t second) {
+    real product = 1;
     for (size_t place = 0; place < monomial->degree; place++)
         if (place != first && place != second) product *= u[monomial->axes[place]];
     return product;
 }
 
-static inline void cgrn_monomial_values(size_t rank, size_t count, const double *u,
-                                        double *values) {
+static inline void cgrn_monomial_values(size_t rank, size_t count, const real *u, real *values) {
     cgrn_monomial monomial;
     monomial.degree = 0;
     for (size_t i = 0; i < count; i++, cgrn_next_monomial(&monomial, rank))
@@ -44,17 +43,16 @@ static inline void cgrn_monomial_values(size_t rank, size_t count, const double 
 
 /* Adds one output's share of a monomial's derivatives, by the product rule. */
 static inline void cgrn_add_monomial_derivatives(const cgrn_affine *map,
-                                                 const cgrn_monomial *monomial, const double *u,
-                                                 double coefficient, double *gradient,
-                                                 double *hessian) {
+                                                 const cgrn_monomial *monomial, const real *u,
+                                                 real coefficient, real *gradient, real *hessian) {
     for (size_t a = 0; a < monomial->degree; a++) {
-        double first = coefficient * cgrn_product_without(monomial, u, a, a);
+        real first = coefficient * cgrn_product_without(monomial, u, a, a);
         cgrn_add_gradient(map, monomial->axes[a], first, gradient);
         if (!hessian) continue;
-        double row[CGRN_MAX_INPUTS];
+        real row[CGRN_MAX_INPUTS];
         memset(row, 0, map->n_inputs * sizeof *row);
         for (size_t b = 0; b < monomial->degree; b++) {
-            double second = b == a ? 0 : coefficient * cgrn_product_without(monomial, u, a, b);
+            real second = b == a ? 0 : coefficient * cgrn_product_without(monomial, u, a, b);
             cgrn_add_gradient(map, monomial->axes[b], second, row);
         }
         cgrn_add_outer(map, monomial->axes[a], row, hessian);
@@ -62,15 +60,15 @@ static inline void cgrn_add_monomial_derivatives(const cgrn_affine *map,
 }
 
 /* The monomials of degree 2 and more. */
-static inline void cgrn_add_curved_part(const cgrn_network *network, const double *u, double *y,
-                                        double *jacobian, double *hessian) {
+static inline void cgrn_add_curved_part(const cgrn_network *network, const real *u, real *y,
+                                        real *jacobian, real *hessian) {
     const cgrn_polynomial *polynomial = &network->layout.polynomial;
     const cgrn_affine map = cgrn_locate(network, &polynomial->map);
     const size_t d = map.n_inputs, q = network->layout.n_outputs;
     cgrn_monomial monomial = {.degree = 2};
     for (size_t i = 1 + map.rank; i < polynomial->n_monomials; i++) {
-        const double *coefficients = network->numbers + polynomial->coefficients + i * q;
-        double value = cgrn_product_without(&monomial, u, SIZE_MAX, SIZE_MAX);
+        const real *coefficients = network->numbers + polynomial->coefficients + i * q;
+        real value = cgrn_product_without(&monomial, u, SIZE_MAX, SIZE_MAX);
         for (size_t k = 0; k < q; k++)
             y[k] += coefficients[k] * value;
         for (size_t k = 0; jacobian && k < q; k++)
@@ -81,16 +79,16 @@ static inline void cgrn_add_curved_part(const cgrn_network *network, const doubl
 }
 
 /* Sets y, and adds to the derivatives that are not NULL. u is scratch for one point. */
-static CGRN_FORCE_INLINE void cgrn_eval_polynomial(const cgrn_network *network, const double *x,
-                                                   double *u, double *y, double *jacobian,
-                                                   double *hessian) {
+static CGRN_FORCE_INLINE void cgrn_eval_polynomial(const cgrn_network *network, const real *x,
+                                                   real *u, real *y, real *jacobian,
+                                                   real *hessian) {
     const cgrn_polynomial *polynomial = &network->layout.polynomial;
     const cgrn_affine map = cgrn_locate(network, &polynomial->map);
     const size_t q = network->layout.n_outputs, n_slopes = polynomial->degree ? map.rank : 0;
-    const double *constants = network->numbers + polynomial->coefficients, *slopes = constants + q;
+    const real *constants = network->numbers + polynomial->coefficients, *slopes = constants + q;
     if (n_slopes) cgrn_project(&map, x, u);
     for (size_t k = 0; k < q; k++) {
-        double sum = 0;
+        real sum = 0;
         for (size_t axis = 0; axis < n_slopes; axis++)
             sum += slopes[axis * q + k] * u[axis];
         y[k] = constants[k] + sum;

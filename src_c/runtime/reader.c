@@ -1,6 +1,9 @@
 /* Trusts nothing in a file: every count is checked against the bytes that remain. */
 #include "reader.h"
 
+#define CGRN_LOADING
+#include "terms/all.h"
+
 /* CRC-32 as in zlib, eight bytes a step (Kounavis and Berry's slicing). Building the tables takes
  * about a microsecond, and spares the runtime any global state. */
 static uint32_t cgrn_checksum(const unsigned char *bytes, size_t n_words) {
@@ -43,70 +46,6 @@ cgrn_status cgrn_verify(const unsigned char *bytes, size_t size) {
     return cgrn_checksum(bytes, last) == cgrn_word(bytes, last) ? CGRN_OK : CGRN_ERROR_ALTERED;
 }
 
-/* The words of a record that are still to be read. After a failure every read gives 0, so a
- * record is read straight through and its status looked at once. */
-typedef struct {
-    const unsigned char *bytes;
-    size_t next, end;
-    cgrn_status status;
-} cgrn_cursor;
-
-static int cgrn_expect(cgrn_cursor *cursor, int holds, cgrn_status otherwise) {
-    if (!holds && cursor->status == CGRN_OK) cursor->status = otherwise;
-    return cursor->status == CGRN_OK;
-}
-
-static size_t cgrn_read_count(cgrn_cursor *cursor, size_t least, size_t most) {
-    if (!cgrn_expect(cursor, cursor->next < cursor->end, CGRN_ERROR_INVALID)) return 0;
-    uint64_t count = cgrn_word(cursor->bytes, cursor->next++);
-    return cgrn_expect(cursor, least <= count && count <= most, CGRN_ERROR_INVALID) ? (size_t)count
-                                                                                    : 0;
-}
-
-/* One of a list that later releases may extend. */
-static size_t cgrn_read_choice(cgrn_cursor *cursor, size_t last) {
-    size_t choice = cgrn_read_count(cursor, 0, SIZE_MAX);
-    return cgrn_expect(cursor, choice <= last, CGRN_ERROR_NEWER) ? choice : 0;
-}
-
-/* Passes over an array of finite numbers and returns its offset. */
-static size_t cgrn_read_array(cgrn_cursor *cursor, size_t rows, size_t columns) {
-    const size_t start = cursor->next, left = cursor->end - start;
-    if (!cgrn_expect(cursor, !columns || rows <= left / columns, CGRN_ERROR_INVALID)) return 0;
-    int finite = 1;
-    for (size_t i = 0; i < rows * columns; i++)
-        finite &= (cgrn_word(cursor->bytes, start + i) >> 52 & 0x7ff) != 0x7ff;
-    cgrn_expect(cursor, finite, CGRN_ERROR_INVALID);
-    cursor->next += rows * columns;
-    return start;
-}
-
-static void cgrn_expect_in_order(cgrn_cursor *cursor, size_t lower, size_t upper, size_t count) {
-    for (size_t i = 0; cursor->status == CGRN_OK && i < count; i++)
-        cgrn_expect(cursor,
-                    cgrn_from_bits(cgrn_word(cursor->bytes, lower + i)) <=
-                        cgrn_from_bits(cgrn_word(cursor->bytes, upper + i)),
-                    CGRN_ERROR_INVALID);
-}
-
-static cgrn_map cgrn_read_map(cgrn_cursor *cursor, size_t n_inputs, size_t least_rank) {
-    cgrn_map map = {0};
-    map.dense = cgrn_read_count(cursor, 0, 1);
-    map.rank = cgrn_read_count(cursor, map.dense ? least_rank : n_inputs, n_inputs);
-    map.origin = cgrn_read_array(cursor, 1, n_inputs);
-    map.matrix = cgrn_read_array(cursor, map.dense ? map.rank : 1, n_inputs);
-    /* An additive term reads one input, and should not cost as much as all of them. */
-    if (cursor->status == CGRN_OK && map.dense && map.rank == 1) {
-        size_t first = 0, end = n_inputs;
-        while (first < end && !cgrn_word(cursor->bytes, map.matrix + first))
-            first++;
-        while (first < end && !cgrn_word(cursor->bytes, map.matrix + end - 1))
-            end--;
-        map.n_leading = first, map.n_trailing = n_inputs - end;
-    }
-    return map;
-}
-
 static void cgrn_read_shape(cgrn_cursor *cursor, cgrn_layout *layout) {
     layout->n_inputs = cgrn_read_count(cursor, 1, CGRN_MAX_INPUTS);
     layout->n_outputs = cgrn_read_count(cursor, 1, SIZE_MAX);
@@ -139,36 +78,18 @@ static void cgrn_read_polynomial(cgrn_cursor *cursor, cgrn_layout *layout) {
     polynomial->coefficients = cgrn_read_array(cursor, polynomial->n_monomials, layout->n_outputs);
 }
 
-static cgrn_kernel cgrn_read_kernel(cgrn_cursor *cursor, size_t kind) {
-    const size_t n_families[] = {CGRN_N_FAMILIES, CGRN_N_FAMILIES, CGRN_N_ACTIVATIONS, 1};
-    const size_t family = cgrn_read_choice(cursor, n_families[kind] - 1);
-    const int has_order = kind == CGRN_RADIAL && family <= CGRN_LOG_POWER;
-    /* The factors of a product must be positive. */
-    cgrn_expect(cursor, kind != CGRN_TENSOR || family > CGRN_MULTIQUADRIC, CGRN_ERROR_INVALID);
-    const size_t order = cgrn_read_count(cursor, has_order && family == CGRN_LOG_POWER,
-                                         has_order ? CGRN_MAX_DEGREE : 0);
-    return (cgrn_kernel){family, order, kind};
-}
-
-static cgrn_term cgrn_read_term(cgrn_cursor *cursor, const cgrn_layout *layout, size_t kind) {
-    cgrn_term term;
-    term.kernel = cgrn_read_kernel(cursor, kind);
-    term.n_centers = cgrn_read_count(cursor, 1, cursor->end);
-    term.map = cgrn_read_map(cursor, layout->n_inputs, 1);
-    term.centers = cgrn_read_array(cursor, term.n_centers, cgrn_width(&term));
-    term.coefficients = cgrn_read_array(cursor, cgrn_n_coefficients(&term), layout->n_outputs);
-    if (kind == CGRN_SPLINE && cgrn_expect(cursor, term.map.rank == 1, CGRN_ERROR_INVALID))
-        cgrn_expect_in_order(cursor, term.centers, term.centers + 1, term.n_centers - 1);
-    return term;
-}
-
-/* CGRN_N_KINDS if the tag is not a term's. */
-static size_t cgrn_kind_of(const unsigned char *tag) {
-    static const char *const tags[] = {"RADIAL  ", "TENSOR  ", "UNITS   ", "SPLINE  "};
-    size_t kind = 0;
-    while (kind < CGRN_N_KINDS && memcmp(tag, tags[kind], 8))
-        kind++;
-    return kind;
+/* Returns 0 if the tag is not a term's. */
+static int cgrn_read_term(cgrn_cursor *cursor, const unsigned char *tag, const cgrn_layout *layout,
+                          cgrn_term *term) {
+#define CGRN_ROW(constant, number, name, own_tag, version)                                         \
+    if (!memcmp(tag, own_tag, 8)) {                                                                \
+        *term = (cgrn_term){.kernel.kind = constant};                                              \
+        cgrn_read_##name(cursor, layout, term);                                                    \
+        return 1;                                                                                  \
+    }
+    CGRN_TERMS(CGRN_ROW)
+#undef CGRN_ROW
+    return 0;
 }
 
 static size_t cgrn_read_names(cgrn_cursor *cursor, size_t count) {
@@ -198,11 +119,11 @@ cgrn_status cgrn_read(const unsigned char *bytes, size_t size, cgrn_contents *co
         cgrn_cursor record = {bytes, file.next, file.next + length / 8, CGRN_OK};
         file.next = record.end;
 
+        cgrn_term term;
         if (index < 3) {
             if (memcmp(tag, opening[index], 8)) return CGRN_ERROR_INVALID;
             read_opening[index](&record, layout);
-        } else if (cgrn_kind_of(tag) < CGRN_N_KINDS) {
-            cgrn_term term = cgrn_read_term(&record, layout, cgrn_kind_of(tag));
+        } else if (cgrn_read_term(&record, tag, layout, &term)) {
             if (terms) terms[layout->n_terms] = term;
             layout->n_terms++;
         } else if (!memcmp(tag, "INPUTS  ", 8)) {

@@ -2,7 +2,7 @@
 #ifndef CGRN_READER_H
 #define CGRN_READER_H
 
-#include "network.h"
+#include "cursor.h"
 
 #define CGRN_FORMAT_VERSION 1
 
@@ -14,14 +14,6 @@ typedef struct {
     cgrn_layout layout;
     size_t input_names, output_names; /* each name ends in a zero byte; 0 if there are none */
 } cgrn_contents;
-
-/* Compilers turn this into one load on a little-endian processor. */
-static inline uint64_t cgrn_word(const unsigned char *bytes, size_t index) {
-    const unsigned char *b = bytes + 8 * index;
-    return (uint64_t)b[0] | (uint64_t)b[1] << 8 | (uint64_t)b[2] << 16 | (uint64_t)b[3] << 24 |
-           (uint64_t)b[4] << 32 | (uint64_t)b[5] << 40 | (uint64_t)b[6] << 48 |
-           (uint64_t)b[7] << 56;
-}
 
 /* From the first `size` bytes of a file, the length that the whole should have. */
 cgrn_status cgrn_read_header(const unsigned char *bytes, size_t size, uint64_t *length);
@@ -36,5 +28,8 @@ cgrn_status cgrn_read(const unsigned char *bytes, size_t size, cgrn_contents *co
 
 /* Builds the network that a verified file describes. */
 cgrn_status cgrn_build(const unsigned char *bytes, size_t size, cgrn_network **network);
+
+/* Nominal nanoseconds a call, from the structure alone. */
+double cgrn_cost(const cgrn_network *network);
 
 #endif

@@ -1,6 +1,6 @@
 /* Compiles the file named by CGRN_TEMPLATE once for each instruction set of this architecture.
  * CGRN_FOR_EACH_ISA(name) then lists the address of each ISA(name), in the order of cgrn_isa(). */
-#include "platform.h"
+#include "real.h"
 #include "coefficients.h"
 
 #include "scalar.h"

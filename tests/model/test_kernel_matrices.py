@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from precise import FORMULAS, KERNELS, widen
+from precise import FORMULAS, KERNELS, mp, widen
 from random_networks import random_points
 from scipy.interpolate import RBFInterpolator
 from scipy.linalg import null_space
@@ -111,3 +111,27 @@ def test_duchon_names_the_kernel_of_an_order_and_dimension():
 def test_duchon_refuses_a_spline_that_does_not_exist(order, dimension):
     with pytest.raises(ValueError, match=r"2 \* order > dimension"):
         duchon(order, dimension)
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_a_kernel_is_as_smooth_as_it_declares(name):
+    def jump(order):
+        """Across the centre; or how the derivative grows towards it, if it diverges."""
+        h = mp.mpf("1e-12")
+        left, right, nearer = (
+            mp.diff(lambda s: FORMULAS[name](abs(s)), s, order) for s in (-h, h, h / 10)
+        )
+        return abs(right - left) + abs(right - nearer)
+
+    smoothness = get_kernel(name).smoothness
+    assert jump(min(smoothness, 6)) < 1e-5
+    assert smoothness == np.inf or jump(smoothness + 1) > 0.1
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_a_kernel_has_the_sign_and_the_scaling_law_that_it_declares(name):
+    kernel, G = get_kernel(name), FORMULAS[name]
+    assert kernel.sign == mp.sign(G(mp.mpf(2)))
+    # For a spline, G(3 r) - 3^p G(r) is a multiple of r^p.
+    near, far = ((G(3 * r) - 3**kernel.power * G(r)) / r**kernel.power for r in widen([0.5, 2]))
+    assert kernel.has_width == (abs(near - far) > 1e-30)

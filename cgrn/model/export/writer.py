@@ -100,7 +100,7 @@ def _fill(template: str, fields: dict[str, object]) -> str:
 
 def _fields(network: Evaluator, checks: Checks) -> dict[str, object]:
     """Return what the templates need. The structs are copied blind, whatever their fields."""
-    layout, terms, pool = network._loaded()
+    layout, terms, pool, indices = network._loaded()
     kernels = [term["kernel"] for term in terms]
     return {
         "n_inputs": network.n_inputs,
@@ -108,6 +108,8 @@ def _fields(network: Evaluator, checks: Checks) -> dict[str, object]:
         "outside": _OUTSIDE[layout["outside"]],
         "families": sum({1 << k["family"] for k in kernels if k["kind"] in (RADIAL, TENSOR)}),
         "numbers": initialiser(np.frombuffer(pool).tolist()),
+        "n_indices": len(indices) // 4,
+        "indices": pointer("uint32_t", np.frombuffer(indices, np.uint32).tolist(), _FIELD_INDENT),
         "layout": initialiser(layout, _FIELD_INDENT),
         "terms": pointer("cgrn_term", terms, _FIELD_INDENT),
         "input_names": pointer("const char *", network.input_names, _FIELD_INDENT),

@@ -70,7 +70,6 @@ exact_jet exact_kernel(cgrn_kernel kernel, exact r2) {
     case CGRN_MATERN52:
         s = sqrtl(5) * r, e = expl(-s);
         return (exact_jet){(1 + s + s * s / 3) * e, -5 * (1 + s) * e / 3, 25 * e / 3};
-    case CGRN_N_FAMILIES: break;
     }
     abort();
 }
