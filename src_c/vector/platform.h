@@ -2,6 +2,8 @@
 #ifndef CGRN_PLATFORM_H
 #define CGRN_PLATFORM_H
 
+#include "arithmetic.h"
+
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -31,7 +33,12 @@
 #define CGRN_FORCE_INLINE inline
 #elif defined(__GNUC__) || defined(__clang__)
 #define CGRN_TARGET(features) __attribute__((target(features)))
+/* Without optimisation, each inlined call would keep stack of its own: megabytes in all. */
+#if defined(__OPTIMIZE__)
 #define CGRN_FORCE_INLINE inline __attribute__((always_inline, unused))
+#else
+#define CGRN_FORCE_INLINE inline __attribute__((unused))
+#endif
 #else
 #define CGRN_TARGET(features)
 #define CGRN_FORCE_INLINE __forceinline

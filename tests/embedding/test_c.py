@@ -1,6 +1,7 @@
 """Python, linked C and exported C give the same answers."""
 
 import os
+import platform
 import re
 from pathlib import Path
 
@@ -67,6 +68,11 @@ class Probe:
             assert_allclose(answers / scale, expected / scale, rtol=0, atol=1e-13)
 
 
+def can_undo_fast_math(run, compiler):
+    """Clang, which macOS also calls gcc, can on x86-64 alone."""
+    return platform.machine() == "x86_64" or "clang" not in run(compiler, "--version").stdout
+
+
 @pytest.fixture
 def probe(run, link_flags, instruction_sets, tmp_path):
     return Probe(run, link_flags, instruction_sets, tmp_path)
@@ -117,7 +123,12 @@ def test_export_with_no_terms_and_data_on_a_plane(probe, make_network):
 def test_export_is_right_under_a_hosts_fast_math(probe, make_network, tool, compiler, flag):
     network = make_network(outside="nan")
     network = network.replace(domain=network.domain._replace(anchor=-np.zeros(3)))
-    probe.export(network, flag, compiler=tool(compiler))
+    if flag == "-ffast-math" and not can_undo_fast_math(probe.run, tool(compiler)):
+        with pytest.raises(AssertionError, match="compile it with -fno-fast-math"):
+            probe.export(network, flag, compiler=tool(compiler))
+        probe.export(network, flag, "-fno-fast-math", compiler=tool(compiler))
+    else:
+        probe.export(network, flag, compiler=tool(compiler))
     probe.assert_agrees_with_python()
 
 
@@ -177,4 +188,5 @@ def test_evaluation_calls_nothing_that_allocates_or_prints(run, tool, link_flags
     from_compilers = {"GLOBAL_OFFSET_TABLE", "stack_chk_fail", "stack_chk_guard", "chkstk_darwin"}
     needed = {name.removesuffix("_chk") for name in needed - from_compilers}
     assert "getenv" in needed
-    assert needed <= {"getenv", "strcmp", "memcpy", "memset", "bzero", "sqrt"}
+    fills = {"memset", "bzero", "memset_pattern16"}  # the last is clang's, on macOS
+    assert needed <= {"getenv", "strcmp", "memcpy", "sqrt", *fills}

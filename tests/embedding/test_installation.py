@@ -6,6 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
+import pytest
+
 import cgrn
 
 
@@ -16,6 +18,30 @@ def test_config_without_options_describes_the_installation(config, capsys):
 
 def test_get_include_holds_the_header():
     assert Path(cgrn.get_include(), "cgrn.h").is_file()
+
+
+@pytest.mark.parametrize(
+    ("wanted", "is_found"),
+    [
+        ("0.2", True),
+        ("0.1", True),
+        (f"{cgrn.__version__} EXACT", True),
+        (f"0.1...{cgrn.__version__}", True),
+        (f"0.1...<{cgrn.__version__}", False),
+        ("0.1 EXACT", False),
+        ("99", False),
+    ],
+)
+def test_cmake_finds_the_package_by_version(run, tool, tmp_path, wanted, is_found):
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.19)
+        project(host NONE)
+        find_package(cgrn {wanted} QUIET)
+        message(STATUS "found: ${{cgrn_FOUND}} ${{cgrn_VERSION}}")
+    """)
+    prefix = f"-DCMAKE_PREFIX_PATH={Path(cgrn.get_include()).parent}"
+    printed = run(tool("cmake"), "-S", tmp_path, "-B", tmp_path / "build", prefix).stdout
+    assert (f"found: 1 {cgrn.__version__}" if is_found else "found: 0") in printed
 
 
 def test_library_links_into_a_shared_object(run, cc, link_flags, tmp_path):
