@@ -6,10 +6,8 @@
 
 #if defined(__FLT_EVAL_METHOD__) && __FLT_EVAL_METHOD__ == 2
 #error "x87 arithmetic breaks this file: compile it with -msse2 -mfpmath=sse."
-#elif defined(__clang__) && __clang_major__ >= 16 && __FINITE_MATH_ONLY__ &&                       \
-    !defined(CGRN_EVALUATION_ONLY)
-/* These versions assume that no argument or result is NaN, whatever a pragma says. Evaluation alone
- * can bear that, since it tests the bits of its queries. */
+#elif defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__ && !defined(CGRN_EVALUATION_ONLY)
+/* No pragma brings back isfinite in GCC 12 or Clang 22. Evaluation does without: it tests bits. */
 #error "Fast math breaks this file: compile it with -fno-fast-math."
 #elif defined(_MSC_VER) || (defined(__clang__) && defined(__x86_64__))
 /* Unconditional, because icx's default fast math announces itself with no macro. */
