@@ -1,8 +1,10 @@
 """`Network`: the one kind of model that every estimator produces."""
 
 import operator
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -199,6 +201,13 @@ class Network(Evaluator):
         if not is_direct:
             out[...] = results[0].reshape(shape)
         return (out,)
+
+    @property
+    def _numba_type_(self) -> object:
+        """Answer `numba.typeof`, which does not wait for Numba to load its extensions."""
+        if "numba" not in sys.modules:
+            raise AttributeError("_numba_type_")
+        return import_module("cgrn.numba_api").type_of(self)
 
     def __repr__(self) -> str:
         return f"<cgrn.Network: {self.summary}, outside={self.outside!r}>"

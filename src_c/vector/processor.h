@@ -35,6 +35,10 @@ static inline CGRN_TARGET("xsave") int cgrn_count_isas(void) {
     cgrn_cpuid(7, extended);
     unsigned saved = (unsigned)_xgetbv(0);
     if (!(extended[1] & avx2) || (saved & ymm_state) != ymm_state) return 1;
+#if defined(__clang__) && !defined(__OPTIMIZE__)
+    /* Every temporary is then on the stack, and tiles of AVX-512 would take it past 64 KiB. */
+    return 2;
+#endif
     return (extended[1] & avx512) && (saved & zmm_state) == zmm_state ? 3 : 2;
 }
 

@@ -136,3 +136,19 @@ def test_global_and_cached_code_work_in_a_new_process(run, make_network, tmp_pat
         network.save(tmp_path / "model.cgrn")
         printed = run(sys.executable, "script.py", cwd=tmp_path).stdout.split()
         assert list(map(float, printed)) == [network([0.1, 0.2, 0.3])] * 2 + [earlier_runs]
+
+
+def test_types_and_lists_need_no_earlier_compilation(run, make_network, tmp_path):
+    network = make_network(n_outputs=1)
+    network.save(tmp_path / "model.cgrn")
+    script = """if True:
+        import cgrn, numba
+        network = cgrn.load("model.cgrn")
+        kind, networks = numba.typeof(network), numba.typed.List([network, network])
+        @numba.njit(numba.float64(numba.types.ListType(kind)))
+        def total(networks):
+            return networks[0]((0.1, 0.2, 0.3)) + networks[1]((0.1, 0.2, 0.3))
+        print(total(networks), networks[1] is network)
+    """
+    total, is_same = run(sys.executable, "-c", script, cwd=tmp_path).stdout.split()
+    assert (float(total), is_same) == (2 * network([0.1, 0.2, 0.3]), "True")
