@@ -170,7 +170,7 @@ class Network(Evaluator):
         return queries.locate(self, queries.Query(self, x))[()]
 
     @property
-    def _summands(self) -> list[Polynomial | AnyTerm]:
+    def _summands(self) -> list[Any]:
         return [self.polynomial, *self.terms]
 
     @cached_property

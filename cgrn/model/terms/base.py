@@ -1,6 +1,6 @@
 """What a network asks of any term, and what the terms with centres share."""
 
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 from cgrn._native.types import Array
 from cgrn.model.fields import Cursor, Field, counts, map_fields
@@ -36,8 +36,6 @@ class AnyTerm(Protocol):
     @classmethod
     def from_fields(cls, cursor: Cursor) -> Self:
         """Read those fields."""
-
-    def _replace(self, **changes: Any) -> Self: ...
 
 
 def check_shape(term: object, name: str, array: Array, shape: tuple[int, ...]) -> None:
