@@ -5,9 +5,14 @@ The layers, each of which imports only from those after it:
     cli          the command line
     plot         pictures of models, in Matplotlib
     estimators   scikit-learn estimators, and the replacement for SciPy's RBFInterpolator
-    fitting      arrays in, Network out: sites, solvers, and the choice of smoothing and width
-    summation    fast sums of large radial networks; NumPy only
-    model        Network, its file format, and the table of kernels; NumPy only
+    training     what is nonlinear: moving centres and metrics, and the directions of ridges
+    selection    criteria, smoothing, length scales, centres, and held-out rows
+    solvers      from a basis, observations and a smoothing to coefficients
+    bases        what is linear in the coefficients: kernels, polynomials, splines, ridges
+    data         observations: checking, merging, scaling, chunks
+    algebra      products and factors, and the threads that they run on
+    multipole    fast sums of large radial networks; NumPy only
+    model        Network, its terms, its file format, and the table of kernels; NumPy only
     _native      the Cython binding of src_c, and the threads that run it
 
 `cython_api` and `numba_api` make a Network callable from compiled code; see docs/embedding.md.
@@ -16,6 +21,7 @@ The layers, each of which imports only from those after it:
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from cgrn import migration as _migration
 from cgrn.config import get_include, show_config
 from cgrn.model.composites import AdditiveKernel, SumKernel, TensorKernel
 from cgrn.model.distances import kernel_matrix, weighted_distances
@@ -31,9 +37,11 @@ if TYPE_CHECKING:
     from cgrn.estimators.optimizer import random_step
     from cgrn.estimators.regularization import RegularizationNetwork
     from cgrn.estimators.ridge import RidgeNetwork
-    from cgrn.summation.network import FastNetwork
+    from cgrn.multipole.network import FastNetwork
 
 __version__ = "0.2.0"
+
+_migration.install()
 
 __all__ = [
     "AdditiveKernel",
@@ -59,7 +67,7 @@ __all__ = [
 # Imported on first use: SciPy and scikit-learn take a second to start; evaluation needs neither.
 _LAZY = {
     "AdditiveNetwork": "cgrn.estimators.additive",
-    "FastNetwork": "cgrn.summation.network",
+    "FastNetwork": "cgrn.multipole.network",
     "HyperBF": "cgrn.estimators.hyperbf",
     "KernelRegression": "cgrn.estimators.kernel_regression",
     "RBFInterpolator": "cgrn.estimators.interpolator",

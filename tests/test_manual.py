@@ -13,7 +13,7 @@ from matplotlib.image import imread
 
 import cgrn.estimators.regularization
 import cgrn.model.kernels
-import cgrn.summation.network
+import cgrn.multipole.network
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -70,7 +70,7 @@ def test_the_command_line_page_runs_and_prints_what_it_shows(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "module", [cgrn.estimators.regularization, cgrn.model.kernels, cgrn.summation.network]
+    "module", [cgrn.estimators.regularization, cgrn.model.kernels, cgrn.multipole.network]
 )
 def test_the_examples_in_docstrings_hold(module):
     failed, attempted = doctest.testmod(module)

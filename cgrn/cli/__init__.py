@@ -2,7 +2,7 @@
 
 A subcommand imports pandas, scikit-learn or Matplotlib only when it runs, so that the others start
 quickly and need no extra. `tables` reads the users' tables, with `layout` and `numbers`, and
-`writing` writes them; `samples`, `rewording` and `validation` serve `fit`.
+`writing` writes them; `samples`, `wording` and `validation` serve `fit`.
 """
 
 import argparse

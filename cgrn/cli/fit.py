@@ -9,17 +9,10 @@ import numpy as np
 import cgrn
 from cgrn._native.types import Array, Indices
 from cgrn.cli import options
-from cgrn.cli.rewording import in_terms_of, option, reword
 from cgrn.cli.terminal import show, tell
+from cgrn.cli.wording import MODELS, CommandWording, in_terms_of, option
 from cgrn.model.encoding import OUTSIDE
 
-_MOST_LISTED = 20
-_MODELS = {
-    "regularization": "RegularizationNetwork",
-    "hyperbf": "HyperBF",
-    "additive": "AdditiveNetwork",
-    "ridge": "RidgeNetwork",
-}
 # The estimators' own parameters.
 _PARAMETERS = {
     "kernel": "such as cubic, gaussian or matern52",
@@ -43,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_columns(parser, "--inputs", "default: all other columns")
     options.add_columns(parser, "--ignore", "columns to leave out of that default")
     group = parser.add_argument_group("the model", "What is left out is chosen from the data.")
-    group.add_argument("--model", choices=_MODELS, default="regularization")
+    group.add_argument("--model", choices=MODELS, default="regularization")
     for name, summary in _PARAMETERS.items():
         group.add_argument(option(name), type=_number_or_word, metavar="VALUE", help=summary)
     group.add_argument(
@@ -67,7 +60,7 @@ def run(arguments: Namespace) -> None:
     X, Y, input_names, output_names = read_samples(table, arguments)
 
     estimator, y = _estimator(arguments), Y[:, 0] if Y.shape[1] == 1 else Y
-    with in_terms_of(table.path, table.rows, _PARAMETERS):
+    with in_terms_of(CommandWording(table.path, _PARAMETERS), table.rows):
         estimator.fit(X, y)
     network = estimator.network_.replace(
         input_names=input_names, output_names=output_names, outside=arguments.outside
@@ -79,15 +72,7 @@ def run(arguments: Namespace) -> None:
         ["network:", network.summary],
         ["saved:", arguments.output],
     )
-    outliers = getattr(estimator, "outliers_", np.empty(0, int))
-    if len(outliers):
-        listed = ", ".join(map(str, table.rows[outliers[:_MOST_LISTED]]))
-        rest = f", ... ({len(outliers):,} in all)" * (len(outliers) > _MOST_LISTED)
-        tell(
-            "warning: Left out of the fit and of its error, for lying far from the others: "
-            f"row{'s' * (len(outliers) > 1)} {listed}{rest} of {table.path}."
-        )
-    kept = np.delete(np.arange(len(X)), outliers)
+    kept = np.delete(np.arange(len(X)), getattr(estimator, "outliers_", []))
     _show_errors(estimator, X[kept], y[kept], output_names, table.path, table.rows[kept])
 
 
@@ -99,7 +84,7 @@ def _number_or_word(text: str) -> float | str:
 
 
 def _estimator(arguments: Namespace) -> Any:
-    estimator = getattr(cgrn, _MODELS[arguments.model])()
+    estimator = getattr(cgrn, MODELS[arguments.model])()
     for name in _PARAMETERS:
         if (value := getattr(arguments, name)) is not None:
             if name not in estimator.get_params():
@@ -116,7 +101,7 @@ def _show_errors(
     try:
         method, tested, residuals = cross_validate(estimator, X, y)
     except (ValueError, MemoryError) as error:
-        cause = reword(error, f"a part of {path}", _PARAMETERS)
+        cause = CommandWording(f"a part of {path}", _PARAMETERS).say(error)
         tell(f"warning: The model is saved, but its error could not be estimated. {cause}")
         return
     residuals, Y = residuals.reshape(len(residuals), -1), y.reshape(len(y), -1)

@@ -9,7 +9,7 @@ from cgrn.cli.terminal import tell
 from cgrn.cli.writing import to_csv
 from cgrn.model.files import write_atomically
 from cgrn.model.inputs import names_or_default
-from cgrn.summation.network import predictor
+from cgrn.multipole.network import predictor
 
 _SUFFIX = "_predicted"  # tells predictions from measurements, which must not be replaced
 _CSV_ENDINGS = (".csv", ".txt", ".dat", ".out", "")

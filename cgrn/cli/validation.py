@@ -9,6 +9,8 @@ from sklearn.base import clone
 
 from cgrn._native.progress import progress
 from cgrn._native.types import Array, Indices
+from cgrn.data.observations import Observations
+from cgrn.selection.validation import Validation
 
 _MOST_LEFT_OUT_SINGLY = 3000  # leave-one-out takes time of N^3, whichever solver made the fit
 _FOLDS, _MOST_FOLDED, _MOST_HELD_OUT = 5, 1000, 10_000
@@ -29,22 +31,24 @@ def cross_validate(fitted: Any, X: Array, y: Array) -> tuple[str, Indices, Array
             if np.isfinite(residuals).all():
                 return "leave-one-out", np.arange(n), residuals
 
-    ranks = np.random.default_rng(0).permutation(n)[point_of_row.ravel()]
+    rows = Observations(X, y.reshape(len(y), -1), None, np.arange(len(X)), point_of_row.ravel())
+    validation = Validation(rows, np.random.default_rng(0))
     if n <= _MOST_FOLDED:
-        folds = [ranks % _FOLDS == k for k in range(min(_FOLDS, n))]
+        folds = list(validation.folds(_FOLDS))
         method = f"{len(folds)}-fold cross-validation"
     else:
-        folds = [ranks < min(n // _FOLDS, _MOST_HELD_OUT)]
-        method = f"hold-out of {folds[0].sum():,} rows"
+        folds = [validation.hold_out(min(n // _FOLDS, _MOST_HELD_OUT))]
+        method = f"hold-out of {len(folds[0][0]):,} rows"
     parts = []
     bar = progress("validating", len(folds), show=len(folds) > 1)  # one fit has its own bars
     with warnings.catch_warnings(), bar as report:
         warnings.simplefilter("ignore")  # the fit to all the rows has given them
-        for left_out in folds:
-            estimator = clone(fitted).fit(X[~left_out], y[~left_out])
-            parts.append(y[left_out] - estimator.predict(X[left_out]))
+        for held_out, training in folds:
+            estimator = clone(fitted).fit(training.points, y[training.numbers])
+            parts.append(y[held_out.numbers] - estimator.predict(held_out.points))
             report(len(parts))
-    return method, np.concatenate(list(map(np.flatnonzero, folds))), np.concatenate(parts)
+    tested = [held_out.row_numbers(slice(None)) for held_out, _ in folds]
+    return method, np.concatenate(tested), np.concatenate(parts)
 
 
 def _has_a_center_at_each_row(fitted: Any) -> bool:

@@ -1,1 +1,1 @@
-"""The classes that users fit with. They check arguments, and leave the work to `fitting`."""
+"""The classes that users fit with. They check arguments, and leave the work to the layers below."""

@@ -1,7 +1,6 @@
 """`AdditiveNetwork`: a sum of smooth functions of one input each."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,14 +8,14 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from cgrn._native.types import Array
+from cgrn.bases.additive import SPLINE_DEGREES
+from cgrn.data.outliers import refuse_far_rows
+from cgrn.errors import InputError
 from cgrn.estimators import arguments
 from cgrn.estimators.base import PINV_NEEDS_ROWS, NetworkRegressor
-from cgrn.fitting.additive.bases import SPLINE_DEGREES
-from cgrn.fitting.additive.fit import Options
-from cgrn.fitting.additive.sizing import fit_additive
-from cgrn.fitting.data.outliers import refuse_far_rows
-from cgrn.fitting.data.samples import settle_faint_columns
 from cgrn.model.inputs import finite_array
+from cgrn.selection.additive import AdditiveOptions
+from cgrn.selection.knots import fit_additive_in_span
 
 
 class AdditiveNetwork(NetworkRegressor):
@@ -81,17 +80,16 @@ class AdditiveNetwork(NetworkRegressor):
         A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
         """
         rows = self._read_rows(X, y, sample_weight)
-        refuse_far_rows(rows.chunk)
-        d = rows.points.shape[1]
-        options = self._read_options(d, rows.values.shape[1])
-        attempt = partial(fit_additive, *rows[:3], options, population=rows.population)
-        self._fit = fit = settle_faint_columns(rows.points, attempt, lambda outcome: outcome.noise)
-        self.components_ = fit.components(is_scalar=not self._output_shape)
+        refuse_far_rows(rows)
+        options = self._read_options(d := rows.points.shape[1], rows.values.shape[1])
+        fit, domain = fit_additive_in_span(rows, options)
+        self._additive_fit = fit
+        self.components_ = fit.component_networks(is_scalar=not self._output_shape)
         self.intercept_ = self._by_output(fit.intercept)
         self.noise_std_ = self._by_output(fit.noise)
         self.smoothing_ = fit.smoothing.reshape(d, *self._output_shape).copy()
         self.effective_dof_ = fit.dof.reshape(d, *self._output_shape)
-        self.network_ = rows.build(*fit.parts(np.zeros(d), np.eye(d)), fit.domain(rows.points))
+        self.network_ = fit.network(domain=domain, **self._like_the_data())
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
@@ -99,7 +97,7 @@ class AdditiveNetwork(NetworkRegressor):
         values = super().predict(X)
         if not return_std:
             return values
-        return values, self._evaluate(self._fit.deviations, X)
+        return values, self._evaluate(self._additive_fit.deviations, X)
 
     def component_std(self, column: int, x: ArrayLike) -> Array:
         """Return the standard error of one centred component, at these values of its input."""
@@ -111,14 +109,14 @@ class AdditiveNetwork(NetworkRegressor):
         values = finite_array(x, "x")
         if values.shape[1:] not in ((), (1,)):
             raise ValueError(f"`x` must hold values of the one input; got shape {values.shape}.")
-        deviations = self._fit.deviations(values.reshape(-1, 1), column)
+        deviations = self._additive_fit.deviations(values.reshape(-1, 1), column)
         return deviations.reshape(-1, *self._output_shape)
 
     def _obstacle_to_chunks(self) -> str | None:
         return PINV_NEEDS_ROWS if self.solver == "pinv" else None
 
-    def _read_options(self, n_inputs: int, n_outputs: int) -> Options:
-        options = Options(
+    def _read_options(self, n_inputs: int, n_outputs: int) -> AdditiveOptions:
+        options = AdditiveOptions(
             kernel=arguments.choice(
                 "kernel", self.kernel, (*SPLINE_DEGREES, "gaussian", "sigmoid")
             ),
@@ -133,9 +131,9 @@ class AdditiveNetwork(NetworkRegressor):
         if options.kernel in SPLINE_DEGREES and (
             options.is_pseudo_inverse or not options.has_constant
         ):
-            raise ValueError('Splines need `fit_intercept=True` and `solver="auto"`.')
+            raise InputError("Splines need {fit_intercept:True} and {solver:auto}.")
         if options.is_pseudo_inverse and (options.smoothing is None or np.ptp(options.smoothing)):
-            raise ValueError('`solver="pinv"` needs one number for `smoothing`.')
+            raise InputError("{solver:pinv} needs one number for {smoothing}.")
         return options
 
     def _read_smoothing(self, n_inputs: int, n_outputs: int) -> Array | None:
@@ -144,10 +142,8 @@ class AdditiveNetwork(NetworkRegressor):
             return None
         smoothing = finite_array(self.smoothing, "smoothing")
         if smoothing.shape not in ((1,), (n_inputs,), (n_inputs, n_outputs)) or smoothing.min() < 0:
-            raise ValueError(
-                f"`smoothing` must be one number, or one for each of the {n_inputs} inputs, and "
-                f"not negative; got {self.smoothing!r}."
-            )
+            wanted = f"one number, or one for each of the {n_inputs} inputs, and not negative"
+            raise arguments.invalid("smoothing", wanted, self.smoothing)
         return np.full((n_inputs, n_outputs), smoothing.reshape(len(smoothing), -1))
 
     def _read_centers(self, n_inputs: int) -> list[Array] | None:

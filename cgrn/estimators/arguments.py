@@ -9,7 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cgrn._native.types import Array
+from cgrn.errors import InputError
 from cgrn.model.inputs import as_metric
+
+
+def invalid(name: str, wanted: str, value: Any, default: str | None = None) -> InputError:
+    """Return the error for an option that is not what is wanted, nor the word for its default."""
+    wanted = wanted if default is None else f"{default!r} or {wanted}"
+    return InputError(f"{{{name}}} must be {{wanted}}; got {{got!r}}.", wanted=wanted, got=value)
 
 
 def choice(name: str, value: Any, choices: Sequence[str], otherwise: str = "") -> str:
@@ -17,7 +24,7 @@ def choice(name: str, value: Any, choices: Sequence[str], otherwise: str = "") -
     if isinstance(value, str) and value in choices:
         return value
     listed = ", ".join(map(repr, choices)) + (otherwise and f", or {otherwise}")
-    raise ValueError(f"`{name}` must be one of {listed}; got {value!r}.")
+    raise invalid(name, f"one of {listed}", value)
 
 
 def positive(name: str, value: Any, default: str | None) -> float | None:
@@ -26,7 +33,7 @@ def positive(name: str, value: Any, default: str | None) -> float | None:
         return None
     if isinstance(value, Real) and isfinite(value) and float(value) > 0:
         return float(value)
-    raise ValueError(f"`{name}` must be a positive number or {default!r}; got {value!r}.")
+    raise invalid(name, "a positive number", value, default)
 
 
 def whole(name: str, value: Any, least: int, default: str | None, reason: str = "") -> int | None:
@@ -35,24 +42,19 @@ def whole(name: str, value: Any, least: int, default: str | None, reason: str = 
         return None
     if isinstance(value, Integral) and value is not True and int(value) >= least:
         return int(value)
-    raise ValueError(
-        f"`{name}` must be {default!r} or a whole number of at least {least}{reason}; "
-        f"got {value!r}."
-    )
+    raise invalid(name, f"a whole number of at least {least}{reason}", value, default)
 
 
 def flag(name: str, value: Any) -> bool:
     """Return a value that is True or False."""
     if isinstance(value, bool | np.bool_):
         return bool(value)
-    raise ValueError(f"`{name}` must be True or False; got {value!r}.")
+    raise invalid(name, "True or False", value)
 
 
-def view(value: ArrayLike, n_inputs: int) -> Array:
+def given_metric(value: ArrayLike, n_inputs: int) -> Array:
     """Return a metric that was given as an array."""
     W = as_metric(value, n_inputs, "metric").copy()
     if np.ndim(value) == 0 or not W.any():
-        raise ValueError(
-            f"`metric` must be a diagonal or a matrix that is not zero; got {value!r}."
-        )
+        raise invalid("metric", "a diagonal or a matrix that is not zero", value)
     return W

@@ -1,56 +1,40 @@
 """What the estimators share."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from cgrn import tuned
 from cgrn._native.scans import first_bad_row
-from cgrn._native.types import Array, Indices
+from cgrn._native.types import Array
+from cgrn.data.observations import Observations
+from cgrn.data.outliers import refuse_extremes
+from cgrn.data.sampling import draw_sample
+from cgrn.estimators.pickling import PlainPickling
 from cgrn.estimators.scoring import r2_of_chunks
 from cgrn.estimators.summary import SummaryMixin
 from cgrn.estimators.tables import is_dask, names_of_outputs, read_weights
-from cgrn.fitting.data.chunks import Chunk
-from cgrn.fitting.data.magnitudes import refuse_extremes
-from cgrn.fitting.data.population import MOST_NUMBERS, Population
-from cgrn.fitting.outcome import Builder
 from cgrn.model.frames import check_columns, column_names, refuse_times
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.network import Network
-from cgrn.summation.network import predictor
+from cgrn.multipole.network import predictor
 
 _FEW = 256  # queries, for which even asking about fast sums would show in the time
 PINV_NEEDS_ROWS = '`solver="pinv"` needs all the rows at once. Use `solver="auto"`.'
 
 
-class Rows(NamedTuple):
-    """Checked training data, less the rows of weight 0."""
-
-    points: Array
-    values: Array  # (rows, outputs)
-    weights: Array | None
-    numbers: Indices  # where each row was in the user's arrays
-    n_given: int
-    build: Builder  # with the user's names and shape; it still needs the domain
-    is_summary: bool = False  # only the sample of a large Dask table, with copies merged
-    population: Population | None = None  # all its rows, unless the sample has each of them
-
-    @property
-    def chunk(self) -> Chunk:
-        """The rows alone."""
-        return Chunk(*self[:4])
-
-
-class Regressor(SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class Regressor(PlainPickling, SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Checks training data and queries."""
 
     _FITTED = "network_"  # the function that predicts, which only a successful fit leaves
+    _is_summary = False  # whether the rows were only a sample of a Dask table, with copies merged
 
-    def _read_rows(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Rows:
+    def _read_rows(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Observations:
+        """Return the training data, less the rows of weight 0, and note its shape and names."""
         self.__dict__.pop(self._FITTED, None)
         if is_dask(X) or is_dask(y) or is_dask(sample_weight):
             return self._read_dask_rows(X, y, sample_weight)
@@ -62,16 +46,18 @@ class Regressor(SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator): 
             raise ValueError(f"`X` has {len(X)} rows, but `y` has {len(y)}.")
         check_n_inputs(X.shape[1], "X")
         points, values = finite_array(X, "X"), finite_array(y, "y").reshape(len(X), -1)
-        rows = Chunk(points, values, None, np.arange(len(X)))
+        rows = Observations(points, values, None, np.arange(len(X)))
         if sample_weight is not None:
-            weights = read_weights(sample_weight, len(X))
+            rows.weights = weights = read_weights(sample_weight, len(X))
             if not weights.any():
                 raise ValueError(
                     "`sample_weight` is zero in every row: at least one weight must not be."
                 )
-            rows = rows._replace(weights=weights).take(np.flatnonzero(weights))
+            rows = rows.take(np.flatnonzero(weights))
         refuse_extremes(rows)
-        return Rows(*rows, len(X), self._note_outputs(y.shape[1:], names))
+        self._output_shape, self._output_names = y.shape[1:], names
+        self._n_rows, self._is_summary = len(X), False
+        return rows
 
     def _validate(self, X: Any, y: Any) -> tuple[Array, Array]:
         """Return the data as arrays, and note the inputs' number and names."""
@@ -87,16 +73,16 @@ class Regressor(SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator): 
         points, values = validate_data(
             self, X, y, validate_separately=(lenient, lenient | {"ensure_2d": False})
         )
-        if names := column_names(X):
+        if (names := column_names(X)) and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)
         return points, values
 
-    def _read_dask_rows(self, X: Any, y: Any, sample_weight: Any) -> Rows:
-        """Load a small table. Of a large one, return a sample and the way to all its rows."""
+    def _read_dask_rows(self, X: Any, y: Any, sample_weight: Any) -> Observations:
+        """Load a small table. Of a large one, return a sample that has it as its source."""
         from cgrn.estimators import dask_input
 
         arrays = dask_input.aligned(X, y, sample_weight)
-        if (size := arrays[0].size + arrays[1].size) <= MOST_NUMBERS:
+        if (size := arrays[0].size + arrays[1].size) <= tuned.LOADED_NUMBERS:
             return self._read_rows(*dask_input.loaded(X, y, sample_weight))
         if obstacle := self._obstacle_to_chunks():
             raise ValueError(
@@ -105,11 +91,11 @@ class Regressor(SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator): 
             )
         check_n_inputs(arrays[0].shape[1], "X")
         validate_data(self, dask_input.header(X), skip_check_array=True)
-        build = self._note_outputs(arrays[1].shape[1:], names_of_outputs(y))
-        population = Population(dask_input.read_chunks(arrays), size // len(arrays[0]))
-        refuse_extremes(population.sample)  # for the scale, which no one chunk shows
-        rows = Rows(*population.sample, len(arrays[0]), build, is_summary=True)
-        return rows._replace(population=population) if population.is_sampled else rows
+        self._output_shape, self._output_names = arrays[1].shape[1:], names_of_outputs(y)
+        self._n_rows, self._is_summary = len(arrays[0]), True
+        sample = draw_sample(dask_input.read_chunks(arrays), size // len(arrays[0]))
+        refuse_extremes(sample)  # for the scale, which no one chunk shows
+        return sample
 
     def _obstacle_to_chunks(self) -> str | None:
         """Say why this fit cannot be done chunk by chunk, and what can; or return None."""
@@ -118,16 +104,14 @@ class Regressor(SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator): 
             "RegularizationNetwork with `n_centers` fit chunk by chunk."
         )
 
-    def _note_outputs(self, shape: tuple[int, ...], names: list[str] | None) -> Builder:
-        """Keep the outputs' shape and names, and return the builder of networks like the data."""
-        self._output_shape, self._output_names = shape, names
-        input_names = getattr(self, "feature_names_in_", None)
-        return partial(
-            Network,
-            is_scalar=not shape,
-            input_names=None if input_names is None else list(input_names),
-            output_names=names,
-        )
+    def _like_the_data(self) -> dict[str, Any]:
+        """Return the options that give a network the shape and the names of the training data."""
+        names = getattr(self, "feature_names_in_", None)
+        return {
+            "is_scalar": not self._output_shape,
+            "input_names": None if names is None else list(names),
+            "output_names": self._output_names,
+        }
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return R^2, averaged over the outputs. Dask input is scored chunk by chunk."""

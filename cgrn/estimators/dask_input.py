@@ -2,7 +2,6 @@
 
 # mypy: disable-error-code="import-untyped, import-not-found, no-untyped-call"
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -19,9 +18,10 @@ from dask.delayed import delayed
 
 from cgrn._native.progress import progress
 from cgrn._native.types import Array
+from cgrn.data.observations import Observations
+from cgrn.data.outliers import refuse_overflow
+from cgrn.errors import InputError
 from cgrn.estimators.tables import is_dask, read_weights
-from cgrn.fitting.data.chunks import Chunk
-from cgrn.fitting.data.magnitudes import refuse_overflow
 from cgrn.model.inputs import finite_array
 
 
@@ -167,13 +167,13 @@ def read_chunks(arrays: list[Any]) -> DaskChunks:
     return DaskChunks(list(zip(starts, *blocks, strict=True)), _read_chunk)
 
 
-def _read_chunk(start: int, X: Any, y: Any, sample_weight: Any = None) -> Chunk | None:
+def _read_chunk(start: int, X: Any, y: Any, sample_weight: Any = None) -> Observations | None:
     if not len(X):
         return None
     with _naming_rows(start):
         points, values = finite_array(X, "X"), finite_array(y, "y").reshape(len(X), -1)
         weights = None if sample_weight is None else read_weights(sample_weight, len(X))
-    rows = Chunk(points, values, weights, np.arange(start, start + len(X)))
+    rows = Observations(points, values, weights, np.arange(start, start + len(X)))
     if weights is not None:
         if not weights.any():
             return None
@@ -185,15 +185,13 @@ def _read_chunk(start: int, X: Any, y: Any, sample_weight: Any = None) -> Chunk 
 @contextmanager
 def _naming_rows(place: int | str) -> Iterator[None]:
     """Make an error about a chunk's row say where it is, from the chunk's first row or its name."""
-
-    def name(row: re.Match[str]) -> str:
-        return f"{row[0]} of {place}" if isinstance(place, str) else str(place + int(row[0]))
-
     try:
         yield
-    except ValueError as error:
-        message = re.sub(r"(?<=in row )\d+", name, str(error))
-        raise ValueError(message) from None
+    except InputError as error:
+        rows = (
+            f"{row} of {place}" if isinstance(place, str) else place + row for row in error.rows
+        )
+        raise error.with_rows(rows) from None
 
 
 def map_rows(function: Callable[[Array], Array], X: Any, shape: tuple[int, ...]) -> Any:

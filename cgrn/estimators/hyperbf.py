@@ -1,8 +1,6 @@
 """`HyperBF`: a small radial network whose centres and metric are learned."""
 
 import warnings
-from collections.abc import Callable
-from functools import partial
 from numbers import Integral
 from typing import Self
 
@@ -11,17 +9,15 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_random_state
 
 from cgrn._native.types import Array
+from cgrn.algebra.arrays import as_matrix
+from cgrn.errors import DataWarning, InputError
 from cgrn.estimators import arguments
 from cgrn.estimators.base import NetworkRegressor
-from cgrn.fitting.blas_threads import serial_if
-from cgrn.fitting.data.samples import settle_faint_columns
-from cgrn.fitting.hyper.at_sites import BLOCK
-from cgrn.fitting.hyper.backfit import Sweeps
-from cgrn.fitting.hyper.contest import Choices, Optimizer
-from cgrn.fitting.hyper.learn import learn
-from cgrn.fitting.hyper.projection import Descent
-from cgrn.fitting.reduced.basis import require_basis_memory
 from cgrn.model.kernels import get_kernel
+from cgrn.model.network import Network
+from cgrn.solvers.whitening import require_basis_memory
+from cgrn.training.hyperbf.candidates import HyperBFOptions
+from cgrn.training.hyperbf.fit import fit_hyperbf
 
 _SMOOTH_TO_ROUGH = ("matern52", "gaussian", "matern32", "exponential")
 _METRICS = ("auto", "euclidean", "scalar", "diagonal", "full")
@@ -72,6 +68,8 @@ class HyperBF(NetworkRegressor):
     W_ : ndarray of shape (rows, inputs)
         In the user's units.
     smoothing_ : float or ndarray
+    retries_ : tuple of str
+        As in `RegularizationNetwork`, for the final solve.
     outliers_ : ndarray of int
         Rows so far from all the others that they were left out, with a warning, lest they spoil
         the fit. They are outside the network's domain.
@@ -102,53 +100,42 @@ class HyperBF(NetworkRegressor):
         A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
         """
         rows, random = self._read_rows(X, y, sample_weight), check_random_state(self.random_state)
-        choices = self._read_choices(len(rows.points), rows.points.shape[1], random)
-        attempt = partial(learn, rows.chunk, rows.population, choices, random, rows.build)
-        with serial_if(len(rows.points) <= BLOCK):
-            learned = settle_faint_columns(rows.points, attempt, lambda outcome: outcome.error)
-
-        self.network_ = learned.fit.network
-        term = self.network_.terms[0]
-        self.kernel_, self.n_centers_ = term.kernel, len(term.centers)
-        self.metric_ = (
-            "euclidean" if choices.same_units and choices.view is None else learned.metric
-        )
-        self.W_ = np.diag(term.W) if term.W.ndim == 1 else term.W.copy()
-        self.smoothing_ = self._by_output(learned.fit.smoothing)
-        self.error_estimate_ = self._by_output(learned.error)
-        self.relevance_, self.history_ = learned.relevance, learned.history
-        self.outliers_ = learned.left_out
-        if len(self.outliers_):
-            warnings.warn(
-                f"{len(self.outliers_)} rows of `X`, from row {self.outliers_[0]} on, lie so far "
-                "from the others that they would spoil the fit, and were left out. `outliers_` "
-                "lists them.",
-                stacklevel=2,
-            )
+        options = self._read_options(*rows.points.shape)
+        fit = fit_hyperbf(rows, options, random)
+        basis, domain = fit.linear.basis, fit.linear.sites.span.domain
+        self.kernel_, self.n_centers_ = basis.kernel.name, len(basis.centers)
+        is_euclidean = options.same_units and options.given_metric is None
+        self.metric_ = "euclidean" if is_euclidean else fit.metric
+        self.W_ = as_matrix(basis.W).copy()
+        self.smoothing_ = self._by_output(fit.linear.smoothing)
+        self.error_estimate_ = self._by_output(fit.error)
+        self.relevance_, self.history_, self.outliers_ = fit.relevance, fit.history, fit.left_out
+        self.retries_ = fit.linear.solution.retries
+        self.network_ = Network(*fit.linear.parts(), domain, **self._like_the_data())
+        if count := len(self.outliers_):
+            message = "Left out of the fit and of its error, for lying far from the others: "
+            message += "row" + "s" * (count > 1) + " {rows} of {X}."
+            remedies = ["see {outliers_} for the whole list"]
+            warnings.warn(DataWarning(message, remedies, self.outliers_), stacklevel=2)
         return self
 
     def _obstacle_to_chunks(self) -> None:
         return None
 
-    def _read_choices(self, n_rows: int, n_inputs: int, random: np.random.RandomState) -> Choices:
+    def _read_options(self, n_rows: int, n_inputs: int) -> HyperBFOptions:
         n_centers = arguments.whole("n_centers", self.n_centers, 1, "auto")
-        require_basis_memory(2 * min(n_centers or 0, n_rows))  # a batch holds four rows a centre
+        require_basis_memory(min(n_centers or 0, n_rows), 160)  # a batch holds four rows a centre
         names = _SMOOTH_TO_ROUGH if self.kernel == "auto" else (self.kernel,)
-        optimizer = arguments.choice("optimizer", self.optimizer, _OPTIMIZERS)
-        move_centers = arguments.flag("move_centers", self.move_centers)
-        new_optimizer: Callable[[], Optimizer] = partial(Descent, move_centers)
-        if optimizer == "random_step":
-            new_optimizer = partial(Sweeps, move_centers, random)
-        metric, rank, view = self._read_metric(n_inputs)
-        return Choices(
+        metric, rank, given_metric = self._read_metric(n_inputs)
+        return HyperBFOptions(
             kernels=[get_kernel(name) for name in names],
             metric="scalar" if metric == "euclidean" else metric,
             same_units=metric in ("euclidean", "fixed"),
             rank=rank,
-            view=view,
+            given_metric=given_metric,
             n_centers=n_centers,
-            new_optimizer=new_optimizer,
-            may_tune=optimizer == "auto",
+            move_centers=arguments.flag("move_centers", self.move_centers),
+            optimizer=arguments.choice("optimizer", self.optimizer, _OPTIMIZERS),
             max_time=arguments.positive("max_time", self.max_time, None),
         )
 
@@ -158,7 +145,9 @@ class HyperBF(NetworkRegressor):
             otherwise = "a number of rows, or an array"
             return arguments.choice("metric", self.metric, _METRICS, otherwise), None, None
         if isinstance(self.metric, bool) or not isinstance(self.metric, Integral):
-            return "fixed", None, arguments.view(self.metric, n_inputs)
+            return "fixed", None, arguments.given_metric(self.metric, n_inputs)
         if not 1 <= int(self.metric) <= n_inputs:
-            raise ValueError(f"`metric` may ask for 1 to {n_inputs} rows of W; got {self.metric}.")
+            raise InputError(
+                f"{{metric}} may ask for 1 to {n_inputs} rows of W; got {self.metric}."
+            )
         return "full", int(self.metric), None

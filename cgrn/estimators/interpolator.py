@@ -2,30 +2,39 @@
 
 import warnings
 from collections.abc import Callable
-from functools import partial
-from math import comb, inf, isfinite
+from itertools import combinations_with_replacement
+from math import comb, isfinite
 from types import GenericAlias
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cgrn import tuned
 from cgrn._native.types import Array
-from cgrn.fitting.data.samples import Samples
-from cgrn.fitting.data.sites import conflicting_rows, warn_of_conflicts
-from cgrn.fitting.exact.overshoot import warn_of_overshoot
-from cgrn.fitting.exact.system import System, weights_of
-from cgrn.fitting.iterative.choice import SOLVERS, Job, SystemKind
-from cgrn.fitting.neighbors import LocalModel, NeighborFits, polynomial_coordinates, typical_radius
-from cgrn.fitting.outcome import LENIENT_TOL
-from cgrn.model.frames import refuse_times
+from cgrn.data.observations import Observations
+from cgrn.estimators.pickling import PlainPickling, State
+from cgrn.model.frames import check_columns, column_names, refuse_times
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.kernels import Kernel, get_kernel
 from cgrn.model.network import Network
-from cgrn.summation.network import predictor
+from cgrn.multipole.network import predictor
+from cgrn.selection.diagnostics import warn_of_conflicts, warn_of_overshoot
+from cgrn.selection.interpolation import interpolate, interpolate_locally
+from cgrn.solvers.choice import METHODS
 
 
-class RBFInterpolator:
+class _Fixed:
+    """An attribute that the fit rests on. With no `__get__`, reading it costs nothing more."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, instance: object, value: object) -> None:
+        raise AttributeError(f"`{self._name}` cannot be changed: make a new RBFInterpolator.")
+
+
+class RBFInterpolator(PlainPickling):
     """Radial basis function interpolation, with the arguments and results of SciPy's class.
 
     Fits ``f(x) = sum_i c_i G(epsilon |x - y_i|) + p(x)`` by solving
@@ -65,6 +74,8 @@ class RBFInterpolator:
         The fitted model. Its outputs are the entries of a value in row-major order, a complex entry
         as its real and then its imaginary part. It sums exactly, while a call on a large batch
         goes through `FastNetwork`.
+    y, d, d_shape, d_dtype, neighbors, smoothing, kernel, epsilon, powers
+        As in SciPy, but read-only.
 
     Raises
     ------
@@ -75,6 +86,12 @@ class RBFInterpolator:
     """
 
     __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
+    y: Any = _Fixed()
+    d: Any = _Fixed()
+    neighbors: Any = _Fixed()
+    kernel: Any = _Fixed()
+    epsilon: Any = _Fixed()
+    degree: Any = _Fixed()
 
     def __init__(
         self,
@@ -97,77 +114,41 @@ class RBFInterpolator:
         values = self._read_values(d, n)
         per_row = _read_smoothing(smoothing, n)
         radial = get_kernel(kernel)
-        self.epsilon = _read_epsilon(epsilon, radial)
+        epsilon = _read_epsilon(epsilon, radial)
         if tol is not None and not tol > 0:
             raise ValueError(f"`tol` must be positive; got {tol!r}.")
-        if solver not in SOLVERS:
-            raise ValueError(f"`solver` must be one of {list(SOLVERS)}; got {solver!r}.")
-        self.neighbors = None if neighbors is None else _read_neighbors(neighbors, n)
-        self.degree = _read_degree(degree, radial, self.neighbors or n, n_inputs)
-        self.y, self.d = points.copy(), values.copy()
-        self.kernel, self._smoothing = kernel.lower(), per_row
+        if solver not in METHODS:
+            raise ValueError(f"`solver` must be one of {list(METHODS)}; got {solver!r}.")
+        size = None if neighbors is None else _read_neighbors(neighbors, n)
+        degree = _read_degree(degree, radial, size or n, n_inputs)
+        given = {
+            "y": points.copy(),
+            "d": values.copy(),
+            "neighbors": size,
+            "kernel": kernel.lower(),
+        }
+        vars(self).update(given, epsilon=epsilon, degree=degree)
+        self._smoothing, self._tol, self._names = per_row, tol, column_names(y)
         self._is_plain = self.d_dtype is np.float64 and len(self.d_shape) <= 1
 
-        weights = None if isinstance(per_row, float) else weights_of(per_row)
-        # Points that a narrow kernel can tell apart stay apart, however wide the data.
-        extent = 100 / abs(self.epsilon) if radial.has_width and self.epsilon else inf
-        radius = inf
-        if is_local := (self.neighbors or n) < n:  # and a stray row cannot merge the others
-            radius = typical_radius(points, self.neighbors or n)
-            extent = min(extent, 100 * radius)
-        samples = Samples(points, values, weights, same_units=True, extent=extent)
-        sites = samples.sites
-        if samples.grouping.starts is not None:
-            exact = np.reshape(per_row, (-1, 1)) == 0
-            warn_of_conflicts(conflicting_rows(samples.grouping, sites, values, exact), 2)
-        per_site = sites.share(per_row if isinstance(per_row, float) else 1.0)
-        self._function: Callable[[Any], Array]
-        if is_local:
-            self._function = fits = self._fit_locally(radial, samples, per_site, radius)
-            fits.check(tol or LENIENT_TOL)
+        problem = Observations(self.y, self.d), per_row, radial, epsilon, degree
+        is_exact = per_row == 0 if isinstance(per_row, float) else per_row[:, None] == 0
+        if size and size < n:
+            self._local, sites = interpolate_locally(*problem, size)
+            warn_of_conflicts(sites, is_exact)
+            self._local.check(tol or tuned.LENIENT_TOL)
         else:
-            self.network_ = self._fit(radial, samples, per_site, tol, solver)
-            self._function = predictor(self.network_, tol)
-            warn_of_overshoot(self.network_, samples, None, 2)
+            fit, is_scalar = interpolate(*problem, tol, solver), self._is_plain and not self.d_shape
+            warn_of_conflicts(fit.sites, is_exact)
+            self.network_ = Network(*fit.parts(), fit.sites.span.domain, is_scalar=is_scalar)
+            warn_of_overshoot(self.network_, fit.sites)
+        self._finish()
 
-    def _fit(
-        self,
-        kernel: Kernel,
-        samples: Samples,
-        smoothing: float | Array,
-        tol: float | None,
-        solver: str,
-    ) -> Network:
-        points, values, _ = samples.sites
-        W, null_space = np.array([self.epsilon] * points.shape[1]), samples.null_space(self.degree)
-        is_scalar = self._is_plain and not self.d_shape
-        build = partial(Network, domain=samples.domain, is_scalar=is_scalar)
-
-        def attempt(kind: SystemKind) -> Network:
-            if kind is System:
-                system = System(kernel, points, W, null_space)
-                return system.solve(values, smoothing, tol or LENIENT_TOL, build).network
-            # A spline is the same in any units, and its sums round least where r ln r is small.
-            extent = np.hypot.reduce(W * (samples.domain.upper - samples.domain.lower))
-            factor = 1.0 if kernel.has_width else float(np.exp2(-np.rint(np.log2(extent))))
-            system = kind(kernel, points, W * factor, null_space)
-            return system.solve(values, smoothing * factor**kernel.power, tol, build).network
-
-        least = smoothing if isinstance(smoothing, float) else smoothing.min()
-        job = Job(kernel, self.degree, len(points), len(W), values.shape[1], least)
-        return job.solve(solver if self.epsilon else "direct", attempt)
-
-    def _fit_locally(
-        self, kernel: Kernel, samples: Samples, per_site: float | Array, radius: float
-    ) -> NeighborFits:
-        # As in SciPy, repeats count among the neighbours, unless they would make a fit singular.
-        points, values, smoothing = self.y, self.d, self.smoothing
-        if samples.grouping.starts is not None and not smoothing.all():
-            points, values, _ = samples.sites
-            smoothing = np.full(len(points), per_site)
-        shift, span = polynomial_coordinates(points, samples.span, radius)
-        model = LocalModel(kernel, self.epsilon, self.degree, shift, span)
-        return NeighborFits(model, points, values, smoothing, self.neighbors or 0)
+    def _finish(self) -> None:
+        self.y.setflags(write=False)
+        self.d.setflags(write=False)
+        self._function: Callable[[Any], Array]
+        self._function = vars(self).get("_local") or predictor(self.network_, self._tol)
 
     def _read_values(self, d: ArrayLike, n: int) -> Array:
         """Return the values as real columns, and note their shape and type."""
@@ -184,10 +165,14 @@ class RBFInterpolator:
         columns = np.ascontiguousarray(values, self.d_dtype).reshape(n, -1)
         return finite_array(columns.view(np.float64), "d")
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_function" not in state:  # saved by 0.1.0
-            self._function = predictor(self.network_)
+    def __getstate__(self) -> State:
+        return {
+            name: value for name, value in super().__getstate__().items() if name != "_function"
+        }
+
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(state)
+        self._finish()
 
     def __repr__(self) -> str:
         is_local = not hasattr(self, "network_")
@@ -199,7 +184,14 @@ class RBFInterpolator:
     @property
     def smoothing(self) -> Array:
         """The smoothing of each point."""
-        return np.full(len(self.y), self._smoothing)
+        return np.broadcast_to(self._smoothing, len(self.y))
+
+    @property
+    def powers(self) -> NDArray[np.int64]:
+        """The exponents of each monomial up to the degree, (monomials, inputs)."""
+        d, degrees = self.y.shape[1], range(self.degree + 1)
+        factors = [one for k in degrees for one in combinations_with_replacement(range(d), k)]
+        return np.array([[one.count(j) for j in range(d)] for one in factors], int).reshape(-1, d)
 
     def __call__(self, x: ArrayLike) -> NDArray[Any]:
         """Evaluate at x, shape (queries, inputs). The result has shape (queries, ...)."""
@@ -208,6 +200,9 @@ class RBFInterpolator:
             raise ValueError("`x` must be a 2-dimensional array.")
         if shape[1] != self.y.shape[1]:
             raise ValueError(f"Expected the second axis of `x` to have length {self.y.shape[1]}.")
+        # As in SciPy, names need not match; but the same ones in another order are a mistake.
+        if self._names and set(column_names(x) or ()) == set(self._names):
+            check_columns(x, self._names, "x")
         values = self._function(x)
         if self._is_plain and self.neighbors is None:
             return values

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from cgrn._native.types import Array
+from cgrn.bases.kernels import AnyKernel, KernelSum
 from cgrn.estimators import arguments
-from cgrn.fitting.expansion import AnyKernel, KernelSum, Summand
 from cgrn.model.composites import AdditiveKernel, SumKernel, TensorKernel
 from cgrn.model.inputs import as_metric, finite_array
-from cgrn.model.kernels import RADIAL, TENSOR, UNITS, get_kernel
+from cgrn.model.kernels import RADIAL, TENSOR, UNITS, Kernel, get_kernel
 
 
 def read_kernel(option: Any, n_axes: int) -> AnyKernel:
@@ -17,7 +18,7 @@ def read_kernel(option: Any, n_axes: int) -> AnyKernel:
         return get_kernel(option.factor, TENSOR)
     if isinstance(option, AdditiveKernel):
         kernel = get_kernel(option.component, UNITS if option.component == "sigmoid" else RADIAL)
-        summands = [Summand(kernel, row[None]) for row in np.eye(n_axes)]
+        summands = [(kernel, row[None]) for row in np.eye(n_axes)]
         return _sum(f"additive {kernel.name}", summands, option.theta)
     if isinstance(option, SumKernel):
         names = (
@@ -28,14 +29,12 @@ def read_kernel(option: Any, n_axes: int) -> AnyKernel:
         if len(names) != len(option.metrics) or not len(names):
             raise ValueError("A SumKernel needs some `metrics`, and one `kernel` or one for each.")
         pairs = zip(names, option.metrics, strict=True)
-        summands = [
-            Summand(get_kernel(name), as_metric(A, n_axes, "metrics").copy()) for name, A in pairs
-        ]
+        summands = [(get_kernel(name), as_metric(A, n_axes, "metrics").copy()) for name, A in pairs]
         return _sum("summed", summands, option.theta)
     return get_kernel(option)
 
 
-def _sum(name: str, summands: list[Summand], theta: Any) -> KernelSum:
+def _sum(name: str, summands: list[tuple[Kernel, Array]], theta: Any) -> KernelSum:
     count = len(summands)
     if isinstance(theta, str):
         arguments.choice("theta", theta, ["auto"], "numbers")

@@ -4,13 +4,13 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from cgrn.data.metrics import METRICS, candidate_metrics
+from cgrn.data.outliers import refuse_far_rows
+from cgrn.data.sites import merge_sites
 from cgrn.estimators import arguments
 from cgrn.estimators.base import Regressor
-from cgrn.fitting.averaging import KERNELS, Averager, choose_width
-from cgrn.fitting.data.metrics import METRICS, candidate_metrics
-from cgrn.fitting.data.outliers import refuse_far_rows
-from cgrn.fitting.data.samples import Samples
-from cgrn.model.kernels import get_kernel
+from cgrn.selection.length_scales import fit_kernel_average
+from cgrn.solvers.averaging import KERNELS
 
 
 class KernelRegression(Regressor):
@@ -34,7 +34,7 @@ class KernelRegression(Regressor):
     metric_ : str
     """
 
-    _FITTED = "_averager"
+    _FITTED = "_average"
 
     def __init__(
         self, kernel: str = "gaussian", epsilon: str | float = "auto", metric: str = "auto"
@@ -46,17 +46,16 @@ class KernelRegression(Regressor):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to X, shape (rows, inputs), and y, shape (rows,) or (rows, outputs)."""
         rows = self._read_rows(X, y, sample_weight)
-        refuse_far_rows(rows.chunk)
-        kernel = get_kernel(arguments.choice("kernel", self.kernel, KERNELS))
+        refuse_far_rows(rows)
+        kernel = arguments.choice("kernel", self.kernel, KERNELS)
         epsilon = arguments.positive("epsilon", self.epsilon, "auto")
         metric = arguments.choice("metric", self.metric, METRICS)
-        samples = Samples(*rows[:3], same_units=metric == "euclidean", may_be_noisy=True)
-        metrics = candidate_metrics(samples, metric, normalize=True)
-        self.metric_, self.epsilon_ = choose_width(kernel, samples, metrics, epsilon)
-        self._averager = Averager(kernel, samples, self.epsilon_ * metrics[self.metric_])
+        sites = merge_sites(rows, same_units=metric == "euclidean", is_noisy=True)
+        fit = fit_kernel_average(kernel, sites, candidate_metrics(sites, metric), epsilon)
+        self._average, self.metric_, self.epsilon_ = fit
         return self
 
     def predict(self, X: ArrayLike) -> Any:
         """Return the predictions at X: shape (rows,), or (rows, outputs) after a 2-D y."""
         queries = self._read_queries(X)
-        return self._evaluate(self._averager, queries)
+        return self._evaluate(self._average, queries)

@@ -8,14 +8,13 @@ from numpy.typing import ArrayLike
 from scipy.sparse.linalg import LinearOperator
 from sklearn.utils.validation import check_is_fitted
 
-from cgrn._native.types import Array, Indices
-from cgrn.estimators.base import NetworkRegressor, Rows
+from cgrn._native.types import Array
+from cgrn.estimators.base import NetworkRegressor
 from cgrn.estimators.tables import names_of_outputs
-from cgrn.fitting.linear import LinearMap
-from cgrn.fitting.memory import require_memory
-from cgrn.fitting.outcome import Fit
+from cgrn.memory import require_memory
 from cgrn.model.inputs import finite_array
 from cgrn.model.network import Network
+from cgrn.selection.linear_fit import LinearFit
 
 
 class RowsNotKept(ValueError, AttributeError):
@@ -23,37 +22,29 @@ class RowsNotKept(ValueError, AttributeError):
 
 
 class LinearRegressor(NetworkRegressor):
-    """Reports on a `Fit`. The first report that needs a factorisation makes it, and it is kept."""
+    """Reports on a `LinearFit`."""
 
-    _rows_kept: Indices
-    _is_summary = False
-
-    def _keep(self, fit: Fit, rows: Rows, is_chosen: bool) -> None:
-        self._is_arbitrary = is_chosen & (np.ptp(rows.values, axis=0) == 0)
-        self._fit, self._map = fit, LinearMap(fit)
-        self._rows_kept, self._n_rows = rows.numbers, rows.n_given
-        self._is_summary = rows.is_summary
-        self.network_ = fit.network
+    def _keep(self, fit: LinearFit, is_chosen: bool) -> None:
+        self._is_arbitrary = is_chosen & (np.ptp(fit.sites.rows.values, axis=0) == 0)
+        self._linear_fit, self.retries_ = fit, fit.solution.retries
         self.smoothing_ = self._by_output(fit.smoothing)
 
-    def _require_rows(self) -> None:
+    @property
+    def _linear(self) -> LinearFit:
+        """The fit, if it has the rows that most reports need."""
         check_is_fitted(self)
         if self._is_summary:
             raise RowsNotKept(
                 "This needs the training rows, and a fit to large Dask input does not keep them. "
                 "Fit to rows in memory or, for error bars, use AdditiveNetwork."
             )
-
-    @property
-    def _linear(self) -> LinearMap:
-        self._require_rows()
-        return self._map
+        return self._linear_fit
 
     @property
     def effective_dof_(self) -> float | Array:
         """The trace of the map from values to fitted values: from the polynomial's size to N."""
         check_is_fitted(self)
-        return self._by_output(self._fit.effective_dof)
+        return self._by_output(self._linear_fit.effective_dof)
 
     @property
     def noise_std_(self) -> float | Array:
@@ -87,9 +78,9 @@ class LinearRegressor(NetworkRegressor):
         two fits at a fixed smoothing. They are NaN for a row of weight 0, and for one that the
         polynomial cannot be determined without.
         """
-        self._require_rows()
+        linear = self._linear
         residuals = np.full((self._n_rows, self.network_.n_outputs), np.nan)
-        residuals[self._rows_kept] = self._fit.loo_residuals()
+        residuals[linear.sites.rows.numbers] = linear.loo_residuals()
         return residuals.reshape(-1, *self.network_.output_shape)
 
     def refit(self, y: ArrayLike) -> Network:
@@ -102,15 +93,16 @@ class LinearRegressor(NetworkRegressor):
             raise ValueError(
                 f"`y` must have the {self._n_rows} rows of the fit; got {values.shape}."
             )
-        columns = values.reshape(self._n_rows, -1)[self._rows_kept]
+        columns = values.reshape(self._n_rows, -1)[linear.sites.rows.numbers]
         names, fitted_names = names_of_outputs(y), self.network_.output_names
         if names and fitted_names and tuple(names) != fitted_names:
             raise ValueError(f"The columns of `y` must be {list(fitted_names)}; got {names}.")
         q = columns.shape[1]
         is_alike = q == self.network_.n_outputs
-        return linear.network(
-            columns,
-            np.array([self._smoothing_of(k if is_alike else None) for k in range(q)]),
+        smoothing = np.array([self._smoothing_of(k if is_alike else None) for k in range(q)])
+        return Network(
+            *linear.refit(columns, smoothing),
+            self.network_.domain,
             is_scalar=values.ndim == 1,
             input_names=self.network_.input_names,
             output_names=self.network_.output_names if is_alike else None,
@@ -121,24 +113,23 @@ class LinearRegressor(NetworkRegressor):
 
         `output` is needed if the outputs were given different smoothings.
         """
-        self._require_rows()
-        points = finite_array(self._read_queries(X), "X")
-        require_memory(8 * len(points) * self._n_rows, "That matrix", "Use `operator` instead.")
+        linear, points = self._linear, finite_array(self._read_queries(X), "X")
+        require_memory(8 * len(points) * self._n_rows, "That matrix", "use `operator` instead")
         matrix = np.zeros((len(points), self._n_rows))
-        self._linear.dual_kernels(points, self._smoothing_of(output), self._rows_kept, matrix)
+        linear.dual_kernels(points, self._smoothing_of(output), matrix)
         return matrix
 
     def operator(self, X: ArrayLike, output: int | None = None) -> LinearOperator:
         """Return `dual_kernels` as an operator, with its transpose, that stores no matrix."""
         points = finite_array(self._read_queries(X), "X").copy()
-        linear = self._linear
-        smoothing = self._smoothing_of(output)
-        kept = self._rows_kept
-        n = self._n_rows
+        linear, smoothing = self._linear, self._smoothing_of(output)
+        kept, n, domain = linear.sites.rows.numbers, self._n_rows, self.network_.domain
 
         def forward(y: Any) -> Array:
             columns = finite_array(y, "y").reshape(n, -1)[kept]
-            return linear.network(columns, np.full(columns.shape[1], smoothing))(points)
+            return Network(*linear.refit(columns, np.full(columns.shape[1], smoothing)), domain)(
+                points
+            )
 
         def backward(loads: Any) -> Array:
             columns = finite_array(loads, "loads").reshape(len(points), -1)
@@ -149,7 +140,7 @@ class LinearRegressor(NetworkRegressor):
         return LinearOperator((len(points), n), forward, backward, forward, np.float64, backward)
 
     def _smoothing_of(self, output: int | None) -> float:
-        smoothing = self._fit.smoothing
+        smoothing = self._linear_fit.smoothing
         if output is None and np.ptp(smoothing):
             raise ValueError(
                 "Each output has its own smoothing, and so its own map: give `output` or, to "

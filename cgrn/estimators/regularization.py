@@ -1,7 +1,6 @@
 """`RegularizationNetwork`: a radial network whose smoothing, width and metric choose themselves."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,28 +8,27 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_random_state
 
 from cgrn._native.types import Array
+from cgrn.bases.kernels import KernelSum
+from cgrn.data.metrics import METRICS
+from cgrn.data.observations import Observations
+from cgrn.data.outliers import refuse_far_rows
+from cgrn.errors import InputError
 from cgrn.estimators import arguments
-from cgrn.estimators.base import PINV_NEEDS_ROWS, Rows
+from cgrn.estimators.base import PINV_NEEDS_ROWS
 from cgrn.estimators.kernel_options import read_kernel
 from cgrn.estimators.linear import LinearRegressor
 from cgrn.estimators.support_vectors import at_support_vectors
-from cgrn.fitting.criteria import CRITERIA
-from cgrn.fitting.data.metrics import METRICS
-from cgrn.fitting.data.outliers import refuse_far_rows
-from cgrn.fitting.data.samples import Samples, settle_faint_columns
-from cgrn.fitting.data.sites import conflicting_rows, warn_of_conflicts
-from cgrn.fitting.exact.overshoot import warn_of_overshoot
-from cgrn.fitting.expansion import KernelSum
-from cgrn.fitting.geometry import Geometry
-from cgrn.fitting.iterative.choice import SOLVERS
-from cgrn.fitting.outcome import Fit
-from cgrn.fitting.reduced.placement import Placement, at_means, at_random
-from cgrn.fitting.regularized import Options, fit_regularized
 from cgrn.model.composites import AdditiveKernel, SumKernel, TensorKernel
 from cgrn.model.frames import check_columns
 from cgrn.model.inputs import finite_array
 from cgrn.model.kernels import UNITS
-from cgrn.summation.network import predictor
+from cgrn.model.network import Network
+from cgrn.multipole.network import predictor
+from cgrn.selection.centers import Placement, at_means, at_random
+from cgrn.selection.criteria import CRITERIA
+from cgrn.selection.diagnostics import warn_of_conflicts, warn_of_overshoot
+from cgrn.selection.regularization import RegularizationOptions, fit_regularization
+from cgrn.solvers.choice import METHODS
 
 _PLACEMENTS: dict[str, Placement | None] = {
     "auto": at_means,
@@ -101,6 +99,8 @@ class RegularizationNetwork(LinearRegressor):
         These three are the values used. Passed back as options, they repeat an exact fit.
     theta_ : ndarray or None
         The weights of a sum of kernels.
+    retries_ : tuple of str
+        What float64 forced on the fit, in order: another solver, more smoothing, a narrower kernel.
     effective_dof_, noise_std_, signal_std_, log_marginal_likelihood_ : float or ndarray
         Computed when first read.
 
@@ -147,42 +147,23 @@ class RegularizationNetwork(LinearRegressor):
         A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
         """
         rows = self._read_rows(X, y, sample_weight)
-        metric, view = self._read_metric(rows.points.shape[1])
-        options = self._read_options(rows, metric, view)
-        refuse_far_rows(rows.chunk)
-        is_chosen = isinstance(options.smoothing, str)
-
-        def attempt(drop_faint: bool) -> tuple[Fit, Geometry, Samples]:
-            samples = Samples(
-                rows.points,
-                rows.values.copy(),
-                rows.weights,
-                same_units=metric == "euclidean",
-                view=view,
-                may_be_noisy=is_chosen,
-                drop_faint=drop_faint,
-            )
-            build = partial(rows.build, domain=samples.domain)
-            return *fit_regularized(samples, options, build, rows.population), samples
-
-        def error(outcome: tuple[Fit, Geometry, Samples]) -> Array:
-            return np.asarray(np.hypot.reduce(np.nan_to_num(outcome[0].loo_residuals())))
-
-        fit, geometry, samples = settle_faint_columns(rows.points, attempt, error)
-        is_few = (options.n_centers or np.inf) < len(samples.sites.points)
-        is_least_squares = (is_few and not options.max_error) or rows.population
-        if not (is_chosen or is_least_squares) and samples.grouping.starts is not None:
-            exact = np.equal(options.smoothing, 0)
-            conflicts = conflicting_rows(samples.grouping, samples.sites, rows.values, exact)
-            warn_of_conflicts(rows.numbers[conflicts], 2)
-        if not is_chosen and self.n_centers is None and isinstance(self.centers, str):
-            warn_of_overshoot(fit.network, samples, rows.numbers, 2)
-
-        self._keep(fit, rows, is_chosen)
-        kernel = fit.expansion.kernel
+        rows.values = rows.values.copy()  # which later reports need as they are now
+        options = self._read_options(rows)
+        refuse_far_rows(rows)
+        fit, metric, self.epsilon_ = fit_regularization(rows, options)
+        self.metric_ = metric if options.given_metric is None else options.given_metric.copy()
+        kernel, sites = fit.basis.kernel, fit.sites
         self.theta_ = kernel.theta.copy() if isinstance(kernel, KernelSum) else None
-        self.epsilon_ = geometry.epsilon
-        self.metric_ = geometry.metric if view is None else view.copy()
+        network = Network(*fit.parts(), sites.span.domain, **self._like_the_data())
+
+        is_few = (options.n_centers or np.inf) < len(sites) and not options.max_error
+        if not (is_chosen := isinstance(options.smoothing, str)):
+            if not (is_few or rows.source):
+                warn_of_conflicts(sites, np.equal(options.smoothing, 0))
+            if self.n_centers is None and isinstance(self.centers, str):
+                warn_of_overshoot(network, sites)
+        self._keep(fit, is_chosen)
+        self.network_ = network
         return self
 
     def _predictor(self) -> Callable[[ArrayLike], Array]:
@@ -196,11 +177,12 @@ class RegularizationNetwork(LinearRegressor):
             return "A centre at every point needs all the rows at once. Give `n_centers`."
         return PINV_NEEDS_ROWS if self.solver == "pinv" else None
 
-    def _read_options(self, rows: Rows, metric: str, view: Array | None) -> Options:
-        kernel = read_kernel(self.kernel, rows.points.shape[1] if view is None else len(view))
+    def _read_options(self, rows: Observations) -> RegularizationOptions:
+        metric, given = self._read_metric(rows.points.shape[1])
+        kernel = read_kernel(self.kernel, rows.points.shape[1] if given is None else len(given))
         if (
-            view is not None
-            and len(np.asarray(self.metric)) > len(view)
+            given is not None
+            and len(np.asarray(self.metric)) > len(given)
             and not isinstance(self.kernel, str)
         ):
             raise ValueError("With this `kernel`, `metric` cannot have more rows than columns.")
@@ -211,18 +193,19 @@ class RegularizationNetwork(LinearRegressor):
         smoothing = self._read_smoothing(rows.values.shape[1])
         if max_error is not None and isinstance(smoothing, str) and smoothing == "auto":
             smoothing = np.zeros(rows.values.shape[1])
-        solver = arguments.choice("solver", self.solver, (*SOLVERS, "pinv"))
+        solver = arguments.choice("solver", self.solver, (*METHODS, "pinv"))
         is_pseudo_inverse = solver == "pinv"
         if is_pseudo_inverse and isinstance(smoothing, str):
-            raise ValueError('`solver="pinv"` needs a number for `smoothing`.')
+            raise InputError("{solver:pinv} needs a number for {smoothing}.")
         if kernel.kind == UNITS and not is_pseudo_inverse:
-            raise ValueError('The sigmoid defines no roughness: it needs `solver="pinv"`.')
-        return Options(
+            raise InputError("The sigmoid defines no roughness: it needs {solver:pinv}.")
+        return RegularizationOptions(
             kernel=kernel,
             smoothing=smoothing,
             epsilon=arguments.positive("epsilon", self.epsilon, "auto"),
-            degree=kernel.default_degree if degree is None else degree,
+            degree=max(kernel.min_degree, 0) if degree is None else degree,
             metric=metric,
+            given_metric=given,
             normalize=arguments.flag("normalize", self.normalize),
             n_centers=n_centers,
             centers=self._read_centers(rows.points.shape[1]),
@@ -261,15 +244,13 @@ class RegularizationNetwork(LinearRegressor):
             return arguments.choice("smoothing", self.smoothing, CRITERIA, "a number")
         smoothing = finite_array(self.smoothing, "smoothing")
         if smoothing.shape not in ((1,), (n_outputs,)) or smoothing.min() < 0:
-            raise ValueError(
-                f"`smoothing` must be one number, or one for each of the {n_outputs} outputs, and "
-                f"not negative; got {self.smoothing!r}."
-            )
+            wanted = f"one number, or one for each of the {n_outputs} outputs, and not negative"
+            raise arguments.invalid("smoothing", wanted, self.smoothing)
         return np.full(n_outputs, smoothing)
 
     def _read_metric(self, n_inputs: int) -> tuple[str, Array | None]:
         if not isinstance(self.metric, str | None):
-            return "euclidean", arguments.view(self.metric, n_inputs)
+            return "euclidean", arguments.given_metric(self.metric, n_inputs)
         metric = arguments.choice("metric", self.metric, METRICS, "an array")
         if not self.normalize and metric == "standardized":
             raise ValueError('`metric="standardized"` needs `normalize=True`.')

@@ -6,16 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_random_state
 
+from cgrn import tuned
+from cgrn.data.outliers import refuse_far_rows
+from cgrn.data.sites import Sites, fit_on_sites
+from cgrn.errors import InputError
 from cgrn.estimators import arguments
 from cgrn.estimators.base import NetworkRegressor
-from cgrn.fitting.data.outliers import refuse_far_rows
-from cgrn.fitting.data.samples import Samples, settle_faint_columns
-from cgrn.fitting.ridge.fit import RidgeFit, fit_ridges
-from cgrn.fitting.ridge.search import Options
 from cgrn.model.kernels import UNIT_NAMES
+from cgrn.model.network import Network
+from cgrn.training.ridge.fit import RidgeFit, fit_ridges
+from cgrn.training.ridge.search import RidgeOptions
 
 _PROFILES = ("cubic", "linear", "gaussian")
-_TOO_FAR = 300  # widths of the bulk; a row further out would set the scale of every ridge
 
 
 class RidgeNetwork(NetworkRegressor):
@@ -70,24 +72,23 @@ class RidgeNetwork(NetworkRegressor):
         A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
         """
         rows, options = self._read_rows(X, y, sample_weight), self._read_options()
-        refuse_far_rows(rows.chunk, _TOO_FAR)
+        refuse_far_rows(rows, tuned.RIDGE_WIDTHS)
 
-        def attempt(drop_faint: bool) -> tuple[RidgeFit, Samples]:
-            samples = Samples(*rows[:3], same_units=False, drop_faint=drop_faint)
-            return fit_ridges(samples, options, check_random_state(self.random_state)), samples
+        def fit_sites(sites: Sites) -> RidgeFit:
+            return fit_ridges(sites, options, check_random_state(self.random_state))
 
-        fit, samples = settle_faint_columns(rows.points, attempt, lambda outcome: outcome[0].error)
+        fit = fit_on_sites(rows, fit_sites, lambda done: done.error, same_units=False)
         self.directions_, self.n_ridges_ = fit.directions, len(fit.directions)
-        self.network_ = rows.build(fit.polynomial, fit.terms, samples.domain)
+        self.network_ = Network(*fit.parts, **self._like_the_data())
         return self
 
-    def _read_options(self) -> Options:
+    def _read_options(self) -> RidgeOptions:
         kernel = arguments.choice(
             "kernel", self.kernel, list(dict.fromkeys(_PROFILES + UNIT_NAMES))
         )
         n_centers = arguments.whole("n_centers", self.n_centers, 1, "auto")
         optimizer = arguments.choice("optimizer", self.optimizer, ("auto", "random_step"))
-        options = Options(
+        options = RidgeOptions(
             kernel=kernel,
             n_ridges=arguments.whole("n_ridges", self.n_ridges, 1, "auto"),
             n_centers=n_centers or (None if kernel in _PROFILES else 1),
@@ -95,7 +96,7 @@ class RidgeNetwork(NetworkRegressor):
             has_constant=arguments.flag("fit_intercept", self.fit_intercept),
         )
         if kernel not in (_PROFILES if options.is_free else UNIT_NAMES):
-            raise ValueError(f"The {kernel} `kernel` cannot have `n_centers={n_centers}`.")
+            raise InputError(f"The {kernel} {{kernel}} cannot have {{n_centers:{n_centers}}}.")
         if options.is_free and (options.is_random_step or not options.has_constant):
             raise ValueError(
                 '`optimizer="random_step"` and `fit_intercept=False` are for perceptrons: give a '

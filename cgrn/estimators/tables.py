@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cgrn._native.types import Array
+from cgrn.errors import InputError
 from cgrn.model.frames import column_names
 from cgrn.model.inputs import finite_array
 
@@ -31,5 +32,5 @@ def read_weights(sample_weight: ArrayLike, n: int) -> Array:
     if weights.shape != (n,):
         raise ValueError(f"`sample_weight` must have shape ({n},); got {weights.shape}.")
     if weights.min() < 0:
-        raise ValueError(f"`sample_weight` is negative in row {weights.argmin()}.")
+        raise InputError("{sample_weight} is negative in row {rows}.", rows=[weights.argmin()])
     return weights

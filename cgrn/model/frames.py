@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from cgrn.errors import InputError
+
 _PLAIN = (np.ndarray, list, tuple, int, float, type(None))
 _TIMES = (np.datetime64, np.timedelta64, datetime.date, datetime.time, datetime.timedelta)
 
@@ -40,7 +42,8 @@ def check_columns(table: Any, names: Sequence[str] | None, name: str) -> None:
     # One row of a pandas frame has no columns, but its only axis holds their names.
     labels = column_names(table) or tuple(getattr(table, "axes", [()])[-1])
     if any(isinstance(label, str) for label in labels) and labels != tuple(names):
-        raise ValueError(f"The columns of `{name}` must be {list(names)}; got {list(labels)}.")
+        message = f"The columns of {{{name}}} must be {{names}}; got [{{columns}}]."
+        raise InputError(message, columns=labels, names=list(names))
 
 
 def refuse_times(table: Any, name: str) -> None:
@@ -68,9 +71,9 @@ def _refuse_time_entries(entries: np.ndarray, name: str, labels: list[Any] | Non
             raise _time_error(name, labels[0] if labels else j)
 
 
-def _time_error(name: str, label: object) -> ValueError:
-    return ValueError(
-        f"Column {label!r} of `{name}` holds dates or durations, and this model takes real "
-        "numbers. Convert the column to one unit, such as days since a fixed date, both to fit "
-        "and to predict."
+def _time_error(name: str, label: object) -> InputError:
+    return InputError(
+        f"Column {{columns}} of {{{name}}} holds dates or durations, not real numbers.",
+        ["convert it to one unit, such as days since a fixed date, both to fit and to predict"],
+        columns=[label],
     )

@@ -8,6 +8,7 @@ from math import inf
 from typing import NamedTuple
 
 from cgrn._native.evaluator import MAX_DEGREE
+from cgrn.errors import InputError
 
 # The numbers of src_c/runtime/terms/kinds.h.
 RADIAL, TENSOR, UNITS, SPLINE = 0, 1, 2, 3
@@ -141,7 +142,7 @@ def get_kernel(name: str, kind: int = RADIAL) -> Kernel:
     if kernel is None:
         names = ", ".join(repr(known) for known in table if known not in _SPLINES)
         others = f", or 'duchon_1' to 'duchon_{_MAX_POWER}'" if kind == RADIAL else ""
-        raise ValueError(f"`kernel` must be one of {names}{others}; got {name!r}.")
+        raise InputError(f"{{kernel}} must be one of {names}{others}; got {{got!r}}.", got=name)
     return kernel
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from cgrn._native.types import Array
 from cgrn.model.inputs import finite_array, names_or_default
 from cgrn.model.network import Network
-from cgrn.summation.network import predictor
+from cgrn.multipole.network import predictor
 
 _MOST_BANDED = 5000  # centres; a band takes time of their cube, whichever solver made the fit
 

@@ -45,8 +45,8 @@ AUTOMATIC = [
 
 @pytest.fixture(autouse=True)
 def low_limits(monkeypatch):
-    monkeypatch.setattr("cgrn.estimators.base.MOST_NUMBERS", 2000)
-    monkeypatch.setattr("cgrn.fitting.data.population._SAMPLE_ROWS", 1500)
+    monkeypatch.setattr("cgrn.tuned.LOADED_NUMBERS", 2000)
+    monkeypatch.setattr("cgrn.tuned.SAMPLE_ROWS", 1500)
     with dask.config.set(scheduler="synchronous"):
         yield
 

@@ -24,8 +24,8 @@ ADDITIVE = AdditiveNetwork(centers=[np.linspace(0.1, 0.9, 8)] * INPUTS)
 
 @pytest.fixture(autouse=True)
 def low_limits(monkeypatch):
-    monkeypatch.setattr("cgrn.estimators.base.MOST_NUMBERS", 200)
-    monkeypatch.setattr("cgrn.fitting.data.population._SAMPLE_ROWS", 1500)
+    monkeypatch.setattr("cgrn.tuned.LOADED_NUMBERS", 200)
+    monkeypatch.setattr("cgrn.tuned.SAMPLE_ROWS", 1500)
 
 
 @pytest.fixture(scope="module")

@@ -108,7 +108,7 @@ def test_factors_are_made_once_and_left_out_of_pickles(monkeypatch):
     model = RegularizationNetwork(smoothing=0.01).fit(X, Y)
     size, expected = len(pickle.dumps(model)), model.refit(Y)(Q)
     assert len(pickle.dumps(model)) == size
-    monkeypatch.setattr(type(model._fit), "factored", None)
+    monkeypatch.setattr("cgrn.solvers.dense.SaddleLU", None)
     assert_allclose(model.refit(2 * Y)(Q), 2 * expected)
 
 

@@ -43,7 +43,7 @@ def test_the_summary_follows_the_call_as_a_comment(name, options, found):
 
 def test_several_numbers_are_shown_as_a_range_and_nothing_is_computed():
     model = summarized("RegularizationNetwork", smoothing=[0.5, 2]).fit(X, X)
-    del model._fit, model._map  # what any costly report would need
+    del model._linear_fit  # what any costly report would need
     assert "smoothing_=0.5 to 2," in repr(model)
 
 

@@ -5,7 +5,8 @@ from scipy.linalg import subspace_angles
 
 import cgrn
 from cgrn._native.sweep import METRICS, sweep
-from cgrn.fitting.hyper.backfit import backfit
+from cgrn.data.observations import Observations
+from cgrn.training.hyperbf.optimizers import backfit
 from cgrn.model.kernels import BY_CODE, RADIAL, get_kernel
 
 GAUSSIAN = get_kernel("gaussian")
@@ -31,7 +32,8 @@ def problem(n=45, d=3, rank=3, m=4, q=2):
 def run(x, y, model, weights=None, kernel=GAUSSIAN, sweeps=1, **options):
     options = {"move_centers": True, "metric": "fixed", "n_steps": 40} | options
     for seed in range(sweeps):
-        *model, loss = backfit(kernel, x, y, weights, *model, **{"seed": seed} | options)
+        how = (options | {"seed": options.get("seed", seed)}).values()
+        *model, loss = backfit(kernel, Observations(x, y, weights), *model, *how)
     return model, loss
 
 
@@ -133,11 +135,7 @@ def test_another_thread_runs_and_can_interrupt_between_units(interrupt_when):
     assert_array_equal(coefficients[-100:], before[-100:])
 
 
-def test_bad_input_is_named():
+def test_no_samples_are_refused():
     x, y, (W, centers, coefficients) = problem()
-    with pytest.raises(ValueError, match="`metric` must be one of"):
-        run(x, y, (W, centers, coefficients), metric="round")
-    with pytest.raises(ValueError, match=r"`centers` must have shape \(m, 3\)"):
-        run(x, y, (W, centers[:, :2], coefficients))
     with pytest.raises(ValueError, match="0 samples"):
         run(x[:0], y[:0], (W, centers, coefficients))

@@ -1,23 +1,21 @@
 """The analytic gradients that HyperBF follows, against central differences."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from cgrn import kernel_matrix
 from cgrn._native.gradients import kernel_gradients
-from cgrn.fitting.data.scaled import ScaledSites
-from cgrn.fitting.hyper.contest import Geometry, Units
-from cgrn.fitting.hyper.projection import gradients, solve_batch
-from cgrn.fitting.hyper.tuning import leave_one_out, score_block
+from cgrn.data.observations import Observations
+from cgrn.training.hyperbf.candidates import MovingCenters, SiteCenters
+from cgrn.training.hyperbf.optimizers import gradients, solve_batch
+from cgrn.training.hyperbf.tuning import block_residuals, score_metric
 from cgrn.model.kernels import get_kernel
 
 KERNELS = ["linear", "thin_plate_spline", "multiquadric", "gaussian", "exponential", "matern32"]
 
 rng = np.random.default_rng(0)
-TABLE = ScaledSites(rng.normal(size=(70, 3)), rng.normal(size=(70, 2)), rng.uniform(0.5, 2, 70))
+TABLE = Observations(rng.normal(size=(70, 3)), rng.normal(size=(70, 2)), rng.uniform(0.5, 2, 70))
 W = rng.normal(size=(2, 3))
 
 
@@ -49,31 +47,31 @@ def test_gradients_through_the_kernel_matrix_with_a_centre_on_a_sample(name, n, 
 def test_gradients_with_the_coefficients_eliminated(name):
     offsets = np.random.default_rng(2).normal(size=(6, 2))
     offsets[:2] = 0  # these centres sit on samples
-    units = Units(get_kernel(name), "full", W, TABLE.x[:6].copy(), offsets)
+    model = MovingCenters(get_kernel(name), "full", W, TABLE.points[:6].copy(), offsets)
 
     def loss(**changes):
-        moved, roots = replace(units, **changes), np.sqrt(TABLE.weights)[:, None]
-        design = roots * kernel_matrix(TABLE.x @ moved.W.T, moved.centers, name)
-        return np.linalg.lstsq(design, roots * TABLE.y)[1].sum() / 2
+        moved, roots = model._replace(**changes), np.sqrt(TABLE.weights)[:, None]
+        design = roots * kernel_matrix(TABLE.points @ moved.W.T, moved.centers, name)
+        return np.linalg.lstsq(design, roots * TABLE.values)[1].sum() / 2
 
-    by_offsets, by_W = gradients(units, solve_batch(units, TABLE, 1e-15))
+    by_offsets, by_W = gradients(model, TABLE, solve_batch(model, TABLE, 1e-15))
     assert_allclose(
         by_offsets, differences(lambda offsets: loss(offsets=offsets), offsets), atol=2e-5
     )
     assert_allclose(by_W, differences(lambda W: loss(W=W), W), atol=2e-5)
 
 
-@pytest.mark.parametrize("caution", [0, 0.4])
+@pytest.mark.parametrize("weight", [0, 0.4])
 @pytest.mark.parametrize("name", KERNELS)
-def test_gradients_of_the_leave_one_out_score(name, caution):
-    geometry = Geometry(get_kernel(name), "full", W, 0.3)
+def test_gradients_of_the_leave_one_out_score(name, weight):
+    model = SiteCenters(get_kernel(name), "full", W, 0.3)
 
     def value(**changes):
-        return score_block(replace(geometry, **changes), TABLE, caution).value
+        return score_metric(model._replace(**changes), weight, TABLE)[0]
 
-    score = score_block(geometry, TABLE, caution)
-    assert_allclose(score.by_W, differences(lambda W: value(W=W), W), atol=1e-5)
+    _, found, by_W, squares = score_metric(model, weight, TABLE)
+    assert_allclose(by_W, differences(lambda W: value(W=W), W), atol=1e-5)
     by_smoothing = differences(lambda smoothing: value(smoothing=float(smoothing)), np.array(0.3))
-    assert_allclose(score.by_smoothing, by_smoothing, atol=1e-5)
-    errors = leave_one_out(geometry, TABLE, 100)[1]
-    assert_allclose(score.squares, np.sum(TABLE.weights[:, None] * errors**2))
+    assert_allclose(found, by_smoothing, atol=1e-5)
+    errors = block_residuals(model, TABLE, 100)[1]
+    assert_allclose(squares, np.sum(TABLE.weights[:, None] * errors**2))

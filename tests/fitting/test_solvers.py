@@ -7,8 +7,8 @@ from scipy import linalg, optimize
 from scipy.interpolate import RBFInterpolator
 
 from cgrn import RegularizationNetwork, kernel_matrix
-from cgrn.fitting.exact._banded import Banded
-from cgrn.fitting.exact._projected import Cholesky
+from cgrn.solvers._banded import Banded
+from cgrn.solvers._projected import Cholesky
 
 
 @pytest.mark.parametrize("kind", [Cholesky, Banded])

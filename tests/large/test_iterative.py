@@ -10,14 +10,16 @@ from scipy.spatial.distance import cdist
 
 import cgrn
 from cgrn._native.hierarchy import Hierarchy
-from cgrn.fitting.iterative import choice, equations, fit, system
+from cgrn import tuned
+from cgrn.solvers.choice import ProblemSize
+from cgrn.solvers.iterative.equations import KernelOperator
 
 
 @pytest.fixture
 def sums(monkeypatch):
     """A list that gains an entry with each fast sum of a solve."""
-    calls, original = [], equations.Matrix.times
-    monkeypatch.setattr(equations.Matrix, "times", lambda *a: calls.append(1) or original(*a))
+    calls, original = [], KernelOperator.times
+    monkeypatch.setattr(KernelOperator, "times", lambda *a: calls.append(1) or original(*a))
     return calls
 
 
@@ -132,7 +134,7 @@ def test_a_default_fit_of_many_noisy_readings(layout, smooth, sums):
 
 @pytest.mark.parametrize("smoothing", [0, 1e-3, 1.0])
 def test_reports_with_no_matrix_are_close_to_the_exact_ones(smoothing, layout, smooth, monkeypatch):
-    monkeypatch.setattr(fit, "MOST_FACTORED", 0)
+    monkeypatch.setattr(tuned, "MOST_FACTORED_SITES", 0)
     X, weights = layout("even", 1500, 2), np.random.default_rng(4).uniform(0.5, 2, 1500)
     y = noisy(smooth(X))
     ours, direct = (
@@ -164,7 +166,7 @@ def test_a_tol_below_rounding_is_refused_with_a_remedy(layout, smooth):
 
 
 def test_a_stalled_iteration_raises_or_falls_back(layout, smooth, monkeypatch):
-    monkeypatch.setattr(system, "_MOST_STEPS", 2)
+    monkeypatch.setattr(tuned, "MOST_STEPS", 2)
     X = layout("even", 2500, 2)
     for smoothing in 0, "auto":
         with pytest.raises(np.linalg.LinAlgError, match=r"does not converge.*direct"):
@@ -173,8 +175,8 @@ def test_a_stalled_iteration_raises_or_falls_back(layout, smooth, monkeypatch):
 
 
 def test_wrong_fast_sums_cannot_pass_the_check(layout, smooth, monkeypatch):
-    original = equations.Matrix.times
-    monkeypatch.setattr(equations.Matrix, "times", lambda *a: 1.001 * original(*a))
+    original = KernelOperator.times
+    monkeypatch.setattr(KernelOperator, "times", lambda *a: 1.001 * original(*a))
     X = layout("even", 1000, 2)
     with pytest.raises(np.linalg.LinAlgError):
         cgrn.RBFInterpolator(X, smooth(X), solver="iterative")
@@ -199,12 +201,12 @@ def test_too_many_points_in_more_dimensions_are_refused(layout, smooth):
 
 def test_many_outputs_favour_the_direct_solver():
     kernel = cgrn.model.kernels.get_kernel("cubic")
-    assert choice.Job(kernel, 1, 5000, 2, 1, 0.0).iterates("auto")
-    assert not choice.Job(kernel, 1, 5000, 2, 200, 0.0).iterates("auto")
+    assert ProblemSize(kernel, 1, 5000, 2, 1, 0.0).iterates("auto")
+    assert not ProblemSize(kernel, 1, 5000, 2, 200, 0.0).iterates("auto")
 
 
 def test_ctrl_c_stops_a_fit(layout, smooth, sums, interrupt_when, monkeypatch):
-    monkeypatch.setattr(system, "AIM", 1e-13)
+    monkeypatch.setattr(tuned, "AIM", 1e-13)
     X = layout("even", 50_000, 2)
     interrupt_when(lambda: sums)
     with pytest.raises(KeyboardInterrupt):

@@ -11,9 +11,9 @@ from scipy.spatial.distance import cdist
 import cgrn
 from cgrn.model.kernels import get_kernel
 from cgrn.model.parts import Domain, Polynomial, RadialTerm
-from cgrn.summation import network as fast
-from cgrn.summation.sums import Summation
-from cgrn.summation.translations import Translations
+from cgrn.multipole import network as fast
+from cgrn.multipole.sums import Summation
+from cgrn.multipole.translations import Translations
 
 KERNELS = {
     "linear": lambda r: -r,

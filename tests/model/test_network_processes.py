@@ -116,4 +116,4 @@ def test_a_setting_that_cannot_be_honoured_is_an_error(run_python, name, value):
 
 def test_loading_and_evaluating_import_neither_scipy_nor_scikit_learn(run_with_network):
     printed = run_with_network("net(x); net.hessian(x); import sys; print(*sys.modules)")
-    assert not {"scipy", "sklearn", "cgrn.summation"} & set(printed.split())
+    assert not {"scipy", "sklearn", "cgrn.multipole"} & set(printed.split())

@@ -193,7 +193,7 @@ def test_one_input_is_sliced_alone(learned, choice):
 def test_a_fit_that_offers_no_deviations_has_no_band(monkeypatch):
     additive = AdditiveNetwork("gaussian", smoothing=0.1, solver="pinv").fit(X, Y)
     assert not plot.components(additive, X)[0].collections
-    monkeypatch.setattr("cgrn.estimators.base.MOST_NUMBERS", 100)
+    monkeypatch.setattr("cgrn.tuned.LOADED_NUMBERS", 100)
     for model in (
         additive,
         RegularizationNetwork(smoothing=0.1, solver="pinv").fit(X, Y),
@@ -207,7 +207,7 @@ def test_a_fault_in_a_band_is_not_hidden(monkeypatch):
         raise ValueError("a fault")
 
     model = AdditiveNetwork().fit(X, Y)
-    monkeypatch.setattr(type(model._fit), "deviations", fail)
+    monkeypatch.setattr(type(model._additive_fit), "deviations", fail)
     for draw in lambda: plot.slices(model), lambda: plot.components(model, X):
         with pytest.raises(ValueError, match="a fault"):
             draw()

@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from threadpoolctl import threadpool_info
 
 import cgrn
-from cgrn.fitting.exact._projected import Cholesky
+from cgrn.solvers._projected import Cholesky
 
 
 def samples(n, n_inputs):
@@ -29,13 +29,13 @@ def is_running(function):
 @pytest.mark.parametrize(
     ("model", "shape", "stage"),
     [
-        (cgrn.RegularizationNetwork(), (3000, 4), "ExactFit._select"),
-        (cgrn.RegularizationNetwork(smoothing=0.1), (50_000, 2), "IterativeSystem.solve"),
-        (cgrn.RegularizationNetwork(n_centers=500), (100_000, 4), "Share.add_blocks"),
-        (cgrn.HyperBF(), (20_000, 4), "learn"),
-        (cgrn.AdditiveNetwork(), (100_000, 60), "_add_rows"),
-        (cgrn.RidgeNetwork(30), (20_000, 10), "Family.improve"),
-        (cgrn.KernelRegression(), (50_000, 3), "choose_width"),
+        (cgrn.RegularizationNetwork(), (3000, 4), "_choose_and_solve"),
+        (cgrn.RegularizationNetwork(smoothing=0.1), (50_000, 2), "IterativeSolver._solve"),
+        (cgrn.RegularizationNetwork(n_centers=500), (100_000, 4), "sum_blocks"),
+        (cgrn.HyperBF(), (20_000, 4), "search"),
+        (cgrn.AdditiveNetwork(), (100_000, 60), "sum_blocks"),
+        (cgrn.RidgeNetwork(30), (20_000, 10), "RidgeModel.improve"),
+        (cgrn.KernelRegression(), (50_000, 3), "search_width"),
     ],
 )
 def test_an_interrupted_fit_leaves_no_model_and_can_be_repeated(

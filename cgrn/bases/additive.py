@@ -1,0 +1,146 @@
+"""Sums of one-dimensional components, f(x) = sum_j f_j(x_j) (eq. 18 of the memo).
+
+Each component is a function of z = scale (x[column] - origin). Its `mixing`, (raw functions,
+size), turns B-splines or kernels into a basis whose roughness is the plain sum of squares of all
+but its first `n_free` coefficients: the mixed-model form of [1], section 5.4.
+
+References
+----------
+.. [1] S. N. Wood, Generalized Additive Models: An Introduction with R, 2nd edition, CRC, 2017.
+"""
+
+from collections.abc import Sequence
+from math import factorial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.interpolate import BSpline, make_interp_spline
+
+from cgrn import tuned
+from cgrn._native.splines import add_spline_sums
+from cgrn._native.types import Array
+from cgrn.algebra._blas import add_gram
+from cgrn.algebra.arrays import blocks_of
+from cgrn.algebra.threads import sum_blocks
+from cgrn.bases.kernels import kernel_terms, kernel_values
+from cgrn.model.kernels import RADIAL, UNITS, Kernel, get_kernel
+from cgrn.model.parts import SplineTerm, Term
+
+SPLINE_DEGREES = {"linear": 1, "cubic": 3}
+_BLOCK_ROWS, _BLOCK_WORK = 8192, 1 << 35  # rows times size^2: Ctrl-C waits for a block to end
+
+
+class Component(NamedTuple):
+    """Natural splines less the constant, Gaussians or sigmoids, on `nodes` in z.
+
+    A spline's roughness is the integral of its squared first derivative if it is linear, and of
+    its second if cubic. Gaussians have their kernel's roughness, and sigmoids a ridge penalty.
+    """
+
+    kernel: str
+    column: int
+    origin: float
+    scale: float
+    nodes: Array  # the knots, or the centres
+    mixing: Array
+    taylor: Array | None = None  # (knots, 4, B-splines): their coefficients right of each knot
+
+    @property
+    def n_free(self) -> int:
+        """The number of functions that have no roughness: a cubic spline's straight line."""
+        return SPLINE_DEGREES.get(self.kernel, 0) // 2
+
+    def at(self, x: Array) -> Array:
+        """Return the raw kernels, (rows, centres), at the rows of x, (rows, inputs)."""
+        z = self.scale * (x[:, [self.column]] - self.origin)
+        return kernel_values(_kernel(self.kernel), z, self.nodes[:, None])
+
+    def term(self, raw: Array, origin: Array, W: Array) -> Term:
+        """Return the sum in z = W (x - origin). Beyond its ends a spline is straight, or level."""
+        if self.taylor is None:
+            return kernel_terms(_kernel(self.kernel), origin, W, self.nodes[:, None], raw)[0]
+        pieces = self.taylor[[0, *range(len(self.nodes))]] @ raw
+        pieces[[0, -1], self.n_free + 1 :] = 0
+        return SplineTerm("spline", origin, W, self.nodes[:, None], np.vstack(pieces))
+
+
+def _kernel(name: str) -> Kernel:
+    return get_kernel(name, UNITS if name == "sigmoid" else RADIAL)
+
+
+def spline_component(name: str, axis: tuple[int, float, float], knots: Array) -> Component:
+    """Return the splines on these knots, for an input's column, origin and scale."""
+    degree, count, gaps = SPLINE_DEGREES[name], len(knots), np.diff(knots)
+    ends: Any = "natural" if degree == 3 else None
+    cardinal = make_interp_spline(knots, np.eye(count), degree, bc_type=ends)
+    # The roughness of the spline through the values v at the knots is |root v|^2.
+    if degree == 1:
+        root = np.diff(np.eye(count), axis=0) / np.sqrt(gaps)[:, None]
+    else:  # f'' is linear on each piece, so two Gauss points integrate its square
+        nodes = knots[:-1, None] + gaps[:, None] * (0.5 + np.array([-0.5, 0.5]) / np.sqrt(3))
+        root = cardinal(nodes.ravel(), 2) * np.sqrt(np.repeat(gaps, 2) / 2)[:, None]
+    trend = np.vander(knots - knots.mean(), degree // 2 + 1, increasing=True)
+    curved = np.linalg.qr(trend, "complete")[0][:, trend.shape[1] :]
+    _, lengths, directions = np.linalg.svd(root @ curved, full_matrices=False)
+    lengths = np.maximum(lengths, tuned.FLATTEST_SPLINE * lengths.max(initial=0))
+    mixing = cardinal.c @ np.hstack([trend[:, 1:], curved @ directions.T / lengths])
+    bsplines = BSpline(cardinal.t, np.eye(len(mixing)), degree)
+    taylor = np.zeros((count, 4, len(mixing)))
+    for power in range(degree + 1):  # higher derivatives corrupt memory in older SciPy
+        taylor[:, power] = bsplines(knots, power) / factorial(power)
+    return Component(name, *axis, knots, mixing, taylor)
+
+
+def kernel_component(
+    name: str, axis: tuple[int, float, float], centers: Array, epsilon: float | None
+) -> Component:
+    """Return Gaussians or sigmoids at these centres. By default their width suits the spacing."""
+    spacing = np.ptp(centers) / max(len(centers) - 1, 1) or 1
+    epsilon = epsilon or tuned.WIDTHS_A_SPACING[name] / spacing
+    centers, mixing = epsilon * centers[:, None], np.eye(len(centers))
+    if name == "gaussian":
+        eigenvalues, vectors = linalg.eigh(kernel_values(_kernel(name), centers, centers))
+        kept = eigenvalues > tuned.FLATTEST_GAUSSIANS * eigenvalues[-1]
+        mixing = vectors[:, kept] / np.sqrt(eigenvalues[kept])
+    return Component(name, *axis[:2], axis[2] * epsilon, centers[:, 0], mixing)
+
+
+def normal_sums(components: Sequence[Component], x: Array, roots: Array, y: Array) -> Array:
+    """Return F'F above y'F, for F the components' bases at the rows times `roots`, in one pass."""
+    mixings = [component.mixing for component in components]
+    if is_spline := components[0].kernel in SPLINE_DEGREES:
+        tables = _spline_tables(components)
+        mixings = [np.pad(m, [(0, tables[1].shape[1] + 3 - len(m)), (0, 0)]) for m in mixings]
+    size = sum(map(len, mixings))
+
+    def add(rows: slice, sums: Array) -> None:
+        if is_spline:
+            add_spline_sums(*tables, x[rows], roots[rows], y[rows], sums)
+        else:
+            kernels = np.hstack([one.at(x[rows]) for one in components]) * roots[rows, None]
+            add_gram(kernels, sums[:size])
+            sums[size:] += y[rows].T @ kernels
+
+    blocks = blocks_of(len(x), int(np.clip(_BLOCK_WORK // size**2, 128, _BLOCK_ROWS)))
+    sums = sum_blocks(add, blocks, (size + y.shape[1], size), show=len(x) * size > 1e8)
+    gram = np.triu(sums[:size]) + np.triu(sums[:size], 1).T
+    mixing: Any = sparse.block_diag([sparse.coo_array(m) for m in mixings], format="csr").T
+    return np.vstack([mixing @ (mixing @ gram).T, (mixing @ sums[size:].T).T])
+
+
+def _spline_tables(components: Sequence[Any]) -> tuple[Any, Array, Array, Array]:
+    """Return, for the C loop, the columns, and each piece's start, inverse length and B-splines.
+
+    The loop reads the user's own numbers, so the starts are in those units. The B-splines are
+    (components, pieces, 4 powers, 4 B-splines), in each piece's own coordinate from 0 to 1.
+    """
+    shape = len(components), max(len(one.nodes) for one in components) - 1
+    starts, scales, powers = np.full(shape, np.inf), np.ones(shape), np.zeros((*shape, 4, 4))
+    for j, one in enumerate(components):
+        gaps, padded = np.diff(one.nodes), np.pad(one.taylor, [(0, 0), (0, 0), (0, 2)])
+        used = np.arange(len(gaps))
+        starts[j, used], scales[j, used] = one.nodes[:-1] / one.scale + one.origin, one.scale / gaps
+        local = np.stack([padded[used, :, used + a] for a in range(4)], axis=2)
+        powers[j, used] = local * gaps[:, None, None] ** np.arange(4)[:, None]
+    return np.array([one.column for one in components], np.uintp), starts, scales, powers

@@ -1,0 +1,3 @@
+from cgrn._native.types import Array
+
+def source_rounding(points: Array, lower: Array, upper: Array, scales: Array) -> Array: ...

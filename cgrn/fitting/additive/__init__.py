@@ -1,1 +1,0 @@
-"""Sums of independent one-dimensional components (eq. 18 of the memo)."""

@@ -1,1 +1,0 @@
-"""From rows of samples to what every solver needs: sites, their span, polynomials and metrics."""

@@ -1,3 +1,0 @@
-from cgrn._native.types import Array
-
-def source_rounding(points: Array, lower: Array, upper: Array) -> Array: ...

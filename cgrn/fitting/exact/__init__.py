@@ -1,1 +1,0 @@
-"""Networks with a centre at every site."""

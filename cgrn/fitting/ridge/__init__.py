@@ -1,1 +1,0 @@
-"""Sums of functions of one learned direction each (eq. 19 to 21 of the memo)."""

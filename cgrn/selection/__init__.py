@@ -1,0 +1,14 @@
+"""Choosing what a linear fit leaves open.
+
+search          minimising scores over a grid
+criteria        REML and GCV, and the smoothing that they choose
+leave_one_out   leave-one-out residuals, and tuning by their gradient
+validation      held-out rows
+length_scales   the metric and the kernel's width
+centers         where fewer centres go
+linear_fit      a solved fit, and what it can report
+diagnostics     warnings about rows that an interpolant cannot honour
+regularization  all of those in turn, for `RegularizationNetwork`
+interpolation   the fits of `RBFInterpolator`
+additive, knots a smoothing and a size for each component of an additive network
+"""

@@ -1,0 +1,192 @@
+"""Scoring and choosing the smoothing, for each output.
+
+`Solver` defines b, B and M. Both scores are on the scale of minus twice a log likelihood: for n
+contrasts, restricted likelihood (REML, or GML in [1]) and generalized cross-validation (GCV) are
+
+    n log(b'Bb) - log det B        and        n log(|Bb|^2 / trace(B)^2).
+
+The pure error of replicates counts as further contrasts, on which M is 0.
+
+References
+----------
+.. [1] G. Wahba, "A comparison of GCV and GML for choosing the smoothing parameter in the
+   generalized spline smoothing problem", Annals of Statistics 13(4), 1378-1402, 1985.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cgrn import tuned
+from cgrn._native.progress import progress
+from cgrn._native.types import Array, Indices
+from cgrn.algebra.arrays import equal_entries
+from cgrn.algebra.threads import serial_blas
+from cgrn.data.sites import PureError
+from cgrn.selection.search import GridSearch
+from cgrn.solvers.interface import Solver
+from cgrn.solvers.iterative.solver import IterativeSolver
+
+CRITERIA = ("auto", "gcv", "reml")
+_DECADE = tuned.STEPS_A_DECADE
+Score = Callable[[float, Indices], Array]  # of some outputs, at a smoothing
+
+
+def restricted_likelihood(
+    energy: Any, log_determinant: float, count: int, smoothing: float = 1, pure_error: Any = (0, 0)
+) -> tuple[Any, Any]:
+    """Return the REML score, and the most likely variance of the signal, which it profiles out.
+
+    The energy is b'Bb, for `count` contrasts. The pure error is a sum of squares, and its count.
+    """
+    squares, dof = pure_error
+    energy, count = energy + squares / smoothing, count + dof
+    score = count * np.log(energy) + log_determinant + dof * np.log(smoothing)
+    return score, energy / np.where(count >= 1, count, np.nan)
+
+
+def pooled(pure_error: PureError | None, lengths: Array) -> tuple[Array, Array]:
+    """Return units that suit these lengths and the pure error, and it in those, (2, outputs)."""
+    totals = np.zeros((2, len(lengths)))
+    if pure_error is not None:
+        lengths = np.maximum(lengths, pure_error.lengths.max(axis=0))
+        totals[:] = np.square(pure_error.lengths / lengths).sum(axis=0), pure_error.dof.sum(axis=0)
+    return lengths, totals
+
+
+class Criteria:
+    """The scores of a solver's outputs, each in units of its b, so that all scores compare."""
+
+    def __init__(self, solver: Solver, pure_error: PureError | None = None) -> None:
+        self.floor, lengths, self._n_contrasts = solver.scale()
+        units, self._pure = pooled(pure_error, lengths)
+        self._pure[0] += 1e-280  # for values that the polynomial fits exactly
+        self._solver, self._fractions = solver, (lengths / units) ** 2
+        self._counts = self._n_contrasts + self._pure[1]
+
+    def reml(self, smoothing: float, outputs: Indices) -> Array:
+        """Return the restricted likelihood score."""
+        if (terms := self._solver.likelihood_terms(smoothing, outputs)) is None:
+            return np.full(len(outputs), np.inf)
+        energy, pure = terms[0] * self._fractions[outputs], self._pure[:, outputs]
+        return np.asarray(
+            restricted_likelihood(energy, terms[1], self._n_contrasts, smoothing, pure)[0]
+        )
+
+    def gcv(self, smoothing: float, outputs: Indices) -> Array:
+        """Return the generalized cross-validation score."""
+        if (terms := self._solver.residual_terms(smoothing, outputs)) is None:
+            return np.full(len(outputs), np.inf)
+        squares = terms[0] * self._fractions[outputs] + self._pure[0, outputs]
+        dof = np.maximum(terms[1] + self._pure[1, outputs], 1e-300)
+        return np.asarray(self._counts[outputs] * (np.log(squares) - 2 * np.log(dof)))
+
+    def _at(self, place: Any) -> Any:
+        """Return the smoothing at a place on the grid, or at each of several."""
+        return self.floor * 10 ** (place / _DECADE)
+
+    def _search(self, score: Score, first: int = 0) -> GridSearch:
+        def tilted(place: int, outputs: Indices) -> Array:
+            return score(self._at(place), outputs) + tuned.SMOOTHING_TILT * place
+
+        return GridSearch(tilted, len(self._counts), range(first, tuned.DECADES * _DECADE + 1))
+
+    def _penalized_gcv(self, starts: Indices) -> Score:
+        """Return GCV + price * max(log10(start / smoothing), 0), for each output's start."""
+
+        def score(smoothing: float, outputs: Indices) -> Array:
+            decades: Array = np.maximum(np.log10(self._at(starts[outputs]) / smoothing), 0)
+            return self.gcv(smoothing, outputs) + tuned.PRICE_OF_A_DECADE * decades
+
+        return score
+
+    def overall(self, criterion: str, smoothing: float | None) -> float:
+        """Return one score for all outputs, at a smoothing or, for None, each at about its best.
+
+        A sum of logarithms would give up a hard output for a few more digits of an easy one. So it
+        is the fourth roots of the outputs' variances that are added.
+        """
+        score = self.gcv if criterion == "gcv" else self.reml
+        if smoothing is None:
+            scores = self._search(score).scan(_DECADE).refine(_DECADE, _DECADE // 8).lowest
+        else:
+            scores = score(max(smoothing, self.floor), np.arange(len(self._counts)))
+        counts = 4 * np.maximum(self._counts, 1)
+        return float(counts.sum() * np.logaddexp.reduce(scores / counts))
+
+    def choose(self, criterion: str) -> Array:
+        """Return the smoothing of each output.
+
+        REML is steady, but biased unless the function is just as rough as the kernel expects. GCV
+        aims at the error itself, but often has a false minimum next to interpolation. So "auto"
+        walks down the GCV score from the choice of REML, at a price on the way towards less.
+        """
+        search = self._search(self.gcv if criterion == "gcv" else self.reml).scan(step := _DECADE)
+        if criterion == "auto":
+            starts = search.refine(step, step := step // 4).best
+            search = self._search(self._penalized_gcv(starts)).descend(starts, step)
+        return np.asarray(self._at(search.refine(step).best))
+
+
+class IterativeCriteria(Criteria):
+    """The same choice on a coarser grid, for a solver whose every true score takes a solve.
+
+    The preconditioner's own likelihood finds the right decade, and the true scores go from there.
+    """
+
+    _solver: IterativeSolver
+    _STRIDE, _FINEST = _DECADE // 2, _DECADE // tuned.ITERATED_STEPS_A_DECADE
+
+    def _onset(self, place: int) -> int:
+        """Return the first place from this one at which the smoothing shows at some of the sites.
+
+        Below it the scores are too flat for rough solves to tell which way they slope.
+        """
+        inverse = self._solver.approximate_inverse(smoothing := self._at(place))
+        taken = np.quantile(smoothing / self._solver.sites.dense_weights * inverse.diagonal(), 0.99)
+        return place + self._STRIDE * max(int(2 * np.log10(tuned.NOTICEABLE_SMOOTHING / taken)), 0)
+
+    def _reml_minimum(self, output: int, place: int, first: int) -> int:
+        """Walk downhill by the sign of the true score's slope, and then bisect."""
+        pure, fraction = self._pure[:, output], self._fractions[output]
+
+        def rises(place: int) -> bool:
+            """The slope by log smoothing is trace(sB) - n s |Bb|^2 / b'Bb, at the smoothing s."""
+            energy, squares, trace = self._solver.true_terms(
+                s := self._at(place), np.array([output])
+            )
+            ratio = (s * fraction * squares + pure[0] / s) / (fraction * energy + pure[0] / s)
+            return bool(s * trace + pure[1] >= self._counts[output] * ratio[0])
+
+        places, is_rising = self._search(self.reml, first).places, rises(place)
+        step = -self._STRIDE if is_rising else self._STRIDE
+        while place + step in places and rises(place + step) == is_rising:
+            place += step
+        if place + step not in places:
+            return place
+        while abs(step := step // 2) >= self._FINEST:
+            place += step * (rises(place + step) == is_rising)
+        return place + step
+
+    @serial_blas()
+    def choose(self, criterion: str) -> Array:
+        """See `Criteria.choose`."""
+        with progress("choosing the smoothing", 1, show=len(self._solver.sites) > 10_000) as report:
+            # The number of trials is not known, so the bar slows down near its end.
+            self._solver.on_trial = lambda count: report(np.tanh(1.5 * (count / 22) ** 2))
+            rough = self._search(self.reml).scan(2 * _DECADE).refine(2 * _DECADE, self._STRIDE)
+            guesses, starts = rough.best, rough.best.copy()
+            for place, outputs in equal_entries(guesses):
+                starts[outputs] = min(self._onset(place), rough.places[-1])
+            # A walk that goes down from the onset wants as good as no smoothing: the guess stands.
+            least = np.where(starts > guesses, starts - self._STRIDE, 0)
+            if criterion == "reml":
+                best = np.array(list(map(self._reml_minimum, range(len(least)), starts, least)))
+            else:
+                score = self.gcv if criterion == "gcv" else self._penalized_gcv(guesses)
+                search = self._search(score, least.min()).descend(starts, self._STRIDE)
+                if (search.best > least.min()).any():
+                    search.refine(self._STRIDE, self._FINEST)
+                best = search.best
+        return np.asarray(self._at(np.where(best > least, best, np.minimum(best, guesses))))

@@ -1,0 +1,159 @@
+"""Choosing each component's knots or centres: few at first, and more where the residuals ask."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cgrn import tuned
+from cgrn._native.matrices import project
+from cgrn._native.scans import bounding_box
+from cgrn._native.threads import for_each
+from cgrn._native.types import Array, Indices
+from cgrn.algebra.arrays import TINY
+from cgrn.bases.additive import SPLINE_DEGREES, Component, kernel_component, spline_component
+from cgrn.data.observations import Observations
+from cgrn.data.sites import are_tallies
+from cgrn.data.span import Box, find_box, find_span, settle_rounding
+from cgrn.memory import require_memory
+from cgrn.model.parts import Domain
+from cgrn.selection.additive import AdditiveFit, AdditiveOptions, fit_components
+
+
+class _Input:
+    """An input that varies, with enough of its distinct values to place any knots by."""
+
+    def __init__(self, x: Array, box: Box, options: AdditiveOptions, column: int) -> None:
+        self._axis = column, box.middle[column], box.scales[column] if options.normalize else 1.0
+        self._options, self._levels = options, self._mapped(np.unique(x[:, column]))
+        self._ranks = np.linspace(0, 1, len(self._levels))
+        kept = self._spread(max(tuned.KEPT_LEVELS, options.n_centers or 0), 0.5)
+        self._levels, self._ranks = self._levels[kept], self._ranks[kept]
+
+    def _mapped(self, values: Array) -> Array:
+        return np.asarray(self._axis[2] * (values - self._axis[1]))
+
+    def _spread(self, count: int, by_rank: float) -> Indices:
+        """Return up to `count` of the levels: this fraction by rank, and the rest by distance."""
+        if len(levels := self._levels) <= count:
+            return np.arange(len(levels))
+        places = by_rank * self._ranks + (1 - by_rank) * (levels - levels[0]) / np.ptp(levels)
+        return np.unique(np.searchsorted(places[:-1], np.linspace(0, 1, count)))
+
+    def component(self, count: int, by_rank: float) -> Component:
+        """Return a component of about this size."""
+        options, ends, given = self._options, self._levels[[0, -1]], None
+        if options.centers is not None:
+            given = self._mapped(np.unique(options.centers[self._axis[0]]))
+        if options.kernel not in SPLINE_DEGREES:
+            # Evenly spaced kernels would swing between the few rows of a long tail.
+            low, high = np.interp([tuned.TAIL, 1 - tuned.TAIL], self._ranks, self._levels)
+            first, last = ends.clip(2 * low - high, 2 * high - low)
+            even = self._levels if len(self._levels) <= count else np.linspace(first, last, count)
+            centers = even if given is None else given
+            return kernel_component(options.kernel, self._axis, centers, options.epsilon)
+        knots = (
+            self._levels[self._spread(count, by_rank)] if given is None else np.union1d(given, ends)
+        )
+        apart = knots[:-1][np.diff(knots) > tuned.CLOSEST_KNOTS * np.ptp(knots)]
+        return spline_component(options.kernel, self._axis, np.r_[knots[0], apart[1:], knots[-1]])
+
+    def wants_more(self, count: int, residuals: Observations, n_readings: float) -> bool:
+        """Whether a chi-square test finds a pattern in bins finer than a basis of this size."""
+        if len(self._levels) <= count or count >= tuned.MOST_KNOTS:
+            return False
+        edges = self._levels[self._spread(tuned.BINS_A_KNOT * count, tuned.LATER_BY_RANK)]
+        bins = np.searchsorted(edges[1:-1], self._mapped(residuals.points[:, self._axis[0]]))
+        weights = residuals.dense_weights
+        dof = np.count_nonzero(is_held := (totals := np.bincount(bins, weights)) > 0)
+        limit = (dof + tuned.PATTERN_DEVIATIONS * np.sqrt(2 * dof)) / n_readings
+        return any(
+            np.sum(np.bincount(bins, weights * r)[is_held] ** 2 / totals[is_held])
+            > limit * (weights @ r**2) + 1e-12 * totals.sum()
+            for r in residuals.values.T
+        )
+
+
+def _keys(table: Array, random: np.random.Generator) -> Array:
+    """Return numbers that are equal for equal rows, in any units, and otherwise as good as random."""
+    _, _, middle, scales = bounding_box(table, False)
+    return project(table, middle, scales * random.uniform(1, 2, (1, len(scales))))[:, 0]
+
+
+def _count(keys: Array) -> int:
+    return 1 + int(np.count_nonzero(np.diff(np.sort(keys))))
+
+
+def _rows_and_pilot(rows: Observations) -> list[tuple[Observations, float]]:
+    """Return the rows and a subsample to choose sizes on, each with its number of readings.
+
+    That counts the distinct rows, unless `are_tallies`. Rows are told apart without copying them,
+    but a small table comes back merged and in an order of its own: it may leave the equations
+    barely determined, and then even the order of their sums would show.
+    """
+    random = np.random.default_rng(0)
+    site_keys, value_keys = _keys(rows.points, random), _keys(rows.values, random)
+    n, total = _count(keys := site_keys + value_keys), rows.dense_weights.sum()
+    each = total / n if total > n and are_tallies(value_keys, n, _count(site_keys)) else 1
+    if n <= tuned.MERGED_ROWS:
+        table = np.hstack([rows.points, rows.values])
+        _, first, copies = np.unique(table, return_index=True, return_inverse=True, axis=0)
+        weights: Any = np.bincount(copies.ravel(), rows.dense_weights)
+        rows, keys = replace(rows.take(first), weights=weights, source=rows.source), keys[first]
+    n_all = rows.n_distinct if rows.source else n
+    count, keys = max(tuned.LEAST_PILOT_ROWS, n_all // tuned.ROWS_OVER_PILOT), 9973 * keys
+    if count < n and len(kept := np.flatnonzero(keys - np.floor(keys) < count / n)) >= count / 4:
+        return [(rows, each * n_all), (rows.take(kept), each * _count(keys[kept]))]
+    return [(rows, each * n_all), (replace(rows, source=None) if rows.source else rows, each * n)]
+
+
+def fit_additive(rows: Observations, options: AdditiveOptions, box: Box) -> AdditiveFit:
+    """Return the fit. Automatic sizes are found on a subsample, so all the rows are read once."""
+    (rows, n_readings), (pilot, n_pilot) = _rows_and_pilot(rows)
+    inputs = for_each(
+        partial(_Input, rows.points, box, options), np.flatnonzero(box.scales).tolist()
+    )
+    count = options.n_centers or int(
+        np.clip(tuned.KNOTS_IN_ALL // len(box.scales), *tuned.FIRST_KNOTS)
+    )
+    require_memory(
+        64 * (len(inputs) * min(count, len(rows))) ** 2, "This additive fit", "use fewer centres"
+    )
+    by_rank = tuned.LATER_BY_RANK if options.n_centers else tuned.FIRST_BY_RANK
+    components = [one.component(count, by_rank) for one in inputs]
+    counts, ends = np.full(len(inputs), count), np.array(box[:3])
+    while not (options.n_centers or options.centers or options.is_pseudo_inverse):
+        fit = fit_components(pilot, n_pilot, ends, components, replace(options, smoothing=None))
+        errors = (pilot.values - fit.network()(pilot.points)) / np.maximum(
+            np.ptp(pilot.values, 0), TINY
+        )
+        residuals = replace(pilot, values=errors).clip_weights((0, tuned.HEAVIEST_IN_ADDITIVE))
+        wanting = [
+            j for j, one in enumerate(inputs) if one.wants_more(counts[j], residuals, n_pilot)
+        ]
+        if not wanting or counts.sum() + counts[wanting].sum() > min(
+            tuned.KNOTS_IN_ALL, n_pilot / 2
+        ):
+            if pilot is rows and options.smoothing is None:
+                return fit
+            break
+        counts[wanting] *= 2
+        for j in wanting:
+            components[j] = inputs[j].component(counts[j], tuned.LATER_BY_RANK)
+    return fit_components(rows, n_readings, ends, components, options)
+
+
+def fit_additive_in_span(
+    rows: Observations, options: AdditiveOptions
+) -> tuple[AdditiveFit, Domain]:
+    """Return the fit, without inputs that are only rounding, and the rows' domain."""
+    x, box = rows.points, find_box(rows.points, to_rounding=True)
+    span = find_span(x[:: len(x) // 5000 + 1].copy(), box)  # if some fill their space, so do all
+    span = span if span.directions is None else find_span(x, box)
+
+    def fit(to_rounding: bool) -> tuple[AdditiveFit, Domain]:
+        own = span if to_rounding else find_span(x, find_box(x))
+        return fit_additive(rows, options, own.box), own.domain
+
+    return settle_rounding(x, span, fit, lambda done: done[0].noise)

@@ -1,0 +1,162 @@
+"""Leave-one-out residuals, and tuning a kernel by their gradient.
+
+With a centre at every site and B the map from y to c, the residual without site i is c_i / B_ii
+[1]. Unlike the marginal likelihood, this error stays a good guide when no kernel quite suits the
+function; but it is easier to overfit, so scarce data leans on the likelihood ([2], section 5.4).
+
+References
+----------
+.. [1] S. Rippa, "An algorithm for selecting a good value for the parameter c in radial basis
+   function interpolation", Advances in Computational Mathematics 11, 193-210, 1999.
+.. [2] C. E. Rasmussen and C. K. I. Williams, Gaussian Processes for Machine Learning, MIT Press,
+   2006.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import optimize
+
+from cgrn import tuned
+from cgrn._native.types import Array
+from cgrn.algebra._blas import add_gram
+from cgrn.algebra.arrays import TINY, apply_map, product, spreads
+from cgrn.algebra.threads import serial_blas
+from cgrn.bases.kernels import AnyKernel, KernelSum, kernel_triangle, kernel_values
+from cgrn.data.observations import Observations
+from cgrn.errors import IllConditioned
+from cgrn.selection.criteria import restricted_likelihood
+from cgrn.solvers._projected import Cholesky
+from cgrn.solvers.interface import ill_conditioned
+
+
+def loo_residuals(r: Array, m: Array, s: Any = None, fraction: Any = 1, offset: Any = 0) -> Array:
+    """Return residual / (1 - leverage) for each row, from its site's `Solver.leverage_terms`.
+
+    A row has a fraction of its site's weight, and so of its leverage, and lies an offset from its
+    site's mean. The result is NaN where the model is not determined without the row.
+    """
+    least = tuned.LEAST_FREEDOM if s is None else 0
+    s = 1 if s is None else np.where(fraction == 1, 1, s)  # it cancels for a row alone at its site
+    freedom = 1 - fraction + fraction * s * m
+    return np.asarray((offset + s * r) / np.where(abs(freedom) > least, freedom, np.nan))
+
+
+def factor_block(
+    kernel: AnyKernel, z: Array, P: Array, rows: Observations, smoothing: float
+) -> tuple[Cholesky, Array, Array]:
+    """Factor S K S + smoothing I, for the rows at z with polynomials P, and S = diag(sqrt(w)).
+
+    Return the factors, the matrix that they are in, and the coefficients for S y.
+    """
+    matrix = kernel_triangle(kernel, z, np.sqrt(rows.dense_weights))
+    if not (factors := Cholesky(matrix, rows.weighted(P))).factor(smoothing):
+        raise ill_conditioned(kernel)
+    series = np.ascontiguousarray(rows.weighted(rows.values).T)
+    return factors, matrix, factors.solve(factors.reduce(series)).T
+
+
+class BlockScore(NamedTuple):
+    """A score, on the scale of minus twice a log likelihood, and its derivatives.
+
+    That by the kernel matrix K is a symmetric matrix, given as its upper triangle, plus left right'.
+    """
+
+    value: float
+    squares: float  # the weighted sum of squared leave-one-out errors
+    by_smoothing: float
+    symmetric: Array
+    left: Array
+    right: Array
+
+
+def likelihood_weight(n_rows: int, n_parameters: int) -> float:
+    """Return the likelihood's part of the score, which falls as the rows for each parameter rise."""
+    plenty = n_rows / (tuned.ROWS_A_TUNED_PARAMETER * n_parameters)
+    return max(1 / (1 + plenty**2), tuned.LEAST_LIKELIHOOD_WEIGHT)
+
+
+def score_block(
+    kernel: AnyKernel, z: Array, P: Array, rows: Observations, smoothing: float, weight: float
+) -> BlockScore:
+    """Return (1 - weight) n log(sum of squared errors) + weight REML, for y of spread about 1."""
+    factors, matrix, c = factor_block(kernel, z, P, rows, smoothing)
+    n, energy = len(c), abs(np.sum(c * rows.weighted(rows.values))) + 1e-30
+    likelihood, variance = restricted_likelihood(energy, factors.log_determinant(), n - len(P.T))
+    factors.invert()
+    B = np.triu(matrix, 1)
+    B += B.T
+    np.fill_diagonal(B, diagonal := np.maximum(matrix.diagonal(), 1e-100))
+    squares = np.square(errors := loo_residuals(c, diagonal[:, None], 1)).sum(axis=1)
+    total = squares.sum() + c.size * tuned.EXACT_LOO_ERROR**2
+
+    # From dB = -B dA B.
+    factor = 2 * (1 - weight) * n / total
+    left = product(B, -factor * errors / diagonal[:, None]) - weight * c / np.fmin(variance, 1e300)
+    symmetric = np.triu(matrix)
+    symmetric *= weight
+    B *= np.sqrt(factor * squares / diagonal)[:, None]
+    add_gram(B, symmetric)
+    value = (1 - weight) * n * np.log(total) + weight * likelihood
+    by_smoothing = symmetric.trace() + np.sum(left * c)
+    symmetric = rows.weighted(rows.weighted(symmetric).T).T
+    return BlockScore(value, squares.sum(), by_smoothing, symmetric, *map(rows.weighted, (left, c)))
+
+
+@serial_blas()
+def minimize_score(
+    score: Callable[[float, Array], tuple[float, float, Array, Any]],
+    smoothing: float,
+    n_parameters: int,
+    prior: float,
+    limits: tuple[float, float, int],
+    has_time: Callable[[], bool] = lambda: True,
+) -> Any:
+    """Minimise a score for each row, plus prior |p|^2, over log smoothing and p, by L-BFGS from 0.
+
+    ``score(smoothing, p)`` gives its value, its derivatives by both, and something to keep. The
+    best of those is returned, or None. The limits are on |p|, on the gain to go on for, and on trials.
+    """
+    (bound, gain, most), trials = limits, []
+
+    def objective(vector: Array) -> tuple[float, Array]:
+        if len(trials) == most or (trials and not has_time()):
+            raise StopIteration
+        smoothing, p = float(np.exp(vector[0])), vector[1:]
+        try:
+            value, by_smoothing, by_p, kept = score(smoothing, p)
+        except IllConditioned:
+            trials.append((np.inf, None))
+            return 100.0, np.zeros_like(vector)  # above any true score, so L-BFGS steps back
+        trials.append((value + prior * p @ p, kept))
+        return trials[-1][0], np.append(by_smoothing * smoothing, by_p + 2 * prior * p)
+
+    start = np.append(np.log(smoothing), np.zeros(n_parameters))
+    bounds: Any = [np.log(tuned.TUNED_SMOOTHING_RANGE)] + [(-bound, bound)] * n_parameters
+    with suppress(StopIteration):
+        optimize.minimize(
+            objective, start, (), "L-BFGS-B", True, bounds=bounds, options={"ftol": gain}
+        )
+    return min(trials, key=lambda trial: trial[0])[1]
+
+
+def choose_theta(kernel: KernelSum, sites: Observations, z: Array, P: Array) -> KernelSum:
+    """Return the sum of kernels with the best weights of mean 1, for some sites that are at z."""
+    n, count, weights = len(z), len(kernel.summands), sites.dense_weights
+    y = sites.values - sites.values[0] * bool(P.size)
+    rows = Observations(z, y / np.maximum(spreads(y), TINY), weights / weights.mean())
+
+    def score(smoothing: float, logs: Array) -> tuple[float, float, Array, Array]:
+        trial = kernel._replace(theta=(theta := np.exp(logs)))
+        block = score_block(trial, z, P, rows, smoothing, likelihood_weight(n, count))
+        by_K = block.symmetric + np.triu(block.symmetric, 1).T + block.left @ block.right.T
+        by_theta = [
+            np.vdot(by_K, kernel_values(G, *[apply_map(A, z)] * 2)) for G, A in trial.summands
+        ]
+        return block.value / n, block.by_smoothing / n, by_theta * theta / n, theta / theta.mean()
+
+    prior = tuned.THETA_PRIOR / n
+    theta = minimize_score(score, tuned.FIRST_SMOOTHING, count, prior, tuned.THETA_LIMITS)
+    return kernel if theta is None else kernel._replace(theta=theta)

@@ -1,0 +1,122 @@
+"""From rows and options to a radial network with fixed centres."""
+
+from collections import deque
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from cgrn import tuned
+from cgrn._native.types import Array
+from cgrn.bases.kernels import AnyKernel, KernelBasis, KernelSum
+from cgrn.bases.polynomials import find_polynomials
+from cgrn.data.metrics import candidate_metrics
+from cgrn.data.observations import Observations
+from cgrn.data.sites import Sites, fit_on_sites
+from cgrn.errors import InputError
+from cgrn.model.kernels import RADIAL, UNITS
+from cgrn.selection.centers import Placement, at_random, greedy_fits
+from cgrn.selection.leave_one_out import choose_theta
+from cgrn.selection.length_scales import adjust_width, choose_metric, subsample
+from cgrn.selection.linear_fit import LinearFit, fit_linear
+from cgrn.solvers.choice import ProblemSize
+from cgrn.solvers.interface import retry
+from cgrn.solvers.whitening import require_basis_memory
+
+
+@dataclass(frozen=True)
+class RegularizationOptions:
+    """The checked options of `RegularizationNetwork`. None stands for "choose", or "no limit"."""
+
+    kernel: AnyKernel
+    smoothing: Array | str
+    epsilon: float | None
+    degree: int
+    metric: str
+    given_metric: Array | None
+    normalize: bool
+    n_centers: int | None
+    centers: Array | Placement | None  # None chooses greedily
+    max_error: float | None
+    solver: str
+    tol: float | None
+    random: np.random.RandomState
+
+
+class RegularizationFit(NamedTuple):
+    """A fit, with the name of its metric and the factor on that."""
+
+    linear: LinearFit
+    metric: str
+    epsilon: float
+
+
+def fit_regularization(rows: Observations, options: RegularizationOptions) -> RegularizationFit:
+    """Choose the metric, the width, the weights of a sum and the centres, in turn; then solve."""
+    how = {"same_units": options.metric == "euclidean", "metric": options.given_metric}
+    fit, is_noisy = partial(_fit_sites, options), isinstance(options.smoothing, str)
+    return fit_on_sites(rows, fit, lambda done: done.linear.loo_error(), is_noisy=is_noisy, **how)
+
+
+def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFit:
+    kernel, centers, random, span = options.kernel, options.centers, options.random, sites.span
+    count, max_error = min(options.n_centers or len(sites), len(sites)), options.max_error
+    is_given = isinstance(centers, np.ndarray)
+    is_exact = count == len(sites) and not (is_given or max_error or sites.source)
+    if is_exact:  # refuses a fit that no solver can hold, before any work is spent on it
+        rank = len(span.shift if span.given_metric is None else span.given_metric)
+        ProblemSize(kernel, options.degree, count, rank, 1, None).iterates(options.solver)
+    elif options.n_centers and not max_error:
+        require_basis_memory(count)
+
+    polynomials = find_polynomials(sites.points, span.shift, span.W, options.degree)
+    metrics = candidate_metrics(sites, options.metric, options.normalize, kernel.kind == RADIAL)
+    smoothing = None if isinstance(options.smoothing, str) else float(np.median(options.smoothing))
+    metric, epsilon = list(metrics)[-1], options.epsilon or 1.0
+    if kernel.kind != UNITS:  # no score applies to a sigmoid
+        size = len(sites) // tuned.SITES_OVER_SAMPLE if is_exact else 0
+        choices = metrics, options.epsilon, smoothing, size, random
+        metric, epsilon = choose_metric(sites, kernel, polynomials, *choices)
+
+    def basis_on(points: Array, epsilon: float) -> KernelBasis:
+        return KernelBasis.on(kernel, points, metrics[metric] * epsilon, polynomials)
+
+    is_tunable = isinstance(kernel, KernelSum) and kernel.is_tunable and kernel.kind != UNITS
+    if isinstance(kernel, KernelSum) and is_tunable and len(sites) > polynomials.size + 2:
+        some = sites.take(*subsample(sites, tuned.THETA_SITES + polynomials.size, random))
+        z, P = basis_on(some.points, epsilon).centers, polynomials.at(some.points)
+        kernel = choose_theta(kernel, some.clip_weights(), z, P)
+
+    chooses_width = options.epsilon is None and kernel.has_width and kernel.kind != UNITS
+    points = centers if isinstance(centers, np.ndarray) else sites.points
+    if not (is_exact or max_error):
+        if not isinstance(centers, np.ndarray):
+            # Greedy centres depend on the width, so random ones stand in while it is chosen.
+            points = (centers or at_random)(sites, basis_on(points, 1).centers, count, random)
+        if chooses_width:
+            epsilon *= adjust_width(basis_on(points, epsilon), sites, smoothing, random)
+
+    def solve(basis: KernelBasis) -> LinearFit:
+        return fit_linear(basis, sites, options.smoothing, options.tol, options.solver)
+
+    def attempt(epsilon: float) -> tuple[LinearFit, float]:
+        if is_exact or centers is not None:
+            return solve(basis_on(points, epsilon)), epsilon
+        everywhere = basis_on(sites.points, epsilon)
+        fits = greedy_fits(everywhere, sites, solve, count, tuned.GREEDY_GROWTH, max_error)
+        if not max_error:
+            return deque(fits, maxlen=1)[0][0], epsilon
+        for fit, error in fits:
+            if error <= 1:
+                return fit, epsilon
+        raise InputError(
+            f"{{max_error}} is {max_error:g}, but with {count:,} centres the largest error is "
+            f"still {error * max_error:.3g}.",
+            ["allow more error, more centres or less smoothing"],
+        )
+
+    # A width chosen on a subsample may be too flat to solve with on all the sites.
+    steps = [epsilon * factor for factor in (tuned.NARROWINGS if chooses_width else [1])]
+    (fit, epsilon), retries = retry(attempt, steps, "epsilon raised to {:g}")
+    return RegularizationFit(fit.after(retries), metric, epsilon)

@@ -1,0 +1,79 @@
+"""Penalised least squares by one Cholesky factor of the normal equations.
+
+This is for searches, which solve thousands of small problems at one penalty each, and for additive
+fits, whose many smoothings share no eigenvectors.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from cgrn import tuned
+from cgrn._native.threads import for_each
+from cgrn._native.types import Array
+from cgrn.algebra._blas import add_gram, cholesky
+from cgrn.algebra.arrays import blocks_of
+from cgrn.data.observations import Observations
+from cgrn.errors import IllConditioned
+from cgrn.solvers.interface import Retries, retry_tenfold
+
+
+def factor_normal(gram: Array, penalty: Any, jitter: Any) -> tuple[Array, Any, Retries]:
+    """Return R with R'R = gram + diag(shift), that shift, and what was retried.
+
+    The shift is the penalty plus the jitter, raised as far as it takes. Only upper triangles count.
+    """
+
+    def attempt(factor: float) -> tuple[Array, Any]:
+        matrix, shift = np.array(gram, np.float64, order="C"), penalty + factor * jitter
+        matrix.reshape(-1)[:: len(matrix) + 1] += shift
+        if not cholesky(matrix):
+            raise IllConditioned("The normal equations are singular, or overflow.")
+        return matrix, shift
+
+    (factor, shift), retries = retry_tenfold(attempt, "jitter", tuned.JITTER_DECADES)
+    return factor, shift, retries
+
+
+class RidgeSolution(NamedTuple):
+    """What `solve_ridge` finds."""
+
+    c: Array  # (functions, outputs)
+    residuals: Array  # the fit less y, times the roots of the weights
+    ridge: float
+    factor: Array  # R of `factor_normal`
+    parts: list[tuple[Observations, Array, Any]]  # some rows, their weighted design, and its extra
+
+
+def solve_ridge(
+    design: Callable[[Observations], tuple[Array, Any]],
+    rows: Observations,
+    width: int,
+    ridge: Callable[[Array], float],
+    precision: Any = np.float64,
+) -> RidgeSolution:
+    """Return the c that minimises |S (F c - y)|^2 + ridge |c|^2, for S the roots of the weights.
+
+    `design` gives F, (rows, functions), at some rows, and anything else to keep with it. The rows
+    are cut into parts that threads share, if work on `width` columns repays that. `ridge` is given
+    the diagonal of F'SSF, which is summed in the given precision. The caller keeps BLAS serial.
+    """
+
+    def sums(part: slice) -> tuple[Any, Array, Array]:
+        matrix, extra = design(some := rows.take(part))
+        matrix = some.weighted(matrix)
+        gram = np.zeros((matrix.shape[1],) * 2, precision)
+        # The small offset keeps subnormal numbers, which are slow, out of the products.
+        add_gram(matrix if precision is np.float64 else np.add(matrix, 1e-15, dtype="f4"), gram)
+        return (some, matrix, extra), gram, matrix.T @ some.weighted(some.values)
+
+    count = min(max(len(rows) * width**2 // tuned.PART_WORK, 1), tuned.MOST_PARTS)
+    blocks = blocks_of(len(rows), -(-len(rows) // count))
+    parts, grams, moments = zip(*for_each(sums, blocks), strict=True)
+    gram = sum(grams[1:], grams[0])
+    factor, shift, _ = factor_normal(gram, 0, ridge(gram.diagonal()) + 1e-30)
+    c = lapack.dpotrs(factor.T, sum(moments), lower=True)[0]
+    residuals = np.vstack([matrix @ c for _, matrix, _ in parts]) - rows.weighted(rows.values)
+    return RidgeSolution(c, residuals, shift, factor, list(parts))

@@ -1,0 +1,75 @@
+"""Coordinates a, in which the penalty of a `KernelBasis` is the plain sum of squares |a|^2."""
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import blas, lapack
+
+from cgrn import tuned
+from cgrn._native.types import Array
+from cgrn.algebra._blas import times_triangle
+from cgrn.algebra.arrays import product
+from cgrn.bases.kernels import KernelBasis, kernel_triangle
+from cgrn.errors import InputError
+from cgrn.memory import require_memory
+from cgrn.solvers._projected import Cholesky
+from cgrn.solvers.interface import Retries, ill_conditioned, retry_tenfold
+
+
+def require_basis_memory(n_centers: int, bytes_a_pair: int = 40) -> None:
+    """Raise MemoryError if there is no room for the square matrices of a fit."""
+    task = f"A fit with {n_centers:,} centres"
+    require_memory(bytes_a_pair * n_centers**2, task, "use fewer centres")
+
+
+class Whitening:
+    """c = (I - UU') R^-1 a; or, under a ridge penalty, c = a.
+
+    U is an orthonormal basis of the polynomials at the centres, so that P'c = 0, and R'R is the
+    centres' kernel matrix, projected as in `Cholesky`.
+    """
+
+    def __init__(self, basis: KernelBasis) -> None:
+        require_basis_memory(m := len(basis.centers))
+        self._U, self._inverse = np.empty((m, 0)), None
+        self.retries: Retries = ()
+        if basis.points is None:
+            return
+        if basis.polynomials.size:
+            self._U = np.ascontiguousarray(linalg.orth(basis.polynomials.at(basis.points)))
+        if m <= self._U.shape[1]:
+            degree, size = basis.polynomials.degree, basis.polynomials.size
+            message = f"A polynomial of degree {degree} leaves nothing to {m} centres: "
+            raise InputError(message + f"{{n_centers}} must be more than {size}.")
+
+        # Centres that float64 cannot tell apart need a ridge at the level of its rounding.
+        def attempt(factor: float) -> Array:
+            factors = Cholesky(matrix := kernel_triangle(basis.kernel, basis.centers), self._U)
+            if not factors.factor(factor * tuned.SMOOTHING_FLOOR * factors.size):
+                raise ill_conditioned(basis.kernel)
+            return np.triu(matrix)
+
+        triangle, self.retries = retry_tenfold(attempt, "ridge on the centres")
+        self._inverse = lapack.dtrtri(triangle.T, lower=True, overwrite_c=True)[0].T
+
+    def _constrain(self, rows: Array) -> Array:
+        if not self._U.size:
+            return rows
+        along = product(rows, self._U)
+        return np.asarray(blas.dgemm(-1, self._U, along.T, 1, rows.T, overwrite_c=True).T)
+
+    def whiten(self, rows: Array) -> Array:
+        """Turn rows that multiply c into rows that multiply a. This may overwrite them."""
+        if self._inverse is not None:
+            times_triangle(rows := self._constrain(np.ascontiguousarray(rows)), self._inverse)
+        return rows
+
+    def coefficients(self, a: Array) -> Array:
+        """Return c for the columns of a."""
+        return a if self._inverse is None else self._constrain(product(a.T, self._inverse.T)).T
+
+    def least_penalty(self) -> float:
+        """Estimate the least penalty of a c of length 1, by six steps of the power method."""
+        a = np.cos(np.arange(len(self._U)) ** 2.0)[:, None]
+        for _ in range(6):
+            a = self.whiten(self.coefficients(a / linalg.norm(a)).T.copy()).T
+        return 1 / float(linalg.norm(a))

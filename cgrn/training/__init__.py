@@ -1,0 +1,1 @@
+"""What is nonlinear: moving centres and metrics, and the directions of ridges."""

@@ -1,0 +1,159 @@
+"""Candidates, the data that they are compared on, and the record of a search."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from cgrn import tuned
+from cgrn._native.progress import Report
+from cgrn._native.threads import Item
+from cgrn._native.types import Array
+from cgrn.algebra.arrays import apply_map
+from cgrn.data.observations import Observations
+from cgrn.model.kernels import Kernel
+from cgrn.selection.validation import Validation
+
+
+@dataclass(frozen=True)
+class HyperBFOptions:
+    """What the search may choose among. None stands for "choose", or "no limit"."""
+
+    kernels: list[Kernel]
+    metric: str  # as in `MovingCenters`, or "auto"
+    same_units: bool  # whether the inputs keep their proportions
+    rank: int | None  # of a rectangular W
+    given_metric: Array | None
+    n_centers: int | None
+    move_centers: bool
+    optimizer: str  # centres at sites compete with moving ones only under "auto"
+    max_time: float | None
+
+
+class MovingCenters(NamedTuple):
+    """Centres t = W anchor + offset, for W (rank, inputs). An anchor is where its centre began."""
+
+    kernel: Kernel
+    metric: str  # what may multiply W: "fixed" (nothing), "scalar", "diagonal" or "full"
+    W: Array
+    anchors: Array  # (centres, inputs)
+    offsets: Array  # (centres, rank)
+
+    @property
+    def centers(self) -> Array:
+        """The centres, rounded as the sites are: at a kink, "on" and "beside" a site differ."""
+        return apply_map(self.W, self.anchors) + self.offsets
+
+
+class SiteCenters(NamedTuple):
+    """A kernel, metric and smoothing for centres at sites: at every one, or at `n_centers`."""
+
+    kernel: Kernel
+    metric: str
+    W: Array
+    smoothing: float = tuned.FIRST_SMOOTHING
+    has_trend: bool = False  # a linear polynomial, where the kernel needs less
+    n_centers: int | None = None
+
+    @property
+    def degree(self) -> int:
+        """The degree of the polynomial."""
+        return max(self.kernel.default_degree, self.has_trend)
+
+
+Model = TypeVar("Model", MovingCenters, SiteCenters)
+
+
+class Candidate(NamedTuple, Generic[Model]):
+    """A model, with its errors on rows that it was not fitted to."""
+
+    model: Model
+    n_centers: int
+    loss: float  # the mean of `losses`
+    losses: Array  # the weighted squared error of each held-out row, averaged over outputs
+    estimate: Array  # the mean squared error of each output, corrected for optimism
+
+
+class Trial(NamedTuple):
+    """One model that was tried. Its error is the held-out RMSE over the spread of y."""
+
+    stage: str
+    kernel: str
+    metric: str
+    n_centers: int
+    error: float
+    seconds: float
+
+
+class Comparison:
+    """Standardized sites in a random order, whose first are held out; a clock; and the history."""
+
+    def __init__(
+        self,
+        sites: Observations,
+        random: np.random.RandomState,
+        max_time: float | None,
+        report: Report,
+    ) -> None:
+        self._start, self._max_time = time.perf_counter(), max_time or np.inf
+        self.n_sites, self.random, self._report = len(sites), random, report
+        validation = Validation(sites, random, tuned.MOST_SEARCHED_ROWS)
+        self.rows, n = validation.rows, len(validation.rows)
+        count = max(
+            n // tuned.ROWS_OVER_HELD_OUT,
+            min(n // tuned.FEW_ROWS_OVER_HELD_OUT, tuned.FEW_HELD_OUT),
+        )
+        self.held_out, self.training = validation.hold_out(min(count, tuned.MOST_HELD_OUT))
+        self.history: list[Trial] = []
+        # The usual distance between the levels of each input; 0 for one of only two.
+        steps = (np.diff(np.unique(column)) for column in self.rows.points.T)
+        self.gaps = np.array([np.median(step) if len(step) > 1 else 0 for step in steps])
+
+    @property
+    def seconds_left(self) -> float:
+        """Infinite without a budget: then nothing depends on the clock."""
+        return self._max_time - (time.perf_counter() - self._start)
+
+    def has_time(self) -> bool:
+        """Whether any of the budget is left."""
+        return self.seconds_left > 0
+
+    def stop(self) -> None:
+        """End the budget now."""
+        self._max_time = 0
+
+    def in_time(self, items: Sequence[Item]) -> Iterator[Item]:
+        """Yield the first item, and the others while there is time."""
+        return (item for i, item in enumerate(items) if i == 0 or self.has_time())
+
+    def record(
+        self, stage: str, model: Model, n_centers: int, errors: Array, optimism: float = 0
+    ) -> Candidate[Model]:
+        """Record a model by its errors at the first rows: the held-out ones at least."""
+        # Stopping early and picking a winner flatter the held-out rows, as a few parameters would.
+        optimism = optimism or float(np.exp(min(tuned.SEARCH_OPTIMISM / len(errors), 2)))
+        weights = self.rows.dense_weights[: len(errors), None]
+        squares = weights * errors**2 / weights.mean()
+        losses, estimate = (
+            squares[: len(self.held_out)].mean(axis=1),
+            optimism * squares.mean(axis=0),
+        )
+        outcome = float(np.sqrt(estimate.mean())), time.perf_counter() - self._start
+        self.history.append(Trial(stage, model.kernel.name, model.metric, n_centers, *outcome))
+        self._report(len(self.history))
+        return Candidate(model, n_centers, float(losses.mean()), losses, estimate)
+
+
+def price_of_size(larger: Candidate[Any], smaller: Candidate[Any]) -> float:
+    """Return the factor on its mean squared error that the first pays for its further centres."""
+    return float(tuned.PRICE_OF_DOUBLING ** np.log2(larger.n_centers / smaller.n_centers))
+
+
+def better(preferred: Candidate[Any], other: Candidate[Any]) -> Candidate[Any]:
+    """Return the preferred candidate, unless a paired test on the held-out rows favours the other."""
+    n = len(gains := price_of_size(preferred, other) * preferred.losses - other.losses)
+    # A few rows have heavy tails, so they must show two standard errors; many need show less.
+    margin = min(2, tuned.MARGIN_ROOT_ROWS / np.sqrt(n)) * gains.std() / np.sqrt(n)
+    return other if n >= tuned.LEAST_HELD_OUT and gains.mean() > margin else preferred
