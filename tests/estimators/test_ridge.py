@@ -1,5 +1,7 @@
 """RidgeNetwork: projection pursuit and perceptrons."""
 
+import itertools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -114,3 +116,67 @@ def test_a_wide_table_does_better_than_its_mean():
     truth = points[:, 0] + 0.5 * points[:, 1]
     model = RidgeNetwork().fit(points[:50], truth[:50] + 0.3 * NOISE[:50])
     assert rmse(model.predict(points[50:]), truth[50:]) < 0.75 * truth.std()
+
+
+def factorial(*levels):
+    return np.array(list(itertools.product(*(np.linspace(0, 1, count) for count in levels))))
+
+
+def bent(points):
+    a, b, c = points[:, 0], points[:, 1], points[:, -1]
+    return np.exp(a * b) / (1 + c) + np.sin(2 * a)
+
+
+def error_between_rows(model, design, truth, noise=0.0):
+    queries = np.random.default_rng(2).random((500, design.shape[1]))
+    model.fit(design, truth(design) + noise * np.resize(NOISE, len(design)))
+    return rmse(model.predict(queries), truth(queries)) / truth(queries).std()
+
+
+DESIGNS = {
+    "three levels": factorial(3, 3, 3, 3),
+    "four levels": factorial(4, 4, 4),
+    "blurred levels": factorial(3, 3, 3, 3) + 1e-3 * NOISE[:324].reshape(81, 4),
+    "tracks": np.column_stack([np.repeat(np.linspace(0, 1, 4), 40), (X[:160, 0] + 1) / 2]),
+}
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize(
+    "options",
+    [("cubic",), ("gaussian",), ("linear",), ("sigmoid",), ("bump", 1, "random_step")],
+    ids=lambda options: options[0],
+)
+def test_gaps_in_a_design_are_crossed_tamely(design, options):
+    """A plane errs by 0.3 on each of these."""
+    model = RidgeNetwork("auto", *options)
+    assert error_between_rows(model, DESIGNS[design], bent, noise=0.01) < 0.15
+
+
+def test_an_exact_quadratic_is_found_from_three_levels():
+    def quadratic(points):
+        return points.sum(axis=1) + points[:, 0] * points[:, 1] + 0.7 * points[:, -1] ** 2
+
+    assert error_between_rows(RidgeNetwork(), factorial(3, 3, 3, 3, 3), quadratic) < 0.01
+
+
+def test_two_levels_give_the_bilinear_surface():
+    def bilinear(points):
+        return points.sum(axis=1) + 2 * points[:, 0] * points[:, 1]
+
+    assert error_between_rows(RidgeNetwork(), factorial(*[2] * 6), bilinear) < 0.01
+
+
+@pytest.mark.parametrize("design", [factorial(6, 6, 6), (X + 1) / 2], ids=["grid", "scattered"])
+def test_a_wave_that_the_samples_show_is_not_flattened(design):
+    def wave(points):
+        return np.sin(points[:, :3] @ [3, 4, 1.3])
+
+    assert error_between_rows(RidgeNetwork(), design, wave) < 0.02  # mostly past the last sample
+
+
+def test_ridges_are_not_added_to_an_exact_fit():
+    points = np.random.default_rng(0).random((4000, 2))
+    model = RidgeNetwork()
+    assert error_between_rows(model, points, lambda p: np.sin(4 * p[:, 0]) * p[:, 1]) < 1e-4
+    assert model.n_ridges_ < 25

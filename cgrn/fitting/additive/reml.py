@@ -10,6 +10,8 @@ from cgrn._native.types import Array, Indices
 _JITTER = 1e-12  # of the sizes: it settles what collinear inputs or too few rows leave open
 _ON_SLOPES = 1e-7  # likewise, so that nearly collinear inputs get no huge opposite slopes
 _MOST_STEPS, _SETTLED = 100, 0.01  # the change in any component's degrees of freedom
+_PATIENCE, _LEVEL = 2, 0.05  # so many steps that change the variance by less than this fraction
+_NEARLY_EXACT = 1e-4  # of the variance of y
 
 
 class Solution(NamedTuple):
@@ -76,10 +78,17 @@ class NormalEquations:
         stride = np.ones(self._count)
         last = np.zeros(self._count)
         dof = np.full(self._count, np.inf)
+        variances = [np.inf] * _PATIENCE
         for _ in range(_MOST_STEPS):
             solution, curved = self.solve(moments, squares, np.exp(smoothing))
             if abs(solution.dof - dof).max() < _SETTLED:
                 break
+            # On nearly exact data, components that can stand in for each other trade their
+            # degrees of freedom for ever, to no gain.
+            is_level = abs(variances[-_PATIENCE] - solution.variance) < _LEVEL * solution.variance
+            if is_level and solution.variance * self._n_rows < _NEARLY_EXACT * squares:
+                break
+            variances.append(solution.variance)
             # Many smoothings could together explain all the noise of a few rows, so each pays more
             # as the rows run out.
             curved *= 1 + 2 * max(self._count - 2, 0) / max(self._n_rows - solution.dof.sum(), 0.1)

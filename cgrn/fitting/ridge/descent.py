@@ -1,10 +1,13 @@
 """Levenberg and Marquardt's method on the ridges, with their coefficients eliminated.
 
-The Jacobian is Kaufman's (1975): the slopes, less the part that new coefficients could absorb.
+The Jacobian is Kaufman's: the slopes, less the part that new coefficients could absorb. See
+L. Kaufman, "A variable projection method for solving separable nonlinear least squares problems",
+BIT 15, 49-57, 1975.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +16,7 @@ from scipy.linalg import lapack
 from cgrn._native.threads import for_each
 from cgrn._native.types import Array
 from cgrn.fitting.data.scaled import ScaledSites
+from cgrn.fitting.levenberg_marquardt import Linearization, levenberg_marquardt
 from cgrn.fitting.ridge.profiles import Responses
 
 # Priors of this precision, times the noise variance, keep scarce data from sharp or huge ridges.
@@ -34,9 +38,15 @@ class State(NamedTuple):
     ridges: Array
     coefficients: Array  # (functions + 1, outputs): the constant is last
     squares: float
+    noise: float  # the variance that scales the priors
     objective: float
     parts: list[_Part]
     factor: Array
+
+    @property
+    def mean_square(self) -> float:
+        """The weighted mean square of the residuals."""
+        return self.squares / sum(part.y.size for part in self.parts)
 
 
 @dataclass(frozen=True)
@@ -48,9 +58,8 @@ class Family:
 
     def design(self, responses: Responses) -> Array:
         """Return the functions, and the constant or zeros."""
-        return np.hstack(
-            [responses.values, np.full((len(responses.values), 1), 1.0 * self.has_constant)]
-        )
+        constant = np.full((len(responses.blocks[0]), 1), 1.0 * self.has_constant)
+        return np.hstack([*responses.blocks, constant])
 
     def errors(self, state: State, table: ScaledSites) -> Array:
         """Return the fit less y, at any rows."""
@@ -72,41 +81,39 @@ class Family:
             return _Part(some, responses, design, y), design.T @ design, design.T @ y
 
         parts, grams, moments = zip(*for_each(prepare, range(n_parts)), strict=True)
-        gram = np.sum(grams, axis=0)
+        gram = sum(grams[1:], grams[0])
         ridge = _ON_COEFFICIENTS * noise + _LEAST_RIDGE * gram.diagonal().max() + 1e-30
         factor = lapack.dpotrf(gram + ridge * np.eye(len(gram)))[0]
         c = lapack.dpotrs(factor, sum(moments))[0]
         squares = sum(float(np.sum((part.design @ c - part.y) ** 2)) for part in parts)
         objective = squares + ridge * np.sum(c**2) + _ON_DIRECTIONS * noise * np.sum(ridges**2)
-        return State(ridges, c, squares, objective, list(parts), factor)
+        return State(ridges, c, squares, noise, objective, list(parts), factor)
 
     def improve(
         self, ridges: Array, table: ScaledSites, most_steps: int, least_gain: float = 1e-3
     ) -> State:
-        """Return the state after steps that each gain at least this share of the objective."""
+        """Return the state after steps that each remove at least this fraction of the objective."""
         state = self.solve(ridges, table, 1e-3)
-        damping, width = 0.01, ridges.size + len(state.coefficients)
+        width = ridges.size + len(state.coefficients)
         freedom = max(table.y.size - width, table.y.size / 4)
-        noise, priced = state.squares / freedom, np.inf
-        for _ in range(most_steps):
-            # The objective changes, but not at every step.
-            if not 0.5 * priced < noise < 2 * priced:
-                state, priced = self.solve(state.ridges, table, noise, width), noise
-            curvature, gradient = _normal_equations(state, _ON_DIRECTIONS * priced)
-            scale = np.diag(0.5 * (curvature.diagonal() + curvature.diagonal().mean()) + 1e-30)
-            for _ in range(8):
-                step = lapack.dposv(curvature + damping * scale, -gradient)[1]
-                trial = self.solve(state.ridges + step.reshape(ridges.shape), table, priced, width)
-                if trial.objective < state.objective:
-                    break
-                damping *= 5
-            else:
-                break
-            gain = 1 - trial.objective / state.objective
-            state = trial
-            damping = max(damping / 5, 1e-10)
-            noise = state.squares / freedom
-            if gain < least_gain:
+
+        def linearize(state: State) -> Linearization[State]:
+            # The priors follow the noise, but not at every step.
+            if not 0.5 * state.noise < state.squares / freedom < 2 * state.noise:
+                state = self.solve(state.ridges, table, state.squares / freedom, width)
+
+            def move(step: Array) -> tuple[State, float]:
+                moved = state.ridges + step.reshape(ridges.shape)
+                trial = self.solve(moved, table, state.noise, width)
+                return trial, trial.objective
+
+            gram, gradient = _normal_equations(state, _ON_DIRECTIONS * state.noise)
+            scales = 0.5 * (gram.diagonal() + gram.diagonal().mean()) + 1e-30
+            return Linearization(state.objective, gram, gradient, scales, move)
+
+        for step in islice(levenberg_marquardt(state, linearize), most_steps):
+            state = step.state
+            if step.gain < least_gain:
                 break
         return state
 

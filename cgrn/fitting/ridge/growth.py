@@ -11,13 +11,17 @@ from cgrn.fitting.ridge.descent import Family, State
 from cgrn.model.kernels import Kernel
 
 _CANDIDATES, _SCREENING_ROWS = 48, 1024
-_ROWS_A_PARAMETER = 20
+# Rows for each parameter. Most of them only average the noise, so a nearly exact fit needs few.
+_NOISY_ROWS, _EXACT_ROWS = 20, 4
+NEARLY_EXACT = 0.02**2  # a mean square error, where y has spread 1
+_EXACT_WORK = 4e9  # steps times rows times parameters squared: about a tenth of a second
 _CHEAP = 400_000  # operations in a step, below which several starts are each followed up
 
 
-def _some_rows(table: ScaledSites, n_parameters: int) -> ScaledSites:
-    """Return enough of a shuffled table to steer this many parameters."""
-    return table.part(0, max(_SCREENING_ROWS, _ROWS_A_PARAMETER * n_parameters))
+def _some_rows(table: ScaledSites, n_parameters: int, loss: float = 1) -> ScaledSites:
+    """Return enough of a shuffled table to steer this many parameters, at this mean square."""
+    each = _EXACT_ROWS if loss < NEARLY_EXACT else _NOISY_ROWS
+    return table.part(0, max(_SCREENING_ROWS, each * n_parameters))
 
 
 def _candidates(
@@ -62,7 +66,7 @@ def _best_additions(
         s = (table.x @ candidates[:, :-1].T - candidates[:, -1]).clip(-3, 3)
         features = np.stack([s, s**2 - 1, s * (s**2 - 3)]) * roots
     else:
-        features, known = family.respond(table.x, candidates).values * roots, known * roots
+        features, known = family.respond(table.x, candidates).blocks[0] * roots, known * roots
         gram = known.T @ known
         gram += (1e-9 * gram.trace() + 1e-30) * np.eye(len(gram))
         features = (features - known @ np.linalg.solve(gram, known.T @ features))[None]
@@ -77,24 +81,27 @@ def by_gradient(
     counts: list[int],
     is_free: bool,
     random: np.random.RandomState,
-) -> Iterator[Array]:
+) -> Iterator[State]:
     """Yield the ridges at each count. All of them move again whenever some are added."""
     ridges, n_inputs = np.empty((0, table.x.shape[1] + 1)), table.x.shape[1]
+    loss = 1.0
     for count in counts:
         n_new, width = count - len(ridges), count * (n_inputs + (12 if is_free else 2))
-        rows = _some_rows(table, width)
+        rows = _some_rows(table, width, loss)
         n_tries = int(np.clip(_CHEAP // (len(rows.x) * width**2), 1, 6))
         new = _best_additions(
             family, ridges, _some_rows(table, count), n_new * n_tries, is_free, random
         )
+        n_steps = 30 if n_tries > 1 else 6
+        if loss < NEARLY_EXACT:  # more ridges then gain more than more steps
+            n_steps = int(np.clip(_EXACT_WORK / (len(rows.x) * width**2), 1, n_steps))
         states: list[State] = [
-            family.improve(
-                np.vstack([ridges, new[i::n_tries]]), rows, 30 if n_tries > 1 else 6, 3e-3
-            )
+            family.improve(np.vstack([ridges, new[i::n_tries]]), rows, n_steps, 3e-3)
             for i in range(n_tries)
         ]
-        ridges = min(states, key=lambda state: state.squares).ridges
-        yield ridges
+        state = min(states, key=lambda state: state.squares)
+        ridges, loss = state.ridges, state.mean_square
+        yield state
 
 
 def by_random_steps(

@@ -16,7 +16,7 @@ from cgrn.model.kernels import Kernel, get_kernel
 class Responses(Protocol):
     """Some ridges at some rows."""
 
-    values: Array  # (rows, ridges x functions)
+    blocks: list[Array]  # side by side they are (rows, ridges x functions)
 
     def slopes(self, coefficients: Array) -> Array:
         """Return each profile's derivative by s, (rows, ridges), for one output's coefficients."""
@@ -26,7 +26,7 @@ class UnitResponses:
     """One function for each ridge: a perceptron's units."""
 
     def __init__(self, kernel: Kernel, x: Array, ridges: Array) -> None:
-        self.values, self._slopes = unit_responses(kernel, x, ridges)
+        *self.blocks, self._slopes = unit_responses(kernel, x, ridges)
 
     def slopes(self, coefficients: Array) -> Array:
         """Return each profile's derivative."""
@@ -44,7 +44,7 @@ class FreeResponses:
             get_kernel("gaussian"), self._z.reshape(-1, 1), self._centers[:, None]
         )
         self._values = values.reshape(*self._z.shape, count + 1)
-        self.values = np.hstack([values.reshape(len(x), -1), self._z / self._epsilon])
+        self.blocks = [values.reshape(len(x), -1), self._z / self._epsilon]
 
     def slopes(self, coefficients: Array) -> Array:
         """Return each profile's derivative."""

@@ -10,13 +10,18 @@ from cgrn._native.progress import progress
 from cgrn._native.types import Array
 from cgrn.fitting.data.scaled import ScaledSites
 from cgrn.fitting.reduced.greedy import ladder
-from cgrn.fitting.ridge.descent import Family
-from cgrn.fitting.ridge.growth import by_gradient, by_random_steps
+from cgrn.fitting.ridge.descent import Family, State
+from cgrn.fitting.ridge.growth import NEARLY_EXACT, by_gradient, by_random_steps
 from cgrn.fitting.ridge.profiles import FreeResponses, UnitResponses
 from cgrn.model.kernels import UNITS, get_kernel
 
 _SEARCH_CENTERS, _MOST_PARAMETERS = 9, 1500
 _PATIENCE, _WORTHWHILE = 3, 0.99  # counts in a row that do not lower the held-out error this far
+_COSTLY = 2e8  # rows times parameters squared, from which a nearly exact search is cut short
+_WORTHWHILE_IF_EXACT = 0.7  # with no noise to stop it, the error creeps down for ever
+_EXACT = 1e-10  # a mean square error: the profiles that are fitted in the end resolve no less
+POLISHING_ROWS = 60  # for each parameter
+_POLISHING_WORK = 1e10  # steps times rows times parameters squared, on nearly exact data
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class RidgeSearch:
 
     def __init__(self, options: Options, random: np.random.RandomState) -> None:
         self._options, self._random = options, random
+        self._loss = 1.0  # of the last ridges grown
         self.family = Family(partial(FreeResponses, _SEARCH_CENTERS), True)
         if not options.is_free:
             self.kernel = get_kernel(options.kernel, UNITS)
@@ -49,25 +55,36 @@ class RidgeSearch:
         """Return the number of parameters of this many ridges."""
         return count * (n_inputs + 2 + self._options.is_free * (_SEARCH_CENTERS + 1))
 
-    def grow(self, table: ScaledSites, most: int) -> Iterator[tuple[Array, Array | None]]:
-        """Yield more and more ridges, with their coefficients if the optimiser has its own."""
+    def grow(self, table: ScaledSites, most: int) -> Iterator[tuple[Array, Array | State]]:
+        """Yield more and more ridges, with the random step's coefficients or descent's state."""
         counts, options = ladder(1, most, 1.3), self._options
         with progress("adding ridges", most, show=len(table.x) * most > 50_000) as report:
-            grown: Iterator[tuple[Array, Array | None]]
+            grown: Iterator[tuple[Array, Array | State]]
             if options.is_random_step:
                 grown = by_random_steps(
                     self.kernel, table, counts, options.has_constant, self._random
                 )
             else:
                 grown = (
-                    (ridges, None)
-                    for ridges in by_gradient(
+                    (state.ridges, state)
+                    for state in by_gradient(
                         self.family, table, counts, options.is_free, self._random
                     )
                 )
-            for ridges, c in grown:
-                yield ridges, c
+            for ridges, found in grown:
+                if isinstance(found, State):
+                    self._loss = found.mean_square
+                yield ridges, found
                 report(len(ridges))
+
+    def polish(self, ridges: Array, table: ScaledSites) -> Array:
+        """Return the ridges after more steps, on more rows."""
+        width = self.width(len(ridges), table.x.shape[1])
+        rows = table.part(0, POLISHING_ROWS * width)
+        n_steps = 100
+        if self._loss < NEARLY_EXACT:
+            n_steps = min(int(_POLISHING_WORK / (len(rows.x) * width**2)), n_steps)
+        return self.family.improve(ridges, rows, n_steps).ridges if n_steps else ridges
 
     def validated(self, table: ScaledSites) -> tuple[Array, Array | None, bool]:
         """Return the ridges of least error on a fifth of the rows, which they have not seen.
@@ -80,13 +97,22 @@ class RidgeSearch:
         budget = len(training.x) if self._options.is_free else len(training.x) // 2
         most = max(min(budget, _MOST_PARAMETERS) // self.width(1, n_inputs), 1)
         best, least, misses = None, np.inf, 0
-        for ridges, c in self.grow(training, most):
-            rows = training.part(0, 20 * self.width(len(ridges), n_inputs) + 1000)
-            state = self.family.improve(ridges, rows, 0 if c is not None else 2)
+        for ridges, found in self.grow(training, most):
+            c = None if isinstance(found, State) else found
+            width = self.width(len(ridges), n_inputs)
+            is_hurried = least < NEARLY_EXACT and len(training.x) * width**2 > _COSTLY
+            if isinstance(found, State) and is_hurried:
+                state = found
+            else:
+                rows = training.part(0, 20 * width + 1000)
+                state = self.family.improve(ridges, rows, 2 if c is None else 0)
             loss = held_out.loss(self.family.errors(state, held_out)) + 1e-12
-            if best is None or loss < _WORTHWHILE * least:
+            worthwhile = _WORTHWHILE_IF_EXACT if is_hurried else _WORTHWHILE
+            if best is None or loss < worthwhile * least:
                 best, least, misses = (state.ridges, c), loss, 0
-            elif (misses := misses + 1) == _PATIENCE:
+            else:
+                misses += 1
+            if misses == _PATIENCE or (is_hurried and least < _EXACT):
                 break
         assert best is not None
         if self._options.is_free:

@@ -1,0 +1,93 @@
+"""Points between the samples, where a design with gaps says nothing about a ridge network.
+
+On a few levels, or along tracks, many sums of ridges match every sample, held-out ones included,
+and differ by any amount in between. Probes in the gaps show that, and lightly weighted rows at them
+choose the tame sum.
+"""
+
+import numpy as np
+
+from cgrn._native.types import Array, Indices
+from cgrn.fitting.data.scaled import ScaledSites
+
+MOST_SITES = 2048  # that probes lie between: the nearest are found by brute force
+_FEWEST_PROBES, _MOST_PROBES = 256, 512
+_CORNERS = 5
+_MOST_TREND_TERMS = 100
+_RCOND = 1e-2  # a term that the design barely shows, as a square on two blurred levels, is dropped
+
+
+class Probes:
+    """Random points q = Σ aⱼ xⱼ, each a convex combination of a few sites around it.
+
+    The tame value there is p(q) + Σ aⱼ rⱼ, where p is the least-squares quadratic of the sites (a
+    plane if they are too few) and r is what it leaves.
+    """
+
+    def __init__(self, sites: ScaledSites, random: np.random.Generator) -> None:
+        x = sites.x
+        self._corners, self._fractions = _surround(x, random)
+        n_terms = x.shape[1] * (x.shape[1] + 3) // 2
+        degree = 2 if n_terms <= min(_MOST_TREND_TERMS, len(x) / 1.5) else 1
+        at_sites, at_probes = (_monomials(rows, degree) for rows in (x, self.between(x)))
+        self._trend = at_sites - at_sites.mean(axis=0)
+        self._bow = at_probes - self.between(at_sites)
+        self._inverse = np.linalg.pinv(self._trend, _RCOND)
+
+    def __len__(self) -> int:
+        return len(self._corners)
+
+    def between(self, rows: Array) -> Array:
+        """Interpolate linearly, from (sites, columns) to (probes, columns)."""
+        first: Array = rows[0]  # about which constant columns stay exact
+        return first + self._mixed(rows[self._corners] - first)
+
+    def tame_values(self, values: Array) -> Array:
+        """Return the tame values (probes, outputs) for values at the sites."""
+        return self.between(values) + self._bow @ self._coefficients(values)
+
+    def scatter(self, values: Array) -> Array:
+        """Return how far the r around a probe lie from their mean, as an RMS for each output."""
+        r = values - self._trend @ self._coefficients(values)
+        squares = self._mixed((r[self._corners] - self.between(r)[:, None]) ** 2)
+        return np.asarray(np.sqrt(squares.mean(axis=0)))
+
+    def _mixed(self, at_corners: Array) -> Array:
+        return np.asarray(np.einsum("pc,pck->pk", self._fractions, at_corners))
+
+    def _coefficients(self, values: Array) -> Array:
+        offsets: Array = values - values[0]
+        return np.asarray(self._inverse @ (offsets - offsets.mean(axis=0)))
+
+
+def _monomials(x: Array, degree: int) -> Array:
+    if degree == 1:
+        return x
+    first, second = np.triu_indices(x.shape[1])
+    return np.hstack([x, x[:, first] * x[:, second]])
+
+
+def _surround(x: Array, random: np.random.Generator) -> tuple[Indices, Array]:
+    """Return the sites (probes, corners) around random targets, and their weights a.
+
+    Each corner is the site nearest to the mirror image, in the target, of the mixture so far. A
+    site's own neighbours would never leave its track.
+    """
+    count = int(np.clip(2 * len(x), _FEWEST_PROBES, _MOST_PROBES))
+    some = x[random.integers(len(x), size=(4, count))]
+    targets = random.uniform(some.min(axis=0), some.max(axis=0))
+    half_squares = np.sum(x**2, axis=1) / 2
+    corners, fractions = np.zeros((count, _CORNERS), np.intp), np.zeros((count, _CORNERS))
+    mixture = targets
+    for j in range(_CORNERS):
+        nearness = (2 * targets - mixture) @ x.T - half_squares
+        if j:
+            nearness[np.arange(count), corners[:, 0]] = -np.inf
+        corners[:, j] = np.argmax(nearness, axis=1)
+        ray, t = x[corners[:, j]] - mixture, np.ones(count)
+        if j:
+            t = np.sum((targets - mixture) * ray, axis=1) / (np.sum(ray**2, axis=1) + 1e-30)
+        fractions[:, j] = t = t.clip(0, 1)
+        fractions[:, :j] *= 1 - t[:, None]
+        mixture = mixture + t[:, None] * ray
+    return corners, fractions
