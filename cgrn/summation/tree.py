@@ -29,8 +29,9 @@ class Boxes:
     ) -> None:
         self.width, self.middles, self.ranges = width, middles, ranges
         self.parents, self.orthants = parents, orthants
-        # Each of these two has a last row for the box -1, which is empty.
-        self.counts = np.append(ranges[:, 1] - ranges[:, 0], 0)
+        # Each of these two has a last row for the box -1, which is empty. Counts are multiplied in
+        # pairs, which would overflow 32 bits.
+        self.counts = np.concatenate([ranges[:, 1] - ranges[:, 0], [0]], dtype=np.int64)
         self.children: Table = np.full((len(ranges) + 1, 2 ** middles.shape[1]), -1, np.int32)
         self.leaves = np.arange(len(ranges))
 
