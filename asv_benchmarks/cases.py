@@ -6,7 +6,6 @@ asv tracks them across commits, and `benchmarks/operations.py` sets them beside 
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -15,68 +14,33 @@ import numpy as np
 
 import cgrn
 
+from .problems import DIRECTIONS, EFFECTS, OSCILLATOR, PLUME, TERRAIN, Problem
+
 SIZES = ("tiny", "usual", "ten times")
 _BATCH, _JACOBIANS = 10_000, 1000
 USES = ("One point", f"{_BATCH:,} points", f"{_JACOBIANS:,} Jacobians", "Load")
 PREDICTED_ROWS = (100, 50_000, 500_000)  # by the command line
 
 
-def _terrain(u, v):
-    return np.cos(9 * u * v) / (1 + 6 * (u - 0.3) ** 2) + np.exp(-30 * (v - u**2 - 0.2) ** 2)
-
-
-def _plume(x, y, z):
-    width = 0.04 + 0.15 * x
-    return np.exp(-((y - 0.5 - 0.2 * np.sin(5 * x)) ** 2 + (z - 0.4) ** 2) / width) / width**0.5
-
-
-def _oscillator(mass, spring, damper, frequency, force, _unused):
-    omega = 0.5 + frequency
-    return (1 + force) / np.hypot(1 + spring - (0.8 + mass) * omega**2, (0.5 + damper) * omega)
-
-
-def _effects(a, b, c, d, e, _unused):
-    return np.sin(9 * a**2) + np.log(0.1 + b) + 2 * abs(c - 0.6) + np.tanh(12 * d - 4) - e
-
-
-def _directions(a, b, c, d, e, f):
-    return np.sin(3 * a - 2 * b + 2 * e) + 1 / (1 + 4 * (b + c - d - 0.5 * f) ** 2)
-
-
 class Case(NamedTuple):
     """A model with its defaults, and samples of a function of the kind that it is for."""
 
-    truth: Callable
-    n_inputs: int
-    noise: float  # as a share of the function's standard deviation
+    problem: Problem
     rows: tuple[int, int, int]
     option: str | None = None  # of `cgrn fit --model`
 
     def samples(self, size):
         """Return points in the unit cube, and their noisy values."""
-        rng = np.random.default_rng(0)
-        X = rng.random((self.rows[SIZES.index(size)], self.n_inputs))
-        y = self.truth(*X.T)
-        return X, y + self.noise * y.std() * rng.normal(size=len(y))
-
-    def queries(self, n=_BATCH):
-        """Return other points."""
-        return np.random.default_rng(1).random((n, self.n_inputs))
-
-    def error(self, predict):
-        """Return the RMS error at new points, in percent of the function's standard deviation."""
-        x = self.queries(2000)
-        y = self.truth(*x.T)
-        return float(100 * np.sqrt(np.mean((predict(x) - y) ** 2)) / y.std())
+        return self.problem.samples(self.rows[SIZES.index(size)])
 
 
 CASES = {
-    "RBFInterpolator": Case(_terrain, 2, 0, (100, 1000, 10_000)),
-    "RegularizationNetwork": Case(_plume, 3, 0.1, (100, 500, 5000), "regularization"),
-    "HyperBF": Case(_oscillator, 6, 0.02, (100, 500, 5000), "hyperbf"),
-    "AdditiveNetwork": Case(_effects, 6, 0.2, (100, 20_000, 200_000), "additive"),
-    "RidgeNetwork": Case(_directions, 6, 0.1, (100, 2000, 20_000), "ridge"),
-    "KernelRegression": Case(_terrain, 2, 0.2, (100, 1000, 10_000)),
+    "RBFInterpolator": Case(TERRAIN, (100, 1000, 10_000)),
+    "RegularizationNetwork": Case(PLUME, (100, 500, 5000), "regularization"),
+    "HyperBF": Case(OSCILLATOR, (100, 500, 5000), "hyperbf"),
+    "AdditiveNetwork": Case(EFFECTS, (100, 20_000, 200_000), "additive"),
+    "RidgeNetwork": Case(DIRECTIONS, (100, 2000, 20_000), "ridge"),
+    "KernelRegression": Case(TERRAIN.noisy(0.2), (100, 1000, 10_000)),
 }
 
 
@@ -91,7 +55,7 @@ def uses(model, case, path):
 
     A model with no network is pickled, and has Jacobians by forward differences.
     """
-    predict, x = getattr(model, "predict", model), case.queries()
+    predict, x = getattr(model, "predict", model), case.problem.queries(_BATCH)
     if network := getattr(model, "network_", None):
         network.save(path)
         jacobian, load = network.jacobian, partial(cgrn.load, path)
@@ -132,12 +96,12 @@ def predict_command(n, folder):
     case = CASES["RegularizationNetwork"]
     network = fit("RegularizationNetwork", *case.samples("usual")).network_
     network.replace(input_names=_names(case)).save(Path(folder, "model.cgrn"))
-    _write_table(Path(folder, "queries.csv"), case.queries(n), _names(case))
+    _write_table(Path(folder, "queries.csv"), case.problem.queries(n), _names(case))
     return python(folder, "-m", "cgrn", "predict", "model.cgrn", "queries.csv", "-o", "ours.csv")
 
 
 def _names(case):
-    return [f"x{j}" for j in range(case.n_inputs)]
+    return [f"x{j}" for j in range(case.problem.n_inputs)]
 
 
 def _write_table(path, numbers, names):

@@ -4,7 +4,7 @@ import numpy as np
 
 import cgrn
 
-from .problems import samples
+from .problems import waves
 
 
 class Evaluate:
@@ -15,8 +15,8 @@ class Evaluate:
 
     def setup(self, kernel, d):
         model = cgrn.RegularizationNetwork(kernel, smoothing=0.01, epsilon=1)
-        self.network = model.fit(*samples(1000, d)).network_
-        self.x = samples(100_000, d, seed=1)[0]
+        self.network = model.fit(*waves(d).samples(1000)).network_
+        self.x = waves(d).queries(100_000)
         self.point = self.x[0]
 
     def time_point(self, kernel, d):
@@ -39,7 +39,7 @@ class ManyOutputs:
     param_names = ("outputs",)
 
     def setup(self, q):
-        self.x, y = samples(1000, 3)
+        self.x, y = waves(3).samples(1000)
         self.network = cgrn.RBFInterpolator(self.x, np.outer(y, np.arange(q))).network_
         self.file = self.network.to_bytes()
 

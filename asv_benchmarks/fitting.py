@@ -1,55 +1,26 @@
-"""Fitting: each model's time, peak memory and error."""
+"""Fitting: the time, peak memory and error of each job of the corpus."""
 
-import cgrn
-
-from .problems import error, samples
-
-FITS = {
-    "RBFInterpolator": lambda X, y: cgrn.RBFInterpolator(X, y, smoothing=0.01),
-    "default": lambda X, y: cgrn.RegularizationNetwork().fit(X, y).predict,
-    "gaussian": lambda X, y: cgrn.RegularizationNetwork("gaussian").fit(X, y).predict,
-}
+from .corpus import JOBS
 
 
-class Exact:
-    """A centre at every one of the noisy samples."""
+class Corpus:
+    """Every estimator and solver."""
 
-    params = (list(FITS), [100, 2000])
-    param_names = ("model", "rows")
+    params = (list(JOBS),)
+    param_names = ("job",)
+    timeout = 300
 
-    def setup(self, model, n):
-        self.data = samples(n, 2, noise=0.05)
-        FITS[model](*samples(20, 2))  # the first fit imports SciPy
+    def setup(self, name):
+        JOBS["regularization/tiny"]().run()  # the first fit imports SciPy
+        self.job = JOBS[name]()
 
-    def time_fit(self, model, n):
-        FITS[model](*self.data)
+    def time_job(self, name):
+        self.job.run()
 
-    def peakmem_fit(self, model, n):
-        FITS[model](*self.data)
+    def peakmem_job(self, name):
+        self.job.run()
 
-    def track_error(self, model, n):
-        return error(FITS[model](*self.data), 2)
+    def track_error(self, name):
+        return self.job.error(self.job.run())
 
-    track_error.unit = "RMSE"
-
-
-class FewerCenters:
-    """Fixed and moving centres on 20,000 noisy samples in six dimensions."""
-
-    params = (["RegularizationNetwork", "HyperBF"], [50, 400])
-    param_names = ("model", "centres")
-
-    def setup(self, model, m):
-        self.data = samples(20_000, 6, noise=0.05)
-        self.model = getattr(cgrn, model)(n_centers=m)
-
-    def time_fit(self, model, m):
-        self.model.fit(*self.data)
-
-    def peakmem_fit(self, model, m):
-        self.model.fit(*self.data)
-
-    def track_error(self, model, m):
-        return error(self.model.fit(*self.data).predict, 6)
-
-    track_error.unit = "RMSE"
+    track_error.unit = "%"

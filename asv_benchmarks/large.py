@@ -2,7 +2,7 @@
 
 import cgrn
 
-from .problems import error, samples
+from .problems import peak
 
 
 class _Large:
@@ -13,7 +13,8 @@ class _Large:
     def setup(self, d, n):
         if not hasattr(cgrn, "FastNetwork"):
             raise NotImplementedError  # asv then skips this commit
-        self.data, self.queries = samples(n, d), samples(100_000, d, seed=2)[0]
+        self.data, self.queries = peak(d).samples(n), peak(d).queries(100_000)
+        self.noisy = peak(d).noisy(0.07).samples(n)
 
 
 class Fit(_Large):
@@ -26,12 +27,12 @@ class Fit(_Large):
         cgrn.RBFInterpolator(*self.data, tol=1e-6)
 
     def time_choose_smoothing(self, d, n):
-        cgrn.RegularizationNetwork().fit(*samples(n, d, noise=0.05))
+        cgrn.RegularizationNetwork().fit(*self.noisy)
 
     def track_error(self, d, n):
-        return error(cgrn.RegularizationNetwork().fit(*samples(n, d, noise=0.05)).predict, d)
+        return peak(d).error(cgrn.RegularizationNetwork().fit(*self.noisy).predict)
 
-    track_error.unit = "RMSE"
+    track_error.unit = "%"
 
 
 class Evaluate(_Large):

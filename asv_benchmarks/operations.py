@@ -38,7 +38,7 @@ class Fit:
 
     def track_error(self, model, size):
         fitted = cases.fit(model, *self.data)
-        return CASES[model].error(getattr(fitted, "predict", fitted))
+        return CASES[model].problem.error(getattr(fitted, "predict", fitted))
 
     track_error.unit = "%"
 

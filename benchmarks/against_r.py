@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import cgrn
+from asv_benchmarks.problems import harmonics
 from benchmarks.measure import peak_bytes, race, read_table, rmse, splits
 
 # Reads the tables, times three fits, and writes the least time and then the predictions.
@@ -50,16 +51,11 @@ def compare(label, model, fit, X, y, X_test, y_test):
     )
 
 
-def waves(X):
-    """Return an additive function of the first seven inputs."""
-    return np.sin(1.5 * np.arange(1, 8) * X[:, :7]).sum(axis=1)
-
-
 def main():
     """Run the suite."""
     rng = np.random.default_rng(0)
     X = rng.random((2_000_000, 50))
-    y = waves(X) + 0.5 * rng.normal(size=len(X))
+    y = harmonics(50).truth(X) + 0.5 * rng.normal(size=len(X))
     fit = partial(cgrn.AdditiveNetwork().fit, X, y)
     seconds, extra = race(fit, rounds=1)[0], peak_bytes(fit) / X.nbytes
     print(f"Additive, 2,000,000 x 50: {seconds:.1f} s, and {extra:.2f} of the data in extra memory")
@@ -71,15 +67,16 @@ def main():
     if not shutil.which("Rscript"):
         print("skipped: the rest needs R, with mgcv")
         return
+    truth = harmonics(10).truth
     for label, draw in [
         ("uniform", rng.random),
         ("skewed", partial(rng.lognormal, -1.2, 0.7)),
         ("cubed", lambda size: rng.random(size) ** 3),
     ]:
         X, X_test = draw((200_000, 10)), draw((20_000, 10))
-        y = waves(X) + 0.5 * rng.normal(size=len(X))
+        y = truth(X) + 0.5 * rng.normal(size=len(X))
         compare(
-            f"bam, 200,000 x 10, {label}", cgrn.AdditiveNetwork(), BAM, X, y, X_test, waves(X_test)
+            f"bam, 200,000 x 10, {label}", cgrn.AdditiveNetwork(), BAM, X, y, X_test, truth(X_test)
         )
     for name in ("kin8nm", "pol", "kin40k"):
         if (table := read_table(name)) is None:

@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import cgrn
+from asv_benchmarks.problems import waves
 from benchmarks.measure import peak_bytes, race, read_table, rmse, splits, timed
 from benchmarks.regression import perceptron
 
@@ -42,17 +43,10 @@ def moving_centers():
         print(f"{name}: {label} {rmse(model.predict(X[test]), y[test]):.4f} in {seconds:.1f} s")
 
 
-def samples(n, d):
-    """Return noisy samples of a smooth function."""
-    rng = np.random.default_rng(d)
-    X = rng.normal(size=(n, d))
-    return X, np.sin(X).sum(axis=1) * np.cos(X[:, 0]) + 0.1 * rng.normal(size=n)
-
-
 def fixed_centers(n=200_000, m=1000):
     """Print the time and memory of one fit at a given width, smoothing and centres."""
-    for d, gamma in ((3, 1.0), (8, 0.1), (20, 0.05)):
-        X, y = samples(n, d)
+    for d, gamma in ((3, 12), (8, 1.2), (20, 0.6)):
+        X, y = waves(d).noisy(0.05).samples(n)
         theirs = make_pipeline(Nystroem(gamma=gamma, n_components=m, random_state=0), Ridge(1e-3))
         ours = cgrn.RegularizationNetwork(
             "gaussian", 1e-3, gamma**0.5, n_centers=m, centers="random", normalize=False
@@ -66,9 +60,13 @@ def fixed_centers(n=200_000, m=1000):
             f"RMSE {errors[1]:.4f} against {errors[0]:.4f}",
             flush=True,
         )
-    default = cgrn.RegularizationNetwork(n_centers=m)
-    small = timed(default.fit, *samples(n, 8))[1]
-    X, y = samples(10 * n, 8)
+
+
+def many_rows(n=200_000, m=1000):
+    """Print how a default fit on fixed centres grows with the rows."""
+    default, problem = cgrn.RegularizationNetwork(n_centers=m), waves(8).noisy(0.05)
+    small = timed(default.fit, *problem.samples(n))[1]
+    X, y = problem.samples(10 * n)
     large, memory = timed(default.fit, X, y)[1], peak_bytes(partial(default.fit, X, y))
     print(
         f"Defaults, {n:,} x 8: {small:.1f} s; ten times the rows: {large / small:.1f} times as "
@@ -80,3 +78,4 @@ def main():
     """Run the suite."""
     moving_centers()
     fixed_centers()
+    many_rows()

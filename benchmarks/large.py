@@ -4,12 +4,14 @@ import multiprocessing
 import resource
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 
 import numpy as np
 from scipy import interpolate
 
 import cgrn
+from asv_benchmarks.problems import peak
 from benchmarks.measure import race, read_table, rmse, timed
 
 TOL, N_QUERIES = 1e-6, 100_000
@@ -17,11 +19,8 @@ PEER_KERNELS = {"thin_plate_spline": "ThinPlateSpline", "linear": "Linear", "cub
 
 
 def uniform(n, d, noise=0.0):
-    """Return points in the unit cube, and a function with a broad wave and a narrow peak."""
-    random = np.random.default_rng(n)
-    X = random.random((n, d))
-    y = np.cos(7 * X[:, 0] - 3 * X[:, -1] ** 2) + 1 / (1 + 80 * np.square(X - 0.6).sum(axis=1))
-    return X, y + noise * random.normal(size=n)
+    """Return other random points for each n, and their values."""
+    return peak(d).noisy(noise).samples(n, seed=n)
 
 
 def britain():
@@ -120,14 +119,33 @@ def against_scipy():
     """A global fit of 10,000 points, and local fits."""
     X, y = uniform(10_000, 2)
     queries, kinds = _queries(X), (cgrn.RBFInterpolator, interpolate.RBFInterpolator)
-    (ours, fast), (peer, slow) = (timed(kind, X, y) for kind in kinds)
+    (ours, _), (peer, slow) = (timed(kind, X, y) for kind in kinds)
+    (fast,), slow = race(partial(kinds[0], X, y)), min(slow, timed(kinds[1], X, y)[1])
     gap = abs(ours(queries)[:5000] - peer(queries[:5000])).max() / np.ptp(y)
-    print(f"10,000 points: {fast:.2f} s, {slow / fast:.0f} times SciPy; they differ by {gap:.0e}")
+    print(f"10,000 points: {fast:.3f} s, {slow / fast:.0f} times SciPy; they differ by {gap:.0e}")
     for n, d in (100, 2), (10_000, 2), (100_000, 3):
         X, y = uniform(n, d)
         queries = _queries(X)[:20_000]
         fast, slow = race(*(lambda k=k, X=X, y=y, Q=queries: k(X, y, 30)(Q) for k in kinds))
         print(f"neighbors=30, {n:,} points in {d}-D: {slow / fast:.1f} times SciPy", flush=True)
+
+
+def _dense(kind, X, y):
+    model, seconds = timed(kind, X, y)
+    return seconds, peak(X.shape[1]).error(model)
+
+
+def dense(n=16_500, d=5):
+    """A fit with too many inputs for the iterative solver, at a size where BLAS has crashed."""
+    for name, module in ("cgrn", cgrn), ("SciPy", interpolate):
+        try:
+            seconds, error, memory = apart(_dense, module.RBFInterpolator, *uniform(n, d))
+        except BrokenProcessPool:
+            if module is cgrn:
+                raise
+            print(f"{n:,} points in {d}-D, {name}: crashed")
+        else:
+            print(f"{n:,} points in {d}-D, {name}: {seconds:.1f} s, {memory:.1f} GB, {error:.4f}%")
 
 
 def solver_choice():
@@ -140,7 +158,7 @@ def solver_choice():
         for smoothing in 0, "auto":
             ratios = []
             for n in sizes:
-                data = uniform(n, d, noise=0.05 * bool(smoothing))
+                data = uniform(n, d, noise=0.07 * bool(smoothing))
                 fits = (
                     partial(cgrn.RegularizationNetwork(smoothing=smoothing, solver=name).fit, *data)
                     for name in ("auto", "direct", "iterative")
@@ -154,6 +172,7 @@ def main():
     """Run the suite."""
     survey = britain()
     against_scipy()
+    dense()
     solver_choice()
     against_ferreus(survey)
     if survey:

@@ -1,13 +1,30 @@
 """Timing, and the real data sets."""
 
 import os
+import platform
 import time
 import timeit
 import tracemalloc
+from importlib import import_module, metadata
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_info
+
+
+def describe_machine():
+    """Return the versions in use, and the kernels and threads of each BLAS."""
+    import_module("scipy.linalg")  # which has a BLAS of its own
+    versions = [f"{name} {metadata.version(name)}" for name in ("cgrn", "numpy", "scipy")]
+    libraries = {
+        "{internal_api} {version} with {architecture} kernels on {num_threads} threads".format_map(
+            {"architecture": "its own"} | library
+        )
+        for library in threadpool_info()
+        if library["user_api"] == "blas"
+    }
+    return ", ".join([platform.machine(), *versions, *sorted(libraries)])
 
 
 def race(*functions, rounds=3, budget=0.1):

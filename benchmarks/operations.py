@@ -52,11 +52,11 @@ def in_process(folder):
     """Print the errors, and the times of fitting and of using each model."""
     start_table("Model, and its peer", "Rows", "Error, % (peer's)", "Fit", *cases.USES)
     for name, case in CASES.items():
-        labels = f"`{name}`, {case.n_inputs}-D", PEERS[name].label, ""
+        labels = f"`{name}`, {case.problem.n_inputs}-D", PEERS[name].label, ""
         for size, label in zip(SIZES, labels, strict=True):
             X, y = case.samples(size)
             fit, models = compare(partial(cases.fit, name, X, y), partial(PEERS[name].fit, X, y))
-            errors = [rounded(case.error(getattr(model, "predict", model))) for model in models]
+            errors = [rounded(case.problem.error(getattr(m, "predict", m))) for m in models]
             ours, theirs = (
                 cases.uses(model, case, folder / str(side)) for side, model in enumerate(models)
             )
