@@ -2,7 +2,8 @@
 
 PYTHON ?= python3
 VENV ?= .venv
-VERSIONS ?= 3.11 3.12 3.13
+VERSIONS ?= 3.11 3.12 3.13 3.14 3.15
+NEWEST ?= $(lastword $(VERSIONS))
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
@@ -14,7 +15,7 @@ CYTHON_FILES := $(shell find cgrn tests examples benchmarks -name '*.pyx' -o -na
 C_TESTS := $(MAKE) --no-print-directory -f src_c/tests/Makefile
 
 .PHONY: test test-python test-c test-c-all build-c fuzz sdist wheels
-.PHONY: test-wheels test-oldest test-git demo tables bench api lint format clean
+.PHONY: test-wheels test-oldest test-newest test-git demo tables bench api lint format clean
 
 test: test-c test-python
 
@@ -49,6 +50,13 @@ test-wheels: wheels
 test-oldest: $(VENV)/has-cgrn $(VENV)/has-group-wheels
 	tools/test_wheel.sh build/wheel/*.whl $(BIN)/python lowest-direct \
 	    -W ignore::DeprecationWarning $(ARGS)
+
+# Numba would hold NumPy back, so the tests that need it are left out.
+test-newest: $(VENV)/has-group-wheels
+	rm -rf build/newest build/lib.* build/bdist.* *.egg-info
+	$(BIN)/uv build --quiet --python $(NEWEST) --wheel --out-dir build/newest
+	tools/test_wheel.sh build/newest/*.whl $(NEWEST) newest \
+	    --ignore embedding --ignore estimators/test_optimizer.py $(ARGS)
 
 # pip builds the last commit, so this also finds a file that was never added.
 test-git:

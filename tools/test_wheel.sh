@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Tests a wheel in a new environment, outside the checkout, with no compiler on the PATH.
-# The Makefile calls this: test_wheel.sh WHEEL PYTHON highest|lowest-direct [pytest's arguments]
+# The Makefile calls this: test_wheel.sh WHEEL PYTHON VERSIONS [pytest's arguments]
+# VERSIONS is lowest-direct, highest, or newest: the highest that there are without Numba.
 set -euo pipefail
 shopt -s extglob
-wheel=$PWD/$1 python=$2 resolution=$3
+wheel=$PWD/$1 python=$2 versions=$3 resolution=${3/newest/highest}
 shift 3
 
 folder=$(mktemp -d)
@@ -26,5 +27,10 @@ install --resolution "$resolution" --requirements pyproject.toml --all-extras
 # Pinned, so that the tools of the tests cannot upgrade what is under test.
 uv pip freeze --quiet --exclude cgrn | tee pins.txt | xargs
 install --constraints pins.txt --group test
+if [[ $versions == newest ]]; then
+    uv pip uninstall --quiet numba
+    install --upgrade --requirements pyproject.toml
+    uv pip freeze --quiet | grep -E '^(numpy|scipy|scikit-learn)=' | xargs
+fi
 cd tests
 run pytest "$@"

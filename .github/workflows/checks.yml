@@ -13,8 +13,8 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # .ci/run has time for only a few tests on the oldest dependencies.
-        command: [.ci/run, make test-oldest, make test-git]
+        # .ci/run has time for only some tests on the oldest and newest dependencies.
+        command: [.ci/run, make test-oldest, make test-newest, make test-git]
     runs-on: ubuntu-24.04
     container: python:3.11-bookworm
     timeout-minutes: 45
