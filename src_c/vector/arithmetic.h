@@ -6,8 +6,9 @@
 
 #if defined(__FLT_EVAL_METHOD__) && __FLT_EVAL_METHOD__ == 2
 #error "x87 arithmetic breaks this file: compile it with -msse2 -mfpmath=sse."
-#elif defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__ && !defined(CGRN_EVALUATION_ONLY)
-/* No pragma brings back isfinite in GCC 12 or Clang 22. Evaluation does without: it tests bits. */
+#elif !defined(CGRN_EVALUATION_ONLY) &&                                                            \
+    (defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__))
+/* No pragma brings back isfinite in GCC 12, Clang 22 or icx. Evaluation tests bits instead. */
 #error "Fast math breaks this file: compile it with -fno-fast-math."
 #elif defined(_MSC_VER) || (defined(__clang__) && defined(__x86_64__))
 /* Unconditional, because icx's default fast math announces itself with no macro. */
