@@ -85,7 +85,7 @@ def main(arguments=()):
     parser.add_argument(
         "--cpu-time",
         action="store_true",
-        help="count the processor's time, which on one thread is steady on a busy machine too",
+        help="count the processor's time, which on one thread a busy machine disturbs far less",
     )
     try:
         options = parser.parse_args(arguments)
