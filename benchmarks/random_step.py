@@ -5,15 +5,16 @@ from functools import partial
 import numpy as np
 
 from benchmarks.measure import race
-from cgrn.fitting.hyper.backfit import backfit
+from cgrn.data.observations import Observations
 from cgrn.model.kernels import get_kernel
+from cgrn.training.hyperbf.optimizers import backfit
 
 
 def fit_in_c(x, y, n_steps):
     """Return the loss of a unit that starts at the origin."""
     start = np.eye(2), np.zeros((1, 2)), np.zeros((1, 1))
-    options = {"move_centers": True, "metric": "fixed", "n_steps": n_steps, "seed": 0}
-    return backfit(get_kernel("gaussian"), x, y[:, None], None, *start, **options)[-1]
+    rows = Observations(x, y[:, None])
+    return backfit(get_kernel("gaussian"), rows, *start, True, "fixed", n_steps, 0)[-1]
 
 
 def fit_in_numpy(x, y, n_steps):

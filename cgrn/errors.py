@@ -2,7 +2,7 @@
 
 A message is a template for `str.format`. Each interface words it in its own terms:
 
-    {rows}                          the rows at fault; a file's rows, at the command line
+    {rows}, {row}, {columns}        those at fault, and the first row; in a file, by its own count
     {smoothing}, {solver:direct}    an argument or option, and one with a value
     {HyperBF}, {HyperBF:metric=2}   an estimator, and one with an option
     {value!r}                       anything passed by keyword, such as the user's own text
@@ -61,12 +61,13 @@ class Explained(Exception):
 
     def _names(self, template: str) -> list[str]:
         keys = [key for _, key, _, _ in Formatter().parse(template) if key]
-        return [key for key in keys if key not in ("rows", "columns", *self._values)]
+        return [key for key in keys if key not in ("rows", "row", "columns", *self._values)]
 
     def _fill(self, template: str, wording: Wording) -> str:
         rows, more = ", ".join(map(str, self.rows[:_MOST_LISTED])), len(self.rows) - _MOST_LISTED
         fields = {"rows": rows + f" and {more} more" * (more > 0)} | self._values
-        fields["columns"], text = ", ".join(map(repr, self.columns)), ""
+        fields |= {"row": rows.partition(",")[0], "columns": ", ".join(map(repr, self.columns))}
+        text = ""
         for literal, key, spec, conversion in Formatter().parse(template):
             text += literal
             if key in fields:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from cgrn._native.types import Indices
 from cgrn.cli.terminal import tell
-from cgrn.errors import Explained, Wording
+from cgrn.errors import DataWarning, Explained, Wording
 
 MODELS = {
     "regularization": "RegularizationNetwork",
@@ -63,4 +63,8 @@ def in_terms_of(wording: CommandWording, rows: Indices) -> Iterator[None]:
     except MemoryError as error:
         raise MemoryError(wording.say(error, rows)) from error
     for warning in caught:
-        tell(f"warning: {wording.say(warning.message, rows)}")
+        if isinstance(problem := warning.message, DataWarning) and "outliers_" in problem.options:
+            message = "Left out of the fit and of its error, for lying far from the others: row"
+            message += "s" * (len(problem.rows) > 1) + " {rows} of {X}."
+            problem = DataWarning(message, rows=problem.rows)
+        tell(f"warning: {wording.say(problem, rows)}")

@@ -19,9 +19,9 @@ def refuse_overflow(rows: Observations) -> None:
     for name, table in ("X", rows.points), ("y", rows.values), ("sample_weight", rows.weights):
         if table is not None and max(table.max(), -table.min()) > _LARGEST:
             row, *column = place = np.unravel_index(abs(table).argmax(), table.shape)
-            message = "{" + name + "} holds {value:.3g} in row {rows}, too large to compute with."
+            message = f"{{{name}}} holds {table[place]:.3g} in row {{row}}, which is too large to "
             remedies = ["drop that row if it stands for a missing value", "rescale"]
-            raise InputError(message, remedies, [rows.row_numbers(row)], column, value=table[place])
+            raise InputError(message + "compute with.", remedies, [rows.row_numbers(row)], column)
 
 
 def refuse_extremes(rows: Observations) -> None:

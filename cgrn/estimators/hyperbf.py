@@ -113,10 +113,12 @@ class HyperBF(NetworkRegressor):
         self.retries_ = fit.linear.solution.retries
         self.network_ = Network(*fit.linear.parts(), domain, **self._like_the_data())
         if count := len(self.outliers_):
-            message = "Left out of the fit and of its error, for lying far from the others: "
-            message += "row" + "s" * (count > 1) + " {rows} of {X}."
-            remedies = ["see {outliers_} for the whole list"]
-            warnings.warn(DataWarning(message, remedies, self.outliers_), stacklevel=2)
+            warning = DataWarning(
+                f"{count} rows of {{X}}, from row {{row}} on, lie so far from the others that they "
+                "would spoil the fit, and were left out. {outliers_} lists them.",
+                rows=self.outliers_,
+            )
+            warnings.warn(warning, stacklevel=2)
         return self
 
     def _obstacle_to_chunks(self) -> None:

@@ -18,6 +18,7 @@ from cgrn.model.network import Network
 
 # Along the line through a pair, in gaps: out to 1e8, within which they would have been merged.
 _STEPS = np.outer([-1, 1], np.geomspace(2, 1e8, 52)).reshape(-1, 1)
+_CHOSEN = "or leave it out of {RegularizationNetwork} to have it chosen"
 _CALLER = 3  # the stack level of the user's call of `fit`
 
 
@@ -57,10 +58,7 @@ def warn_of_overshoot(network: Network, sites: Sites) -> None:
                 "Rows {rows} are very close but differ in value, so the fit swings to "
                 f"{reached[excess.argmax()]:g} near them, while the data runs from {lower[k]:g} to "
                 f"{upper[k]:g}. Other rows may do the same.",
-                [
-                    "if the values are noisy, use more {smoothing}, or have it chosen with "
-                    "{RegularizationNetwork:smoothing='auto'}"
-                ],
+                ["if the values are noisy, use more {smoothing}, " + _CHOSEN],
                 sites.rows.row_numbers(np.flatnonzero(np.isin(sites.grouping.site_of_row(), pair))),
             )
             return warnings.warn(warning, stacklevel=_CALLER)

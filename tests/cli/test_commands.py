@@ -124,7 +124,7 @@ def test_an_estimator_s_messages_use_the_file_s_rows_and_the_options(cli, drag, 
 def test_a_remedy_is_one_that_the_command_offers(cli, drag, save_table):
     X, y = drag
     save_table("a,b,drag", np.vstack([X, X[0] + 1e-4]), np.append(y, y[0] + 500))
-    assert "--smoothing, or have it chosen with --smoothing auto" in cli(f"{FIT} --smoothing 0").err
+    assert "--smoothing, or leave it out" in cli(f"{FIT} --smoothing 0").err
     assert "None" not in cli(f"{FIT} --epsilon -1").err
     kernel = get_kernel("gaussian")
     for error in (ill_conditioned(kernel, 0.1, 1e-6), not_converged(kernel)):

@@ -96,7 +96,7 @@ def test_a_wide_metric_turns_to_the_hidden_direction():
 def test_weights_act_as_repeats():
     x, y, model = problem()
     counts = 1 + np.arange(len(x)) % 3
-    weighted, _ = run(x, y, model, counts, metric="full")
+    weighted, _ = run(x, y, model, 1.0 * counts, metric="full")
     repeated, _ = run(x.repeat(counts, axis=0), y.repeat(counts, axis=0), model, metric="full")
     for a, b in zip(weighted, repeated, strict=True):
         assert_allclose(a, b)

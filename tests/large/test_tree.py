@@ -1,6 +1,6 @@
 import numpy as np
 
-from cgrn.summation.tree import Tree
+from cgrn.multipole.tree import Tree
 
 
 def test_boxes_whose_pairs_overflow_32_bits_are_still_split():
