@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from cgrn._native.types import Array
-from cgrn.model.terms import TERMS, RadialTerm, SplineTerm, TensorTerm, UnitsTerm
+from cgrn.model.terms import TERMS, CellsTerm, RadialTerm, SplineTerm, TensorTerm, UnitsTerm
 from cgrn.model.terms.base import AnyTerm, Term
 
 __all__ = [
     "TERMS",
     "AnyTerm",
+    "CellsTerm",
     "Domain",
     "Polynomial",
     "RadialTerm",

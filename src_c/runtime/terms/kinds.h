@@ -18,7 +18,9 @@
     CGRN_SUMS(ROW)                                                                                 \
     ROW(CGRN_SPLINE, 3, spline, "SPLINE  ", 1)
 
-#define CGRN_TERMS(ROW) CGRN_BASES(ROW)
+#define CGRN_TERMS(ROW)                                                                            \
+    CGRN_BASES(ROW)                                                                                \
+    ROW(CGRN_CELLS, 5, cells, "CELLS   ", 2)
 
 typedef enum { CGRN_TERMS(CGRN_ENUMERATOR) } cgrn_kind;
 enum { CGRN_N_KINDS = CGRN_TERMS(CGRN_PLUS_ONE) };

@@ -1,0 +1,120 @@
+"""Errors measured between nodes, and what they say about the next grids.
+
+A tensor-product interpolant's error in a cell is, to leading order, the sum of one error for each
+axis, each greatest halfway along that axis's edges and proportional to h^(p + 1) (de Boor, "A
+Practical Guide to Splines", revised edition, Springer, 2001, chapters XIII and XVII). So probes
+at the middles of edges show both how large the error is and which cells to shorten.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from cgrn._native.types import Array
+from cgrn.approximation.cells.grid import Grid, clusters
+from cgrn.bases.cells import Integers
+
+# Errors are in units of the error allowed. Probes must be within this, which leaves room for the
+# edges that are not probed and for the higher orders.
+TARGET = 0.8
+
+# A grid that is to reach the target in one step aims at this fraction of it, is at most this many
+# times finer along any axis, and at least this many along those that change.
+AIM = 0.75
+MAX_LEAP = 3
+MIN_LEAP = 1.1
+
+# A correction spreads about this many nodes beyond the errors that called for it.
+SPREAD = 3
+
+# Neighbouring nodes that need different axes halved share one grid, unless it is this many times
+# larger than their own grids. Each further grid costs samples and coefficients at its edges.
+SHARING = 1.6
+
+# Degrees are compared by their time a call times this power of their size: twice the speed is
+# worth ten times the samples and memory.
+SIZE_EXPONENT = 0.3
+
+# Nominal nanoseconds for each input of a call, and for each cache line that it sums.
+AXIS_TIME, LINE_TIME = 2.0, 0.3
+
+
+def probed(grid: Grid, keys: Integers) -> Integers:
+    """Return the nodes of a set from which to probe: the corners, and one in d of the others.
+
+    Every cell then has a probed edge along each axis, for as many probes as nodes.
+    """
+    nodes = grid.nodes(keys)
+    is_corner = np.all((nodes == 0) | (nodes == np.array(grid.shape)[:, None] - 1), axis=0)
+    return np.asarray(keys[(nodes.sum(axis=0) % len(nodes) == 0) | is_corner])
+
+
+class Probes(NamedTuple):
+    """The errors halfway from some nodes to the next."""
+
+    grid: Grid
+    keys: Integers  # (n,)
+    errors: Array  # (d, n): along each axis, of the worst output
+
+    def worst(self) -> tuple[float, Array]:
+        """Return the greatest error to be expected in a cell, and its place in the unit cube."""
+        sums = self.errors.sum(axis=0)
+        at = np.argmax(sums)
+        axis = int(np.argmax(self.errors[:, at]))
+        return float(sums[at]), self.grid.points(self.keys[at, None], axis)[0]
+
+    def failed(self) -> "Probes":
+        """Return those that miss the target."""
+        misses = self.errors.sum(axis=0) > TARGET
+        return Probes(self.grid, self.keys[misses], self.errors[:, misses])
+
+    def shortfalls(self) -> Array:
+        """Return by what factor each cell is too long on each axis, (d, n), or 1 if it is not."""
+        share = AIM * TARGET / len(self.errors)
+        return np.asarray(np.maximum(self.errors / share, 1) ** (1 / (self.grid.degree + 1)))
+
+    def forecast(self) -> float:
+        """Return about how many nodes these cells need, if each may have its own size."""
+        return float(len(self.errors) * self.shortfalls().prod(axis=0).sum())
+
+    def price(self, degree: int, n_outputs: int) -> float:
+        """Return what to minimise in choosing a degree, if these are its errors on a whole grid."""
+        d, order = len(self.errors), degree + 1
+        factors = self._replace(grid=Grid(degree, self.grid.cells)).shortfalls()
+        size = (factors * np.array(self.grid.cells)[:, None] + degree).prod(axis=0).mean()
+        lines = order ** (d - 1) * (1 + order * n_outputs / 8)
+        return float((AXIS_TIME * d + LINE_TIME * lines) * size**SIZE_EXPONENT)
+
+    def next_whole_grid(self, may_leap: bool) -> Grid | None:
+        """Return a finer grid for the whole cube, or None if local corrections would be smaller.
+
+        Halving cells reuses every sample. A leap, straight to the cells that should be just
+        enough, reuses few but does not overshoot by up to 2^d.
+        """
+        grid, failed = self.grid, self.failed()
+        factors = failed.shortfalls().max(axis=1)
+        doubled = 2.0 ** np.count_nonzero(factors > 1)
+        if may_leap and factors.max() <= MAX_LEAP:
+            factors = np.where(factors > 1, np.maximum(factors, MIN_LEAP), 1)
+        else:
+            factors = np.where(factors >= min(2, factors.max()), 2, 1)
+        fraction = len(grid.grow(failed.keys, SPREAD)) / grid.size
+        if factors.prod() > 1 + min(SHARING * fraction, 1) * (doubled - 1) * min(2 * fraction, 1):
+            return None
+        return Grid(grid.degree, tuple(np.ceil(factors * grid.cells).astype(int).tolist()))
+
+    def next_local_grids(self) -> Iterator[tuple[Grid, Array]]:
+        """Yield finer grids, each with the points, (n, d), around which it is needed."""
+        grid, keys, errors = self.failed()
+        if not len(keys):
+            return
+        is_short = errors > TARGET / len(errors)
+        axes = (1 << np.arange(len(errors))) @ is_short
+        for members in clusters(grid.nodes(keys), 2 * SPREAD):
+            together = int(np.bitwise_or.reduce(axes[members]))
+            apart = np.mean(2.0 ** is_short[:, members].sum(axis=0))
+            if 2 ** together.bit_count() <= SHARING * apart:
+                axes[members] = together
+        for halved in np.unique(axes):
+            yield grid.halved(int(halved)), grid.points(keys[axes == halved])

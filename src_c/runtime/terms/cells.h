@@ -1,0 +1,231 @@
+/* Cells: tensor-product B-splines in patches of the unit cube, for 1 to 4 inputs.
+ *
+ * A grid is a box of the cells that cut the whole cube evenly. The first grids are branches, whose
+ * cells point to later grids. The rest are patches: with degree p, a patch of n_1 x ... x n_d cells
+ * holds (n_1 + p) x ... x (n_d + p) rows of coefficients, and each cell sums (p + 1)^d of them. A
+ * lone patch may instead have uneven cells, between knots. cells_loading.h has the loaded layout.
+ */
+#ifndef CGRN_CELLS_H
+#define CGRN_CELLS_H
+
+#define CGRN_CELLS_MAX_RANK 4
+#define CGRN_CELLS_MAX_ORDER 8
+
+/* Outside the cube, the spline goes on in a straight line along each axis. Beyond an edge or a
+ * corner, products of those distances would magnify mixed derivatives without bound; so in a
+ * product all but one level off, at this fraction of the side. */
+#define CGRN_CELLS_REACH ((real)0x1p-5)
+
+/* A point no further out than this is on a face but for rounding, and keeps its curvature. */
+#define CGRN_CELLS_SLACK ((real)0x1p-22)
+
+/* A term's fields. Its n_centers is the number of cells in its patches. */
+enum {
+    CGRN_CELLS_ORDER, /* the degree + 1 */
+    CGRN_CELLS_N_BRANCHES,
+    CGRN_CELLS_N_GRIDS,
+    CGRN_CELLS_N_POINTERS,
+    CGRN_CELLS_N_KNOTS, /* over all axes; 0 if cells are even */
+    CGRN_CELLS_GRIDS,
+    CGRN_CELLS_STRIDES,
+    CGRN_CELLS_POINTERS,
+    CGRN_CELLS_KNOTS,
+    CGRN_CELLS_BASES
+};
+#endif
+
+#ifdef CGRN_LOADING
+#include "cells_loading.h"
+#endif
+
+#ifdef CGRN_ISA
+#include "../knots.h"
+#include "cells_sums.h"
+
+/* The cell that holds a point. Along each axis, `bases` has its B-splines as polynomials in the
+ * point's fraction of it, and `scales` the rate at which that fraction grows with z. */
+typedef struct {
+    const real *coefficients;
+    const uint32_t *strides;
+    const real *bases[CGRN_CELLS_MAX_RANK];
+    real fractions[CGRN_CELLS_MAX_RANK], scales[CGRN_CELLS_MAX_RANK];
+} ISA(cell);
+
+/* Returns the offset of a point's pointer or first coefficient. Clamping makes any file safe. */
+CGRN_INLINE size_t ISA(place_in_grid)(const cgrn_network *network, const cgrn_term *term, size_t d,
+                                      size_t grid, const real *z, ISA(cell) * cell) {
+    const real *axis = network->numbers + term->fields[CGRN_CELLS_GRIDS] + 3 * d * grid;
+    cell->strides = network->indices + term->fields[CGRN_CELLS_STRIDES] + (d + 1) * grid;
+    uint32_t offset = cell->strides[d];
+    CGRN_UNROLL
+    for (size_t a = 0; a < d; a++, axis += 3) {
+        const real t = z[a] * axis[0] - axis[1], capped = t < axis[2] ? t : axis[2];
+        const int32_t i = (int32_t)(capped > 0 ? capped : 0);
+        offset += (uint32_t)i * cell->strides[a];
+        cell->fractions[a] = t - (real)i, cell->scales[a] = axis[0];
+        cell->bases[a] = network->numbers + term->fields[CGRN_CELLS_BASES];
+    }
+    return offset;
+}
+
+CGRN_INLINE size_t ISA(place_among_knots)(const cgrn_network *network, const cgrn_term *term,
+                                          size_t d, const real *z, ISA(cell) * cell) {
+    const real *knots = network->numbers + term->fields[CGRN_CELLS_KNOTS];
+    const real *bases = network->numbers + term->fields[CGRN_CELLS_BASES];
+    const size_t each = CGRN_CELLS_MAX_ORDER * term->fields[CGRN_CELLS_ORDER];
+    cell->strides = network->indices + term->fields[CGRN_CELLS_STRIDES];
+    size_t offset = 0;
+    CGRN_UNROLL
+    for (size_t a = 0; a < d; a++) {
+        const size_t n = cell->strides[d + 1 + a];
+        const size_t i = n > 1 ? cgrn_count_knots_up_to(knots + 1, n - 1, z[a]) : 0;
+        offset += i * cell->strides[a];
+        cell->scales[a] = 1 / (knots[i + 1] - knots[i]);
+        cell->fractions[a] = (z[a] - knots[i]) * cell->scales[a];
+        cell->bases[a] = bases + i * each;
+        knots += n + 1, bases += n * each;
+    }
+    return offset;
+}
+
+/* z is in the cube. */
+CGRN_INLINE void ISA(find_cell)(const cgrn_network *network, const cgrn_term *term, size_t d,
+                                const real *z, ISA(cell) * cell) {
+    const uint32_t *pointers = network->indices + term->fields[CGRN_CELLS_POINTERS];
+    const size_t n_branches = term->fields[CGRN_CELLS_N_BRANCHES];
+    size_t offset;
+    if (term->fields[CGRN_CELLS_N_KNOTS]) {
+        offset = ISA(place_among_knots)(network, term, d, z, cell);
+    } else {
+        offset = ISA(place_in_grid)(network, term, d, 0, z, cell);
+        for (size_t grid = 0; grid < n_branches;) {
+            grid = pointers[offset];
+            offset = ISA(place_in_grid)(network, term, d, grid, z, cell);
+        }
+    }
+    cell->coefficients = network->numbers + term->coefficients + offset;
+}
+
+/* The B-splines along one axis, and their first two derivatives in x, where z is `beyond` the cube
+ * and grows at `rate`. Each is a bounded part plus a growing part, which inside is not set. */
+CGRN_INLINE void ISA(weigh_with_derivatives)(const ISA(cell) * cell, size_t a, size_t order,
+                                             real beyond, real rate, ISA(weights) bounded[3],
+                                             ISA(weights) growing[3]) {
+    const real scale = cell->scales[a], far = beyond < 0 ? -beyond : beyond;
+    for (size_t j = 0; j < order; j += CGRN_LANES) {
+        const reg u = ISA(set)(cell->fractions[a]);
+        reg value = ISA(set)(0), slope = value, bend = value;
+        for (size_t power = order; power--;) {
+            bend = ISA(fma)(bend, u, slope), slope = ISA(fma)(slope, u, value);
+            value =
+                ISA(fma)(value, u, ISA(load)(cell->bases[a] + CGRN_CELLS_MAX_ORDER * power + j));
+        }
+        ISA(store)(bounded[0] + j, value);
+        ISA(store)(bounded[1] + j, ISA(mul)(slope, ISA(set)(scale * rate)));
+        ISA(store)(bounded[2] + j, ISA(mul)(bend, ISA(set)(2 * (scale * rate) * (scale * rate))));
+        if (far == 0) continue;
+        /* The distance that levels off is g = beyond / (1 + far / reach). */
+        const real shrink = 1 / (1 + far / CGRN_CELLS_REACH);
+        const real turn = (beyond < 0 ? 2 : -2) / CGRN_CELLS_REACH * shrink * shrink * shrink;
+        const real g[3] = {beyond * shrink, shrink * shrink * rate, turn * rate * rate};
+        const real line[3] = {beyond, rate, 0};
+        slope = ISA(mul)(slope, ISA(set)(scale));
+        for (size_t k = 0; k < 3; k++) {
+            const int stays = k == 0 || (k == 2 && far <= CGRN_CELLS_SLACK);
+            const reg kept = stays ? ISA(load)(bounded[k] + j) : ISA(set)(0);
+            ISA(store)(bounded[k] + j, ISA(fma)(slope, ISA(set)(g[k]), kept));
+            ISA(store)(growing[k] + j, ISA(mul)(slope, ISA(set)(line[k] - g[k])));
+        }
+    }
+}
+
+/* Anywhere. The Jacobian may be NULL too. Adds to the Hessian's lower triangle only. */
+CGRN_INLINE void ISA(add_cell_derivatives)(const cgrn_network *network, const cgrn_term *term,
+                                           size_t d, size_t order, const real *z, real *y,
+                                           real *jacobian, real *hessian) {
+    const real *rates = network->numbers + term->map.matrix;
+    real inside[CGRN_CELLS_MAX_RANK];
+    ISA(weights) bounded[CGRN_CELLS_MAX_RANK][3], growing[CGRN_CELLS_MAX_RANK][3];
+    ISA(cell) cell;
+    for (size_t a = 0; a < d; a++)
+        inside[a] = z[a] > 0 ? CGRN_MIN(z[a], 1) : 0;
+    ISA(find_cell)(network, term, d, inside, &cell);
+    for (size_t a = 0; a < d; a++)
+        ISA(weigh_with_derivatives)(&cell, a, order, z[a] - inside[a], rates[a], bounded[a],
+                                    growing[a]);
+
+    /* One product has no growing part, and then one for each axis that is outside. i and j are the
+     * axes of differentiation. In all three, d stands for none. */
+    for (size_t grows = 0; grows <= d; grows++) {
+        if (grows < d && z[grows] == inside[grows]) continue;
+        for (size_t j = jacobian ? 0 : d; j <= d; j++)
+            for (size_t i = hessian ? j : d; i <= d; i++) {
+                const real *weights[CGRN_CELLS_MAX_RANK];
+                CGRN_UNROLL
+                for (size_t a = 0; a < d; a++)
+                    weights[a] = (a == grows ? growing : bounded)[a][(a == i) + (a == j)];
+                real *const to = j == d ? y : i == d ? jacobian + j : hessian + i * d + j;
+                ISA(add_cell_sum)(cell.coefficients, cell.strides, weights, d, order,
+                                  network->layout.n_outputs, to,
+                                  j == d   ? 1
+                                  : i == d ? d
+                                           : d * d);
+            }
+    }
+}
+
+/* Runs CALL(d, order) with both as constants. */
+#define CGRN_WITH_CELL_ORDER(term, d, CALL)                                                        \
+    if ((term)->fields[CGRN_CELLS_ORDER] == 8)                                                     \
+        CALL(d, 8);                                                                                \
+    else if ((term)->fields[CGRN_CELLS_ORDER] == 6)                                                \
+        CALL(d, 6);                                                                                \
+    else                                                                                           \
+        CALL(d, 4)
+#define CGRN_WITH_CELL_SHAPE(term, CALL)                                                           \
+    switch ((term)->map.rank) {                                                                    \
+    case 1: CGRN_WITH_CELL_ORDER(term, 1, CALL); break;                                            \
+    case 2: CGRN_WITH_CELL_ORDER(term, 2, CALL); break;                                            \
+    case 3: CGRN_WITH_CELL_ORDER(term, 3, CALL); break;                                            \
+    default: CGRN_WITH_CELL_ORDER(term, 4, CALL);                                                  \
+    }
+
+CGRN_ROUTINE void ISA(add_cells_derivatives)(const cgrn_network *network, const cgrn_term *term,
+                                             const real *z, real *y, real *jacobian, real *hessian){
+#define CGRN_CALL(d, order)                                                                        \
+    ISA(add_cell_derivatives)(network, term, d, order, z, y, jacobian, hessian)
+    CGRN_WITH_CELL_SHAPE(term, CGRN_CALL)
+#undef CGRN_CALL
+}
+
+CGRN_INLINE void ISA(add_cell)(const cgrn_network *network, const cgrn_term *term, size_t d,
+                               size_t order, const real *z, real *y) {
+    ISA(weights) rows[CGRN_CELLS_MAX_RANK];
+    const real *weights[CGRN_CELLS_MAX_RANK];
+    ISA(cell) cell;
+    ISA(find_cell)(network, term, d, z, &cell);
+    CGRN_UNROLL
+    for (size_t a = 0; a < d; a++) {
+        ISA(weigh)(cell.bases[a], order, cell.fractions[a], rows[a]);
+        weights[a] = rows[a];
+    }
+    ISA(add_cell_sum)(cell.coefficients, cell.strides, weights, d, order, network->layout.n_outputs,
+                      y, 1);
+}
+
+CGRN_INLINE void ISA(add_cells)(const cgrn_network *network, const cgrn_term *term, size_t n,
+                                const real *z, real *y) {
+    for (; n--; z += term->map.rank, y += network->layout.n_outputs) {
+        int is_inside = 1;
+        for (size_t a = 0; a < term->map.rank; a++)
+            is_inside &= (z[a] >= 0) & (z[a] <= 1);
+        if (!is_inside) {
+            ISA(add_cells_derivatives)(network, term, z, y, NULL, NULL);
+            continue;
+        }
+#define CGRN_CALL(d, order) ISA(add_cell)(network, term, d, order, z, y)
+        CGRN_WITH_CELL_SHAPE(term, CGRN_CALL)
+#undef CGRN_CALL
+    }
+}
+#endif /* CGRN_ISA */

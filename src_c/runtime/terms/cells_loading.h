@@ -1,0 +1,197 @@
+/* Reading a record of cells, and laying it out. Loaded, a term has:
+ *
+ *   GRIDS     numbers  [grids][d][3]: cells across the cube, the first cell, the cells held less 1
+ *   STRIDES   indices  [grids][d + 1]: along each axis, then where its pointers or coefficients
+ *                      start; with knots, then the cells along each axis
+ *   POINTERS  indices  as in the file
+ *   KNOTS     numbers  as in the file
+ *   BASES     numbers  [order][8]: the powers of a cell's B-splines; with knots, that for each cell
+ *                      of each axis */
+
+/* Offsets and cell numbers fit 32 bits, with room to spare; cells across the cube, 63. */
+#define CGRN_CELLS_MAX_SIZE ((size_t)1 << 30)
+#define CGRN_CELLS_MAX_ACROSS ((uint64_t)1 << 62)
+
+/* Nanoseconds: for each axis, to pass a branch and to weigh a cell; for each register summed. Past
+ * the size of a second-level cache, sums take up to the last factor longer. */
+#define CGRN_BRANCH_COST 0.6
+#define CGRN_WEIGHING_COST 1.2
+#define CGRN_CELL_LOAD_COST 0.25
+#define CGRN_CACHED_NUMBERS 131072.0
+#define CGRN_UNCACHED_FACTOR 2.5
+
+/* Passes over one grid, and returns the product over its axes of its cells + `more`. */
+static inline size_t cgrn_read_grid(cgrn_cursor *cursor, size_t d, int is_whole, size_t more,
+                                    size_t *n_cells) {
+    const size_t start = cgrn_read_array(cursor, 3, d);
+    size_t size = 1;
+    *n_cells = 1;
+    for (size_t a = 0; a < d && cursor->status == CGRN_OK; a++) {
+        const uint64_t across = cgrn_word(cursor->bytes, start + a);
+        const uint64_t first = cgrn_word(cursor->bytes, start + d + a);
+        const uint64_t n = cgrn_word(cursor->bytes, start + 2 * d + a);
+        const int fits = across <= CGRN_CELLS_MAX_ACROSS && first < across && n >= 1 &&
+                         n <= across - first && (!is_whole || n == across) &&
+                         n + more <= CGRN_CELLS_MAX_SIZE / size;
+        if (cgrn_expect(cursor, fits, CGRN_ERROR_INVALID))
+            size *= (size_t)n + more, *n_cells *= (size_t)n;
+    }
+    return size;
+}
+
+/* The cells that a grid holds along an axis, from a file that has been checked that far. */
+static inline size_t cgrn_cells_along(const unsigned char *file, const cgrn_term *term, size_t grid,
+                                      size_t axis) {
+    return (size_t)cgrn_word(file, term->fields[CGRN_CELLS_GRIDS] +
+                                       (3 * grid + 2) * term->map.rank + axis);
+}
+
+static inline void cgrn_read_cell_knots(cgrn_cursor *cursor, cgrn_term *term) {
+    term->fields[CGRN_CELLS_KNOTS] = cursor->next;
+    for (size_t a = 0; a < term->map.rank && cursor->status == CGRN_OK; a++) {
+        const size_t n = cgrn_cells_along(cursor->bytes, term, 0, a);
+        const size_t knots = cgrn_read_array(cursor, n + 1, 1);
+        double before = -1;
+        for (size_t i = 0; i <= n && cursor->status == CGRN_OK; i++) {
+            const double knot = cgrn_from_bits(cgrn_word(cursor->bytes, knots + i));
+            cgrn_expect(cursor, i == 0 ? knot == 0 : knot > before && (i < n || knot == 1),
+                        CGRN_ERROR_INVALID);
+            before = knot;
+        }
+        term->fields[CGRN_CELLS_N_KNOTS] += n + 1;
+    }
+}
+
+static inline void cgrn_read_cells(cgrn_cursor *cursor, const cgrn_layout *layout,
+                                   cgrn_term *term) {
+    size_t *fields = term->fields;
+    const size_t d = layout->n_inputs,
+                 degree = cgrn_read_count(cursor, 3, CGRN_CELLS_MAX_ORDER - 1);
+    const size_t n_grids = cgrn_read_count(cursor, 1, CGRN_CELLS_MAX_SIZE);
+    const size_t n_branches = cgrn_read_count(cursor, 0, n_grids - 1);
+    const size_t has_knots = cgrn_read_count(cursor, 0, n_grids == 1);
+    term->map = cgrn_read_map(cursor, d, 1);
+    cgrn_expect(cursor, degree % 2 && d <= CGRN_CELLS_MAX_RANK && !term->map.dense,
+                CGRN_ERROR_INVALID);
+    fields[CGRN_CELLS_ORDER] = degree + 1;
+    fields[CGRN_CELLS_N_GRIDS] = n_grids, fields[CGRN_CELLS_N_BRANCHES] = n_branches;
+
+    fields[CGRN_CELLS_GRIDS] = cursor->next;
+    for (size_t grid = 0, n_cells; grid < n_grids && cursor->status == CGRN_OK; grid++) {
+        const int is_patch = grid >= n_branches;
+        size_t *total = is_patch ? &term->n_coefficients : &fields[CGRN_CELLS_N_POINTERS];
+        *total += cgrn_read_grid(cursor, d, grid == 0, is_patch ? degree : 0, &n_cells);
+        cgrn_expect(cursor, *total <= CGRN_CELLS_MAX_SIZE / (is_patch ? layout->n_outputs : 1),
+                    CGRN_ERROR_INVALID);
+        if (is_patch) term->n_centers += n_cells;
+    }
+    /* Pointers lead only to later grids, so every search ends. */
+    fields[CGRN_CELLS_POINTERS] = cursor->next;
+    for (size_t grid = 0; grid < n_branches && cursor->status == CGRN_OK; grid++) {
+        size_t n = 1;
+        for (size_t a = 0; a < d; a++)
+            n *= cgrn_cells_along(cursor->bytes, term, grid, a);
+        while (n-- && cursor->status == CGRN_OK)
+            cgrn_read_count(cursor, grid + 1, n_grids - 1);
+    }
+    if (has_knots) cgrn_read_cell_knots(cursor, term);
+    term->coefficients = cgrn_read_array(cursor, term->n_coefficients, layout->n_outputs);
+}
+
+/* The Cox-de Boor recurrence on polynomials in u, for the cell from u = 0 to 1. t holds the
+ * 2 degree knots around it, so that t[degree - 1] = 0; `basis` starts as zeros. */
+static inline void cgrn_expand_bsplines(const double *t, size_t degree, double *basis) {
+    basis[0] = 1;
+    for (size_t k = 1; k <= degree; k++)
+        for (size_t j = k; j--;) {
+            /* B-spline j hands (u - left) / (right - left) of itself to j + 1. */
+            const double left = t[degree - k + j], right = t[degree + j];
+            double lower = 0;
+            for (double *b = basis + j; b <= basis + j + CGRN_CELLS_MAX_ORDER * k;
+                 b += CGRN_CELLS_MAX_ORDER) {
+                const double own = b[0];
+                b[1] += (lower - left * own) / (right - left);
+                b[0] = (right * own - lower) / (right - left);
+                lower = own;
+            }
+        }
+}
+
+/* For cell i of n. Past either end, knots go on at the spacing of the cell there. */
+static inline void cgrn_expand_cell(const double *knots, size_t n, size_t i, size_t degree,
+                                    double *basis) {
+    double t[2 * CGRN_CELLS_MAX_ORDER];
+    for (size_t j = 0; j < 2 * degree; j++) {
+        const double number = (double)(i + j + 1) - (double)degree;
+        const size_t cell = number < 0 ? 0 : CGRN_MIN((size_t)number, n - 1);
+        const double past = (number - (double)cell) * (knots[cell + 1] - knots[cell]);
+        t[j] = (knots[cell] - knots[i] + past) / (knots[i + 1] - knots[i]);
+    }
+    cgrn_expand_bsplines(t, degree, basis);
+}
+
+static inline void cgrn_lay_out_grids(cgrn_pool *pool, size_t n_outputs, const cgrn_term *stored,
+                                      const cgrn_term *term) {
+    const size_t d = term->map.rank, *fields = term->fields;
+    size_t start = 0;
+    for (size_t grid = 0; grid < fields[CGRN_CELLS_N_GRIDS]; grid++) {
+        const int is_patch = grid >= fields[CGRN_CELLS_N_BRANCHES];
+        const size_t from = stored->fields[CGRN_CELLS_GRIDS] + 3 * d * grid;
+        uint32_t *strides = pool->indices + fields[CGRN_CELLS_STRIDES] + (d + 1) * grid;
+        size_t size = is_patch ? n_outputs : 1;
+        for (size_t a = d; a--;) {
+            double *axis = pool->numbers + fields[CGRN_CELLS_GRIDS] + 3 * (d * grid + a);
+            const size_t n = cgrn_cells_along(pool->file, stored, grid, a);
+            axis[0] = (double)cgrn_word(pool->file, from + a);
+            axis[1] = (double)cgrn_word(pool->file, from + d + a);
+            axis[2] = (double)(n - 1);
+            if (fields[CGRN_CELLS_N_KNOTS]) strides[d + 1 + a] = (uint32_t)n;
+            strides[a] = (uint32_t)size;
+            size *= n + (is_patch ? fields[CGRN_CELLS_ORDER] - 1 : 0);
+        }
+        if (grid == fields[CGRN_CELLS_N_BRANCHES]) start = 0;
+        strides[d] = (uint32_t)start;
+        start += size;
+    }
+}
+
+static inline void cgrn_lay_out_cells(cgrn_pool *pool, const cgrn_layout *layout, cgrn_term *term) {
+    const cgrn_term stored = *term;
+    size_t *fields = term->fields;
+    const size_t d = term->map.rank, n_grids = fields[CGRN_CELLS_N_GRIDS];
+    const size_t n_knots = fields[CGRN_CELLS_N_KNOTS], degree = fields[CGRN_CELLS_ORDER] - 1;
+    const size_t each = CGRN_CELLS_MAX_ORDER * (degree + 1);
+    fields[CGRN_CELLS_GRIDS] = cgrn_reserve(pool, 3 * d * n_grids);
+    fields[CGRN_CELLS_STRIDES] = cgrn_reserve_indices(pool, (d + 1) * n_grids + (n_knots ? d : 0));
+    fields[CGRN_CELLS_POINTERS] = cgrn_reserve_indices(pool, fields[CGRN_CELLS_N_POINTERS]);
+    cgrn_move(pool, &fields[CGRN_CELLS_KNOTS], n_knots);
+    fields[CGRN_CELLS_BASES] = cgrn_reserve(pool, each * (n_knots ? n_knots - d : 1));
+    cgrn_move(pool, &term->coefficients, term->n_coefficients * layout->n_outputs);
+    cgrn_reserve(pool, CGRN_LINE_NUMBERS - 1); /* for the last register */
+    if (!pool->numbers) return;
+
+    cgrn_lay_out_grids(pool, layout->n_outputs, &stored, term);
+    for (size_t i = 0; i < fields[CGRN_CELLS_N_POINTERS]; i++)
+        pool->indices[fields[CGRN_CELLS_POINTERS] + i] =
+            (uint32_t)cgrn_word(pool->file, stored.fields[CGRN_CELLS_POINTERS] + i);
+    const double *knots = pool->numbers + fields[CGRN_CELLS_KNOTS];
+    double *basis = pool->numbers + fields[CGRN_CELLS_BASES];
+    if (!n_knots) cgrn_expand_cell((const double[]){0, 1}, 1, 0, degree, basis);
+    for (size_t a = 0; n_knots && a < d; a++) {
+        const size_t n = cgrn_cells_along(pool->file, &stored, 0, a);
+        for (size_t i = 0; i < n; i++, basis += each)
+            cgrn_expand_cell(knots, n, i, degree, basis);
+        knots += n + 1;
+    }
+}
+
+static inline double cgrn_cells_cost(const cgrn_layout *layout, const cgrn_term *term) {
+    const double d = (double)term->map.rank, q = (double)layout->n_outputs;
+    const double order = (double)term->fields[CGRN_CELLS_ORDER];
+    const double n_knots = (double)term->fields[CGRN_CELLS_N_KNOTS];
+    const double loads = pow(order, d - 1) * (q <= 4 ? ceil(order * q / 8) : order * ceil(q / 8));
+    const double uncached = fmax(0, 1 - CGRN_CACHED_NUMBERS / ((double)term->n_coefficients * q));
+    const double steps = n_knots ? log2(n_knots / d) : term->fields[CGRN_CELLS_N_BRANCHES] > 0;
+    return d * (CGRN_WEIGHING_COST + CGRN_BRANCH_COST * steps) +
+           CGRN_CELL_LOAD_COST * loads * (1 + (CGRN_UNCACHED_FACTOR - 1) * uncached);
+}
