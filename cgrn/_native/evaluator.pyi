@@ -5,8 +5,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from cgrn._native.types import Array
 
+_Floats = NDArray[np.float32]
+
 MAX_INPUTS: int
 MAX_DEGREE: int
+MAX_LAYERS: int
+MAX_UNITS: int
 FORMAT_VERSION: int
 HEADER_SIZE: int
 
@@ -23,6 +27,8 @@ class Evaluator:
     @property
     def output_shape(self) -> tuple[int, ...]: ...
     @property
+    def cost(self) -> float: ...
+    @property
     def input_names(self) -> tuple[str, ...] | None: ...
     @property
     def output_names(self) -> tuple[str, ...] | None: ...
@@ -38,5 +44,6 @@ class Evaluator:
     def _fill(
         self, x: Array, y: Array, jacobian: Array | None = None, hessian: Array | None = None
     ) -> None: ...
+    def _fill_single(self, pool: _Floats, x: _Floats, y: _Floats) -> None: ...
     def _fill_contains(self, x: Array, inside: NDArray[np.uint8]) -> None: ...
     def _basis(self, x: Array) -> Array: ...

@@ -17,6 +17,8 @@ cdef extern from "numpy/arrayobject.h":
 
 MAX_INPUTS = c.CGRN_MAX_INPUTS
 MAX_DEGREE = c.CGRN_MAX_DEGREE
+MAX_LAYERS = c.CGRN_MAX_LAYERS
+MAX_UNITS = c.CGRN_MAX_UNITS
 FORMAT_VERSION = c.CGRN_FORMAT_VERSION
 HEADER_SIZE = c.CGRN_HEADER_SIZE
 
@@ -88,6 +90,11 @@ cdef class Evaluator:
     def output_shape(self):
         """The shape of the value at one point: () after a one-dimensional y, else (outputs,)."""
         return () if opened(self).layout.is_scalar else (self.network.layout.n_outputs,)
+
+    @property
+    def cost(self):
+        """Nominal nanoseconds for one value from C, from the structure alone."""
+        return c.cgrn_cost(opened(self))
 
     @property
     def input_names(self):
@@ -196,6 +203,18 @@ cdef class Evaluator:
             NULL if hessian is None else numbers(hessian, n * q * d * d),
         )
 
+    def _fill_single(self, const float[::1] pool, const float[:, ::1] x, float[:, ::1] y):
+        """Evaluate the rows of x in single precision, with this rounded copy of the pool."""
+        cdef const c.cgrn_network *network = opened(self)
+        shapes = pool.shape[0], x.shape[1], y.shape[0], y.shape[1]
+        if shapes != (network.n_numbers, self.n_inputs, x.shape[0], self.n_outputs):
+            raise ValueError("The arrays do not fit the network.")
+        with nogil:
+            c.cgrn_eval_single(
+                &network.layout, network.terms, &pool[0], network.indices,
+                x.shape[0], &x[0, 0], &y[0, 0],
+            )
+
     def _fill_contains(self, x, unsigned char[::1] inside):
         """Set `inside` to whether each row of x is in the domain."""
         cdef Py_ssize_t i, d = self.n_inputs
@@ -208,7 +227,10 @@ cdef class Evaluator:
         """Return what the coefficients multiply at each row of x: monomials, then kernels."""
         cdef Py_ssize_t n = extent(x, 0)
         cdef const double *points = numbers(x, n * self.n_inputs)
-        basis = new_matrix(n, c.cgrn_basis_size(self.network))
+        cdef size_t size = c.cgrn_basis_size(self.network)
+        if not size:
+            raise ValueError("A network of layers or cells has no matrix of basis functions.")
+        basis = new_matrix(n, size)
         cdef double *out = data(basis)
         with nogil:
             c.cgrn_basis_rows(self.network, n, points, out)

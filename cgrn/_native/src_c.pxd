@@ -28,12 +28,16 @@ cdef extern from "runtime/network.h" nogil:
     ctypedef struct cgrn_term:
         cgrn_kernel kernel
         cgrn_map map
-        size_t n_centers, centers, n_coefficients, coefficients
+        size_t n_centers, centers, n_coefficients, coefficients, room
         size_t[12] fields
+
+    ctypedef struct cgrn_transforms:
+        size_t n_logs, logs
 
     ctypedef struct cgrn_layout:
         size_t n_inputs, n_outputs, is_scalar, outside
         cgrn_domain domain
+        cgrn_transforms inputs, outputs
         cgrn_polynomial polynomial
         size_t n_terms
 
@@ -86,6 +90,19 @@ cdef extern from "runtime/reader.h" nogil:
     cgrn_status cgrn_verify(const unsigned char *bytes, size_t size)
     double cgrn_cost(const cgrn_network *network)
     cgrn_status cgrn_build(const unsigned char *bytes, size_t size, cgrn_network **network)
+
+
+cdef extern from "runtime/terms/layers.h" nogil:
+    enum:
+        CGRN_MAX_LAYERS
+        CGRN_MAX_UNITS
+
+
+cdef extern from "fitting/single.h" nogil:
+    void cgrn_eval_single(
+        const cgrn_layout *layout, const cgrn_term *terms, const float *numbers,
+        const uint32_t *indices, size_t n, const float *x, float *y
+    )
 
 
 cdef extern from "fitting/matrices.h" nogil:

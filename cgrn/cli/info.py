@@ -1,4 +1,4 @@
-"""Describe a model: its size, its inputs with their ranges, and its outputs."""
+"""Describe a model: its size, its inputs with their ranges, its outputs and its tested errors."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -16,13 +16,23 @@ def run(arguments: Namespace) -> None:
     """List the inputs and outputs in the order in which C takes them."""
     network = load(arguments.model)
     lower, upper, _, normals = network.domain
-    show(["network:", network.summary], ["outside:", network.outside])
+    show(
+        ["network:", network.summary],
+        ["outside:", network.outside],
+        ["cost:", f"about {network.cost:,.0f} ns a call from C"],
+    )
     inputs = network.input_names or ["(no name)"] * network.n_inputs
     outputs = network.output_names or ["(no name)"] * network.n_outputs
-    show(
-        *([f"x[{j}]", name, f"{lower[j]} to {upper[j]}"] for j, name in enumerate(inputs)),
-        *([f"y[{k}]", name, ""] for k, name in enumerate(outputs)),
-    )
+    rows = [[f"x[{j}]", name, f"{lower[j]} to {upper[j]}"] for j, name in enumerate(inputs)]
+    rows += [[f"y[{k}]", name, ""] for k, name in enumerate(outputs)]
+    if network.has_transforms:
+        rows = [
+            [*row, kind] for row, kind in zip(rows, network.inputs + network.outputs, strict=True)
+        ]
+    show(*rows)
     if len(normals):
         spanned = network.n_inputs - len(normals)
         show([f"The samples span only {spanned} of the {network.n_inputs} dimensions."])
+    if network.accuracy:
+        places = [f"y[{k}]" for k in range(network.n_outputs)]
+        show(*([line] for line in network.accuracy.describe(places)))

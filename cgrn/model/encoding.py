@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 from math import comb
 from typing import NamedTuple
 
-from cgrn._native.evaluator import FORMAT_VERSION, HEADER_SIZE, Evaluator
+from cgrn._native.evaluator import HEADER_SIZE, Evaluator
 from cgrn._native.words import record
+from cgrn.model import transforms
 from cgrn.model.fields import WORD, Cursor, counts, map_fields
-from cgrn.model.parts import TERMS, AnyTerm, Domain, Polynomial
+from cgrn.model.parts import TERMS, Accuracy, AnyTerm, Domain, Polynomial
 
 OUTSIDE = ("extrapolate", "clamp", "nan")
 
@@ -29,6 +30,9 @@ class Parts(NamedTuple):
     terms: tuple[AnyTerm, ...]
     domain: Domain
     outside: str
+    inputs: transforms.Kinds
+    outputs: transforms.Kinds
+    accuracy: Accuracy | None
 
 
 def _names(tag: bytes, names: Sequence[str] | None, count: int) -> bytes:
@@ -41,6 +45,13 @@ def _names(tag: bytes, names: Sequence[str] | None, count: int) -> bytes:
     return record(tag, "".join(name + "\0" for name in names).encode())
 
 
+def _transforms(tag: bytes, kinds: str | Sequence[str], count: int, name: str) -> bytes:
+    if isinstance(kinds, str) and kinds == "linear":
+        return b""
+    kinds = transforms.as_kinds(kinds, count, name)
+    return record(tag, *transforms.to_fields(kinds)) if set(kinds) - {"linear"} else b""
+
+
 def encode(
     polynomial: Polynomial,
     terms: Sequence[AnyTerm],
@@ -49,26 +60,41 @@ def encode(
     outside: str,
     input_names: Sequence[str] | None,
     output_names: Sequence[str] | None,
+    inputs: str | Sequence[str],
+    outputs: str | Sequence[str],
+    accuracy: Accuracy | None,
 ) -> bytes:
     """Return the file, with its checksum left for `seal`: most networks are never saved."""
     if outside not in OUTSIDE:
         raise ValueError(f"`outside` must be one of {OUTSIDE}; got {outside!r}.")
     degree, shift, W, coefficients = polynomial
     n_inputs, n_outputs = len(shift), coefficients.shape[1]
+    features = _transforms(b"FEATURES", inputs, n_inputs, "inputs")
+    links = _transforms(b"LINKS   ", outputs, n_outputs, "outputs")
+    if features:
+        transforms.check_box(transforms.as_kinds(inputs, n_inputs, "inputs"), domain.lower)
+    if not isinstance(accuracy, Accuracy | None):
+        raise TypeError(f"`accuracy` must be an Accuracy or None; got {type(accuracy).__name__}.")
+    # The oldest version that holds the network, so that older releases open it if they can.
+    version = 2 if features or links or accuracy else 1
     records = [
         record(b"NETWORK ", counts(n_inputs, n_outputs, is_scalar, OUTSIDE.index(outside))),
         record(b"DOMAIN  ", counts(len(domain.normals)), *domain),
+        features,
+        links,
         record(b"POLYNOM ", counts(degree), *map_fields(shift, W), coefficients),
         _names(b"INPUTS  ", input_names, n_inputs),
         _names(b"OUTPUTS ", output_names, n_outputs),
+        record(b"ACCURACY", *accuracy.to_fields(n_outputs)) if accuracy else b"",
     ]
     for term in terms:
         if type(term) not in TERMS:
             classes = ", ".join(known.__name__ for known in TERMS)
             raise TypeError(f"A term must be one of {classes}; got {type(term).__name__}.")
         records.append(record(term.tag, *term.to_fields(n_inputs, n_outputs)))
+        version = max(version, term.version)
     length = HEADER_SIZE + sum(map(len, records)) + len(_NO_CHECKSUM)
-    return b"".join([_HEADER.pack(_SIGNATURE, FORMAT_VERSION, length), *records, _NO_CHECKSUM])
+    return b"".join([_HEADER.pack(_SIGNATURE, version, length), *records, _NO_CHECKSUM])
 
 
 def seal(file: bytes) -> bytes:
@@ -102,9 +128,13 @@ def decode(network: Evaluator) -> Parts:
     """Return a network's parts, whose arrays are read-only views of its file."""
     records = list(_records(network))
     by_tag = dict(records)
+    tested = by_tag.get(b"ACCURACY")
     return Parts(
         _read_polynomial(by_tag[b"POLYNOM "]),
         tuple(_BY_TAG[tag].from_fields(cursor) for tag, cursor in records if tag in _BY_TAG),
         _read_domain(by_tag[b"DOMAIN  "]),
         OUTSIDE[by_tag[b"NETWORK "].counts(4)[-1]],
+        transforms.from_fields(by_tag.get(b"FEATURES"), network.n_inputs),
+        transforms.from_fields(by_tag.get(b"LINKS   "), network.n_outputs),
+        Accuracy.from_fields(tested, network.output_shape) if tested else None,
     )

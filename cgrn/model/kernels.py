@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cgrn._native.evaluator import MAX_DEGREE
 
 # The numbers of src_c/runtime/terms/kinds.h.
-RADIAL, TENSOR, UNITS, SPLINE = 0, 1, 2, 3
+RADIAL, TENSOR, UNITS, SPLINE, LAYERS = 0, 1, 2, 3, 4
 
 
 class Family(NamedTuple):
@@ -52,6 +52,7 @@ _FAMILIES = {
         5: Family("bump", 0, support=1),
     },
     SPLINE: {0: Family("spline", -1)},  # its pieces need not join
+    LAYERS: {0: Family("algebraic_sigmoid", inf), 1: Family("multiquadric", inf, is_positive=True)},
 }
 
 

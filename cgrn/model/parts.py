@@ -1,15 +1,21 @@
 """The parts of a network. Each W is a matrix (rank, inputs), or a diagonal (inputs,)."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from cgrn._native.types import Array
-from cgrn.model.terms import TERMS, RadialTerm, SplineTerm, TensorTerm, UnitsTerm
+from cgrn.model.accuracy import Accuracy
+from cgrn.model.terms import TERMS, LayersTerm, RadialTerm, SplineTerm, TensorTerm, UnitsTerm
 from cgrn.model.terms.base import AnyTerm, Term
 
 __all__ = [
     "TERMS",
+    "Accuracy",
     "AnyTerm",
     "Domain",
+    "LayersTerm",
     "Polynomial",
     "RadialTerm",
     "SplineTerm",
@@ -36,10 +42,30 @@ class Domain(NamedTuple):
     """Where the training inputs lay: between `lower` and `upper`, and on their span.
 
     A point is on the span if ``abs(normals @ (x - anchor)) <= 1``. Data that fills its space has
-    no normals.
+    no normals. All of it is in the user's units, whatever the network's transforms.
     """
 
     lower: Array
     upper: Array
     anchor: Array
     normals: Array
+
+    @classmethod
+    def from_bounds(cls, bounds: ArrayLike, n_inputs: int) -> Self:
+        """Return the whole box of a (lower, upper) pair for each input."""
+        box = np.array(bounds, np.float64, ndmin=2)
+        if box.shape != (n_inputs, 2) or not np.isfinite(box).all() or any(box[:, 0] > box[:, 1]):
+            raise ValueError(
+                f"`bounds` must be a finite pair (lower, upper) for each of the {n_inputs} inputs, "
+                f"with lower <= upper; got {bounds!r}."
+            )
+        lower, upper = box.T
+        return cls(lower, upper, lower / 2 + upper / 2, np.empty((0, n_inputs)))
+
+    def covers(self, other: "Domain") -> bool:
+        """Return True if every point of the other domain is surely in this one."""
+        return (
+            np.shape(other.lower) == self.lower.shape
+            and bool(np.all((self.lower <= other.lower) & (other.upper <= self.upper)))
+            and (not len(self.normals) or all(map(np.array_equal, self[2:], other[2:])))
+        )

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from cgrn._native.types import Array
+from cgrn.model import transforms
 from cgrn.model.network import Network
 from cgrn.model.parts import Polynomial, Term, UnitsTerm
 from cgrn.plot.canvas import LITERAL, dots, label, line_with_band, one_panel, panels
@@ -39,6 +40,7 @@ def curve(
     line = _line(subject, subject.read_point(None), 0)
     line_with_band(ax, line[:, 0], subject.values(line), subject.deviations(line), label="model")
     label(ax, subject.inputs[0], subject.name)
+    _scale(ax, subject, x=0)
     if len(ax.get_legend_handles_labels()[0]) > 1:
         ax.legend()
     return ax
@@ -62,7 +64,7 @@ def surface(
     if len(pair) != 2 or len(set(pair)) != 2 or (lower == upper).any():
         raise ValueError("A surface needs two inputs that vary. Draw a curve or slices.")
     point = subject.read_point(at)
-    across, up = np.meshgrid(*np.linspace(lower, upper, _ALONG_A_SIDE).T)
+    across, up = np.meshgrid(*_diagonal(subject.network, _ALONG_A_SIDE).T[pair])
     points = np.tile(point, (across.size, 1))
     points[:, pair] = np.column_stack([across.ravel(), up.ravel()])
     values = subject.values(points).reshape(across.shape)
@@ -78,6 +80,7 @@ def surface(
     if not others and len(centers := _centers(subject.network)):
         notes.append(_draw_centers(ax, centers[:, pair], lower, upper))
     ax.set_title("; ".join(notes), fontsize="medium", **LITERAL)
+    _scale(ax, subject, x=pair[0], y=pair[1])
     ax.set(xlim=(lower[0], upper[0]), ylim=(lower[1], upper[1]))
     return ax
 
@@ -111,6 +114,7 @@ def slices(
         )
         ax.plot(point[j], subject.values(point[None]), "o", color=color)
         label(ax, subject.inputs[j], subject.name)
+        _scale(ax, subject, x=j)
     if inputs is None and axes is None:
         _admit_omissions(drawn, len(point), "inputs")
     return drawn
@@ -129,10 +133,15 @@ def components(
     """Draw each term of an additive or ridge network, less its mean over the rows X.
 
     Ticks mark those rows. A ridge is drawn against its combination of the inputs, in the user's
-    units. Of more than 16 terms, those that vary most are drawn.
+    units. Of more than 16 terms, those that vary most are drawn. Where the model takes a
+    logarithm, the terms add up in that logarithm, and the axes say so.
     """
     subject = Subject(model, output)
-    network, points = subject.network, subject.read_points(X)
+    kinds = subject.network.inputs
+    points = transforms.forward(kinds, subject.read_points(X))
+    names = [_as_summed(name, kind) for name, kind in zip(subject.inputs, kinds, strict=True)]
+    response = _as_summed(subject.name, subject.network.outputs[subject.column])
+    network = subject.network.replace(inputs="linear", outputs="linear")
     ridges = _ridges(network)
     flat = Polynomial(0, points[0], np.ones(len(points[0])), np.zeros((1, network.n_outputs)))
 
@@ -146,22 +155,47 @@ def components(
         direction, along = ridge.direction, points @ ridge.direction
         grid = np.linspace(along.min(), along.max(), _ALONG_A_LINE)
         line = points[0] + np.outer(grid - along[0], direction)
-        deviations = subject.component_deviations(int(direction.argmax()), grid)
+        column = int(direction.argmax())
+        deviations = subject.component_deviations(
+            column, transforms.inverse(kinds, line)[:, column]
+        )
         line_with_band(ax, grid, effect(ridge, line) - effect(ridge, points).mean(), deviations)
         ticks = np.sort(along)[:: -(-len(along) // _MOST_TICKS)]
         at_foot = ax.get_xaxis_transform()
         ax.plot(ticks, np.zeros(len(ticks)), "|", color="0.3", alpha=0.4, transform=at_foot)
-        label(ax, _combination(direction, subject.inputs, points), f"effect on {subject.name}")
+        label(ax, _combination(direction, names, points), f"effect on {response}")
     if axes is None:
         _admit_omissions(drawn, len(ridges), "terms")
     return drawn
 
 
+def _as_summed(name: str, kind: str) -> str:
+    return f"ln {name}" if kind == "log" else name
+
+
+def _scale(ax: Axes, subject: Subject, **columns: int) -> None:
+    """Make the axis x or y logarithmic if the input along it is."""
+    kinds = subject.network.inputs
+    ax.set(**{f"{axis}scale": "log" for axis, j in columns.items() if kinds[j] == "log"})
+
+
+def _ends(network: Network) -> Array:
+    """Return the box's lower and upper corners, as the terms see them."""
+    return transforms.forward(network.inputs, np.array(network.domain[:2]))
+
+
+def _diagonal(network: Network, count: int) -> Array:
+    """Return points from the box's lower corner to its upper, even in each input's own scale."""
+    lower, upper, _, _ = network.domain
+    first, last = _ends(network)
+    even = np.linspace(first, last, count)
+    return transforms.inverse(network.inputs, even).clip(lower, upper)
+
+
 def _line(subject: Subject, point: Array, axis: int) -> Array:
     """Return points that cross the training box along one input."""
-    lower, upper, _, _ = subject.network.domain
     line = np.tile(point, (_ALONG_A_LINE, 1))
-    line[:, axis] = np.linspace(lower[axis], upper[axis], _ALONG_A_LINE)
+    line[:, axis] = _diagonal(subject.network, _ALONG_A_LINE)[:, axis]
     return line
 
 
@@ -173,12 +207,13 @@ def _centers(network: Network) -> Array:
     """Return the centres that are points, in the user's units. Others are lines or planes."""
     found = [np.empty((0, network.n_inputs))]
     lower, upper, _, _ = network.domain
+    extent = np.ptp(_ends(network), axis=0)
     for term in network.terms:
-        W = _matrix(term)
-        has_full_rank = np.linalg.matrix_rank(W * (upper - lower)) == network.n_inputs
-        if has_full_rank and not isinstance(term, UnitsTerm):
+        is_point = isinstance(term, Term) and not isinstance(term, UnitsTerm)
+        if is_point and np.linalg.matrix_rank((W := _matrix(term)) * extent) == network.n_inputs:
             found.append(term.origin + np.linalg.solve(W, term.centers.T).T)
-    centers = np.vstack(found)
+    with np.errstate(over="ignore"):
+        centers = transforms.inverse(network.inputs, np.vstack(found))
     clipped = centers.clip(lower, upper)  # rounding must not push a sample on the edge out of view
     return np.where(abs(clipped - centers) <= 1e-9 * (upper - lower), clipped, centers)
 
@@ -197,7 +232,8 @@ def _draw_centers(ax: Axes, centers: Array, lower: Array, upper: Array) -> str:
 def _ridges(network: Network) -> list[_Ridge]:
     """Return the terms, with a perceptron's layer taken apart into its units."""
     pairs: list[tuple[Term, Array]] = []
-    for term in network.terms:
+    terms = [term for term in network.terms if isinstance(term, Term)]
+    for term in terms:
         W = _matrix(term)
         if isinstance(term, UnitsTerm) and len(W) > 1:
             for unit, c in zip(term.centers, term.coefficients, strict=True):
@@ -206,8 +242,10 @@ def _ridges(network: Network) -> list[_Ridge]:
                 )
         elif len(W) == 1:
             pairs.append((term, W[0]))
-    is_whole = all(isinstance(t, UnitsTerm) or len(_matrix(t)) == 1 for t in network.terms)
-    if not (pairs and is_whole and network.polynomial.degree == 0):
+    is_whole = all(isinstance(t, UnitsTerm) or len(_matrix(t)) == 1 for t in terms)
+    if not (
+        pairs and is_whole and len(terms) == len(network.terms) and network.polynomial.degree == 0
+    ):
         raise ValueError("Only additive and ridge networks have components. Draw slices.")
     return [
         _Ridge(term, row / np.copysign(np.hypot.reduce(row), row[abs(row).argmax()]))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cgrn._native.types import Array
+from cgrn.model import transforms
 from cgrn.model.inputs import finite_array, names_or_default
 from cgrn.model.network import Network
 from cgrn.summation.network import predictor
@@ -28,14 +29,14 @@ class Output:
             if isinstance(named, str) and named not in outputs and count > 1:
                 raise ValueError(f"`y` is {named!r}, which is none of {outputs}. Give `output`.")
             choice = named if named in outputs else 0
-        self._column = position(choice, outputs, "output")
-        self.name = outputs[self._column]
+        self.column = position(choice, outputs, "output")
+        self.name = outputs[self.column]
         if named in self._names and named != self.name:
             raise ValueError(f"`y` holds {named!r}, but `output` is {self.name!r}.")
 
     def pick(self, values: Array) -> Array:
         """Return this output's column."""
-        return values.reshape(len(values), -1)[:, self._column]
+        return values.reshape(len(values), -1)[:, self.column]
 
     def read_values(self, y: ArrayLike, n_rows: int) -> Array:
         """Return the user's values of this output, given alone or among all the outputs."""
@@ -111,7 +112,8 @@ class Subject(Output):
             self.network.contains(at)
             return point
         lower, upper, anchor, _ = self.network.domain
-        middle = lower / 2 + upper / 2
+        ends = transforms.forward(self.network.inputs, np.array([lower, upper]))
+        middle = transforms.inverse(self.network.inputs, (ends / 2).sum(axis=0)).clip(lower, upper)
         return middle if self.network.contains(middle) else anchor
 
 

@@ -1,5 +1,4 @@
 #include "matrices.h"
-#include "../runtime/domain.h"
 #include "../runtime/polynomial.h"
 
 typedef struct {
@@ -7,7 +6,7 @@ typedef struct {
     void (*kernel)(cgrn_kernel, const cgrn_centers *, const double *, size_t, double *);
     void (*distance)(const cgrn_centers *, const double *, double *);
     void (*units)(cgrn_kernel, const cgrn_centers *, const double *, double *);
-    void (*basis)(const cgrn_network *, const double *, double *);
+    int (*basis)(const cgrn_network *, const double *, double *);
 } cgrn_row_routines;
 
 #define CGRN_TEMPLATE "../fitting/rows.h"
@@ -73,19 +72,21 @@ void cgrn_monomial_rows(size_t rank, size_t count, size_t n, const double *u, do
 
 size_t cgrn_basis_size(const cgrn_network *network) {
     size_t size = network->layout.polynomial.n_monomials;
-    for (size_t t = 0; t < network->layout.n_terms; t++)
-        size += network->terms[t].n_coefficients;
+    for (size_t t = 0; t < network->layout.n_terms; t++) {
+#define CGRN_ROW(constant, ...) case constant:
+        switch (network->terms[t].kernel.kind) {
+            CGRN_BASES(CGRN_ROW) size += network->terms[t].n_coefficients;
+            break;
+        default: return 0;
+        }
+#undef CGRN_ROW
+    }
     return size;
 }
 
 void cgrn_basis_rows(const cgrn_network *network, size_t n, const double *x, double *out) {
     const size_t size = cgrn_basis_size(network);
-    double room[CGRN_MAX_INPUTS];
-    for (size_t i = 0; i < n; i++) {
-        const double *point = cgrn_admit(network, x + i * network->layout.n_inputs, room);
-        if (point)
-            cgrn_rows()->basis(network, point, out + i * size);
-        else
-            cgrn_fill(out + i * size, size, NAN);
-    }
+    for (size_t i = 0; i < n; i++)
+        if (!cgrn_rows()->basis(network, x + i * network->layout.n_inputs, out + i * size))
+            cgrn_fill_nan(out + i * size, size);
 }

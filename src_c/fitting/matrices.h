@@ -39,7 +39,8 @@ void cgrn_unit_rows(cgrn_kernel kernel, const cgrn_centers *units, size_t n, con
 /* out[n][count] = the first `count` monomials at u[n][rank] */
 void cgrn_monomial_rows(size_t rank, size_t count, size_t n, const double *u, double *out);
 
-/* The number of coefficients per output: the monomials, then each term's. */
+/* The number of coefficients per output: the monomials, then each term's. It is 0 if a term is
+ * not one of CGRN_BASES, and then the network has no basis. */
 size_t cgrn_basis_size(const cgrn_network *network);
 
 /* out[n][cgrn_basis_size] = what those coefficients multiply at x[n][inputs] */

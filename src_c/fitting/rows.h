@@ -1,4 +1,5 @@
 /* One row of a matrix, of any length. Included once per instruction set. */
+#include "../runtime/transforms.h"
 #include "../runtime/terms/all.h"
 
 CGRN_ROUTINE void ISA(project_row)(const cgrn_affine *map, const double *x, double *z) {
@@ -18,10 +19,12 @@ CGRN_ROUTINE void ISA(kernel_row)(cgrn_kernel kernel, const cgrn_centers *center
 #undef CGRN_ROW
 }
 
-/* What the network's coefficients multiply at x. */
-CGRN_ROUTINE void ISA(basis_row)(const cgrn_network *network, const double *x, double *row) {
+/* What the network's coefficients multiply at a query. Returns 0 if the answer there is NaN. */
+CGRN_ROUTINE int ISA(basis_row)(const cgrn_network *network, const double *query, double *row) {
     const cgrn_polynomial *polynomial = &network->layout.polynomial;
-    double z[CGRN_MAX_INPUTS];
+    double room[CGRN_MAX_INPUTS], z[CGRN_MAX_INPUTS];
+    const double *x = ISA(enter)(network, query, room);
+    if (!x) return 0;
     cgrn_affine map = cgrn_locate(network, &polynomial->map);
     cgrn_project(&map, x, z);
     cgrn_monomial_values(map.rank, polynomial->n_monomials, z, row);
@@ -36,6 +39,7 @@ CGRN_ROUTINE void ISA(basis_row)(const cgrn_network *network, const double *x, d
 #undef CGRN_ROW
         row += term->n_coefficients;
     }
+    return 1;
 }
 
 CGRN_ROUTINE void ISA(distance_row)(const cgrn_centers *centers, const double *z, double *row) {

@@ -5,6 +5,7 @@
 #include "reader.h"
 
 #define CGRN_LOADING
+#include "transforms.h"
 #include "terms/all.h"
 
 /* The network, first so that it shares this struct's address, and the memory it owns. */
@@ -29,6 +30,8 @@ static void cgrn_move_all(cgrn_pool *pool, cgrn_layout *layout, cgrn_term *terms
     cgrn_move(pool, &domain->upper, d);
     cgrn_move(pool, &domain->anchor, d);
     cgrn_move(pool, &domain->normals, domain->n_normals * d);
+    cgrn_lay_out_transforms(pool, &layout->inputs);
+    cgrn_lay_out_transforms(pool, &layout->outputs);
     cgrn_move_map(pool, &polynomial->map, d);
     cgrn_move(pool, &polynomial->coefficients, polynomial->n_monomials * layout->n_outputs);
     for (size_t t = 0; t < layout->n_terms; t++) {
@@ -83,6 +86,7 @@ static int cgrn_populate(cgrn_owner *owner, const unsigned char *bytes, size_t s
                                     .indices = pool.indices,
                                     .input_names = owner->input_names,
                                     .output_names = owner->output_names};
+    owner->network.route = cgrn_choose_route(&owner->network);
     return 1;
 }
 

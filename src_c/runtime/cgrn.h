@@ -11,11 +11,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* An exported model makes these functions static, so that several link into one program. */
-#ifndef CGRN_API
-#define CGRN_API
-#endif
-
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -37,52 +32,45 @@ typedef enum {
     CGRN_ERROR_INVALID = 7      /* intact, but it describes no network */
 } cgrn_status;
 
-#ifndef CGRN_EVALUATION_ONLY
-
 /* On failure *network is NULL. The network keeps no reference to the path or the bytes. */
-CGRN_API cgrn_status cgrn_load(const char *path, cgrn_network **network);
-CGRN_API cgrn_status cgrn_load_memory(const void *bytes, size_t size, cgrn_network **network);
+cgrn_status cgrn_load(const char *path, cgrn_network **network);
+cgrn_status cgrn_load_memory(const void *bytes, size_t size, cgrn_network **network);
 
 /* Accepts NULL. */
-CGRN_API void cgrn_free(cgrn_network *network);
+void cgrn_free(cgrn_network *network);
 
 /* A sentence that names the cause. Never NULL. */
-CGRN_API const char *cgrn_status_message(cgrn_status status);
+const char *cgrn_status_message(cgrn_status status);
 
-#endif
-
-CGRN_API size_t cgrn_n_inputs(const cgrn_network *network);
-CGRN_API size_t cgrn_n_outputs(const cgrn_network *network);
+size_t cgrn_n_inputs(const cgrn_network *network);
+size_t cgrn_n_outputs(const cgrn_network *network);
 
 /* UTF-8, owned by the network; NULL if it has no names or the index is out of range. */
-CGRN_API const char *cgrn_input_name(const cgrn_network *network, size_t index);
-CGRN_API const char *cgrn_output_name(const cgrn_network *network, size_t index);
+const char *cgrn_input_name(const cgrn_network *network, size_t index);
+const char *cgrn_output_name(const cgrn_network *network, size_t index);
 
 /* x[inputs] -> y[outputs] */
-CGRN_API void cgrn_eval(const cgrn_network *network, const double *x, double *y);
+void cgrn_eval(const cgrn_network *network, const double *x, double *y);
 
 /* x[n][inputs] -> y[n][outputs], bit for bit what cgrn_eval gives for each row */
-CGRN_API void cgrn_eval_batch(const cgrn_network *network, size_t n, const double *x, double *y);
+void cgrn_eval_batch(const cgrn_network *network, size_t n, const double *x, double *y);
 
 /* Also jacobian[outputs][inputs], from the same pass. */
-CGRN_API void cgrn_eval_jacobian(const cgrn_network *network, const double *x, double *y,
-                                 double *jacobian);
+void cgrn_eval_jacobian(const cgrn_network *network, const double *x, double *y, double *jacobian);
 
 /* Also hessian[outputs][inputs][inputs]. */
-CGRN_API void cgrn_eval_hessian(const cgrn_network *network, const double *x, double *y,
-                                double *jacobian, double *hessian);
+void cgrn_eval_hessian(const cgrn_network *network, const double *x, double *y, double *jacobian,
+                       double *hessian);
 
 /* 1 if x is inside the box of the training inputs and on their span, else 0. */
-CGRN_API int cgrn_contains(const cgrn_network *network, const double *x);
+int cgrn_contains(const cgrn_network *network, const double *x);
 
 /* Clips each coordinate to the box of the training inputs. `clamped` may be x itself. */
-CGRN_API void cgrn_clamp(const cgrn_network *network, const double *x, double *clamped);
+void cgrn_clamp(const cgrn_network *network, const double *x, double *clamped);
 
 /* "scalar", "avx2", "avx512" or "neon": the fastest that this processor runs, unless the
  * environment variable CGRN_ISA names another that it runs. */
-CGRN_API const char *cgrn_instruction_set(void);
-
-#ifndef CGRN_EVALUATION_ONLY
+const char *cgrn_instruction_set(void);
 
 /* A function of x[n] to minimise. NaN counts as worse than any number. */
 typedef double (*cgrn_objective)(size_t n, const double *x, void *data);
@@ -98,17 +86,15 @@ typedef struct {
 } cgrn_search;
 
 /* Begins at a point where the objective is `value`. Needs finite steps, 0 < min_step <= step. */
-CGRN_API cgrn_search cgrn_start_search(double value, double step, double min_step, uint64_t seed);
+cgrn_search cgrn_start_search(double value, double step, double min_step, uint64_t seed);
 
 /* Tries n_steps random changes to x[n], and keeps those that lower the objective. The step doubles
  * after a success and halves after a failure. Trials are finite, and clipped to lower[n] and
  * upper[n], either of which may be NULL. scratch[n] holds the trial; nothing is allocated.
  * Splitting the steps among several calls changes no bit of the result. */
-CGRN_API void cgrn_random_step(cgrn_search *search, size_t n_steps, cgrn_objective objective,
-                               void *data, size_t n, const double *lower, const double *upper,
-                               double *x, double *scratch);
-
-#endif
+void cgrn_random_step(cgrn_search *search, size_t n_steps, cgrn_objective objective, void *data,
+                      size_t n, const double *lower, const double *upper, double *x,
+                      double *scratch);
 
 #ifdef __cplusplus
 }

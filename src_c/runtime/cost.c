@@ -3,6 +3,7 @@
 #include "reader.h"
 
 #define CGRN_LOADING
+#include "transforms.h"
 #include "terms/all.h"
 
 #define CGRN_CALL_COST 2.0
@@ -22,7 +23,8 @@ static double cgrn_polynomial_cost(const cgrn_layout *layout) {
 
 double cgrn_cost(const cgrn_network *network) {
     const cgrn_layout *layout = &network->layout;
-    double cost = CGRN_CALL_COST + cgrn_polynomial_cost(layout);
+    double cost = CGRN_CALL_COST + cgrn_polynomial_cost(layout) +
+                  cgrn_transforms_cost(&layout->inputs) + cgrn_transforms_cost(&layout->outputs);
     for (const cgrn_term *term = network->terms; term < network->terms + layout->n_terms; term++) {
         cost += cgrn_map_cost(&term->map, layout->n_inputs);
 #define CGRN_ROW(constant, number, name, ...)                                                      \

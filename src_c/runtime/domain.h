@@ -4,26 +4,55 @@
 
 #include "network.h"
 
+static CGRN_FORCE_INLINE int cgrn_is_inside(const cgrn_network *network, const real *x) {
+    const cgrn_domain *domain = &network->layout.domain;
+    const size_t d = network->layout.n_inputs;
+    const real *lower = network->numbers + domain->lower, *upper = network->numbers + domain->upper;
+    const real *anchor = network->numbers + domain->anchor;
+    for (size_t j = 0; j < d; j++)
+        if (!cgrn_is_finite(x[j]) || x[j] < lower[j] || x[j] > upper[j]) return 0;
+    for (size_t i = 0; i < domain->n_normals; i++) {
+        const real *normal = network->numbers + domain->normals + i * d;
+        real height = 0;
+        for (size_t j = 0; j < d; j++)
+            height += normal[j] * (x[j] - anchor[j]);
+        if (height > 1 || height < -1) return 0;
+    }
+    return 1;
+}
+
+/* Input j, which is not NaN, brought into the box. */
+static CGRN_FORCE_INLINE real cgrn_clipped(const cgrn_network *network, size_t j, real x) {
+    const real lower = network->numbers[network->layout.domain.lower + j];
+    const real upper = network->numbers[network->layout.domain.upper + j];
+    return x < lower ? lower : CGRN_MIN(upper, x);
+}
+
+static CGRN_FORCE_INLINE void cgrn_clip_all(const cgrn_network *network, const real *x,
+                                            real *clamped) {
+    for (size_t j = 0; j < network->layout.n_inputs; j++)
+        clamped[j] = CGRN_RARELY(cgrn_is_nan(x[j])) ? x[j] : cgrn_clipped(network, j, x[j]);
+}
+
 /* The point at which to evaluate for the query x: x itself, its clamped copy in `room`, or NULL if
  * the answer is NaN. */
 static CGRN_FORCE_INLINE const real *cgrn_admit(const cgrn_network *network, const real *x,
                                                 real *room) {
-    /* By the bits: a host that builds an exported model with -ffast-math has no isfinite. */
-    const uint64_t exponent = 0x7ff0000000000000;
+    CGRN_UNROLL_KNOWN
     for (size_t j = 0; j < network->layout.n_inputs; j++)
-        if ((cgrn_to_bits(x[j]) & exponent) == exponent) return NULL;
+        if (CGRN_RARELY(!cgrn_is_finite(x[j]))) return NULL;
     if (network->layout.outside == CGRN_EXTRAPOLATE) return x;
-    if (network->layout.outside == CGRN_NAN) return cgrn_contains(network, x) ? x : NULL;
-    cgrn_clamp(network, x, room);
+    if (network->layout.outside == CGRN_NAN) return cgrn_is_inside(network, x) ? x : NULL;
+    cgrn_clip_all(network, x, room);
     return room;
 }
 
 /* A clamped network does not change along the axes on which the query was clipped. */
-static inline void cgrn_flatten_clipped_axes(const cgrn_network *network, const real *x,
-                                             const real *clamped, real *jacobian, real *hessian) {
+static CGRN_FORCE_INLINE void cgrn_flatten_clipped_axes(const cgrn_network *network, const real *x,
+                                                        real *jacobian, real *hessian) {
     const size_t d = network->layout.n_inputs;
     for (size_t j = 0; j < d; j++) {
-        if (x[j] == clamped[j]) continue;
+        if (x[j] == cgrn_clipped(network, j, x[j])) continue;
         for (size_t k = 0; k < network->layout.n_outputs; k++) {
             jacobian[k * d + j] = 0;
             for (size_t i = 0; hessian && i < d; i++)

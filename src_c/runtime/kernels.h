@@ -9,8 +9,14 @@ typedef struct {
     tile value, slope, curvature;
 } jet;
 
+/* What a number that names no kernel gives. */
+CGRN_INLINE jet ISA(no_jet)(void) {
+    const tile nan = v_set(cgrn_real_from_bits(CGRN_NAN_BITS));
+    return (jet){nan, nan, nan};
+}
+
 CGRN_INLINE tile ISA(magnitude)(tile s) {
-    return v_bits_and(s, v_set(cgrn_from_bits(0x7fffffffffffffff)));
+    return v_bits_and(s, v_set(cgrn_real_from_bits(CGRN_EXPONENT_MASK | CGRN_FRACTION_MASK)));
 }
 
 CGRN_INLINE tile ISA(sign)(tile s) {
@@ -19,7 +25,7 @@ CGRN_INLINE tile ISA(sign)(tile s) {
 }
 
 /* A query this close is at the centre. The bound keeps 1 / r^4 finite. */
-#define CGRN_AT_CENTER 1e-150
+#define CGRN_AT_CENTER CGRN_BY_PRECISION(1e-150, 1e-15)
 
 /* Positive, and exactly r2 away from a centre. Not a maximum: clang sees that the result is unused
  * at a centre, drops the maximum, and raises the flag for division by zero. */
@@ -37,8 +43,8 @@ CGRN_INLINE tile ISA(divide_by_radius)(tile a, tile r2) {
  * and infinity may give NaN, as its sum would anyway. */
 CGRN_INLINE tile ISA(negative_root)(tile a, int shares) {
     if (!shares) return v_sub(v_set(0), v_sqrt(a));
-    return v_sub(v_set(0), (tile){ISA(sqrt)(a.p0), ISA(other_sqrt)(a.p1), ISA(sqrt)(a.p2),
-                                  ISA(other_sqrt)(a.p3)});
+    return v_sub(v_set(0), (tile){ISA(sqrt)(a.p0), ISA(other_sqrt)(a.p1),
+                                  CGRN_UPPER_HALF(ISA(sqrt)(a.p2), ISA(other_sqrt)(a.p3))});
 }
 
 /* a (-r^2)^n */
@@ -131,7 +137,7 @@ CGRN_INLINE jet ISA(kernel)(cgrn_family family, size_t order, int shares, tile r
     case constant: return ISA(name)(r2, order, shares);
     switch (family) { CGRN_FAMILIES(CGRN_ROW, ) }
 #undef CGRN_ROW
-    return (jet){v_set(NAN), v_set(NAN), v_set(NAN)};
+    return ISA(no_jet)();
 }
 
 /* Runs step(family) with the family as a constant. An exported model sets CGRN_USED_FAMILIES to the

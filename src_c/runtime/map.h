@@ -25,12 +25,14 @@ static CGRN_FORCE_INLINE cgrn_affine cgrn_locate(const cgrn_network *network, co
 static CGRN_FORCE_INLINE void cgrn_project(const cgrn_affine *map, const real *x, real *z) {
     const size_t d = map->n_inputs;
     if (!map->dense) {
+        CGRN_UNROLL_KNOWN
         for (size_t j = 0; j < d; j++)
             z[j] = map->matrix[j] * (x[j] - map->origin[j]);
         return;
     }
     for (size_t axis = 0; axis < map->rank; axis++) {
         real sum = 0;
+        CGRN_UNROLL_KNOWN
         for (size_t j = map->n_leading; j < d - map->n_trailing; j++)
             sum += map->matrix[axis * d + j] * (x[j] - map->origin[j]);
         z[axis] = sum;

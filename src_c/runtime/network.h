@@ -1,7 +1,8 @@
 /* What a network is made of:
  *
- *     f(x) = p(W_p (x - shift)) + a sum of terms, each a function of its own z = W (x - origin)
+ *     s(x) = p(W_p (x - shift)) + a sum of terms, each a function of its own z = W (x - origin)
  *
+ * Transforms may take the logarithm of an input before the sum, and the exponential of it after.
  * Arrays are named by their offset into one pool of numbers, so the same structs describe a file
  * (the pool is its bytes), a loaded network, and the static constants of an exported one. */
 #ifndef CGRN_NETWORK_H
@@ -19,6 +20,14 @@
 /* Where axis 0 of centre i is; the next axis is CGRN_PANEL further on. */
 #define CGRN_CENTER(panels, rank, i)                                                               \
     ((panels) + (i) / CGRN_PANEL * CGRN_PANEL * (rank) + (i) % CGRN_PANEL)
+
+/* The sizes of scratch arrays: for one point, and for a term's `room` up to a limit. An exported
+ * model knows its own. */
+#ifndef CGRN_INPUTS_ROOM
+#define CGRN_INPUTS_ROOM CGRN_MAX_INPUTS
+#define CGRN_TERM_ROOM SIZE_MAX
+#endif
+#define CGRN_ROOM(limit) CGRN_MIN((size_t)(limit), (size_t)CGRN_TERM_ROOM)
 
 /* The families of a term of units. terms/units.h has the formulas. */
 typedef enum {
@@ -75,19 +84,30 @@ typedef struct {
     cgrn_map map;
     size_t n_centers, centers;           /* or units, or knots */
     size_t n_coefficients, coefficients; /* that many for each output */
+    size_t room;                         /* the most numbers that it keeps in one scratch array */
     size_t fields[12];                   /* any other sizes and offsets, which the kind names */
 } cgrn_term;
+
+/* The inputs or outputs that are logarithmic. transforms.h has the formulas. */
+typedef struct {
+    size_t n_logs, logs;
+} cgrn_transforms;
 
 typedef struct {
     size_t n_inputs, n_outputs;
     size_t is_scalar; /* fitted to a one-dimensional y: Python drops the output axis */
     size_t outside;
     cgrn_domain domain;
+    cgrn_transforms inputs, outputs;
     cgrn_polynomial polynomial;
     size_t n_terms;
 } cgrn_layout;
 
+/* x[inputs] -> y[outputs] */
+typedef void cgrn_route(const cgrn_network *network, const real *x, real *y);
+
 struct cgrn_network {
+    cgrn_route *route; /* the quickest for this network and processor; NULL in an export */
     cgrn_layout layout;
     const cgrn_term *terms;
     size_t n_numbers, n_indices;
@@ -96,12 +116,13 @@ struct cgrn_network {
     const char *const *input_names, *const *output_names; /* either may be NULL */
 };
 
-static inline void cgrn_fill(real *values, size_t count, real value) {
-    for (size_t i = 0; i < count; i++)
-        values[i] = value;
+static inline const char *cgrn_name_at(const char *const *names, size_t count, size_t index) {
+    return names && index < count ? names[index] : NULL;
 }
 
+cgrn_route *cgrn_choose_route(const cgrn_network *network);
+
 /* The position of cgrn_instruction_set() in cgrn_isa_names. */
-CGRN_API int cgrn_isa(void);
+int cgrn_isa(void);
 
 #endif

@@ -66,7 +66,7 @@ CGRN_INLINE real ISA(dot)(size_t count, const real *a, const real *b) {
 /* moments[axis] = the sum of a b (z - t)[axis] over the centres */
 CGRN_ROUTINE void ISA(first_moments)(size_t rank, const real *z, const real *panels, size_t count,
                                      const real *a, const real *b, real *moments) {
-    enum { group = 32 };
+    enum { group = CGRN_MIN(32, CGRN_INPUTS_ROOM + 1) };
     reg sums[group];
     for (size_t first = 0; first < rank; first += group) {
         const size_t width = CGRN_MIN((size_t)group, rank - first);

@@ -49,7 +49,7 @@ static inline void cgrn_add_monomial_derivatives(const cgrn_affine *map,
         real first = coefficient * cgrn_product_without(monomial, u, a, a);
         cgrn_add_gradient(map, monomial->axes[a], first, gradient);
         if (!hessian) continue;
-        real row[CGRN_MAX_INPUTS];
+        real row[CGRN_INPUTS_ROOM];
         memset(row, 0, map->n_inputs * sizeof *row);
         for (size_t b = 0; b < monomial->degree; b++) {
             real second = b == a ? 0 : coefficient * cgrn_product_without(monomial, u, a, b);
@@ -89,9 +89,10 @@ static CGRN_FORCE_INLINE void cgrn_eval_polynomial(const cgrn_network *network, 
     if (n_slopes) cgrn_project(&map, x, u);
     for (size_t k = 0; k < q; k++) {
         real sum = 0;
+        CGRN_UNROLL_KNOWN
         for (size_t axis = 0; axis < n_slopes; axis++)
             sum += slopes[axis * q + k] * u[axis];
-        y[k] = constants[k] + sum;
+        y[k] = n_slopes ? constants[k] + sum : constants[k];
         for (size_t axis = 0; jacobian && axis < n_slopes; axis++)
             cgrn_add_gradient(&map, axis, slopes[axis * q + k], jacobian + k * map.n_inputs);
     }

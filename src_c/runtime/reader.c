@@ -2,6 +2,7 @@
 #include "reader.h"
 
 #define CGRN_LOADING
+#include "transforms.h"
 #include "terms/all.h"
 
 /* CRC-32 as in zlib, eight bytes a step (Kounavis and Berry's slicing). Building the tables takes
@@ -78,12 +79,18 @@ static void cgrn_read_polynomial(cgrn_cursor *cursor, cgrn_layout *layout) {
     polynomial->coefficients = cgrn_read_array(cursor, polynomial->n_monomials, layout->n_outputs);
 }
 
+/* A record cannot be in a file of a version before its own. */
+static void cgrn_expect_version(cgrn_cursor *cursor, uint64_t since) {
+    cgrn_expect(cursor, cgrn_word(cursor->bytes, 1) >= since, CGRN_ERROR_INVALID);
+}
+
 /* Returns 0 if the tag is not a term's. */
 static int cgrn_read_term(cgrn_cursor *cursor, const unsigned char *tag, const cgrn_layout *layout,
                           cgrn_term *term) {
-#define CGRN_ROW(constant, number, name, own_tag, version)                                         \
+#define CGRN_ROW(constant, number, name, own_tag, since)                                           \
     if (!memcmp(tag, own_tag, 8)) {                                                                \
         *term = (cgrn_term){.kernel.kind = constant};                                              \
+        cgrn_expect_version(cursor, since);                                                        \
         cgrn_read_##name(cursor, layout, term);                                                    \
         return 1;                                                                                  \
     }
@@ -102,16 +109,68 @@ static size_t cgrn_read_names(cgrn_cursor *cursor, size_t count) {
     return start;
 }
 
+/* Errors and tolerances are not negative. Alone in a file, they may be infinite. */
+static size_t cgrn_read_accuracy(cgrn_cursor *cursor, size_t n_outputs) {
+    enum { n_rows = 6 };
+    const size_t start = cursor->next;
+    cgrn_read_count(cursor, 1, SIZE_MAX);
+    for (size_t i = 0; i / n_rows < n_outputs &&
+                       cgrn_expect(cursor, cursor->next < cursor->end, CGRN_ERROR_INVALID);
+         i++)
+        cgrn_expect(cursor, cgrn_word(cursor->bytes, cursor->next++) <= cgrn_to_bits(INFINITY),
+                    CGRN_ERROR_INVALID);
+    return start;
+}
+
+static int cgrn_is_tag(const unsigned char *tag, const char *name) { return !memcmp(tag, name, 8); }
+
+/* The records between the domain and the polynomial say what its map and the terms' maps act on. */
+static void cgrn_read_before_sum(cgrn_cursor *record, const unsigned char *tag,
+                                 cgrn_layout *layout) {
+    if (cgrn_is_tag(tag, "POLYNOM ")) {
+        cgrn_read_polynomial(record, layout);
+        return;
+    }
+    cgrn_expect_version(record, 2);
+    if (cgrn_is_tag(tag, "FEATURES"))
+        cgrn_read_input_transforms(record, layout);
+    else if (cgrn_is_tag(tag, "LINKS   "))
+        cgrn_read_transforms(record, layout->n_outputs, &layout->outputs);
+    else
+        cgrn_expect(record, 0, CGRN_ERROR_NEWER);
+}
+
+static void cgrn_read_after_polynomial(cgrn_cursor *record, const unsigned char *tag,
+                                       cgrn_contents *contents, cgrn_term *terms) {
+    cgrn_layout *layout = &contents->layout;
+    cgrn_term term;
+    if (cgrn_read_term(record, tag, layout, &term)) {
+        if (terms) terms[layout->n_terms] = term;
+        layout->n_terms++;
+    } else if (cgrn_is_tag(tag, "INPUTS  ")) {
+        cgrn_expect(record, !contents->input_names, CGRN_ERROR_INVALID);
+        contents->input_names = cgrn_read_names(record, layout->n_inputs);
+    } else if (cgrn_is_tag(tag, "OUTPUTS ")) {
+        cgrn_expect(record, !contents->output_names, CGRN_ERROR_INVALID);
+        contents->output_names = cgrn_read_names(record, layout->n_outputs);
+    } else if (cgrn_is_tag(tag, "ACCURACY")) {
+        cgrn_expect_version(record, 2);
+        cgrn_expect(record, !contents->accuracy, CGRN_ERROR_INVALID);
+        contents->accuracy = cgrn_read_accuracy(record, layout->n_outputs);
+    } else {
+        /* Skipping what might be a term would give a wrong model. */
+        cgrn_expect(record, 0, CGRN_ERROR_NEWER);
+    }
+}
+
 cgrn_status cgrn_read(const unsigned char *bytes, size_t size, cgrn_contents *contents,
                       cgrn_term *terms) {
-    static const char *const opening[] = {"NETWORK ", "DOMAIN  ", "POLYNOM "};
-    static void (*const read_opening[])(cgrn_cursor *, cgrn_layout *) = {
-        cgrn_read_shape, cgrn_read_domain, cgrn_read_polynomial};
     cgrn_cursor file = {bytes, CGRN_HEADER_SIZE / 8, size / 8 - 1, CGRN_OK};
     cgrn_layout *layout = &contents->layout;
     memset(contents, 0, sizeof *contents);
 
-    for (size_t index = 0; index < 3 || file.next < file.end; index++) {
+    /* Each of the three parts that every file has is known by a field that it makes positive. */
+    while (!layout->polynomial.n_monomials || file.next < file.end) {
         if (file.end - file.next < 2) return CGRN_ERROR_INVALID;
         const unsigned char *tag = bytes + 8 * file.next++;
         const size_t length = cgrn_read_count(&file, 0, 8 * (file.end - file.next - 1));
@@ -119,22 +178,16 @@ cgrn_status cgrn_read(const unsigned char *bytes, size_t size, cgrn_contents *co
         cgrn_cursor record = {bytes, file.next, file.next + length / 8, CGRN_OK};
         file.next = record.end;
 
-        cgrn_term term;
-        if (index < 3) {
-            if (memcmp(tag, opening[index], 8)) return CGRN_ERROR_INVALID;
-            read_opening[index](&record, layout);
-        } else if (cgrn_read_term(&record, tag, layout, &term)) {
-            if (terms) terms[layout->n_terms] = term;
-            layout->n_terms++;
-        } else if (!memcmp(tag, "INPUTS  ", 8)) {
-            cgrn_expect(&record, !contents->input_names, CGRN_ERROR_INVALID);
-            contents->input_names = cgrn_read_names(&record, layout->n_inputs);
-        } else if (!memcmp(tag, "OUTPUTS ", 8)) {
-            cgrn_expect(&record, !contents->output_names, CGRN_ERROR_INVALID);
-            contents->output_names = cgrn_read_names(&record, layout->n_outputs);
+        if (!layout->n_inputs) {
+            cgrn_expect(&record, cgrn_is_tag(tag, "NETWORK "), CGRN_ERROR_INVALID);
+            cgrn_read_shape(&record, layout);
+        } else if (!layout->domain.lower) {
+            cgrn_expect(&record, cgrn_is_tag(tag, "DOMAIN  "), CGRN_ERROR_INVALID);
+            cgrn_read_domain(&record, layout);
+        } else if (!layout->polynomial.n_monomials) {
+            cgrn_read_before_sum(&record, tag, layout);
         } else {
-            /* Skipping what might be a term would give a wrong model. */
-            return CGRN_ERROR_NEWER;
+            cgrn_read_after_polynomial(&record, tag, contents, terms);
         }
         if (!cgrn_expect(&record, record.next == record.end, CGRN_ERROR_INVALID))
             return record.status;

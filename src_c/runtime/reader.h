@@ -4,7 +4,7 @@
 
 #include "cursor.h"
 
-#define CGRN_FORMAT_VERSION 1
+#define CGRN_FORMAT_VERSION 2
 
 /* The signature, the version and the length, a word each. */
 #define CGRN_HEADER_SIZE 24
@@ -13,6 +13,7 @@
 typedef struct {
     cgrn_layout layout;
     size_t input_names, output_names; /* each name ends in a zero byte; 0 if there are none */
+    size_t accuracy;                  /* 0 if there is no such record */
 } cgrn_contents;
 
 /* From the first `size` bytes of a file, the length that the whole should have. */

@@ -248,7 +248,7 @@ static void the_most_inputs_fit_the_scratch_space(void) {
     /* The reference is cubic in the rank. */
     const recipe flat = {
         .inputs = CGRN_MAX_INPUTS, .outputs = 1, .terms = 1, .centers = 2, .rank = 2};
-    for (size_t kind = 0; kind < CGRN_N_KINDS; kind++) {
+    for (size_t kind = 0; kind < CGRN_N_BASES; kind++) {
         check_recipe(check_entry_points, widest, one_of_each_kind[kind]);
         check_recipe(check_against_reference, flat, one_of_each_kind[kind]);
     }

@@ -114,7 +114,7 @@ static void check_basis(cgrn_kernel kernel) {
 }
 
 static void the_basis_times_the_coefficients_is_the_network(void) {
-    for (size_t kind = 0; kind < CGRN_N_KINDS; kind++)
+    for (size_t kind = 0; kind < CGRN_N_BASES; kind++)
         check_basis(one_of_each_kind[kind]);
 }
 

@@ -16,7 +16,7 @@ static const recipe small = {.inputs = 2,
 /* Its term has this tag, if the tag is a term's. */
 static model small_model_with(const char *tag) {
     recipe r = small;
-    for (size_t kind = 0; kind < CGRN_N_KINDS; kind++)
+    for (size_t kind = 0; kind < CGRN_N_BASES; kind++)
         if (!strcmp(tag, term_tags[kind])) r.kernel = one_of_each_kind[kind];
     return make_model(r);
 }
@@ -96,7 +96,7 @@ static void check_cuts(const char *tag) {
 }
 
 static void a_file_cut_and_sealed_again_loads_only_between_records(void) {
-    for (size_t kind = 0; kind < CGRN_N_KINDS; kind++)
+    for (size_t kind = 0; kind < CGRN_N_BASES; kind++)
         check_cuts(term_tags[kind]);
 }
 

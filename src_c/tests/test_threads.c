@@ -77,7 +77,7 @@ static size_t stack_used(void *(*routine)(void *), void *argument) {
 }
 
 static void evaluation_takes_under_64_kib_of_stack(void) {
-    for (size_t kind = 0; kind < CGRN_N_KINDS; kind++) {
+    for (size_t kind = 0; kind < CGRN_N_BASES; kind++) {
         recipe r = shared;
         r.kernel = one_of_each_kind[kind];
         model m = make_model(r);

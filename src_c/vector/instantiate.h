@@ -1,4 +1,14 @@
 /* Compiles CGRN_TEMPLATE on the primitives just included, then makes way for the next set. */
+
+/* With no vectors, unrolling and inlining gain little, and there may be little room for code. */
+#if CGRN_LANES > 1
+#define CGRN_UNROLL_WIDE CGRN_UNROLL_KNOWN
+#define CGRN_INLINE_WIDE CGRN_INLINE
+#else
+#define CGRN_UNROLL_WIDE
+#define CGRN_INLINE_WIDE CGRN_APART
+#endif
+
 #include "tile.h"
 #include "elementary.h"
 #include CGRN_TEMPLATE
@@ -6,3 +16,8 @@
 #undef CGRN_ISA
 #undef CGRN_ISA_TARGET
 #undef CGRN_LANES
+#undef CGRN_REGISTERS
+#undef CGRN_TILE
+#undef CGRN_UPPER_HALF
+#undef CGRN_UNROLL_WIDE
+#undef CGRN_INLINE_WIDE

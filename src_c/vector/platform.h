@@ -3,6 +3,7 @@
 #define CGRN_PLATFORM_H
 
 #include "arithmetic.h"
+#include "hints.h"
 
 #include <math.h>
 #include <stddef.h>
@@ -47,22 +48,32 @@
 /* An instruction set's header defines CGRN_ISA and CGRN_ISA_TARGET; these follow from them. */
 #define CGRN_INLINE static CGRN_FORCE_INLINE CGRN_ISA_TARGET
 #define CGRN_ROUTINE static inline CGRN_ISA_TARGET
+#define CGRN_APART static CGRN_NO_INLINE CGRN_ISA_TARGET
 #define CGRN_PASTE(isa, name) cgrn_##isa##_##name
 #define CGRN_JOIN(isa, name) CGRN_PASTE(isa, name)
 #define ISA(name) CGRN_JOIN(CGRN_ISA, name)
 
-/* One register of CGRN_LANES doubles. Each instruction set defines it, and on it:
+/* One register of CGRN_LANES reals. Each instruction set defines it, and on it:
  *
  *   set, load, store        broadcast; unaligned memory access
  *   add, sub, mul, div, fma fma(a, b, c) = a b + c, fused wherever the hardware can
- *   min                     NaN if the second argument is NaN
+ *   min, max                NaN if the second argument is NaN
  *   sqrt, rsqrt             within 2 ulp; rsqrt, 1 / sqrt, needs a positive argument
  *   other_sqrt              sqrt of a finite argument, by the multipliers where they can do it
  *   zero_below(x, limit, a) 0 where x < limit, else a
+ *   blend(x, a, b)          a where x > 0, else b
  *   total                   the sum of the lanes, in a fixed order
  *   bits_add, bits_and, bits_up, bits_down
- *                           integer operations on the bit patterns; the shifts are by 52 */
+ *                           integer operations on the bit patterns; the shifts are by the
+ *                           width of the fraction */
 #define reg ISA(reg)
+
+/* For scratch arrays. A processor with no vectors has little stack to spend on it. */
+#if defined(CGRN_X86) || defined(CGRN_ARM)
+#define CGRN_ALIGNMENT 64
+#else
+#define CGRN_ALIGNMENT 8
+#endif
 
 #define CGRN_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define CGRN_ROUND_UP(n, step) (((n) + (step) - 1) / (step) * (step))

@@ -78,7 +78,7 @@ def test_several_models_and_the_library_link_into_one_cpp_program(
 def test_files_and_functions_are_named_after_the_path(make_network, tmp_path, name, stem, prefix):
     header, source = make_network().export_c(tmp_path / name)
     assert (header, source) == (tmp_path / f"{stem}.h", tmp_path / f"{stem}.c")
-    assert set(tmp_path.iterdir()) == {header, source}
+    assert set(tmp_path.iterdir()) == {header, source, tmp_path / f"{stem}_interface.f90"}
     assert f"void {prefix}_eval(" in header.read_text()
 
 

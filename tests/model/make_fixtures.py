@@ -10,11 +10,11 @@ import json
 from pathlib import Path
 
 import numpy as np
-from precise import ACTIVATIONS, FACTORS, precise_derivatives
-from random_networks import random_parts, random_points
+from precise import ACTIVATIONS, FACTORS, LAYER_UNITS, precise_derivatives
+from random_networks import positive_parts, random_parts, random_points
 
 from cgrn import Network
-from cgrn.model.parts import SplineTerm, TensorTerm, UnitsTerm
+from cgrn.model.parts import Accuracy, LayersTerm, SplineTerm, TensorTerm, UnitsTerm
 
 
 def write(name, polynomial, terms, domain, **options):
@@ -22,8 +22,10 @@ def write(name, polynomial, terms, domain, **options):
     if path.exists():
         return
     x = random_points(3, len(domain.lower))
+    x = np.exp(x) if "inputs" in options else x
     x[0] = domain.anchor
-    points = [precise_derivatives(polynomial, terms, point) for point in x]
+    kinds = {side: options.get(side, "linear") for side in ("inputs", "outputs")}
+    points = [precise_derivatives(polynomial, terms, point, **kinds) for point in x]
     output = 0 if options.get("is_scalar") else slice(None)
     y, jacobian, hessian = (
         np.array(rows)[:, output].tolist() for rows in zip(*points, strict=True)
@@ -37,6 +39,7 @@ def write(name, polynomial, terms, domain, **options):
         "input_names": options.get("input_names", []),
         "output_names": options.get("output_names", []),
         "outside": options.get("outside", "extrapolate"),
+        "accuracy": np.array(options.get("accuracy", ())[:-1]).tolist(),
     }
     lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(v)}" for key, v in expected.items())
     path.with_suffix(".json").write_text(f"{{\n{lines}\n}}\n")
@@ -72,3 +75,14 @@ if __name__ == "__main__":
         2 * [(SplineTerm, "spline")], outputs=2, centers=4
     )
     write("v1_piecewise", polynomial, [ridge, additive._replace(W=np.array([[0, 1.5, 0]]))], box)
+
+    layers = [(LayersTerm, name) for name in LAYER_UNITS]
+    write("v2_layers", *random_parts(layers, outputs=2, rank=2, widths=(4, 3, 2)))
+
+    write(
+        "v2_transforms",
+        *positive_parts(layers[:1], outputs=4, degree=0, widths=(3,)),
+        inputs=("log", "linear", "log"),
+        outputs=("linear", "log", "log", "linear"),
+        accuracy=Accuracy(*np.arange(24).reshape(6, 4) / 1000, 5000),
+    )

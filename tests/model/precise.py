@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 from mpmath import MPContext
 
-from cgrn.model.parts import SplineTerm, TensorTerm, UnitsTerm
+from cgrn.model.parts import LayersTerm, SplineTerm, TensorTerm, UnitsTerm
 
 mp = MPContext()
 mp.dps = 60
@@ -38,12 +38,20 @@ ACTIVATIONS = {
     "linear_sigmoid": lambda s: (abs(s + 1) - abs(s - 1)) / 2,
     "bump": lambda s: (abs(s + 1) - 2 * abs(s) + abs(s - 1)) / 2,
 }
+LAYER_UNITS = {
+    "algebraic_sigmoid": lambda s: s / mp.sqrt(1 + s**2),
+    "multiquadric": lambda s: mp.sqrt(1 + s**2),
+}
 
 widen = np.frompyfunc(mp.mpf, 1, 1)
 
 
 def basis(term, z):
     """Return what a widened term's coefficients multiply at z."""
+    if isinstance(term, LayersTerm):
+        for layer in term.layers:
+            z = [LAYER_UNITS[term.kernel](mp.fdot(w, z) - t) for *w, t in layer]
+        return z
     if isinstance(term, SplineTerm):
         piece = sum(knot <= z[0] for (knot,) in term.centers)
         (u,) = z - term.centers[max(piece - 1, 0)]
@@ -56,29 +64,39 @@ def basis(term, z):
     return [formula(mp.sqrt(mp.fdot(gap, gap))) for gap in gaps]
 
 
-def precise_function(polynomial, terms):
+def widen_field(field):
+    return tuple(map(widen, field)) if isinstance(field, tuple) else widen(field)
+
+
+def where_log(function, values, kinds):
+    kinds = np.broadcast_to(kinds, len(values))
+    return np.array([function(v) if k == "log" else v for v, k in zip(values, kinds, strict=True)])
+
+
+def precise_function(polynomial, terms, inputs="linear", outputs="linear"):
     """Return the function that these parts define, from and to arrays of mpf."""
     degree, *trend = polynomial
     shift, scale, slopes = map(widen, trend)
-    terms = [type(term)(term.kernel, *map(widen, term[1:])) for term in terms]
+    terms = [type(term)(term.kernel, *map(widen_field, term[1:])) for term in terms]
 
     def project(W, offset):
         return W * offset if W.ndim == 1 else W @ offset
 
     def function(x):
+        x = where_log(mp.log, x, inputs)
         u = project(scale, x - shift)
         powers = (combinations_with_replacement(u, k) for k in range(degree + 1))
         y = np.array([prod(factors) for power in powers for factors in power], object) @ slopes
         for term in terms:
             y = y + np.array(basis(term, project(term.W, x - term.origin))) @ term.coefficients
-        return y
+        return where_log(mp.exp, y, outputs)
 
     return function
 
 
-def precise_derivatives(polynomial, terms, x, directions=None):
+def precise_derivatives(polynomial, terms, x, directions=None, **kinds):
     """Return the value, and its first and second derivatives along the axes or `directions`."""
-    function, x, h = precise_function(polynomial, terms), widen(x), mp.mpf("1e-20")
+    function, x, h = precise_function(polynomial, terms, **kinds), widen(x), mp.mpf("1e-20")
     steps = widen(np.eye(len(x)) if directions is None else directions) * h
 
     @cache

@@ -5,12 +5,28 @@ from math import comb
 import numpy as np
 
 from cgrn import Network
-from cgrn.model.parts import Domain, Polynomial, RadialTerm, SplineTerm, TensorTerm, UnitsTerm
+from cgrn.model.parts import (
+    Domain,
+    LayersTerm,
+    Polynomial,
+    RadialTerm,
+    SplineTerm,
+    TensorTerm,
+    UnitsTerm,
+)
 
-EVERY_KIND = ["cubic", (TensorTerm, "matern32"), (UnitsTerm, "sigmoid"), (SplineTerm, "spline")]
+EVERY_KIND = [
+    "cubic",
+    (TensorTerm, "matern32"),
+    (UnitsTerm, "sigmoid"),
+    (SplineTerm, "spline"),
+    (LayersTerm, "algebraic_sigmoid"),
+]
 
 
-def random_parts(kernels=("gaussian",), d=3, outputs=1, centers=7, degree=1, rank=None, seed=0):
+def random_parts(
+    kernels=("gaussian",), d=3, outputs=1, centers=7, degree=1, rank=None, seed=0, widths=(5, 4)
+):
     """Return a polynomial, a term for each kernel, and the box from -1 to 1.
 
     A kernel is the name of a radial one, or a class of term and a name. Each W has `rank` rows, or
@@ -28,6 +44,10 @@ def random_parts(kernels=("gaussian",), d=3, outputs=1, centers=7, degree=1, ran
         points = rng.uniform(-1, 1, (centers, r)) / np.sqrt(r)
         points[0] = 0
         origin, W = affine()
+        if kind is LayersTerm:
+            shapes = zip(widths, (r, *widths), strict=False)
+            layers = tuple(rng.normal(size=(n, m + 1)) / np.sqrt(m) for n, m in shapes)
+            return kind(name, origin, W, layers, rng.uniform(-1, 1, (widths[-1], outputs)))
         if kind is UnitsTerm:  # steep enough to pass the kinks at -1 and 1
             points = rng.uniform(-2, 2, (centers, r + 1))
         if kind is SplineTerm:
@@ -38,6 +58,12 @@ def random_parts(kernels=("gaussian",), d=3, outputs=1, centers=7, degree=1, ran
     coefficients = rng.uniform(-1, 1, (comb(r + degree, degree), outputs))
     domain = Domain(-np.ones(d), np.ones(d), np.zeros(d), np.zeros((0, d)))
     return Polynomial(degree, *affine(), coefficients), [term(k) for k in kernels], domain
+
+
+def positive_parts(*args, **shape):
+    """Return the same on the box from 1/e to e, whose logarithms are from -1 to 1."""
+    polynomial, terms, (*points, normals) = random_parts(*args, **shape)
+    return polynomial, terms, Domain(*np.exp(points), normals)
 
 
 def random_network(*args, **shape):

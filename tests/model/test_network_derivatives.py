@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from precise import ACTIVATIONS, FACTORS, KERNELS, precise_derivatives
+from precise import ACTIVATIONS, FACTORS, KERNELS, LAYER_UNITS, precise_derivatives
 from random_networks import EVERY_KIND, random_network, random_parts, random_points
 
 from cgrn import Network
 from cgrn.model.kernels import BY_CODE, get_kernel
-from cgrn.model.parts import TERMS, RadialTerm, SplineTerm, TensorTerm, UnitsTerm
+from cgrn.model.parts import TERMS, LayersTerm, RadialTerm, SplineTerm, TensorTerm, UnitsTerm
 
 # The kernels that lack a derivative at a centre, and how many they have there.
 ROUGH = {"linear": 0, "exponential": 0, "thin_plate_spline": 1}
@@ -16,6 +16,7 @@ NOT_RADIAL = [
     *((TensorTerm, name) for name in FACTORS),
     *((UnitsTerm, name) for name in ACTIVATIONS),
     (SplineTerm, "spline"),
+    *((LayersTerm, name) for name in LAYER_UNITS),
 ]
 
 

@@ -51,6 +51,7 @@ def test_a_file_from_an_earlier_release_means_the_same(path):
     assert list(net.input_names or []) == expected["input_names"]
     assert list(net.output_names or []) == expected["output_names"]
     assert net.outside == expected["outside"]
+    assert [row.tolist() for row in (net.accuracy or ())[:-1]] == expected.get("accuracy", [])
     assert net.replace().to_bytes() == path.read_bytes()
 
 
@@ -119,7 +120,7 @@ def test_every_flipped_bit_is_noticed():
 @pytest.mark.parametrize(
     ("file", "cause"),
     [
-        pytest.param(sealed(FILE[:8] + struct.pack("<Q", 2) + FILE[16:-8]), "newer", id="version"),
+        pytest.param(sealed(FILE[:8] + struct.pack("<Q", 3) + FILE[16:-8]), "newer", id="version"),
         pytest.param(sealed(FILE[:-8] + b"FUTURE  " + bytes(8)), "newer", id="unknown record"),
         pytest.param(sealed(FILE[:-16]), "invalid", id="short record"),
         pytest.param(sealed(FILE[:-8].replace(b"lift", b"l\xffft")), "utf-8", id="name"),

@@ -9,7 +9,7 @@ from cgrn import Network
 from cgrn.model.parts import TERMS, TensorTerm, Term, UnitsTerm
 
 POLYNOMIAL, (TERM,), DOMAIN = random_parts()
-_, (*_, SPLINE), _ = random_parts(EVERY_KIND)
+_, (SPLINE, LAYERS), _ = random_parts(EVERY_KIND[3:5])
 
 
 @pytest.mark.parametrize("rank", [None, 2])
@@ -87,6 +87,13 @@ def test_replace_changes_only_what_is_named():
         {"terms": [SPLINE._replace(centers=SPLINE.centers[::-1])]},
         {"terms": [SPLINE._replace(coefficients=SPLINE.coefficients[4:])]},
         {"terms": [SPLINE._replace(W=TERM.W, centers=TERM.centers)]},
+        {"terms": [LAYERS._replace(kernel="sigmoid")]},
+        {"terms": [LAYERS._replace(layers=())]},
+        {"terms": [LAYERS._replace(layers=LAYERS.layers[::-1])]},
+        {"terms": [LAYERS._replace(layers=(LAYERS.layers[0], LAYERS.layers[1] * np.inf))]},
+        {"terms": [LAYERS._replace(coefficients=LAYERS.coefficients.T)]},
+        {"terms": [LAYERS._replace(layers=9 * (np.ones((3, 4)),))]},
+        {"terms": [LAYERS._replace(layers=(np.ones((513, 4)),))]},
         {"polynomial": POLYNOMIAL._replace(degree=2)},
         {"domain": DOMAIN._replace(lower=DOMAIN.upper + 1)},
         {"input_names": ["a", "b"]},
@@ -96,5 +103,5 @@ def test_replace_changes_only_what_is_named():
     ],
 )
 def test_parts_that_do_not_fit_are_refused(changes):
-    with pytest.raises(ValueError, match=r"invalid|coefficients of shape|`kernel`|[Nn]ames"):
+    with pytest.raises(ValueError, match=r"invalid|of shape|8 layers|`kernel`|[Nn]ames"):
         random_network().replace(**changes)

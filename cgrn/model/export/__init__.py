@@ -1,1 +1,1 @@
-"""A network as one C header and one C file, from the templates in src_c/export."""
+"""A network as a C header, a C file and a Fortran interface, from the templates in src_c/export."""

@@ -1,66 +1,95 @@
 """What the self-test of an exported model compares; src_c/export/self_test.h is its other half."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cgrn._native.evaluator import Evaluator
 from cgrn._native.types import Array
-from cgrn.model import encoding
+from cgrn.model import transforms
+from cgrn.model.export.sampling import box_points, span_points
+
+if TYPE_CHECKING:
+    from cgrn.model.network import Network
 
 _N_POINTS = 8
 # Roundings allowed in each product: for the distance, the kernel and the longest run of additions.
 _ROUNDINGS = 1024
-_RELATIVE_STEP = 1e-6
+# Copies of the network with jittered weights, and the relative size of that jitter.
+_N_COPIES, _JITTER = 4, 2.0**-26
 
 
 class Checks(NamedTuple):
     """Points, the values there, and how far any correct build may be from those values."""
 
-    points: Array
-    values: Array
-    tolerances: Array
+    points: NDArray[Any]
+    values: NDArray[Any]
+    tolerances: NDArray[Any]
 
 
-def checksum(pool: bytes) -> int:
-    """Return the sum of the 64-bit words, weighted by 1, 3, 5, ..., modulo 2**64."""
-    words = np.frombuffer(pool, np.uint64)
+def checksum(numbers: NDArray[Any], indices: NDArray[np.uint32]) -> int:
+    """Return the sum of the pools' bit patterns, weighted by 1, 3, 5, ..., modulo 2**64."""
+    words = np.concatenate([numbers.view(f"u{numbers.itemsize}"), indices], dtype=np.uint64)
     return int(words @ np.arange(1, 2 * len(words), 2, dtype=np.uint64))
 
 
-def make_checks(network: Evaluator, coefficients: Array) -> Checks:
-    """Return checks at points of the training box, for a network that extrapolates.
+def make_checks(network: "Network") -> Checks:
+    """Return checks for double precision, at points where the network is not NaN.
 
     Instruction sets round differently. In an ill-conditioned model large products cancel, so the
     tolerance follows the sizes of the products and not the size of their sum.
     """
-    polynomial, terms, domain, _ = encoding.decode(network)
-    origins = np.array([polynomial.shift, *(term.origin for term in terms)])
-    fractions = np.random.default_rng(0).random((_N_POINTS, network.n_inputs))
     limits = np.finfo(np.float64)
     with np.errstate(all="ignore"):
-        extent = domain.upper - domain.lower
-        points = domain.lower + fractions * extent
-        reaches = [extent + abs(point - origins).max(axis=0) for point in points]
-        sizes = np.array([_sizes(network, *pair) for pair in zip(points, reaches, strict=True)])
+        points = (span_points if network.outside == "nan" else box_points)(
+            network._parts, _N_POINTS
+        )
+        values = np.reshape(network(points), (len(points), network.n_outputs))
+        sizes = _sizes(network, transforms.forward(network.inputs, points))
+        sizes = np.where(transforms.is_log(network.outputs), (sizes + 1) * values, sizes)
         # The terms in `tiny` allow for a host that flushes subnormals to zero.
-        errors = (_ROUNDINGS + network.n_inputs) * (limits.eps * sizes + limits.tiny)
-        tolerances = errors @ abs(coefficients) + len(coefficients) * limits.tiny
-        values = np.reshape(network(points), tolerances.shape)
+        weights = sum(abs(part.coefficients).sum() + 1 for part in network._summands)
+        tolerances = (_ROUNDINGS + network.n_inputs) * (limits.eps * sizes + limits.tiny * weights)
         if not np.isfinite(values + tolerances).all():
             raise ValueError("This network overflows inside its own domain; it cannot be exported.")
     return Checks(points, values, tolerances)
 
 
-def _sizes(network: Evaluator, point: Array, reach: Array) -> Array:
-    """Return the size of each basis function, plus its slope along each axis times the `reach`.
+def _sizes(network: "Network", u: Array) -> Array:
+    """Return the sizes (points, outputs) of what is rounded in the network's sums at u.
 
-    Rounding W (x - origin) moves the point, which matters even where a function crosses zero.
+    Random changes to the weights do not cancel, so their effect shows the size of the products.
+    Rounding W (u - origin) also moves the point, which matters even where a function crosses zero:
+    that adds each slope times the reach of its coordinate.
     """
-    basis: Array = network._basis(point[None])[0]
-    sizes = abs(basis)
-    for axis, step in enumerate(np.maximum(_RELATIVE_STEP * reach, np.spacing(abs(point)))):
-        moved = point.copy()
-        moved[axis] += step
-        sizes += abs(network._basis(moved[None])[0] - basis) * (reach[axis] / step)
+    lower, upper = (transforms.forward(network.inputs, end) for end in network.domain[:2])
+    origins = np.array([network.polynomial.shift, *(term.origin for term in network.terms)])
+    farthest = np.maximum(abs(u - origins.min(axis=0)), abs(u - origins.max(axis=0)))
+    reach = upper - lower + farthest + abs(u) * transforms.is_log(network.inputs)
+    bare = network.replace(
+        inputs="linear", outputs="linear", outside="extrapolate", is_scalar=False
+    )
+    values, slopes = bare.value_and_jacobian(u)
+
+    def size(values: Array, slopes: Array) -> Array:
+        total: Array = abs(values) + np.einsum("nqd,nd->nq", abs(slopes), reach)
+        return total
+
+    random, sizes = np.random.default_rng(0), size(values, slopes)
+    for _ in range(_N_COPIES):
+        polynomial, *terms = (_jittered(part, random) for part in bare._summands)
+        moved, tilted = bare.replace(polynomial=polynomial, terms=terms).value_and_jacobian(u)
+        sizes += size(moved - values, tilted - slopes) / _JITTER
     return sizes
+
+
+def _jittered(part: Any, random: np.random.Generator) -> Any:
+    """Return a polynomial or a term with its weights changed a little, at random."""
+
+    def jitter(weights: Any) -> Any:
+        if isinstance(weights, tuple):
+            return tuple(map(jitter, weights))
+        return weights * (1 + _JITTER * random.uniform(-1, 1, weights.shape))
+
+    names = {"coefficients", "layers"}.intersection(part._fields)
+    return part._replace(**{name: jitter(getattr(part, name)) for name in sorted(names)})

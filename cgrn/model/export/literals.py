@@ -2,8 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-Value = Mapping[str, "Value"] | Sequence["Value"] | str | float
+import numpy as np
+from numpy.typing import NDArray
+
+Value = Mapping[str, "Value"] | Sequence["Value"] | NDArray[Any] | str | float
 
 _NUMBERS_PER_LINE = 4
 # Every other byte is escaped, so text cannot close a string, form a trigraph or mark a comment.
@@ -33,12 +37,22 @@ def initialiser(value: Value, indent: str = "") -> str:
     if isinstance(value, Mapping):
         lines = [f".{field} = {initialiser(item, inner)}" for field, item in value.items()]
     else:
-        items = [initialiser(item, inner) for item in value]
-        step = _NUMBERS_PER_LINE if isinstance(value[0], int | float) else 1
+        items = _items(value, inner)
+        step = 1 if isinstance(value[0], str | Mapping) else _NUMBERS_PER_LINE
         lines = [", ".join(items[i : i + step]) for i in range(0, len(items), step)]
     return "{\n" + "".join(f"{inner}{line},\n" for line in lines) + indent + "}"
 
 
-def pointer(element_type: str, items: Sequence[Value] | None, indent: str) -> str:
+def _items(array: Sequence[Value] | NDArray[Any], indent: str) -> list[str]:
+    if not isinstance(array, np.ndarray):
+        return [initialiser(item, indent) for item in array]
+    if array.dtype == np.float32:  # nine digits tell any two floats apart
+        return [f"{number:#.9g}f" if number else f"{number}f" for number in array.tolist()]
+    return list(map(repr, array.tolist()))
+
+
+def pointer(element_type: str, items: Sequence[Value] | NDArray[Any] | None, indent: str) -> str:
     """Write a pointer to a constant array, or NULL if there is nothing in it."""
-    return f"({element_type} const[]){initialiser(items, indent)}" if items else "NULL"
+    if items is None or not len(items):
+        return "NULL"
+    return f"({element_type} const[]){initialiser(items, indent)}"

@@ -1,47 +1,64 @@
-"""Naming the two files, and filling in their templates."""
+"""Naming an export's files, and filling in their templates."""
 
 import os
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from string import Template
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cgrn._native import installed
-from cgrn._native.evaluator import Evaluator
 from cgrn.model.export.amalgamation import amalgamate
-from cgrn.model.export.checks import Checks, checksum
-from cgrn.model.export.literals import in_comment, initialiser, pointer
+from cgrn.model.export.checks import Checks, checksum, make_checks
+from cgrn.model.export.description import describe
+from cgrn.model.export.literals import initialiser, pointer
+from cgrn.model.export.precision import check_float32
 from cgrn.model.files import StrPath, write_atomically
 from cgrn.model.kernels import RADIAL, TENSOR
-from cgrn.model.parts import Domain
+from cgrn.model.parts import TERMS
+
+if TYPE_CHECKING:
+    from cgrn.model.network import Network
 
 _TEMPLATES = installed.SOURCES / "export"
 # A leading underscore is reserved by C, and cgrn_ by the runtime.
 _PREFIX = re.compile(r"(?!cgrn(_|$))[a-z]\w*", re.ASCII | re.IGNORECASE)
-# By cgrn_outside.
-_OUTSIDE = ("is extrapolated", "is clipped to the training box", "gives NaN too")
+_OUTSIDE = {
+    "extrapolate": "is extrapolated",
+    "clamp": "is clipped to its box",
+    "nan": "gives NaN too",
+}
+_C_TYPES = {"float64": "double", "float32": "float"}
 _FIELD_INDENT = "    "
-_BANNER = b"exported by cgrn"  # in the first line of both files, in every release
+_BANNER = b"exported by cgrn"  # in the first line of each file, in every release
+# Each term that is compiled for its own sizes adds code, and time to compile it.
+_MOST_UNROLLED_TERMS = 4
+_LONGEST_FORTRAN_PREFIX = 63 - len("_eval_jacobian")
 
 
-def c_paths(path: StrPath) -> tuple[Path, Path]:
-    """Return the paths of the header and the source."""
+def export_paths(path: StrPath) -> tuple[Path, Path, Path]:
+    """Return the paths of the header, the source and the Fortran interface."""
     folder, name = os.path.split(path)
     stem = re.sub(r"\.[ch]$", "", name)
     if not stem.strip("."):
         raise ValueError(
             f"`path` must end in a name for the files, as 'out/drag' does; got {path!r}."
         )
-    return Path(folder, f"{stem}.h"), Path(folder, f"{stem}.c")
+    # Not stem.f90, whose object file would replace the source's.
+    return (
+        Path(folder, f"{stem}.h"),
+        Path(folder, f"{stem}.c"),
+        Path(folder, f"{stem}_interface.f90"),
+    )
 
 
 def write_c(
-    network: Evaluator, domain: Domain, checks: Checks, path: StrPath, prefix: str | None
+    network: "Network", path: StrPath, prefix: str | None, dtype: DTypeLike, tol: float | None
 ) -> tuple[Path, Path]:
-    """Write the header and the source, and return their paths."""
-    header_path, source_path = c_paths(path)
+    """Write the three files, and return the paths of the header and the source."""
+    header_path, source_path, fortran_path = export_paths(path)
     if prefix is None:
         prefix = _to_prefix(header_path.stem)
     elif not _PREFIX.fullmatch(prefix):
@@ -49,17 +66,45 @@ def write_c(
             "`prefix` must be a C identifier that starts with a letter, and not with the word "
             f"'cgrn'; got {prefix!r}."
         )
-    _refuse_to_replace(source_path)
-    _refuse_to_replace(header_path)
-    fields = _fields(network, checks) | {"prefix": prefix, "PREFIX": prefix.upper()}
-    fields["variables"] = _variables(network, domain)
-    header = _fill("model.h.in", fields)
-    # Pasted, since not every file name can be written in an #include.
-    source = amalgamate(_fill("model.c.in", fields | {"header": header}), _TEMPLATES)
+    precision = _precision(dtype, tol)
+    for target in source_path, header_path, fortran_path:
+        _refuse_to_replace(target)
+    checks = make_checks(network)
+    rounding = check_float32(network, tol) if precision == "float32" else None
+    fields = {
+        "prefix": prefix,
+        "PREFIX": prefix.upper(),
+        "name": prefix[:_LONGEST_FORTRAN_PREFIX],
+        "real": _C_TYPES[precision],
+        "n_inputs": network.n_inputs,
+        "n_outputs": network.n_outputs,
+        "outside": _OUTSIDE[network.outside],
+    }
+    in_c = describe(network, rounding, lambda array, k: f"{array}[{k}]")
+    in_fortran = describe(network, rounding, lambda array, k: f"{array}({k + 1})")
+    header = _fill("model.h.in", **fields, description=_comment(" *", in_c))
+    fortran = _fill("model.f90.in", **fields, description=_comment("!", in_fortran))
+    constants = _constants(network, precision, rounding.checks if rounding else checks)
+    # The header is pasted, since not every file name can be written in an #include.
+    template = _fill("model.c.in", **fields, **constants, header=header)
+    source = amalgamate(template, _TEMPLATES, _unused_headers(network))
 
     header_path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically({source_path: source.encode(), header_path: header.encode()})
+    texts = {source_path: source, header_path: header, fortran_path: fortran}
+    write_atomically({target: text.encode() for target, text in texts.items()})
     return header_path, source_path
+
+
+def _precision(dtype: DTypeLike, tol: float | None) -> str:
+    try:
+        name = np.dtype(dtype).name
+    except TypeError:
+        name = ""
+    if name not in _C_TYPES:
+        raise ValueError(f"`dtype` must be one of {tuple(_C_TYPES)}; got {dtype!r}.")
+    if tol is not None and not 0 < tol < np.inf:
+        raise ValueError(f"`tol` must be a positive number; got {tol!r}.")
+    return name
 
 
 def _refuse_to_replace(path: Path) -> None:
@@ -73,51 +118,67 @@ def _refuse_to_replace(path: Path) -> None:
                 )
 
 
-def _variables(network: Evaluator, domain: Domain) -> str:
-    """Return the lines of a comment that list the inputs, with their ranges, and the outputs."""
-
-    def entries(array: str, count: int, names: Sequence[str] | None) -> list[str]:
-        return [
-            f" *   {array}[{k}]" + (f"  {in_comment(names[k])}" if names else "")
-            for k in range(count)
-        ]
-
-    inputs = entries("x", network.n_inputs, network.input_names)
-    width = max(map(len, inputs))
-    ranges = zip(inputs, domain.lower.tolist(), domain.upper.tolist(), strict=True)
-    lines = [f"{entry:{width}}  from {lower!r} to {upper!r}" for entry, lower, upper in ranges]
-    return "\n".join(lines + entries("y", network.n_outputs, network.output_names))
-
-
 def _to_prefix(stem: str) -> str:
     word = re.sub(r"\W+", "_", stem, flags=re.ASCII).strip("_")
     return word if _PREFIX.fullmatch(word) else f"model_{word}".rstrip("_")
 
 
-def _fill(template: str, fields: dict[str, object]) -> str:
+def _comment(mark: str, lines: list[str]) -> str:
+    return "\n".join(f"{mark} {line}".rstrip() for line in lines)
+
+
+def _fill(template: str, **fields: object) -> str:
     return Template((_TEMPLATES / template).read_text(encoding="utf-8")).substitute(fields)
 
 
-def _fields(network: Evaluator, checks: Checks) -> dict[str, object]:
-    """Return what the templates need. The structs are copied blind, whatever their fields."""
-    layout, terms, pool, indices = network._loaded()
+def _c_name(kind: Any) -> str:
+    """Return the name of a kind of term in its header and its functions."""
+    return str(kind.tag.decode().strip().lower())
+
+
+def _unused_headers(network: "Network") -> set[str]:
+    unused = {f"{_c_name(kind)}.h" for kind in set(TERMS) - set(map(type, network.terms))}
+    return unused if any(term.has_dense_basis for term in network.terms) else unused | {"sums.h"}
+
+
+def _definitions(network: "Network", terms: list[dict[str, Any]], precision: str) -> str:
+    """Return the macros that specialise the runtime's source."""
     kernels = [term["kernel"] for term in terms]
+    families = {kernel["family"] for kernel in kernels if kernel["kind"] in (RADIAL, TENSOR)}
+    kinds = {
+        kernel["kind"]: _c_name(term) for kernel, term in zip(kernels, network.terms, strict=True)
+    }
+    rows = (f"ROW(CGRN_{name.upper()}, {number}, {name}, )" for number, name in kinds.items())
+    macros = [
+        f"CGRN_USED_TERMS(ROW) {' '.join(rows)}",
+        f"CGRN_USED_FAMILIES {sum(1 << family for family in families)}u",
+        f"CGRN_INPUTS_ROOM {network.n_inputs}",
+        f"CGRN_TERM_ROOM {max([1, *(term['room'] for term in terms)])}",
+        *["CGRN_KNOWN_SIZES"] * (len(terms) <= _MOST_UNROLLED_TERMS),
+        *["CGRN_FLOAT32"] * (precision == "float32"),
+    ]
+    return "\n".join(f"#define {macro}".rstrip() for macro in macros)
+
+
+def _constants(network: "Network", precision: str, checks: Checks) -> dict[str, object]:
+    """Return the source's initialisers. The structs are copied blind, whatever their fields."""
+    layout, terms, pool, whole_numbers = network._loaded()
+    numbers, indices = (
+        np.frombuffer(pool).astype(precision),
+        np.frombuffer(whole_numbers, np.uint32),
+    )
     return {
-        "n_inputs": network.n_inputs,
-        "n_outputs": network.n_outputs,
-        "outside": _OUTSIDE[layout["outside"]],
-        "families": sum({1 << k["family"] for k in kernels if k["kind"] in (RADIAL, TENSOR)}),
-        "numbers": initialiser(np.frombuffer(pool).tolist()),
-        "n_indices": len(indices) // 4,
-        "indices": pointer("uint32_t", np.frombuffer(indices, np.uint32).tolist(), _FIELD_INDENT),
+        "definitions": _definitions(network, terms, precision),
+        "numbers": initialiser(numbers),
+        "indices": initialiser([*indices.tolist(), 0]),
+        "terms": initialiser([*terms, {"n_centers": 0}]),
         "layout": initialiser(layout, _FIELD_INDENT),
-        "terms": pointer("cgrn_term", terms, _FIELD_INDENT),
         "input_names": pointer("const char *", network.input_names, _FIELD_INDENT),
         "output_names": pointer("const char *", network.output_names, _FIELD_INDENT),
-        "checksum": checksum(pool),
+        "checksum": checksum(numbers, indices),
         "n_points": len(checks.points),
         **{
-            name: pointer("double", array.ravel().tolist(), _FIELD_INDENT)
+            name: pointer("real", array.ravel(), _FIELD_INDENT)
             for name, array in checks._asdict().items()
         },
     }

@@ -1,11 +1,14 @@
 """The kinds of term. Each has a file here, and a header of that name in src_c/runtime/terms."""
 
+from typing import Any
+
+from cgrn.model.terms.layers import LayersTerm
 from cgrn.model.terms.radial import RadialTerm
 from cgrn.model.terms.spline import SplineTerm
 from cgrn.model.terms.tensor import TensorTerm
 from cgrn.model.terms.units import UnitsTerm
 
 # By the numbers of src_c/runtime/terms/kinds.h.
-TERMS = (RadialTerm, TensorTerm, UnitsTerm, SplineTerm)
+TERMS: tuple[type[Any], ...] = (RadialTerm, TensorTerm, UnitsTerm, SplineTerm, LayersTerm)
 
-__all__ = ["TERMS", "RadialTerm", "SplineTerm", "TensorTerm", "UnitsTerm"]
+__all__ = ["TERMS", "LayersTerm", "RadialTerm", "SplineTerm", "TensorTerm", "UnitsTerm"]

@@ -11,6 +11,7 @@ class AnyTerm(Protocol):
     """A named tuple that describes a function of z = W (x - origin)."""
 
     tag: ClassVar[bytes]  # of its record
+    version: ClassVar[int]  # of the file format that brought it
     # Whether its values are a product of the coefficients with a basis that has few zeros.
     has_dense_basis: ClassVar[bool]
 
@@ -62,6 +63,7 @@ class Term(_Fields):
 
     __slots__ = ()
     tag: ClassVar[bytes]
+    version: ClassVar[int] = 1
     kind: ClassVar[int]  # which table of cgrn.model.kernels holds its kernels
     has_dense_basis: ClassVar[bool] = True
 

@@ -16,3 +16,4 @@
 #include "tensor.h"
 #include "units.h"
 #include "spline.h"
+#include "layers.h"

@@ -18,9 +18,12 @@
     CGRN_SUMS(ROW)                                                                                 \
     ROW(CGRN_SPLINE, 3, spline, "SPLINE  ", 1)
 
-#define CGRN_TERMS(ROW) CGRN_BASES(ROW)
+/* Those whose call is so short that a network of one such term has routes of its own. */
+#define CGRN_QUICK_TERMS(ROW) ROW(CGRN_LAYERS, 4, layers, "LAYERS  ", 2)
+
+#define CGRN_TERMS(ROW) CGRN_BASES(ROW) CGRN_QUICK_TERMS(ROW)
 
 typedef enum { CGRN_TERMS(CGRN_ENUMERATOR) } cgrn_kind;
-enum { CGRN_N_KINDS = CGRN_TERMS(CGRN_PLUS_ONE) };
+enum { CGRN_N_BASES = CGRN_BASES(CGRN_PLUS_ONE) };
 
 #endif

@@ -41,8 +41,9 @@ CGRN_INLINE void ISA(add_radial_derivatives)(const cgrn_network *network, const 
                                              real *hessian) {
     const cgrn_affine map = cgrn_locate(network, &term->map);
     const size_t d = map.n_inputs, width = map.rank;
-    _Alignas(64) real values[CGRN_MAX_RUN], slopes[CGRN_MAX_RUN], curvatures[CGRN_MAX_RUN];
-    real moments[CGRN_MAX_INPUTS];
+    _Alignas(CGRN_ALIGNMENT) real values[CGRN_RUN_ROOM], slopes[CGRN_RUN_ROOM],
+        curvatures[CGRN_RUN_ROOM];
+    real moments[CGRN_INPUTS_ROOM];
     centers_run run = ISA(first_run)(network, term, width);
     do {
         if (hessian)

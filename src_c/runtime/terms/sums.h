@@ -27,6 +27,7 @@ static inline int cgrn_read_family(cgrn_cursor *cursor, cgrn_kernel *kernel) {
 static inline void cgrn_read_sum(cgrn_cursor *cursor, const cgrn_layout *layout, cgrn_term *term,
                                  size_t extra) {
     term->n_coefficients = term->n_centers = cgrn_read_count(cursor, 1, cursor->end);
+    term->room = CGRN_ROUND_UP(term->n_centers, CGRN_PANEL);
     term->map = cgrn_read_map(cursor, layout->n_inputs, 1);
     term->centers = cgrn_read_array(cursor, term->n_centers, term->map.rank + extra);
     term->coefficients = cgrn_read_array(cursor, term->n_centers, layout->n_outputs);
@@ -66,6 +67,7 @@ static inline double cgrn_sum_cost(const cgrn_layout *layout, const cgrn_term *t
 /* Centres are taken in runs that stay in the first-level cache while a block of queries, or all
  * the outputs, pass over them. The length depends on the term alone, and so does every sum. */
 #define CGRN_MAX_RUN 512
+#define CGRN_RUN_ROOM CGRN_ROOM(CGRN_MAX_RUN)
 #define CGRN_RUN_BYTES (28 * 1024)
 
 #define centers_run ISA(run)
@@ -119,7 +121,7 @@ CGRN_INLINE void ISA(add_sum)(const cgrn_network *network, const cgrn_term *term
                     sum(term->kernel, width, z + i * rank, run.panels, run.count, run.coefficients);
                 continue;
             }
-            _Alignas(64) real values[CGRN_MAX_RUN];
+            _Alignas(CGRN_ALIGNMENT) real values[CGRN_RUN_ROOM];
             store(CGRN_FOR_SUM, term->kernel, width, z + i * rank, run.panels, run.count, values);
             for (size_t k = 0; k < q; k++)
                 y[i * q + k] += ISA(dot)(run.count, run.coefficients + k * run.stride, values);
@@ -143,8 +145,8 @@ CGRN_ROUTINE void ISA(add_sum_hessian)(const cgrn_affine *map, size_t width, con
                                        const real *panels, size_t count, const real *coefficients,
                                        real diagonal, const real *curvatures, real *row,
                                        real *hessian) {
-    _Alignas(64) real weights[CGRN_MAX_RUN];
-    real gradient[CGRN_MAX_INPUTS];
+    _Alignas(CGRN_ALIGNMENT) real weights[CGRN_RUN_ROOM];
+    real gradient[CGRN_INPUTS_ROOM];
     for (size_t axis = 0; axis < map->rank; axis++) {
         for (size_t i = 0; i < count; i += CGRN_TILE) {
             tile difference = ISA(difference)(z, CGRN_CENTER(panels, width, i), axis);

@@ -61,10 +61,10 @@ CGRN_INLINE tile ISA(factor_ratio)(cgrn_family family, int second, tile differen
     /* Its slope and curvature grow without bound beside the kink, and would cancel. */
     if (family == CGRN_EXPONENTIAL) return second ? v_set(1) : v_times(-1, ISA(sign)(difference));
     /* The two constants keep a distant query from 0 * infinity and 0 / 0. */
-    tile square = v_min(v_set(1e300), v_mul(difference, difference));
+    tile square = v_min(v_set(CGRN_BY_PRECISION(1e300, 1e30)), v_mul(difference, difference));
     jet g = ISA(kernel)(family, 0, 0, square);
     tile derivative = second ? v_fma(g.curvature, square, g.slope) : v_mul(g.slope, difference);
-    return v_div(derivative, v_add(g.value, v_set(1e-290)));
+    return v_div(derivative, v_add(g.value, v_set(CGRN_BY_PRECISION(1e-290, 1e-30))));
 }
 
 /* products = factors times that ratio along one axis */
@@ -107,8 +107,8 @@ CGRN_INLINE void ISA(add_tensor_derivatives)(const cgrn_network *network, const 
                                              real *hessian) {
     const cgrn_affine map = cgrn_locate(network, &term->map);
     const size_t d = map.n_inputs, width = map.rank;
-    _Alignas(64) real values[CGRN_MAX_RUN], once[CGRN_MAX_RUN], twice[CGRN_MAX_RUN];
-    real row[CGRN_MAX_INPUTS];
+    _Alignas(CGRN_ALIGNMENT) real values[CGRN_RUN_ROOM], once[CGRN_RUN_ROOM], twice[CGRN_RUN_ROOM];
+    real row[CGRN_INPUTS_ROOM];
     centers_run run = ISA(first_run)(network, term, width);
     do {
         ISA(tensor_values)(CGRN_FOR_SUM, term->kernel, width, z, run.panels, run.count, values);

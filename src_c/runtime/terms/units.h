@@ -49,7 +49,7 @@ CGRN_INLINE jet ISA(activation)(cgrn_activation activation, tile s) {
     }
     case CGRN_N_ACTIVATIONS: break;
     }
-    return (jet){v_set(NAN), v_set(NAN), v_set(NAN)};
+    return ISA(no_jet)();
 }
 
 CGRN_INLINE jet ISA(unit)(cgrn_kernel kernel, size_t width, const real *z, const real *units) {
@@ -103,10 +103,11 @@ CGRN_INLINE void ISA(add_units_derivatives)(const cgrn_network *network, const c
                                             const real *z, real *y, real *jacobian, real *hessian) {
     const cgrn_affine map = cgrn_locate(network, &term->map);
     const size_t d = map.n_inputs, width = map.rank + 1;
-    _Alignas(64) real values[CGRN_MAX_RUN], slopes[CGRN_MAX_RUN], curvatures[CGRN_MAX_RUN];
-    real moments[CGRN_MAX_INPUTS + 1];
+    _Alignas(CGRN_ALIGNMENT) real values[CGRN_RUN_ROOM], slopes[CGRN_RUN_ROOM],
+        curvatures[CGRN_RUN_ROOM];
+    real moments[CGRN_INPUTS_ROOM + 1];
     /* A unit's gradient is slope w, and -w is a radial kernel's z - t as seen from z = 0. */
-    static const real nowhere[CGRN_MAX_INPUTS + 1] = {0};
+    static const real nowhere[CGRN_INPUTS_ROOM + 1] = {0};
     centers_run run = ISA(first_run)(network, term, width);
     do {
         ISA(store_units)(2, term->kernel, width, z, run.panels, run.count, values, slopes,

@@ -3,11 +3,11 @@
 #include "harness.h"
 #include "model.h"
 
-const cgrn_kernel one_of_each_kind[CGRN_N_KINDS] = {{CGRN_GAUSSIAN, 0, CGRN_RADIAL},
+const cgrn_kernel one_of_each_kind[CGRN_N_BASES] = {{CGRN_GAUSSIAN, 0, CGRN_RADIAL},
                                                     {CGRN_EXPONENTIAL, 0, CGRN_TENSOR},
                                                     {CGRN_SIGMOID, 0, CGRN_UNITS},
                                                     {0, 0, CGRN_SPLINE}};
-const char *const term_tags[CGRN_N_KINDS] = {"RADIAL  ", "TENSOR  ", "UNITS   ", "SPLINE  "};
+const char *const term_tags[CGRN_N_BASES] = {"RADIAL  ", "TENSOR  ", "UNITS   ", "SPLINE  "};
 
 size_t n_coefficients(const recipe *r) {
     return r->kernel.kind == CGRN_SPLINE ? 4 * (r->centers + 1) : r->centers;

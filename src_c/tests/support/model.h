@@ -30,8 +30,8 @@ typedef struct {
     cgrn_network *network;
 } model;
 
-extern const cgrn_kernel one_of_each_kind[CGRN_N_KINDS];
-extern const char *const term_tags[CGRN_N_KINDS];
+extern const cgrn_kernel one_of_each_kind[CGRN_N_BASES];
+extern const char *const term_tags[CGRN_N_BASES];
 
 /* For one term and one output. */
 size_t n_coefficients(const recipe *recipe);
