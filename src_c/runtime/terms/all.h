@@ -16,4 +16,5 @@
 #include "tensor.h"
 #include "units.h"
 #include "spline.h"
+#include "layers.h"
 #include "cells.h"
