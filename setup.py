@@ -23,6 +23,9 @@ UNIX_FLAGS = ["-O3", "-g0", "-std=c11", "-fno-fast-math", "-fno-math-errno"]
 # Under setuptools' /GL, only the very compiler that made cgrn.lib could link it.
 MSVC_FLAGS = ["/O2", "/GL-", "/std:c11", "/fp:precise"]
 FLAGS = MSVC_FLAGS if sys.platform == "win32" else UNIX_FLAGS
+# The runtime writes its vectors out. -O3 would also vectorise its short loops over inputs, which
+# slows each call and multiplies the code.
+RUNTIME_FLAGS = ["-O2" if flag == "-O3" else flag for flag in FLAGS]
 # Linked with any of these, a module would flush subnormals to zero in the whole process.
 FLUSHING_FLAGS = {
     "-Ofast",
@@ -35,9 +38,9 @@ FLUSHING_FLAGS = {
 HEADERS = files("**/*.h")
 
 
-def library(name, folder):
+def library(name, folder, flags):
     """Describe the static library made from one folder of src_c."""
-    return name, {"sources": files(f"{folder}/**/*.c"), "cflags": FLAGS, "obj_deps": {"": HEADERS}}
+    return name, {"sources": files(f"{folder}/**/*.c"), "cflags": flags, "obj_deps": {"": HEADERS}}
 
 
 def extension(source):
@@ -87,7 +90,7 @@ class BuildWithRuntime(build_ext):
 setup(
     cmdclass={"build_ext": BuildWithRuntime},
     options={"build_ext": {"parallel": True}},
-    libraries=[library("cgrn_fitting", "fitting"), library("cgrn", "runtime")],
+    libraries=[library("cgrn_fitting", "fitting", FLAGS), library("cgrn", "runtime", RUNTIME_FLAGS)],
     ext_modules=cythonize(
         [extension(source) for source in files("**/*.pyx", root="cgrn")],
         build_dir="build",

@@ -98,7 +98,7 @@ cdef extern from "runtime/terms/layers.h" nogil:
         CGRN_MAX_UNITS
 
 
-cdef extern from "fitting/single.h" nogil:
+cdef extern from "runtime/single.h" nogil:
     void cgrn_eval_single(
         const cgrn_layout *layout, const cgrn_term *terms, const float *numbers,
         const uint32_t *indices, size_t n, const float *x, float *y

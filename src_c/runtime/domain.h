@@ -34,13 +34,18 @@ static CGRN_FORCE_INLINE void cgrn_clip_all(const cgrn_network *network, const r
         clamped[j] = CGRN_RARELY(cgrn_is_nan(x[j])) ? x[j] : cgrn_clipped(network, j, x[j]);
 }
 
+static CGRN_FORCE_INLINE int cgrn_all_finite(size_t count, const real *x) {
+    CGRN_UNROLL_KNOWN
+    for (size_t j = 0; j < count; j++)
+        if (CGRN_RARELY(!cgrn_is_finite(x[j]))) return 0;
+    return 1;
+}
+
 /* The point at which to evaluate for the query x: x itself, its clamped copy in `room`, or NULL if
  * the answer is NaN. */
 static CGRN_FORCE_INLINE const real *cgrn_admit(const cgrn_network *network, const real *x,
                                                 real *room) {
-    CGRN_UNROLL_KNOWN
-    for (size_t j = 0; j < network->layout.n_inputs; j++)
-        if (CGRN_RARELY(!cgrn_is_finite(x[j]))) return NULL;
+    if (!cgrn_all_finite(network->layout.n_inputs, x)) return NULL;
     if (network->layout.outside == CGRN_EXTRAPOLATE) return x;
     if (network->layout.outside == CGRN_NAN) return cgrn_is_inside(network, x) ? x : NULL;
     cgrn_clip_all(network, x, room);

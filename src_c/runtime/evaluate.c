@@ -20,18 +20,6 @@ static int cgrn_is_plain(const cgrn_network *network) {
            layout->outside == CGRN_EXTRAPOLATE;
 }
 
-#define CGRN_ASSUME_LONE(network, its_kind, d, is_plain)                                           \
-    CGRN_ASSUME(network->layout.n_terms == 1);                                                     \
-    CGRN_ASSUME(network->layout.polynomial.degree == 0);                                           \
-    CGRN_ASSUME(network->terms->map.dense == 0);                                                   \
-    CGRN_ASSUME(network->terms->kernel.kind == its_kind);                                          \
-    CGRN_ASSUME(!d || network->layout.n_inputs == d);                                              \
-    CGRN_ASSUME(!d || network->terms->map.rank == d);                                              \
-    CGRN_ASSUME(!is_plain || network->layout.n_outputs == 1);                                      \
-    CGRN_ASSUME(!is_plain || network->layout.inputs.n_logs == 0);                                  \
-    CGRN_ASSUME(!is_plain || network->layout.outputs.n_logs == 0);                                 \
-    CGRN_ASSUME(!is_plain || network->layout.outside == CGRN_EXTRAPOLATE)
-
 #define CGRN_TEMPLATE "../runtime/routes.h"
 #include "../vector/each_isa.h"
 

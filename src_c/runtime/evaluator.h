@@ -8,8 +8,12 @@
 #include "transforms.h"
 #include "terms/all.h"
 
-/* An exported model lists only the kinds of term that it holds. */
-#ifndef CGRN_USED_TERMS
+/* An exported model lists the kinds of term that it holds, and inlines them to fold their sizes.
+ * For a loaded network, each kind is compiled once. */
+#ifdef CGRN_EVALUATION_ONLY
+#define CGRN_TERM_CALL CGRN_INLINE
+#else
+#define CGRN_TERM_CALL CGRN_ROUTINE
 #define CGRN_USED_TERMS CGRN_TERMS
 #endif
 
@@ -17,11 +21,19 @@
 #define CGRN_MAX_BLOCK 32
 #define CGRN_BLOCK_ROOM CGRN_MIN(CGRN_MAX_BLOCK *CGRN_INPUTS_ROOM, CGRN_MAX_INPUTS)
 
+#define CGRN_ROW(constant, number, name, ...)                                                      \
+    CGRN_TERM_CALL void ISA(call_##name)(const cgrn_network *network, const cgrn_term *term,       \
+                                         size_t n, const real *z, real *y) {                       \
+        ISA(add_##name)(network, term, n, z, y);                                                   \
+    }
+CGRN_USED_TERMS(CGRN_ROW)
+#undef CGRN_ROW
+
 CGRN_INLINE void ISA(add_term)(CGRN_UNUSED const cgrn_network *network, const cgrn_term *term,
                                CGRN_UNUSED size_t n, CGRN_UNUSED const real *z,
                                CGRN_UNUSED real *y) {
 #define CGRN_ROW(constant, number, name, ...)                                                      \
-    case constant: ISA(add_##name)(network, term, n, z, y); break;
+    case constant: ISA(call_##name)(network, term, n, z, y); break;
     switch (term->kernel.kind) { CGRN_USED_TERMS(CGRN_ROW) }
 #undef CGRN_ROW
 }

@@ -26,6 +26,9 @@
 #ifndef CGRN_INPUTS_ROOM
 #define CGRN_INPUTS_ROOM CGRN_MAX_INPUTS
 #define CGRN_TERM_ROOM SIZE_MAX
+#define CGRN_MAY_HAVE_INPUTS(d) 1
+#else
+#define CGRN_MAY_HAVE_INPUTS(d) ((d) == CGRN_INPUTS_ROOM)
 #endif
 #define CGRN_ROOM(limit) CGRN_MIN((size_t)(limit), (size_t)CGRN_TERM_ROOM)
 

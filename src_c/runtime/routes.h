@@ -1,7 +1,7 @@
 /* The evaluator, compiled for loaded networks. Included once per instruction set.
  *
  * A small network's call would be mostly tests of its structure. So the commonest structures each
- * have a route of their own, which is the same evaluator with that structure assumed. */
+ * have a route of their own, which takes the same steps without those tests. */
 #include "evaluator.h"
 
 CGRN_ROUTINE void ISA(any_point)(const cgrn_network *network, const real *x, real *y) {
@@ -19,24 +19,43 @@ CGRN_ROUTINE void ISA(any_derivatives)(const cgrn_network *network, const real *
     ISA(evaluate_derivatives)(network, x, room, z, y, jacobian, hessian);
 }
 
-/* The route for a lone term of this kind, on d inputs or on any number if d is 0. */
-#define CGRN_ROUTE(kind, name, d, is_plain)                                                        \
-    CGRN_ROUTINE void ISA(name##_##d##_##is_plain)(const cgrn_network *network, const real *x,     \
-                                                   real *y) {                                      \
-        real room[d ? d : CGRN_MAX_INPUTS], z[d ? d : CGRN_MAX_INPUTS];                            \
-        CGRN_ASSUME_LONE(network, kind, d, is_plain);                                              \
-        ISA(evaluate_point)(network, x, room, z, y);                                               \
+/* Starts a call of a lone term on d inputs: sets z, and y to the constant. Returns 0 for NaN. */
+CGRN_INLINE int ISA(start_lone)(const cgrn_network *network, size_t d, int is_plain, const real *x,
+                                real *z, real *y) {
+    const size_t q = is_plain ? 1 : network->layout.n_outputs;
+    const real *u = !is_plain ? ISA(enter)(network, x, z) : cgrn_all_finite(d, x) ? x : NULL;
+    if (CGRN_RARELY(!u)) {
+        cgrn_fill_nan(y, q);
+        return 0;
     }
-#define CGRN_ROW(kind, number, name, ...) CGRN_ROUTE(kind, name, 0, 0) CGRN_ROUTE(kind, name, 0, 1)
-CGRN_QUICK_TERMS(CGRN_ROW)
+    cgrn_affine map = cgrn_locate(network, &network->terms->map);
+    map.n_inputs = d, map.dense = 0;
+    cgrn_project(&map, u, z);
+    for (size_t k = 0; k < q; k++)
+        y[k] = network->numbers[network->layout.polynomial.coefficients + k];
+    return 1;
+}
+
+#define CGRN_ROUTE(kind, name, n, is_plain)                                                        \
+    CGRN_ROUTINE void ISA(name##_##n##_##is_plain)(const cgrn_network *network, const real *x,     \
+                                                   real *y) {                                      \
+        const size_t d = n ? n : network->layout.n_inputs;                                         \
+        real z[n ? n : CGRN_MAX_INPUTS];                                                           \
+        if (!ISA(start_lone)(network, d, is_plain, x, z, y)) return;                               \
+        if (is_plain) CGRN_ASSUME(network->layout.n_outputs == 1);                                 \
+        ISA(add_##name##_point)(network, network->terms, d, z, y);                                 \
+        if (!is_plain) ISA(leave)(network, y);                                                     \
+    }
+#define CGRN_ROW(kind, name, d) CGRN_ROUTE(kind, name, d, 0) CGRN_ROUTE(kind, name, d, 1)
+CGRN_ROUTES(CGRN_ROW)
 #undef CGRN_ROW
 
 CGRN_ROUTINE cgrn_route *ISA(choose_route)(const cgrn_network *network) {
     if (!cgrn_is_lone(network)) return ISA(any_point);
-    const int is_plain = cgrn_is_plain(network);
-#define CGRN_ROW(kind, number, name, ...)                                                          \
-    case kind: return is_plain ? ISA(name##_0_1) : ISA(name##_0_0);
-    switch (network->terms->kernel.kind) { CGRN_QUICK_TERMS(CGRN_ROW) }
+#define CGRN_ROW(its_kind, name, d)                                                                \
+    if (network->terms->kernel.kind == its_kind && (!d || network->layout.n_inputs == d))          \
+        return cgrn_is_plain(network) ? ISA(name##_##d##_1) : ISA(name##_##d##_0);
+    CGRN_ROUTES(CGRN_ROW)
 #undef CGRN_ROW
     return ISA(any_point);
 }

@@ -17,7 +17,7 @@ from random_networks import random_network, random_points
 
 import cgrn
 from cgrn.model.kernels import BY_CODE, get_kernel
-from cgrn.model.parts import TERMS
+from cgrn.model.parts import TERMS, CellsTerm
 
 FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("*.cgrn"))
 NET = random_network(["cubic", "gaussian"], outputs=2, centers=3).replace(
@@ -57,7 +57,11 @@ def test_a_file_from_an_earlier_release_means_the_same(path):
 
 def test_every_family_is_in_a_fixture():
     terms = [term for path in FIXTURES for term in cgrn.load(path).terms]
-    saved = [get_kernel(term.kernel, TERMS.index(type(term))) for term in terms]
+    saved = [
+        get_kernel(term.kernel, TERMS.index(type(term)))
+        for term in terms
+        if not isinstance(term, CellsTerm)
+    ]
     assert {(kernel.kind, kernel.family) for kernel in saved} == {code[:2] for code in BY_CODE}
 
 

@@ -26,7 +26,7 @@ def test_each_kind_of_term_reads_back_as_its_own_class():
     polynomial, terms, domain = random_parts(EVERY_KIND, outputs=2, rank=2)
     net = Network(polynomial, terms, domain)
     assert_equal(net.terms, terms)
-    assert tuple(map(type, net.terms)) == TERMS
+    assert tuple(map(type, net.terms)) == TERMS[: len(EVERY_KIND)]
 
 
 def test_a_term_of_no_kind_is_refused():

@@ -40,6 +40,7 @@ class CellsTerm(_Fields):
 
     __slots__ = ()
     tag = b"CELLS   "
+    version = 2
     has_dense_basis = False
 
     @property
@@ -57,6 +58,11 @@ class CellsTerm(_Fields):
     def n_centers(self) -> int:
         """The number of cells in its patches."""
         return int(self.grids[self.n_branches :, 2].prod(axis=1).sum())
+
+    @property
+    def summary(self) -> str:
+        """Its size, in a few words."""
+        return f"{self.n_centers} {self.kernel.replace('_', ' ')}"
 
     def to_fields(self, n_inputs: int, n_outputs: int) -> list[Field]:
         """Return the fields of its record."""

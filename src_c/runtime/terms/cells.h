@@ -182,19 +182,39 @@ CGRN_INLINE void ISA(add_cell_derivatives)(const cgrn_network *network, const cg
         CALL(d, 6);                                                                                \
     else                                                                                           \
         CALL(d, 4)
-#define CGRN_WITH_CELL_SHAPE(term, CALL)                                                           \
+
+/* Runs CALL(d) with the rank as a constant. */
+#define CGRN_WITH_CELL_RANK(term, CALL)                                                            \
     switch ((term)->map.rank) {                                                                    \
-    case 1: CGRN_WITH_CELL_ORDER(term, 1, CALL); break;                                            \
-    case 2: CGRN_WITH_CELL_ORDER(term, 2, CALL); break;                                            \
-    case 3: CGRN_WITH_CELL_ORDER(term, 3, CALL); break;                                            \
-    default: CGRN_WITH_CELL_ORDER(term, 4, CALL);                                                  \
+    case 1:                                                                                        \
+        if (CGRN_MAY_HAVE_INPUTS(1)) {                                                             \
+            CALL(1);                                                                               \
+        }                                                                                          \
+        break;                                                                                     \
+    case 2:                                                                                        \
+        if (CGRN_MAY_HAVE_INPUTS(2)) {                                                             \
+            CALL(2);                                                                               \
+        }                                                                                          \
+        break;                                                                                     \
+    case 3:                                                                                        \
+        if (CGRN_MAY_HAVE_INPUTS(3)) {                                                             \
+            CALL(3);                                                                               \
+        }                                                                                          \
+        break;                                                                                     \
+    case 4:                                                                                        \
+        if (CGRN_MAY_HAVE_INPUTS(4)) {                                                             \
+            CALL(4);                                                                               \
+        }                                                                                          \
+        break;                                                                                     \
     }
 
-CGRN_ROUTINE void ISA(add_cells_derivatives)(const cgrn_network *network, const cgrn_term *term,
-                                             const real *z, real *y, real *jacobian, real *hessian){
+CGRN_APART void ISA(add_cells_derivatives)(const cgrn_network *network, const cgrn_term *term,
+                                           const real *z, real *y, real *jacobian, real *hessian) {
 #define CGRN_CALL(d, order)                                                                        \
     ISA(add_cell_derivatives)(network, term, d, order, z, y, jacobian, hessian)
-    CGRN_WITH_CELL_SHAPE(term, CGRN_CALL)
+#define CGRN_STEP(d) CGRN_WITH_CELL_ORDER(term, d, CGRN_CALL)
+    CGRN_WITH_CELL_RANK(term, CGRN_STEP);
+#undef CGRN_STEP
 #undef CGRN_CALL
 }
 
@@ -213,19 +233,27 @@ CGRN_INLINE void ISA(add_cell)(const cgrn_network *network, const cgrn_term *ter
                       y, 1);
 }
 
+CGRN_INLINE void ISA(add_cells_point)(const cgrn_network *network, const cgrn_term *term, size_t d,
+                                      const real *z, real *y) {
+    int is_inside = 1;
+    CGRN_UNROLL
+    for (size_t a = 0; a < d; a++)
+        is_inside &= (z[a] >= 0) & (z[a] <= 1);
+    if (CGRN_RARELY(!is_inside)) {
+        ISA(add_cells_derivatives)(network, term, z, y, NULL, NULL);
+        return;
+    }
+#define CGRN_CALL(d, order) ISA(add_cell)(network, term, d, order, z, y)
+    CGRN_WITH_CELL_ORDER(term, d, CGRN_CALL);
+#undef CGRN_CALL
+}
+
 CGRN_INLINE void ISA(add_cells)(const cgrn_network *network, const cgrn_term *term, size_t n,
                                 const real *z, real *y) {
-    for (; n--; z += term->map.rank, y += network->layout.n_outputs) {
-        int is_inside = 1;
-        for (size_t a = 0; a < term->map.rank; a++)
-            is_inside &= (z[a] >= 0) & (z[a] <= 1);
-        if (!is_inside) {
-            ISA(add_cells_derivatives)(network, term, z, y, NULL, NULL);
-            continue;
-        }
-#define CGRN_CALL(d, order) ISA(add_cell)(network, term, d, order, z, y)
-        CGRN_WITH_CELL_SHAPE(term, CGRN_CALL)
-#undef CGRN_CALL
-    }
+#define CGRN_STEP(d)                                                                               \
+    for (size_t i = 0; i < n; i++)                                                                 \
+    ISA(add_cells_point)(network, term, d, z + i * d, y + i * network->layout.n_outputs)
+    CGRN_WITH_CELL_RANK(term, CGRN_STEP);
+#undef CGRN_STEP
 }
 #endif /* CGRN_ISA */

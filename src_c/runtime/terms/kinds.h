@@ -18,12 +18,19 @@
     CGRN_SUMS(ROW)                                                                                 \
     ROW(CGRN_SPLINE, 3, spline, "SPLINE  ", 1)
 
-/* Those whose call is so short that a network of one such term has routes of its own. */
-#define CGRN_QUICK_TERMS(ROW)                                                                      \
+#define CGRN_TERMS(ROW)                                                                            \
+    CGRN_BASES(ROW)                                                                                \
     ROW(CGRN_LAYERS, 4, layers, "LAYERS  ", 2)                                                     \
     ROW(CGRN_CELLS, 5, cells, "CELLS   ", 2)
 
-#define CGRN_TERMS(ROW) CGRN_BASES(ROW) CGRN_QUICK_TERMS(ROW)
+/* The networks of one term that have routes of their own, by their inputs; 0 is any number. */
+#define CGRN_ROUTES(ROW)                                                                           \
+    ROW(CGRN_RADIAL, radial, 0)                                                                    \
+    ROW(CGRN_LAYERS, layers, 0)                                                                    \
+    ROW(CGRN_CELLS, cells, 1)                                                                      \
+    ROW(CGRN_CELLS, cells, 2)                                                                      \
+    ROW(CGRN_CELLS, cells, 3)                                                                      \
+    ROW(CGRN_CELLS, cells, 4)
 
 typedef enum { CGRN_TERMS(CGRN_ENUMERATOR) } cgrn_kind;
 enum { CGRN_N_BASES = CGRN_BASES(CGRN_PLUS_ONE) };

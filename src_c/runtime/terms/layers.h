@@ -216,6 +216,12 @@ CGRN_INLINE void ISA(add_layers_together)(const cgrn_network *network, const cgr
                          y + i * network->layout.n_outputs);
 }
 
+CGRN_INLINE void ISA(add_layers_point)(const cgrn_network *network, const cgrn_term *term,
+                                       CGRN_UNUSED size_t d, const real *z, real *y) {
+    _Alignas(CGRN_ALIGNMENT) real values[CGRN_UNITS_ROOM];
+    ISA(add_layers_together)(network, term, 1, z, values, y);
+}
+
 CGRN_INLINE void ISA(add_layers)(const cgrn_network *network, const cgrn_term *term, size_t n,
                                  const real *z, real *y) {
     const size_t rank = term->map.rank, q = network->layout.n_outputs;
@@ -224,10 +230,8 @@ CGRN_INLINE void ISA(add_layers)(const cgrn_network *network, const cgrn_term *t
         _Alignas(CGRN_ALIGNMENT) real values[CGRN_TOGETHER * CGRN_UNITS_ROOM];
         ISA(add_layers_together)(network, term, CGRN_TOGETHER, z + i * rank, values, y + i * q);
     }
-    for (; i < n; i++) {
-        _Alignas(CGRN_ALIGNMENT) real values[CGRN_UNITS_ROOM];
-        ISA(add_layers_together)(network, term, 1, z + i * rank, values, y + i * q);
-    }
+    for (; i < n; i++)
+        ISA(add_layers_point)(network, term, rank, z + i * rank, y + i * q);
 }
 
 /* Forward mode: every unit's dG / dz[axis]. Returns those of the last layer. */

@@ -30,6 +30,11 @@ CGRN_INLINE void ISA(add_radial)(const cgrn_network *network, const cgrn_term *t
     ISA(add_sum)(network, term, term->map.rank, ISA(radial_values), ISA(kernel_sum), n, z, y);
 }
 
+CGRN_INLINE void ISA(add_radial_point)(const cgrn_network *network, const cgrn_term *term, size_t d,
+                                       const real *z, real *y) {
+    ISA(add_sum)(network, term, d, ISA(radial_values), ISA(kernel_sum), 1, z, y);
+}
+
 CGRN_INLINE void ISA(radial_basis)(const cgrn_network *network, const cgrn_term *term,
                                    const real *z, real *row) {
     ISA(store_row)(ISA(radial_values), term->kernel, term->map.rank, z,

@@ -2,7 +2,7 @@
 #ifndef CGRN_SINGLE_H
 #define CGRN_SINGLE_H
 
-#include "../runtime/network.h"
+#include "network.h"
 
 /* x[n][inputs] -> y[n][outputs], for the network of these parts and this pool, rounded. */
 void cgrn_eval_single(const cgrn_layout *layout, const cgrn_term *terms, const float *numbers,
