@@ -10,6 +10,8 @@ SUITES = (
     "evaluation",
     "fitting",
     "embedding",
+    "embedding_layers",
+    "embedding_cost",
     "random_step",
     "large",
     "gravity",

@@ -278,10 +278,8 @@ cdef void evaluate_rows(
         c.cgrn_eval_batch(network, n, x, y)
         return
     for i in range(n):
-        c.cgrn_eval_hessian(
-            network,
-            x + i * d,
-            y + i * q,
-            jacobian + i * q * d,
-            hessian + i * q * d * d if hessian else NULL,
-        )
+        if hessian:
+            c.cgrn_eval_hessian(network, x, y, jacobian, hessian + i * q * d * d)
+        else:
+            c.cgrn_eval_jacobian(network, x, y, jacobian)
+        x, y, jacobian = x + d, y + q, jacobian + q * d

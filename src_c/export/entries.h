@@ -1,19 +1,19 @@
 /* The evaluator, compiled for the one network cgrn_model. Included once per instruction set. */
 #include "../runtime/evaluator.h"
 
-CGRN_ROUTINE void ISA(model_point)(const real *x, real *y) {
+CGRN_APART void ISA(model_point)(const real *x, real *y) {
     real room[CGRN_INPUTS_ROOM], z[CGRN_INPUTS_ROOM];
     ISA(evaluate_point)(&cgrn_model, x, room, z, y);
 }
 
 CGRN_ROUTINE void ISA(model_batch)(size_t n, const real *x, real *y) {
-#if defined(CGRN_X86) || defined(CGRN_ARM)
-    ISA(evaluate_batch)(&cgrn_model, n, x, y);
-#else
-    /* Blocks would cost code and stack, and there are no vectors to gain by. */
+    /* On a processor with no vectors, blocks would only cost code and stack. */
+    if (CGRN_HAS_VECTORS && cgrn_gains_by_blocks(&cgrn_model)) {
+        ISA(evaluate_batch)(&cgrn_model, n, x, y);
+        return;
+    }
     for (size_t i = 0; i < n; i++)
         ISA(model_point)(x + i * cgrn_model.layout.n_inputs, y + i * cgrn_model.layout.n_outputs);
-#endif
 }
 
 CGRN_ROUTINE void ISA(model_jacobian)(const real *x, real *y, real *jacobian) {

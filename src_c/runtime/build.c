@@ -86,7 +86,7 @@ static int cgrn_populate(cgrn_owner *owner, const unsigned char *bytes, size_t s
                                     .indices = pool.indices,
                                     .input_names = owner->input_names,
                                     .output_names = owner->output_names};
-    owner->network.route = cgrn_choose_route(&owner->network);
+    owner->network.routes = cgrn_choose_routes(&owner->network);
     return 1;
 }
 

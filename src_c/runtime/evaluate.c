@@ -1,11 +1,5 @@
-/* Evaluation: each call goes to the evaluator of the chosen instruction set. */
+/* Evaluation: each call takes the route that was chosen when the network was loaded. */
 #include "network.h"
-
-typedef struct {
-    cgrn_route *(*choose_route)(const cgrn_network *);
-    void (*batch)(const cgrn_network *, size_t, const double *, double *);
-    void (*derivatives)(const cgrn_network *, const double *, double *, double *, double *);
-} cgrn_evaluator;
 
 /* A constant plus one term, with a diagonal W. */
 static int cgrn_is_lone(const cgrn_network *network) {
@@ -23,10 +17,9 @@ static int cgrn_is_plain(const cgrn_network *network) {
 #define CGRN_TEMPLATE "../runtime/routes.h"
 #include "../vector/each_isa.h"
 
-static const cgrn_evaluator *const cgrn_evaluators[] = CGRN_FOR_EACH_ISA(evaluator);
-
-cgrn_route *cgrn_choose_route(const cgrn_network *network) {
-    return cgrn_evaluators[cgrn_isa()]->choose_route(network);
+cgrn_routes cgrn_choose_routes(const cgrn_network *network) {
+    static cgrn_routes (*const choose[])(const cgrn_network *) = CGRN_FOR_EACH_ISA(choose_routes);
+    return choose[cgrn_isa()](network);
 }
 
 size_t cgrn_n_inputs(const cgrn_network *network) { return network->layout.n_inputs; }
@@ -42,21 +35,23 @@ const char *cgrn_output_name(const cgrn_network *network, size_t index) {
 }
 
 void cgrn_eval(const cgrn_network *network, const double *x, double *y) {
-    network->route(network, x, y);
+    network->routes.point(network, x, y);
 }
 
 void cgrn_eval_batch(const cgrn_network *network, size_t n, const double *x, double *y) {
-    if (n == 1)
-        network->route(network, x, y);
-    else
-        cgrn_evaluators[cgrn_isa()]->batch(network, n, x, y);
+    if (n > 1 && cgrn_gains_by_blocks(network)) {
+        network->routes.batch(network, n, x, y);
+        return;
+    }
+    for (; n--; x += network->layout.n_inputs, y += network->layout.n_outputs)
+        network->routes.point(network, x, y);
 }
 
 void cgrn_eval_jacobian(const cgrn_network *network, const double *x, double *y, double *jacobian) {
-    cgrn_eval_hessian(network, x, y, jacobian, NULL);
+    network->routes.jacobian(network, x, y, jacobian);
 }
 
 void cgrn_eval_hessian(const cgrn_network *network, const double *x, double *y, double *jacobian,
                        double *hessian) {
-    cgrn_evaluators[cgrn_isa()]->derivatives(network, x, y, jacobian, hessian);
+    network->routes.hessian(network, x, y, jacobian, hessian);
 }

@@ -8,12 +8,8 @@
 #include "transforms.h"
 #include "terms/all.h"
 
-/* An exported model lists the kinds of term that it holds, and inlines them to fold their sizes.
- * For a loaded network, each kind is compiled once. */
-#ifdef CGRN_EVALUATION_ONLY
-#define CGRN_TERM_CALL CGRN_INLINE
-#else
-#define CGRN_TERM_CALL CGRN_ROUTINE
+/* An exported model lists only the kinds of term that it holds. */
+#ifndef CGRN_USED_TERMS
 #define CGRN_USED_TERMS CGRN_TERMS
 #endif
 
@@ -22,9 +18,14 @@
 #define CGRN_BLOCK_ROOM CGRN_MIN(CGRN_MAX_BLOCK *CGRN_INPUTS_ROOM, CGRN_MAX_INPUTS)
 
 #define CGRN_ROW(constant, number, name, ...)                                                      \
-    CGRN_TERM_CALL void ISA(call_##name)(const cgrn_network *network, const cgrn_term *term,       \
-                                         size_t n, const real *z, real *y) {                       \
+    CGRN_INLINE_KNOWN void ISA(call_##name)(const cgrn_network *network, const cgrn_term *term,    \
+                                            size_t n, const real *z, real *y) {                    \
         ISA(add_##name)(network, term, n, z, y);                                                   \
+    }                                                                                              \
+    CGRN_INLINE_KNOWN void ISA(call_##name##_derivatives)(                                         \
+        const cgrn_network *network, const cgrn_term *term, const real *z, real *y,                \
+        real *jacobian, real *hessian) {                                                           \
+        ISA(add_##name##_derivatives)(network, term, z, y, jacobian, hessian);                     \
     }
 CGRN_USED_TERMS(CGRN_ROW)
 #undef CGRN_ROW
@@ -43,7 +44,7 @@ CGRN_INLINE void ISA(add_term_derivatives)(CGRN_UNUSED const cgrn_network *netwo
                                            CGRN_UNUSED real *y, CGRN_UNUSED real *jacobian,
                                            CGRN_UNUSED real *hessian) {
 #define CGRN_ROW(constant, number, name, ...)                                                      \
-    case constant: ISA(add_##name##_derivatives)(network, term, z, y, jacobian, hessian); break;
+    case constant: ISA(call_##name##_derivatives)(network, term, z, y, jacobian, hessian); break;
     switch (term->kernel.kind) { CGRN_USED_TERMS(CGRN_ROW) }
 #undef CGRN_ROW
 }
@@ -126,8 +127,8 @@ CGRN_INLINE void ISA(evaluate_derivatives)(const cgrn_network *network, const re
         cgrn_project(&map, u, z);
         ISA(add_term_derivatives)(network, network->terms + t, z, y, jacobian, hessian);
     }
-    ISA(leave)(network, y);
-    ISA(chain)(network, x, y, jacobian, hessian);
+    if (network->layout.inputs.n_logs || network->layout.outputs.n_logs)
+        ISA(leave_with_derivatives)(network, x, y, jacobian, hessian);
     /* The two triangles agree only to rounding; callers expect exact symmetry. */
     for (size_t k = 0; hessian && k < q; k++)
         for (size_t i = 0; i < d; i++)

@@ -106,11 +106,16 @@ typedef struct {
     size_t n_terms;
 } cgrn_layout;
 
-/* x[inputs] -> y[outputs] */
-typedef void cgrn_route(const cgrn_network *network, const real *x, real *y);
+/* The quickest functions for one network on this processor. An export has none. */
+typedef struct {
+    void (*point)(const cgrn_network *, const real *x, real *y);
+    void (*batch)(const cgrn_network *, size_t n, const real *x, real *y);
+    void (*jacobian)(const cgrn_network *, const real *x, real *y, real *jacobian);
+    void (*hessian)(const cgrn_network *, const real *x, real *y, real *jacobian, real *hessian);
+} cgrn_routes;
 
 struct cgrn_network {
-    cgrn_route *route; /* the quickest for this network and processor; NULL in an export */
+    cgrn_routes routes;
     cgrn_layout layout;
     const cgrn_term *terms;
     size_t n_numbers, n_indices;
@@ -119,11 +124,16 @@ struct cgrn_network {
     const char *const *input_names, *const *output_names; /* either may be NULL */
 };
 
+/* Whether a batch gains by taking queries in blocks: a lone term that keeps no scratch does not. */
+static CGRN_FORCE_INLINE int cgrn_gains_by_blocks(const cgrn_network *network) {
+    return network->layout.n_terms != 1 || network->terms->room;
+}
+
 static inline const char *cgrn_name_at(const char *const *names, size_t count, size_t index) {
     return names && index < count ? names[index] : NULL;
 }
 
-cgrn_route *cgrn_choose_route(const cgrn_network *network);
+cgrn_routes cgrn_choose_routes(const cgrn_network *network);
 
 /* The position of cgrn_instruction_set() in cgrn_isa_names. */
 int cgrn_isa(void);

@@ -6,13 +6,22 @@
 
 #ifndef CGRN_MATRIX
 #define CGRN_MATRIX
-/* Rows are `stride` apart, and can be read up to a multiple of 16 columns. */
+/* Rows are `stride` apart, and padded with zeros to a multiple of CGRN_NARROW. */
 typedef struct {
     const real *rows;
     size_t n_rows, n_columns, stride;
 } cgrn_matrix;
 
 #define CGRN_MOST_VECTORS 4
+
+/* The shortest stride. */
+#define CGRN_NARROW 16
+
+/* A matrix of that stride, with what follows from it made plain to the compiler. */
+static CGRN_FORCE_INLINE cgrn_matrix cgrn_narrow(cgrn_matrix matrix) {
+    const size_t n_columns = CGRN_MIN(matrix.n_columns, CGRN_NARROW);
+    return (cgrn_matrix){matrix.rows, matrix.n_rows, n_columns, CGRN_NARROW};
+}
 #endif
 
 /* sums[v][register] = start + in[v step] times the matrix, in the columns of one block */
@@ -74,7 +83,7 @@ CGRN_INLINE void ISA(multiply_block)(cgrn_matrix matrix, const real *start, size
 /* clang-format on */
 
 /* out = in times the matrix; and times `factors`, column by column, unless they are NULL */
-CGRN_INLINE_WIDE void ISA(multiply)(cgrn_matrix matrix, const real *in, const real *factors,
+CGRN_INLINE void ISA(multiply_here)(cgrn_matrix matrix, const real *in, const real *factors,
                                     real *out){
 #define CGRN_STEP(v, column, sum)                                                                  \
     ISA(store)(out + column, factors ? ISA(mul)(sum, ISA(load)(factors + column)) : sum)
@@ -82,10 +91,22 @@ CGRN_INLINE_WIDE void ISA(multiply)(cgrn_matrix matrix, const real *in, const re
 #undef CGRN_STEP
 }
 
-/* The same in a function of its own, where speed matters less than size. */
+/* The same in a function of its own. */
 CGRN_APART void ISA(multiply_apart)(const cgrn_matrix *matrix, const real *in, const real *factors,
                                     real *out) {
-    ISA(multiply)(*matrix, in, factors, out);
+    ISA(multiply_here)(*matrix, in, factors, out);
+}
+
+/* Whichever of the two is quicker. */
+CGRN_INLINE void ISA(multiply)(cgrn_matrix matrix, const real *in, const real *factors, real *out) {
+    if (CGRN_LANES > 1 && matrix.stride == CGRN_NARROW) {
+        ISA(multiply_here)(cgrn_narrow(matrix), in, factors, out);
+    } else if (CGRN_LANES > 1 && CGRN_IS_EXPORT) {
+        ISA(multiply_here)(matrix, in, factors, out);
+    } else {
+        const cgrn_matrix copy = matrix;
+        ISA(multiply_apart)(&copy, in, factors, out);
+    }
 }
 
 /* out = a b, number by number, in whole registers */
@@ -105,15 +126,28 @@ CGRN_INLINE real ISA(short_dot)(size_t count, const real *a, const real *b) {
 }
 
 /* gradient += the gradient by x of a function whose gradient by z is `in` times the matrix */
+CGRN_INLINE_KNOWN void ISA(add_to_any_gradient)(cgrn_affine map, cgrn_matrix matrix, const real *in,
+                                                real *gradient) {
+    enum { group = CGRN_MIN(32, CGRN_ROUND_UP(CGRN_INPUTS_ROOM, CGRN_NARROW)) };
+    real slopes[group];
+    for (size_t first = 0; first < map.rank; first += group, matrix.rows += group) {
+        matrix.n_columns = CGRN_MIN((size_t)group, map.rank - first);
+        ISA(multiply)(matrix, in, NULL, slopes);
+        for (size_t axis = 0; axis < matrix.n_columns; axis++)
+            cgrn_add_gradient(&map, first + axis, slopes[axis], gradient);
+    }
+}
+
+/* The same, and quick for a diagonal W of few inputs. */
 CGRN_INLINE void ISA(add_to_gradient)(const cgrn_affine *map, cgrn_matrix matrix, const real *in,
                                       real *gradient) {
-    enum { group = CGRN_MIN(32, CGRN_ROUND_UP(CGRN_INPUTS_ROOM, 16)) };
-    real slopes[group];
-    for (size_t first = 0; first < map->rank; first += group, matrix.rows += group) {
-        matrix.n_columns = CGRN_MIN((size_t)group, map->rank - first);
-        ISA(multiply)(matrix, in, NULL, slopes);
-        CGRN_UNROLL_WIDE
-        for (size_t axis = 0; axis < matrix.n_columns; axis++)
-            cgrn_add_gradient(map, first + axis, slopes[axis], gradient);
+    if (map->dense || map->rank > CGRN_NARROW) {
+        ISA(add_to_any_gradient)(*map, matrix, in, gradient);
+        return;
     }
+    real slopes[CGRN_NARROW];
+    ISA(multiply)(cgrn_narrow(matrix), in, NULL, slopes);
+    CGRN_UNROLL_WIDE
+    for (size_t j = 0; j < map->rank; j++)
+        gradient[j] += slopes[j] * map->matrix[j];
 }

@@ -19,6 +19,11 @@ CGRN_ROUTINE void ISA(any_derivatives)(const cgrn_network *network, const real *
     ISA(evaluate_derivatives)(network, x, room, z, y, jacobian, hessian);
 }
 
+CGRN_ROUTINE void ISA(any_jacobian)(const cgrn_network *network, const real *x, real *y,
+                                    real *jacobian) {
+    ISA(any_derivatives)(network, x, y, jacobian, NULL);
+}
+
 /* Starts a call of a lone term on d inputs: sets z, and y to the constant. Returns 0 for NaN. */
 CGRN_INLINE int ISA(start_lone)(const cgrn_network *network, size_t d, int is_plain, const real *x,
                                 real *z, real *y) {
@@ -36,6 +41,19 @@ CGRN_INLINE int ISA(start_lone)(const cgrn_network *network, size_t d, int is_pl
     return 1;
 }
 
+/* For a plain lone term of any kind. */
+CGRN_ROUTINE void ISA(plain_jacobian)(const cgrn_network *network, const real *x, real *y,
+                                      real *jacobian) {
+    const size_t d = network->layout.n_inputs;
+    real z[CGRN_MAX_INPUTS];
+    if (!ISA(start_lone)(network, d, 1, x, z, y)) {
+        cgrn_fill_nan(jacobian, d);
+        return;
+    }
+    cgrn_fill(jacobian, d, 0);
+    ISA(add_term_derivatives)(network, network->terms, z, y, jacobian, NULL);
+}
+
 #define CGRN_ROUTE(kind, name, n, is_plain)                                                        \
     CGRN_ROUTINE void ISA(name##_##n##_##is_plain)(const cgrn_network *network, const real *x,     \
                                                    real *y) {                                      \
@@ -50,15 +68,14 @@ CGRN_INLINE int ISA(start_lone)(const cgrn_network *network, size_t d, int is_pl
 CGRN_ROUTES(CGRN_ROW)
 #undef CGRN_ROW
 
-CGRN_ROUTINE cgrn_route *ISA(choose_route)(const cgrn_network *network) {
-    if (!cgrn_is_lone(network)) return ISA(any_point);
+CGRN_ROUTINE cgrn_routes ISA(choose_routes)(const cgrn_network *network) {
+    cgrn_routes routes = {ISA(any_point), ISA(any_batch), ISA(any_jacobian), ISA(any_derivatives)};
+    if (!cgrn_is_lone(network)) return routes;
+    if (cgrn_is_plain(network)) routes.jacobian = ISA(plain_jacobian);
 #define CGRN_ROW(its_kind, name, d)                                                                \
     if (network->terms->kernel.kind == its_kind && (!d || network->layout.n_inputs == d))          \
-        return cgrn_is_plain(network) ? ISA(name##_##d##_1) : ISA(name##_##d##_0);
+        routes.point = cgrn_is_plain(network) ? ISA(name##_##d##_1) : ISA(name##_##d##_0);
     CGRN_ROUTES(CGRN_ROW)
 #undef CGRN_ROW
-    return ISA(any_point);
+    return routes;
 }
-
-static const cgrn_evaluator ISA(evaluator) = {ISA(choose_route), ISA(any_batch),
-                                              ISA(any_derivatives)};

@@ -97,14 +97,15 @@ CGRN_INLINE void ISA(leave)(const cgrn_network *network, real *y) {
     ISA(transform)(network, &network->layout.outputs, 1, y, y);
 }
 
-/* Turns derivatives of the sums by u into those of the outputs y by the query x:
+/* Also turns derivatives of the sums by u into those of the outputs y by the query x:
  *
  *     y = exp s:   y_i = y s_i,     y_ij = y (s_ij + s_i s_j)
  *     u = ln x:    y_x = y_u / x,   y_xx = (y_uu - y_u) / x^2,   y_xv = y_uv / x */
-CGRN_INLINE void ISA(chain)(const cgrn_network *network, const real *x, const real *y,
-                            real *jacobian, real *hessian) {
+CGRN_INLINE_KNOWN void ISA(leave_with_derivatives)(const cgrn_network *network, const real *x,
+                                                   real *y, real *jacobian, real *hessian) {
     const cgrn_layout *layout = &network->layout;
     const size_t d = layout->n_inputs;
+    ISA(leave)(network, y);
     for (size_t n = 0; n < layout->outputs.n_logs; n++) {
         const size_t k = network->indices[layout->outputs.logs + n];
         real *gradient = jacobian + k * d;

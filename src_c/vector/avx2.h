@@ -20,6 +20,7 @@ CGRN_INLINE reg ISA(min)(reg a, reg b) { return OP256(min)(a, b); }
 CGRN_INLINE reg ISA(max)(reg a, reg b) { return OP256(max)(a, b); }
 CGRN_INLINE reg ISA(sqrt)(reg a) { return OP256(sqrt)(a); }
 CGRN_INLINE reg ISA(other_sqrt)(reg a) { return ISA(sqrt)(a); }
+CGRN_INLINE reg ISA(over_root)(reg a, reg b) { return ISA(div)(a, ISA(sqrt)(b)); }
 CGRN_INLINE reg ISA(rsqrt)(reg a) { return ISA(div)(ISA(set)(1), ISA(sqrt)(a)); }
 
 CGRN_INLINE reg ISA(zero_below)(reg x, reg limit, reg a) {

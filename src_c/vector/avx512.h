@@ -44,6 +44,21 @@ CGRN_INLINE reg ISA(rsqrt)(reg a) {
     return ISA(fma)(y, OP512(fnmadd)(ISA(mul)(a, y), y, half), y);
 }
 
+/* With y the estimate and e = 1 - b y^2, which is under 2^-13, the result is a y / sqrt(1 - e).
+ * That series is shorter to wait for than two of Newton's steps. It is cut after e^3, or for float
+ * e. */
+CGRN_INLINE reg ISA(over_root)(reg a, reg b) {
+    const reg y = OP512(maskz_rsqrt14)(CGRN_BY_PRECISION(0xff, 0xffff), b), rough = ISA(mul)(a, y);
+    const reg e = OP512(fnmadd)(b, ISA(mul)(y, y), ISA(set)(1));
+#ifdef CGRN_FLOAT32
+    return ISA(fma)(ISA(mul)(rough, ISA(set)(0.5f)), e, rough);
+#else
+    const reg series =
+        ISA(fma)(ISA(fma)(ISA(set)(5.0 / 16), e, ISA(set)(3.0 / 8)), e, ISA(set)(0.5));
+    return ISA(fma)(ISA(mul)(rough, e), series, rough);
+#endif
+}
+
 CGRN_INLINE reg ISA(zero_below)(reg x, reg limit, reg a) {
     return OP512(mask_mov)(a, COMPARE512(x, limit, _CMP_LT_OQ), ISA(set)(0));
 }

@@ -4,7 +4,7 @@
 
 #include "processor.h"
 
-#if defined(CGRN_X86) || defined(CGRN_ARM)
+#if CGRN_HAS_VECTORS
 #include <stdlib.h>
 
 /* -1 until first needed. Threads that race to set it all store the same value. */

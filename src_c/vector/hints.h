@@ -17,6 +17,12 @@
 #define CGRN_IN_MEMORY(array) (void)0
 #endif
 
+#ifdef CGRN_EVALUATION_ONLY
+#define CGRN_IS_EXPORT 1
+#else
+#define CGRN_IS_EXPORT 0
+#endif
+
 /* Before a loop whose count is a small constant once its function is inlined. */
 #if defined(__clang__)
 #pragma clang diagnostic ignored "-Wpass-failed" /* where it was not inlined */

@@ -9,6 +9,14 @@
 #define CGRN_INLINE_WIDE CGRN_APART
 #endif
 
+/* An export inlines such a function to fold its sizes. Elsewhere its loops would burden the caller:
+ * compilers prepare for them even on paths that do not take them. */
+#if CGRN_IS_EXPORT
+#define CGRN_INLINE_KNOWN CGRN_INLINE
+#else
+#define CGRN_INLINE_KNOWN CGRN_APART
+#endif
+
 #include "tile.h"
 #include "elementary.h"
 #include CGRN_TEMPLATE

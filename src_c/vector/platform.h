@@ -59,6 +59,7 @@
  *   add, sub, mul, div, fma fma(a, b, c) = a b + c, fused wherever the hardware can
  *   min, max                NaN if the second argument is NaN
  *   sqrt, rsqrt             within 2 ulp; rsqrt, 1 / sqrt, needs a positive argument
+ *   over_root(a, b)         a / sqrt(b) within 2 ulp, for finite b >= 1
  *   other_sqrt              sqrt of a finite argument, by the multipliers where they can do it
  *   zero_below(x, limit, a) 0 where x < limit, else a
  *   blend(x, a, b)          a where x > 0, else b
@@ -68,11 +69,12 @@
  *                           width of the fraction */
 #define reg ISA(reg)
 
-/* For scratch arrays. A processor with no vectors has little stack to spend on it. */
 #if defined(CGRN_X86) || defined(CGRN_ARM)
+#define CGRN_HAS_VECTORS 1
 #define CGRN_ALIGNMENT 64
 #else
-#define CGRN_ALIGNMENT 8
+#define CGRN_HAS_VECTORS 0
+#define CGRN_ALIGNMENT 8 /* of scratch arrays: such a processor has little stack to spend */
 #endif
 
 #define CGRN_MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -29,6 +29,7 @@ CGRN_INLINE reg ISA(sqrt)(reg a) {
 }
 
 CGRN_INLINE reg ISA(other_sqrt)(reg a) { return ISA(sqrt)(a); }
+CGRN_INLINE reg ISA(over_root)(reg a, reg b) { return ISA(div)(a, ISA(sqrt)(b)); }
 CGRN_INLINE reg ISA(rsqrt)(reg a) { return 1 / ISA(sqrt)(a); }
 CGRN_INLINE reg ISA(zero_below)(reg x, reg limit, reg a) { return x < limit ? 0 : a; }
 CGRN_INLINE reg ISA(blend)(reg x, reg a, reg b) { return x > 0 ? a : b; }

@@ -25,10 +25,8 @@ enum { CGRN_DEPTH, CGRN_SHAPES, CGRN_PRODUCTS, CGRN_BY_UNIT };
  */
 enum { CGRN_N_IN, CGRN_N_UNITS, CGRN_PLACE, CGRN_FORWARD, CGRN_BACKWARD, CGRN_LAYER_INDICES };
 
-/* Rows hold whole registers on every instruction set. The shortest may instead be read past their
- * end, which only spoils lanes that nothing uses. */
+/* Rows hold whole registers on every instruction set. */
 #define CGRN_PADDED(count) CGRN_ROUND_UP(count, 16)
-#define CGRN_STRIDE(count) ((count) <= 8 ? 8 : CGRN_PADDED(count))
 
 /* Up to this many outputs, a dot product for each beats a product with lanes of outputs. */
 #define CGRN_FEW_OUTPUTS 3
@@ -87,7 +85,7 @@ static inline void cgrn_lay_out_layers(cgrn_pool *pool, const cgrn_layout *layou
         const size_t biases = cgrn_move_matrix(pool, 1, n, padded, from + n_in, 0, n_in + 1);
         cgrn_move_matrix(pool, n_in, n, padded, from, 1, n_in + 1);
         const size_t backward =
-            cgrn_move_matrix(pool, n, n_in, CGRN_STRIDE(n_in), from, n_in + 1, 1);
+            cgrn_move_matrix(pool, n, n_in, CGRN_PADDED(n_in), from, n_in + 1, 1);
         if (pool->numbers) {
             const size_t shape[] = {n_in, n, place, biases - term->centers,
                                     backward - term->centers};
@@ -139,21 +137,25 @@ CGRN_INLINE dense_layer ISA(layer_at)(const cgrn_network *network, const cgrn_te
     const real *base = network->numbers + term->centers, *biases = base + shape[CGRN_FORWARD];
     return (dense_layer){biases,
                          {biases + CGRN_PADDED(n), n_in, n, CGRN_PADDED(n)},
-                         {base + shape[CGRN_BACKWARD], n, n_in, CGRN_STRIDE(n_in)},
+                         {base + shape[CGRN_BACKWARD], n, n_in, CGRN_PADDED(n_in)},
                          shape[CGRN_PLACE]};
 }
 
 /* Stores G(s), and G' and G'' where they are not NULL. With r = 1 / sqrt(1 + s^2), the multiquadric
- * and its derivatives are (1 + s^2) r, s r, r^3 and -3 s r^5. The sigmoid is the first of these. */
-CGRN_INLINE void ISA(activate)(size_t family, reg s, size_t at, real *values, real *slopes,
-                               real *bends) {
+ * and its derivatives are (1 + s^2) r, s r, r^3 and -3 s r^5. The sigmoid is the second of these.
+ */
+CGRN_INLINE void ISA(activate)(size_t family, int is_first, reg s, size_t at, real *values,
+                               real *slopes, real *bends) {
     const int is_sigmoid = family == CGRN_ALGEBRAIC_SIGMOID;
-    if (is_sigmoid)
+    /* Later sigmoids have inputs within 1. */
+    if (is_sigmoid && is_first)
         s = ISA(max)(ISA(set)((real)-CGRN_SATURATED), ISA(min)(ISA(set)((real)CGRN_SATURATED), s));
-    const reg square = ISA(fma)(s, s, ISA(set)(1)), r = ISA(rsqrt)(square);
-    const reg sigmoid = ISA(mul)(s, r), r2 = ISA(mul)(r, r), r3 = ISA(mul)(r2, r);
-    ISA(store)(values + at, is_sigmoid ? sigmoid : ISA(mul)(square, r));
-    if (slopes) ISA(store)(slopes + at, is_sigmoid ? r3 : sigmoid);
+    const reg square = ISA(fma)(s, s, ISA(set)(1));
+    ISA(store)(values + at, ISA(over_root)(is_sigmoid ? s : square, square));
+    if (!slopes) return;
+    const reg r = ISA(over_root)(ISA(set)(1), square), sigmoid = ISA(mul)(s, r);
+    const reg r2 = ISA(mul)(r, r), r3 = ISA(mul)(r2, r);
+    ISA(store)(slopes + at, is_sigmoid ? r3 : sigmoid);
     if (bends)
         ISA(store)(bends + at,
                    is_sigmoid ? ISA(mul)(ISA(mul)(ISA(set)(-3), sigmoid), ISA(mul)(r2, r2)) : r3);
@@ -164,9 +166,22 @@ CGRN_INLINE void ISA(activate)(size_t family, reg s, size_t at, real *values, re
 CGRN_INLINE void ISA(pass_layer)(size_t family, const dense_layer *layer, size_t n, const real *in,
                                  size_t step, real *values, real *slopes, real *bends){
 #define CGRN_STEP(i, column, s)                                                                    \
-    ISA(activate)(family, s, i * CGRN_UNITS_ROOM + layer->place + column, values, slopes, bends)
+    ISA(activate)(family, !layer->place, s, i * CGRN_UNITS_ROOM + layer->place + column, values,   \
+                  slopes, bends)
     CGRN_MULTIPLY(layer -> forward, layer->biases, n, in, step, CGRN_STEP)
 #undef CGRN_STEP
+}
+
+/* With no vectors, every layer comes here, so that one copy serves values and derivatives. */
+#if CGRN_LANES > 1
+CGRN_INLINE_KNOWN
+#else
+CGRN_APART
+#endif
+void ISA(pass_wide_layer)(const cgrn_network *network, const cgrn_term *term, size_t l,
+                          const real *in, real *values, real *slopes, real *bends) {
+    const dense_layer layer = ISA(layer_at)(network, term, l);
+    ISA(pass_layer)(term->kernel.family, &layer, 1, in, 0, values, slopes, bends);
 }
 
 /* Stores every unit's G, and its derivatives as in ISA(activate). Returns the last layer's place.
@@ -176,36 +191,55 @@ CGRN_INLINE size_t ISA(pass_forward)(const cgrn_network *network, const cgrn_ter
     size_t place = 0, step = term->map.rank;
     CGRN_UNROLL_WIDE
     for (size_t l = 0; l < term->fields[CGRN_DEPTH]; l++) {
-        const dense_layer layer = ISA(layer_at)(network, term, l);
-        ISA(pass_layer)(term->kernel.family, &layer, n, z, step, values, slopes, bends);
+        dense_layer layer = ISA(layer_at)(network, term, l);
+        if (CGRN_LANES > 1 && layer.forward.stride == CGRN_NARROW && !bends) {
+            layer.forward = cgrn_narrow(layer.forward);
+            ISA(pass_layer)(term->kernel.family, &layer, n, z, step, values, slopes, NULL);
+        } else if (n > 1) {
+            ISA(pass_layer)(term->kernel.family, &layer, n, z, step, values, NULL, NULL);
+        } else {
+            ISA(pass_wide_layer)(network, term, l, z, values, slopes, bends);
+        }
         CGRN_IN_MEMORY(*(real(*)[CGRN_UNITS_ROOM])values);
         place = layer.place, z = values + place, step = CGRN_UNITS_ROOM;
     }
     return place;
 }
 
-/* For each output k, takes the last layer h times the coefficients. With no map, adds that to
- * out[k]; otherwise it is the slope along z[axis], and out is the Jacobian. */
-CGRN_INLINE void ISA(add_outputs)(const cgrn_network *network, const cgrn_term *term, const real *h,
-                                  const cgrn_affine *map, size_t axis, real *out) {
+/* With no map, adds output k to out[k]. With one, it is a slope along z[axis] for a Jacobian. */
+CGRN_INLINE void ISA(deliver)(const cgrn_affine *map, size_t axis, size_t k, real sum, real *out) {
+    if (map)
+        cgrn_add_gradient(map, axis, sum, out + k * map->n_inputs);
+    else
+        out[k] += sum;
+}
+
+CGRN_INLINE_KNOWN void ISA(add_many_outputs)(const cgrn_network *network, const cgrn_term *term,
+                                             const real *h, const cgrn_affine *map, size_t axis,
+                                             real *out) {
     enum { group = 32 };
-    const size_t m = term->n_coefficients, q = network->layout.n_outputs;
+    const size_t q = network->layout.n_outputs;
     real sums[group];
     for (size_t first = 0; first < q; first += group) {
+        const real *by_unit = network->numbers + term->fields[CGRN_BY_UNIT] + first;
         const size_t count = CGRN_MIN((size_t)group, q - first);
-        if (q > CGRN_FEW_OUTPUTS) {
-            const real *by_unit = network->numbers + term->fields[CGRN_BY_UNIT] + first;
-            ISA(multiply)((cgrn_matrix){by_unit, m, count, CGRN_PADDED(q)}, h, NULL, sums);
-        }
-        for (size_t k = first; k < first + count; k++) {
-            const real *row = network->numbers + term->coefficients + k * CGRN_PADDED(m);
-            const real sum = q > CGRN_FEW_OUTPUTS ? sums[k - first] : ISA(short_dot)(m, row, h);
-            if (map)
-                cgrn_add_gradient(map, axis, sum, out + k * map->n_inputs);
-            else
-                out[k] += sum;
-        }
+        ISA(multiply_here)((cgrn_matrix){by_unit, term->n_coefficients, count, CGRN_PADDED(q)}, h,
+                           NULL, sums);
+        for (size_t k = 0; k < count; k++)
+            ISA(deliver)(map, axis, first + k, sums[k], out);
     }
+}
+
+/* Delivers the last layer h times the coefficients. */
+CGRN_INLINE void ISA(add_outputs)(const cgrn_network *network, const cgrn_term *term, const real *h,
+                                  const cgrn_affine *map, size_t axis, real *out) {
+    const size_t m = term->n_coefficients, q = network->layout.n_outputs;
+    const real *rows = network->numbers + term->coefficients;
+    if (q > CGRN_FEW_OUTPUTS)
+        ISA(add_many_outputs)(network, term, h, map, axis, out);
+    else
+        for (size_t k = 0; k < q; k++, rows += CGRN_PADDED(m))
+            ISA(deliver)(map, axis, k, ISA(short_dot)(m, rows, h), out);
 }
 
 CGRN_INLINE void ISA(add_layers_together)(const cgrn_network *network, const cgrn_term *term,
@@ -234,9 +268,11 @@ CGRN_INLINE void ISA(add_layers)(const cgrn_network *network, const cgrn_term *t
         ISA(add_layers_point)(network, term, rank, z + i * rank, y + i * q);
 }
 
-/* Forward mode: every unit's dG / dz[axis]. Returns those of the last layer. */
-CGRN_INLINE const real *ISA(pass_tangents)(const cgrn_network *network, const cgrn_term *term,
-                                           size_t axis, const real *slopes, real *tangents) {
+/* Forward mode: adds every output's slope along z[axis]. `tangents` is scratch for each dG / dz. */
+CGRN_INLINE_KNOWN void ISA(add_layers_slopes)(const cgrn_network *network, const cgrn_term *term,
+                                              size_t axis, const real *slopes, real *tangents,
+                                              real *jacobian) {
+    const cgrn_affine map = cgrn_locate(network, &term->map);
     dense_layer layer = ISA(layer_at)(network, term, 0);
     ISA(scale)(layer.forward.n_columns, layer.forward.rows + axis * layer.forward.stride, slopes,
                tangents);
@@ -245,13 +281,13 @@ CGRN_INLINE const real *ISA(pass_tangents)(const cgrn_network *network, const cg
         layer = ISA(layer_at)(network, term, l);
         ISA(multiply)(layer.forward, in, slopes + layer.place, tangents + layer.place);
     }
-    return tangents + layer.place;
+    ISA(add_outputs)(network, term, tangents + layer.place, &map, axis, jacobian);
 }
 
 /* Reverse mode: gradient += that of output k. `deltas` is scratch for each unit's dy / ds. */
 CGRN_INLINE void ISA(add_layers_gradient)(const cgrn_network *network, const cgrn_term *term,
-                                          const cgrn_affine *map, size_t k, const real *slopes,
-                                          real *deltas, real *gradient) {
+                                          size_t k, const real *slopes, real *deltas,
+                                          real *gradient) {
     const size_t m = term->n_coefficients, depth = term->fields[CGRN_DEPTH];
     dense_layer layer = ISA(layer_at)(network, term, depth - 1);
     ISA(scale)(m, network->numbers + term->coefficients + k * CGRN_PADDED(m), slopes + layer.place,
@@ -265,32 +301,38 @@ CGRN_INLINE void ISA(add_layers_gradient)(const cgrn_network *network, const cgr
         layer = before;
     }
     CGRN_IN_MEMORY(*(real(*)[CGRN_UNITS_ROOM])deltas);
-    ISA(add_to_gradient)(map, layer.backward, deltas, gradient);
+    const cgrn_affine map = cgrn_locate(network, &term->map);
+    ISA(add_to_gradient)(&map, layer.backward, deltas, gradient);
 }
 
-CGRN_INLINE void ISA(add_layers_jacobian)(const cgrn_network *network, const cgrn_term *term,
-                                          const real *z, real *y, real *jacobian) {
-    const cgrn_affine map = cgrn_locate(network, &term->map);
-    const size_t q = network->layout.n_outputs;
-    _Alignas(CGRN_ALIGNMENT) real work[CGRN_UNITS_ROOM], slopes[CGRN_UNITS_ROOM];
-    ISA(add_outputs)(network, term,
-                     work + ISA(pass_forward)(network, term, 1, z, work, slopes, NULL), NULL, 0, y);
-    /* One pass for each output or for each axis, whichever are fewer. */
-    if (q <= map.rank)
+/* One pass for each output or for each axis, whichever are fewer. */
+CGRN_INLINE_KNOWN void ISA(add_layers_gradients)(const cgrn_network *network, const cgrn_term *term,
+                                                 const real *slopes, real *work, real *jacobian) {
+    const size_t d = network->layout.n_inputs, q = network->layout.n_outputs;
+    if (q <= term->map.rank)
         for (size_t k = 0; k < q; k++)
-            ISA(add_layers_gradient)(network, term, &map, k, slopes, work,
-                                     jacobian + k * map.n_inputs);
+            ISA(add_layers_gradient)(network, term, k, slopes, work, jacobian + k * d);
     else
-        for (size_t axis = 0; axis < map.rank; axis++)
-            ISA(add_outputs)(network, term, ISA(pass_tangents)(network, term, axis, slopes, work),
-                             &map, axis, jacobian);
+        for (size_t axis = 0; axis < term->map.rank; axis++)
+            ISA(add_layers_slopes)(network, term, axis, slopes, work, jacobian);
+}
+
+CGRN_INLINE_KNOWN void ISA(add_layers_jacobian)(const cgrn_network *network, const cgrn_term *term,
+                                                const real *z, real *y, real *jacobian) {
+    _Alignas(CGRN_ALIGNMENT) real work[CGRN_UNITS_ROOM], slopes[CGRN_UNITS_ROOM];
+    const real *last = work + ISA(pass_forward)(network, term, 1, z, work, slopes, NULL);
+    ISA(add_outputs)(network, term, last, NULL, 0, y);
+    if (network->layout.n_outputs == 1)
+        ISA(add_layers_gradient)(network, term, 0, slopes, work, jacobian);
+    else
+        ISA(add_layers_gradients)(network, term, slopes, work, jacobian);
 }
 
 /* The Hessian is the sum over units of g G''(s) grad(s) grad(s)', where g = dy / dG. A row takes
  * one pass forward and one back: Pearlmutter, "Fast exact multiplication by the Hessian", Neural
  * Computation 6(1), 1994. */
-CGRN_INLINE void ISA(add_layers_hessian)(const cgrn_network *network, const cgrn_term *term,
-                                         const real *z, size_t k, real *hessian) {
+CGRN_INLINE_KNOWN void ISA(add_layers_hessian)(const cgrn_network *network, const cgrn_term *term,
+                                               const real *z, size_t k, real *hessian) {
     const cgrn_affine map = cgrn_locate(network, &term->map);
     const size_t depth = term->fields[CGRN_DEPTH];
     _Alignas(CGRN_ALIGNMENT) real slopes[CGRN_UNITS_ROOM], bends[CGRN_UNITS_ROOM],
