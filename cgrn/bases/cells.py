@@ -17,9 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import solve_banded
 
-from cgrn._native.cells import banded_product, bspline_weights
+from cgrn._native.cells import banded_factors, banded_product, banded_solve, bspline_weights
 from cgrn._native.types import Array
 
 Integers = NDArray[np.int64]
@@ -34,9 +33,6 @@ MIN_CELLS = 4
 # inside the unit circle of the Euler-Frobenius polynomial.
 DECAY = {3: 0.268, 5: 0.431, 7: 0.536}
 
-# Coefficients are kept or dropped in cubes of this side.
-BLOCK = 4
-
 
 class Patch(NamedTuple):
     """A box of the coefficients of a uniform spline."""
@@ -44,7 +40,6 @@ class Patch(NamedTuple):
     cells: Integers  # (d,): along each axis of the whole cube
     first: Integers  # (d,): the number of the first B-spline held
     coefficients: Array  # (n_1, ..., n_d, outputs)
-    blocks: Integers  # (blocks, d): the first B-spline of each block that is not zero
 
 
 def sites(degree: int, n_cells: int, nodes: Integers) -> tuple[Integers, Array]:
@@ -62,56 +57,41 @@ def sites(degree: int, n_cells: int, nodes: Integers) -> tuple[Integers, Array]:
     return cells + whole, fractions - whole
 
 
-def interpolate(degree: int, cells: Integers, first: Integers, values: Array) -> Array:
-    """Return the coefficients, in a box of nodes, of the spline with these values at their sites.
+class Collocation:
+    """The B-splines of a box of a grid's nodes, at the sites of those nodes.
 
-    `values` is (n_1, ..., n_d, outputs), as is the result. A box that comes within `degree` nodes
-    of a face must reach it.
+    Arrays of values and of coefficients are (n_1, ..., n_d, outputs). A box that comes within
+    `degree` nodes of a face must reach it.
     """
-    for axis in range(len(cells)):
-        n = values.shape[axis]
-        rows = np.arange(n)
-        starts, fractions = sites(degree, cells[axis], first[axis] + rows)
-        columns = (starts - first[axis])[:, None] + np.arange(degree + 1)
-        inside = (columns >= 0) & (columns < n)
-        band = np.zeros((2 * degree + 1, n))
-        diagonals = degree + rows[:, None] - columns
-        band[diagonals[inside], columns[inside]] = bspline_weights(degree, fractions)[inside]
-        lines = np.moveaxis(values, axis, -1)
-        solved = solve_banded((degree, degree), band, lines.reshape(-1, n).T, check_finite=False)
-        values = np.moveaxis(solved.T.reshape(lines.shape), -1, axis)
-    return np.ascontiguousarray(values)
+
+    def __init__(self, degree: int, cells: Integers, first: Integers, shape: Sequence[int]) -> None:
+        self._rows, self._factors = [], []
+        for n_cells, low, n in zip(cells, first, shape, strict=True):
+            starts, fractions = sites(degree, n_cells, low + np.arange(n))
+            self._rows.append((starts - low, bspline_weights(degree, fractions)))
+            self._factors.append(banded_factors(*self._rows[-1]))
+
+    def values(self, coefficients: Array) -> Array:
+        """Return the values of the spline with these coefficients."""
+        for axis, rows in enumerate(self._rows):
+            coefficients = _multiply(*rows, coefficients, axis)
+        return coefficients
+
+    def solve(self, values: Array) -> Array:
+        """Return the coefficients of the spline with these values."""
+        result = np.array(values, order="C")
+        for axis, factors in enumerate(self._factors):
+            banded_solve(factors, _along(result, axis))
+        return result
 
 
-def whole_patch(cells: Integers, coefficients: Array) -> Patch:
-    """Return the patch that holds every coefficient of a grid."""
-    d = len(cells)
-    return Patch(cells, np.zeros(d, np.int64), coefficients, np.zeros((0, d), np.int64))
+def _along(array: Array, axis: int) -> Array:
+    return array.reshape(math.prod(array.shape[:axis]), array.shape[axis], -1)
 
 
-def prune(
-    degree: int, cells: Integers, first: Integers, coefficients: Array, negligible: Array
-) -> Patch | None:
-    """Drop the blocks in which no B-spline adds more than `negligible`, (outputs,), to the cube."""
-    d = len(cells)
-    sizes = np.abs(coefficients)
-    # The outermost B-splines reach only their tails into the cube, and have large coefficients.
-    tails = np.r_[bspline_weights(degree, np.zeros(1))[0, : degree // 2], 1]
-    for axis in range(d):
-        numbers = first[axis] + np.arange(sizes.shape[axis])
-        from_end = np.minimum(numbers, cells[axis] + degree - 1 - numbers)
-        sizes *= tails[np.minimum(from_end, degree // 2)].reshape(-1, *[1] * (d - axis))
-    kept = np.any(sizes > negligible, axis=-1)
-    for axis in range(d):
-        kept = np.logical_or.reduceat(kept, np.arange(0, kept.shape[axis], BLOCK), axis)
-    blocks = BLOCK * np.argwhere(kept)
-    if not len(blocks):
-        return None
-    for axis in range(d):
-        kept = kept.take(np.arange(sizes.shape[axis]) // BLOCK, axis)
-    low = blocks.min(axis=0)
-    box = tuple(map(slice, low, blocks.max(axis=0) + BLOCK))
-    return Patch(cells, first + low, coefficients[box] * kept[box][..., None], first + blocks)
+def _multiply(starts: Integers, weights: Array, array: Array, axis: int) -> Array:
+    product = banded_product(starts, weights, _along(np.ascontiguousarray(array), axis))
+    return product.reshape(*array.shape[:axis], -1, *array.shape[axis + 1 :])
 
 
 def support(degree: int, cells: Integers, first: Integers, end: Integers) -> tuple[Array, Array]:
@@ -191,13 +171,11 @@ class Hierarchy:
             sources.append(
                 slice(max(cells[low] - first, 0), cells[high - 1] + self.degree + 1 - first)
             )
-        c = np.ascontiguousarray(patch.coefficients[tuple(sources)])
+        c = patch.coefficients[tuple(sources)]
         # The last axis is the slowest to sum along, so it goes while the array is smallest.
-        for axis in reversed(range(len(starts))):
-            rows, shape = targets[axis], c.shape
-            c = banded_product(
-                starts[axis][rows] - (patch.first[axis] + sources[axis].start),
-                bspline_weights(self.degree, fractions[axis][rows], steps[axis]),
-                c.reshape(math.prod(shape[:axis]), shape[axis], -1),
-            ).reshape(*shape[:axis], -1, *shape[axis + 1 :])
+        for axis, rows in reversed(list(enumerate(targets))):
+            weights = bspline_weights(self.degree, fractions[axis][rows], steps[axis])
+            c = _multiply(
+                starts[axis][rows] - patch.first[axis] - sources[axis].start, weights, c, axis
+            )
         total[tuple(targets)] += c

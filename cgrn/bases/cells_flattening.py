@@ -1,150 +1,93 @@
 """From a hierarchical spline to the same function as a term that is quick to evaluate.
 
-The cube is bisected into boxes, in each of which the sum is one uniform spline on the finest cells
-that reach it. Small boxes waste coefficients at their faces, and large ones where the cells are
-finer than they need be; of the prunings of the tree, the one with the fewest coefficients is kept.
-Grids of pointers, each standing for many bisections, then take the place of the tree.
+Wherever no patch is finer than some grid, the whole sum is one uniform spline on that grid. So the
+pointer cells that need the same grid are gathered into boxes, which hold the sum's coefficients.
+Of each line of a box along the last axis, only the span that those pointer cells use is stored.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from cgrn._native.types import Array
-from cgrn.bases.cells import BLOCK, Hierarchy, Integers, support
+from cgrn.bases.cells import Hierarchy, Integers
+from cgrn.bases.cells_index import build_index, cover
 from cgrn.model.terms.cells import CellsTerm
 
-# A box with no more cells than this along an axis is not cut across it, nor one whose finest
-# blocks fill this fraction of it: the repeated coefficients at the cut would outweigh the gain.
-MIN_SIDE = 16
-FULL = 0.7
+# What a box costs in its record and in the cache, and what a line or a pointer does, in numbers.
+BOX_COST = 32
+ENTRY_COST = 0.5
 
-# What one more box costs in its record, its pointers and the cache, counted in coefficients.
-BOX_COST = 64
-
-# A grid of pointers may have this many for each box below it. One grid is then enough, except
-# close to a singularity.
-POINTERS_PER_BOX = 32
-
-
-class Box(NamedTuple):
-    """The part of the cube from corner / parts to (corner + 1) / parts."""
-
-    corner: Integers
-    parts: Integers
-    cells: Integers  # along the whole cube, of the finest patches here
-    cost: float
-    n_leaves: int = 1
-    halves: tuple["Box", ...] = ()
+# A box is worked out whole, so it may be at most this large, or this many times what it stores.
+LARGE_BOX, MAX_SPARSITY = 2**18, 8
 
 
 def flatten(spline: Hierarchy, origin: Array, W: Array) -> CellsTerm:
     """Return the term that is the spline at z = W (x - origin), for a diagonal W."""
-    base, d = spline.patches[0], len(origin)
-    blocks = np.vstack([patch.blocks for patch in spline.patches])
-    cells = np.repeat(
-        [patch.cells for patch in spline.patches],
-        [len(patch.blocks) for patch in spline.patches],
-        axis=0,
+    degree, n_outputs = spline.degree, spline.patches[0].coefficients.shape[-1]
+    if len(spline.patches) == 1:
+        return CellsTerm.whole(degree, origin, W, spline.patches[0].coefficients)
+    grids, pointers, needs = build_index(spline)
+    n_branches, size, boxes = len(grids), ENTRY_COST * len(pointers), []
+    for cells, parts in sorted(needs.items()):
+        positions, lower, upper = (np.hstack(field) for field in zip(*parts, strict=True))
+        cost, groups = cover(lower, upper, partial(_price, degree, n_outputs))
+        size += cost
+        for members in groups:
+            pointers[positions[members]] = n_branches + len(boxes)
+            boxes.append((np.array(cells), lower[:, members], upper[:, members]))
+    pointers[pointers == 0] = n_branches  # no search reaches these
+
+    finest = np.max([box[0] for box in boxes], axis=0)
+    if np.prod(finest + degree, dtype=float) * n_outputs <= size:
+        return CellsTerm.whole(degree, origin, W, spline.on_cells(finest, 0 * finest, finest))
+
+    lines, rows, n_rows, n_spanned = [], [], 0, 0
+    for across, lower, upper in boxes:
+        first = lower.min(axis=1)
+        grids.append((across, first, upper.max(axis=1) - first))
+        table = spline.on_cells(*grids[-1])
+        begins, ends = (span.ravel() for span in _spans(degree, lower, upper))
+        # Every line, used or not, must lie wholly among the rows.
+        begins = np.minimum(begins, n_rows)
+        columns = np.arange(table.shape[-2])
+        is_stored = (columns >= begins[:, None]) & (columns < ends[:, None])
+        lengths = is_stored.sum(axis=1)
+        lines.append(n_rows + np.cumsum(lengths) - lengths - begins)
+        rows.append(table.reshape(-1, n_outputs)[is_stored.ravel()])
+        n_rows, n_spanned = n_rows + len(rows[-1]), max(n_spanned, lines[-1].max() + len(columns))
+    rows.append(np.zeros((max(n_spanned - n_rows, 0), n_outputs)))
+    return CellsTerm(
+        degree, origin, W, np.array(grids), pointers, np.concatenate(lines), np.concatenate(rows)
     )
-    lower, upper = support(spline.degree, cells, blocks, blocks + BLOCK)
-    bisector = _Bisector(spline.degree, base.cells, base.coefficients.shape[-1])
-    root = bisector.bisect(
-        np.zeros(d, np.int64), np.ones(d, np.int64), np.stack([lower.T, upper.T, cells.T])
-    )
-
-    branches, leaves = ([root], []) if root.halves else ([], [root])
-    grids, pointers = [], []
-    for branch in branches:
-        parts, below = _widest_cut(branch)
-        table = np.empty(parts // branch.parts, np.int64)
-        grids.append((parts, branch.corner * table.shape, table.shape))
-        for box in below:
-            # Leaves are numbered after all the branches, which are not yet counted.
-            number = len(branches) if box.halves else -1 - len(leaves)
-            (branches if box.halves else leaves).append(box)
-            side = parts // box.parts
-            low = box.corner * side - branch.corner * table.shape
-            table[tuple(map(slice, low, low + side))] = number
-        pointers.append(table.ravel())
-    children = np.concatenate([np.zeros(0, np.int64), *pointers])
-    children[children < 0] = len(branches) - 1 - children[children < 0]
-
-    coefficients = []
-    for leaf in leaves:
-        first, counts = _cells_in(leaf.corner, leaf.parts, leaf.cells)
-        grids.append((leaf.cells, first, counts))
-        values = spline.on_cells(leaf.cells, first, counts)
-        coefficients.append(values.reshape(-1, values.shape[-1]))
-    table = np.concatenate(coefficients)
-    return CellsTerm(spline.degree, origin, W, np.array(grids), children, table)
 
 
-def _cells_in(corner: Integers, parts: Integers, cells: Integers) -> tuple[Integers, Integers]:
-    """Return the first of the cells that a box meets along each axis, and their number."""
-    # The products can exceed 64 bits.
-    rows = list(zip(corner.tolist(), parts.tolist(), cells.tolist(), strict=True))
-    first = np.array([i * n // m for i, m, n in rows])
-    return first, np.array([-(-(i + 1) * n // m) for i, m, n in rows]) - first
+def _spans(degree: int, lower: Integers, upper: Integers) -> tuple[Integers, Integers]:
+    """Return where each line of a box begins and ends to be used by these ranges of cells, (d, n).
+
+    Both are 0 for a line that none uses.
+    """
+    first = lower.min(axis=1, keepdims=True)
+    lower, upper = lower - first, upper - first + degree
+    *shape, length = upper.max(axis=1)
+    # The end, and the beginning counted from the far end, so that both are maxima.
+    spans = np.zeros((2, *shape), np.int64)
+    np.maximum.at(spans, (np.zeros_like(upper[-1]), *lower[:-1]), upper[-1])
+    np.maximum.at(spans, (np.ones_like(upper[-1]), *lower[:-1]), length - lower[-1])
+    for axis, side in enumerate((upper - lower)[:-1].max(axis=1), 1):
+        spans = maximum_filter1d(spans, side, axis, mode="constant", origin=(side - 1) // 2)
+    return (length - spans[1]) % length, spans[0]
 
 
-class _Bisector(NamedTuple):
-    degree: int
-    base_cells: Integers
-    n_outputs: int
-
-    def bisect(self, corner: Integers, parts: Integers, blocks: Array) -> Box:
-        """Return the cheapest tree for a box, given the lower, upper and cells of its blocks.
-
-        `blocks` is (3, d, blocks).
-        """
-        cells = self.base_cells
-        if blocks.size:
-            cells = blocks[2].max(axis=1).astype(np.int64)
-        counts = _cells_in(corner, parts, cells)[1]
-        size = float(np.prod(counts + self.degree, dtype=float))
-        leaf = Box(corner, parts, cells, size * self.n_outputs + BOX_COST)
-        if not blocks.size or counts.max() <= MIN_SIDE:
-            return leaf
-        is_finest = blocks[2] == cells[:, None]
-        if np.count_nonzero(is_finest.all(axis=0)) * BLOCK ** len(cells) >= FULL * size:
-            return leaf
-
-        # A cut that leaves the finest cells of some axis on one side gains at once.
-        middle = (corner + 0.5) / parts
-        below, above = blocks[0] < middle[:, None], blocks[1] > middle[:, None]
-        both_sides = (below @ is_finest.T) & (above @ is_finest.T)
-        gains = ~both_sides.all(axis=1) & (counts > MIN_SIDE)
-        axis = np.argmax(counts * gains if gains.any() else counts)
-        along = np.arange(len(cells)) == axis
-        halves = tuple(
-            self.bisect(corner * (1 + along) + side * along, parts * (1 + along), blocks[..., held])
-            for side, held in enumerate((below[axis], above[axis]))
-        )
-        cost = sum(half.cost for half in halves)
-        if cost >= leaf.cost:
-            return leaf
-        return Box(corner, parts, cells, cost, sum(half.n_leaves for half in halves), halves)
-
-
-def _widest_cut(branch: Box) -> tuple[Integers, list[Box]]:
-    """Return the parts of the finest grid of pointers allowed for a branch, and the boxes in it."""
-
-    def descend(box: Box, parts: Integers) -> Iterator[Box]:
-        if box.halves and np.all(box.halves[0].parts <= parts):
-            for half in box.halves:
-                yield from descend(half, parts)
-        else:
-            yield box
-
-    parts = branch.halves[0].parts
-    boxes = list(branch.halves)
-    while 2 * np.prod(parts // branch.parts) <= POINTERS_PER_BOX * branch.n_leaves:
-        waiting = [box for box in boxes if box.halves]
-        if not waiting:
-            break
-        largest = min(waiting, key=lambda box: np.prod(box.parts, dtype=float))
-        parts = np.maximum(parts, largest.halves[0].parts)
-        boxes = [inner for box in boxes for inner in descend(box, parts)]
-    return parts, boxes
+def _price(degree: int, n_outputs: int, lower: Integers, upper: Integers) -> tuple[float, float]:
+    """Return the numbers that a box around these ranges of cells takes, and about how many idly."""
+    shape = upper.max(axis=1) - lower.min(axis=1) + degree
+    volume, used = np.prod(shape, dtype=float), np.prod(upper - lower, axis=0, dtype=float).sum()
+    if volume * n_outputs > max(LARGE_BOX, MAX_SPARSITY * used * n_outputs):
+        return 2 * volume * n_outputs, volume * n_outputs
+    begins, ends = _spans(0, lower, upper)
+    # A cut through a gap saves it, but stores two more margins.
+    idle = ((ends - begins).sum() - used) * n_outputs + ENTRY_COST * np.count_nonzero(ends == 0)
+    begins, ends = _spans(degree, lower, upper)
+    return (ends - begins).sum() * n_outputs + ENTRY_COST * ends.size + BOX_COST, idle

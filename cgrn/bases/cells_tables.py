@@ -37,13 +37,4 @@ def interpolate_table(axes: Sequence[Array], values: Array, degree: int = 3) -> 
         sites = np.convolve(extended.clip(0, 1)[1:-1], np.ones(degree), "valid") / degree
         same = make_interp_spline(sites, spline(sites), degree, t=extended, axis=axis)
         values = np.moveaxis(same.c, 0, axis)
-    cells = np.array([len(t) - 1 for t in knots])
-    return CellsTerm(
-        degree,
-        origin,
-        1 / sides,
-        np.array([[cells, 0 * cells, cells]]),
-        np.zeros(0, np.int64),
-        values.reshape(-1, values.shape[-1]),
-        () if is_even else knots,
-    )
+    return CellsTerm.whole(degree, origin, 1 / sides, values, () if is_even else knots)

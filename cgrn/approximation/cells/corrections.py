@@ -1,33 +1,21 @@
 """The two ways to improve a spline: a new one on the whole cube, or a local correction."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 
 from cgrn._native.types import Array
 from cgrn.approximation.cells.grid import Grid, clusters, contains, union
+from cgrn.approximation.cells.narrow import EDGE, narrow_interpolant
 from cgrn.approximation.cells.probes import SPREAD, Probes, probed
-from cgrn.bases.cells import (
-    DECAY,
-    END_SITES,
-    Hierarchy,
-    Integers,
-    interpolate,
-    prune,
-    whole_patch,
-)
+from cgrn.bases.cells import END_SITES, Collocation, Hierarchy, Integers, Patch
 
 # Points (n, d) to values and the errors allowed them, both (n, outputs).
 Sampler = Callable[[Array], tuple[Array, Array]]
 
-# In units of the error allowed: a correction's nodes extend until the residual is under EDGE, and
-# B-splines that add less than NEGLIGIBLE are dropped.
-EDGE = 0.5
-NEGLIGIBLE = 0.1
-
 # Errors beyond this many times those allowed are alike to the plan, and their sums stay finite.
 HOPELESS = 1e18
+TINY = np.finfo(float).tiny
 
 # A correction is solved in boxes of about this many numbers. Cuts add coefficients around them.
 LARGE_BOX = 2**21
@@ -36,7 +24,7 @@ LARGE_BOX = 2**21
 def excess(residuals: Array, allowed: Array) -> Array:
     """Return the greatest |residual| / allowed of each row."""
     sizes = np.abs(residuals)
-    floor = np.maximum(sizes / HOPELESS, np.finfo(float).tiny)
+    floor = np.maximum(sizes / HOPELESS, TINY)
     return np.asarray((sizes / np.maximum(allowed, floor)).max(axis=1))
 
 
@@ -63,12 +51,14 @@ def interpolants(sample: Sampler, grid: Grid, degrees: list[int]) -> list[Hierar
         table = values
         for axis in range(len(cells)) if len(skipped) else ():
             table = np.delete(table, np.r_[skipped, -1 - skipped], axis)
-        coefficients = interpolate(degree, cells, 0 * cells, table)
-        splines.append(Hierarchy(degree, whole_patch(cells, coefficients)))
+        coefficients = Collocation(degree, cells, 0 * cells, table.shape[:-1]).solve(table)
+        splines.append(Hierarchy(degree, Patch(cells, 0 * cells, coefficients)))
     return splines
 
 
-def correct(sample: Sampler, spline: Hierarchy, grid: Grid, seeds: Integers) -> Integers:
+def correct(
+    sample: Sampler, spline: Hierarchy, grid: Grid, seeds: Integers
+) -> tuple[Integers, Integers]:
     """Add the interpolant of the spline's residual on a finer grid, and return the nodes sampled.
 
     They spread from the seeds for as far as the residual matters. It is taken as 0 at all others,
@@ -91,22 +81,8 @@ def correct(sample: Sampler, spline: Hierarchy, grid: Grid, seeds: Integers) -> 
     order, residuals, allowed = map(np.concatenate, zip(*batches, strict=True))
     nodes = grid.nodes(order)
     for members in clusters(nodes, 16 * SPREAD, LARGE_BOX / residuals.shape[1]):
-        _add_interpolant(spline, grid, nodes[:, members], residuals[members], allowed[members])
-    return keys
-
-
-def _add_interpolant(
-    spline: Hierarchy, grid: Grid, nodes: Integers, residuals: Array, allowed: Array
-) -> None:
-    degree, cells, shape = grid.degree, np.array(grid.cells), np.array(grid.shape)
-    negligible = NEGLIGIBLE * allowed.min(axis=0)
-    # How far each residual's effect reaches. Coefficients can be some 2^degree times the values.
-    sizes = np.maximum(excess(residuals, negligible), 1) * 2**degree
-    reach = np.ceil(np.log(sizes) / -math.log(DECAY[degree])).astype(np.int64)
-    low, high = (nodes - reach).min(axis=1), (nodes + reach).max(axis=1) + 1
-    low, high = np.where(low <= degree, 0, low), np.where(high >= shape - degree, shape, high)
-    table = np.zeros((*(high - low), residuals.shape[1]))
-    table[tuple(nodes - low[:, None])] = residuals
-    patch = prune(degree, cells, low, interpolate(degree, cells, low, table), negligible)
-    if patch is not None:
-        spline.add(patch)
+        scales = np.maximum(allowed[members], np.abs(residuals[members]) / HOPELESS + TINY)
+        if patch := narrow_interpolant(grid, nodes[:, members], residuals[members], scales):
+            spline.add(patch)
+    large = order[excess(residuals, allowed) > EDGE]
+    return keys, grid.grow(union(large), 1)

@@ -29,8 +29,8 @@ MIN_LEAP = 1.1
 SPREAD = 3
 
 # Neighbouring nodes that need different axes halved share one grid, unless it is this many times
-# larger than their own grids. Each further grid costs samples and coefficients at its edges.
-SHARING = 1.6
+# larger than their own for each axis it adds. Each further grid costs samples and coefficients at its edges.
+SHARING = 1.8
 
 # Degrees are compared by their time a call times this power of their size: twice the speed is
 # worth ten times the samples and memory.
@@ -100,7 +100,7 @@ class Probes(NamedTuple):
         else:
             factors = np.where(factors >= min(2, factors.max()), 2, 1)
         fraction = len(grid.grow(failed.keys, SPREAD)) / grid.size
-        if factors.prod() > 1 + min(SHARING * fraction, 1) * (doubled - 1) * min(2 * fraction, 1):
+        if factors.prod() > 1 + min(1.6 * fraction, 1) * (doubled - 1) * min(2 * fraction, 1):
             return None
         return Grid(grid.degree, tuple(np.ceil(factors * grid.cells).astype(int).tolist()))
 
@@ -114,7 +114,7 @@ class Probes(NamedTuple):
         for members in clusters(grid.nodes(keys), 2 * SPREAD):
             together = int(np.bitwise_or.reduce(axes[members]))
             apart = np.mean(2.0 ** is_short[:, members].sum(axis=0))
-            if 2 ** together.bit_count() <= SHARING * apart:
+            if 2 ** together.bit_count() <= apart * SHARING ** (together.bit_count() - 1):
                 axes[members] = together
         for halved in np.unique(axes):
             yield grid.halved(int(halved)), grid.points(keys[axes == halved])

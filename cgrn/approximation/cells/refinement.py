@@ -171,14 +171,17 @@ class Refinement:
 
     def _refine_locally(self) -> None:
         assert self._spline
-        self._term, sampled = None, {}
+        self._term, sampled, corrected = None, {}, {}
         for grid in sorted(self._seeds, key=lambda grid: (grid.size, grid.cells)):
             budget = self._spare_nodes() - sum(map(len, sampled.values()))
-            sampled[grid] = correct(self._limited(budget), self._spline, grid, self._seeds[grid])
+            sampled[grid], corrected[grid] = correct(
+                self._limited(budget), self._spline, grid, self._seeds[grid]
+            )
         results = []
-        for grid, keys in sampled.items():
-            for finer in filter(grid.is_within, sampled):
-                keys = keys[~contains(sampled[finer], finer.nearest(grid.points(keys)))]
+        corrected = {grid: keys for grid, keys in corrected.items() if len(keys)}
+        for grid, keys in corrected.items():
+            for finer in filter(grid.is_within, corrected):
+                keys = keys[~contains(corrected[finer], finer.nearest(grid.points(keys)))]
             results += probe(self._sample_cube, [self._spline], grid, keys)
         self._n_nodes += sum(map(len, sampled.values()))
         self._plan(results)

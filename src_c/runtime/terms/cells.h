@@ -2,9 +2,10 @@
  *
  * A grid is a box of the cells that cut the whole cube evenly. The first grids are branches, whose
  * cells point to later grids. The rest are patches: with degree p, a patch of n_1 x ... x n_d cells
- * holds (n_1 + p) x ... x (n_d + p) rows of coefficients, and each cell sums (p + 1)^d of them. A
- * lone patch may instead have uneven cells, between knots. cells_loading.h has the loaded layout.
- */
+ * has (n_1 + p) x ... x (n_d + p) B-splines, and each cell sums (p + 1)^d of them. Each line of
+ * them along the last axis has its own start among the coefficients, so lines can overlap where
+ * they are not used: a patch around a slanting front stores only the band. A lone patch may instead
+ * have uneven cells, between knots. cells_loading.h has the loaded layout. */
 #ifndef CGRN_CELLS_H
 #define CGRN_CELLS_H
 
@@ -19,19 +20,40 @@
 /* A point no further out than this is on a face but for rounding, and keeps its curvature. */
 #define CGRN_CELLS_SLACK ((real)0x1p-22)
 
-/* A term's fields. Its n_centers is the number of cells in its patches. */
+/* A term's fields. */
 enum {
     CGRN_CELLS_ORDER, /* the degree + 1 */
     CGRN_CELLS_N_BRANCHES,
     CGRN_CELLS_N_GRIDS,
     CGRN_CELLS_N_POINTERS,
+    CGRN_CELLS_N_LINES,
     CGRN_CELLS_N_KNOTS, /* over all axes; 0 if cells are even */
     CGRN_CELLS_GRIDS,
     CGRN_CELLS_STRIDES,
     CGRN_CELLS_POINTERS,
+    CGRN_CELLS_LINES,
     CGRN_CELLS_KNOTS,
     CGRN_CELLS_BASES
 };
+
+/* A cell's coefficients. B-spline (i_1, ..., i_d) of it has them at first + starts[the sum over all
+ * axes but the last of i_a strides[a]] + i_d n_outputs. */
+typedef struct {
+    const real *first;
+    const uint32_t *starts, *strides;
+    size_t n_outputs;
+} cgrn_cell_coefficients;
+
+/* Runs CALL(d, order) with the order as a constant. */
+#define CGRN_WITH_CELL_ORDER(d, order, CALL)                                                       \
+    ((order) == 8 ? CALL(d, 8) : (order) == 6 ? CALL(d, 6) : CALL(d, 4))
+
+/* An export inlines these functions, and keeps the one case that it needs. */
+#ifdef CGRN_KNOWN_SIZES
+#define CGRN_CELLS_ROUTINE CGRN_INLINE
+#else
+#define CGRN_CELLS_ROUTINE CGRN_APART
+#endif
 #endif
 
 #ifdef CGRN_LOADING
@@ -45,23 +67,24 @@ enum {
 /* The cell that holds a point. Along each axis, `bases` has its B-splines as polynomials in the
  * point's fraction of it, and `scales` the rate at which that fraction grows with z. */
 typedef struct {
-    const real *coefficients;
-    const uint32_t *strides;
+    cgrn_cell_coefficients coefficients;
+    size_t column; /* its number along the last axis */
     const real *bases[CGRN_CELLS_MAX_RANK];
     real fractions[CGRN_CELLS_MAX_RANK], scales[CGRN_CELLS_MAX_RANK];
 } ISA(cell);
 
-/* Returns the offset of a point's pointer or first coefficient. Clamping makes any file safe. */
+/* Returns the offset of a point's pointer or first line. Clamping makes any file safe. */
 CGRN_INLINE size_t ISA(place_in_grid)(const cgrn_network *network, const cgrn_term *term, size_t d,
                                       size_t grid, const real *z, ISA(cell) * cell) {
     const real *axis = network->numbers + term->fields[CGRN_CELLS_GRIDS] + 3 * d * grid;
-    cell->strides = network->indices + term->fields[CGRN_CELLS_STRIDES] + (d + 1) * grid;
-    uint32_t offset = cell->strides[d];
+    const uint32_t *strides = network->indices + term->fields[CGRN_CELLS_STRIDES] + (d + 1) * grid;
+    uint32_t offset = strides[d];
+    cell->coefficients.strides = strides;
     CGRN_UNROLL
     for (size_t a = 0; a < d; a++, axis += 3) {
         const real t = z[a] * axis[0] - axis[1], capped = t < axis[2] ? t : axis[2];
         const int32_t i = (int32_t)(capped > 0 ? capped : 0);
-        offset += (uint32_t)i * cell->strides[a];
+        offset += (uint32_t)i * strides[a], cell->column = (uint32_t)i;
         cell->fractions[a] = t - (real)i, cell->scales[a] = axis[0];
         cell->bases[a] = network->numbers + term->fields[CGRN_CELLS_BASES];
     }
@@ -73,13 +96,14 @@ CGRN_INLINE size_t ISA(place_among_knots)(const cgrn_network *network, const cgr
     const real *knots = network->numbers + term->fields[CGRN_CELLS_KNOTS];
     const real *bases = network->numbers + term->fields[CGRN_CELLS_BASES];
     const size_t each = CGRN_CELLS_MAX_ORDER * term->fields[CGRN_CELLS_ORDER];
-    cell->strides = network->indices + term->fields[CGRN_CELLS_STRIDES];
+    const uint32_t *strides = network->indices + term->fields[CGRN_CELLS_STRIDES];
+    cell->coefficients.strides = strides;
     size_t offset = 0;
     CGRN_UNROLL
     for (size_t a = 0; a < d; a++) {
-        const size_t n = cell->strides[d + 1 + a];
+        const size_t n = strides[d + 1 + a];
         const size_t i = n > 1 ? cgrn_count_knots_up_to(knots + 1, n - 1, z[a]) : 0;
-        offset += i * cell->strides[a];
+        offset += i * strides[a], cell->column = i;
         cell->scales[a] = 1 / (knots[i + 1] - knots[i]);
         cell->fractions[a] = (z[a] - knots[i]) * cell->scales[a];
         cell->bases[a] = bases + i * each;
@@ -103,7 +127,9 @@ CGRN_INLINE void ISA(find_cell)(const cgrn_network *network, const cgrn_term *te
             offset = ISA(place_in_grid)(network, term, d, grid, z, cell);
         }
     }
-    cell->coefficients = network->numbers + term->coefficients + offset;
+    const size_t q = cell->coefficients.n_outputs = network->layout.n_outputs;
+    cell->coefficients.first = network->numbers + term->coefficients + cell->column * q;
+    cell->coefficients.starts = network->indices + term->fields[CGRN_CELLS_LINES] + offset;
 }
 
 /* The B-splines along one axis, and their first two derivatives in x, where z is `beyond` the cube
@@ -140,9 +166,11 @@ CGRN_INLINE void ISA(weigh_with_derivatives)(const ISA(cell) * cell, size_t a, s
 }
 
 /* Anywhere. The Jacobian may be NULL too. Adds to the Hessian's lower triangle only. */
-CGRN_INLINE void ISA(add_cell_derivatives)(const cgrn_network *network, const cgrn_term *term,
-                                           size_t d, size_t order, const real *z, real *y,
-                                           real *jacobian, real *hessian) {
+CGRN_CELLS_ROUTINE void ISA(add_cells_derivatives)(const cgrn_network *network,
+                                                   const cgrn_term *term, const real *z, real *y,
+                                                   real *jacobian, real *hessian) {
+    const size_t d = CGRN_MIN(term->map.rank, CGRN_CELLS_MAX_RANK),
+                 order = term->fields[CGRN_CELLS_ORDER];
     const real *rates = network->numbers + term->map.matrix;
     real inside[CGRN_CELLS_MAX_RANK];
     ISA(weights) bounded[CGRN_CELLS_MAX_RANK][3], growing[CGRN_CELLS_MAX_RANK][3];
@@ -161,71 +189,72 @@ CGRN_INLINE void ISA(add_cell_derivatives)(const cgrn_network *network, const cg
         for (size_t j = jacobian ? 0 : d; j <= d; j++)
             for (size_t i = hessian ? j : d; i <= d; i++) {
                 const real *weights[CGRN_CELLS_MAX_RANK];
-                CGRN_UNROLL
+                CGRN_UNROLL_KNOWN
                 for (size_t a = 0; a < d; a++)
                     weights[a] = (a == grows ? growing : bounded)[a][(a == i) + (a == j)];
                 real *const to = j == d ? y : i == d ? jacobian + j : hessian + i * d + j;
-                ISA(add_cell_sum)(cell.coefficients, cell.strides, weights, d, order,
-                                  network->layout.n_outputs, to,
-                                  j == d   ? 1
-                                  : i == d ? d
-                                           : d * d);
+                const size_t step = (j < d ? d : 1) * (i < d ? d : 1);
+                ISA(add_cell_sum)(&cell.coefficients, weights, d, order, to, step);
             }
     }
 }
 
-/* Runs CALL(d, order) with both as constants. */
-#define CGRN_WITH_CELL_ORDER(term, d, CALL)                                                        \
-    if ((term)->fields[CGRN_CELLS_ORDER] == 8)                                                     \
-        CALL(d, 8);                                                                                \
-    else if ((term)->fields[CGRN_CELLS_ORDER] == 6)                                                \
-        CALL(d, 6);                                                                                \
-    else                                                                                           \
-        CALL(d, 4)
-#define CGRN_WITH_CELL_SHAPE(term, CALL)                                                           \
-    switch ((term)->map.rank) {                                                                    \
-    case 1: CGRN_WITH_CELL_ORDER(term, 1, CALL); break;                                            \
-    case 2: CGRN_WITH_CELL_ORDER(term, 2, CALL); break;                                            \
-    case 3: CGRN_WITH_CELL_ORDER(term, 3, CALL); break;                                            \
-    default: CGRN_WITH_CELL_ORDER(term, 4, CALL);                                                  \
-    }
-
-CGRN_ROUTINE void ISA(add_cells_derivatives)(const cgrn_network *network, const cgrn_term *term,
-                                             const real *z, real *y, real *jacobian, real *hessian){
-#define CGRN_CALL(d, order)                                                                        \
-    ISA(add_cell_derivatives)(network, term, d, order, z, y, jacobian, hessian)
-    CGRN_WITH_CELL_SHAPE(term, CGRN_CALL)
-#undef CGRN_CALL
+CGRN_APART void ISA(add_cells_outside)(const cgrn_network *network, const cgrn_term *term,
+                                       const real *z, real *y) {
+    ISA(add_cells_derivatives)(network, term, z, y, NULL, NULL);
 }
 
-CGRN_INLINE void ISA(add_cell)(const cgrn_network *network, const cgrn_term *term, size_t d,
-                               size_t order, const real *z, real *y) {
+CGRN_INLINE void ISA(add_cell)(const cgrn_network *network, const ISA(cell) * cell, size_t d,
+                               size_t order, real *y) {
     ISA(weights) rows[CGRN_CELLS_MAX_RANK];
-    const real *weights[CGRN_CELLS_MAX_RANK];
-    ISA(cell) cell;
-    ISA(find_cell)(network, term, d, z, &cell);
     CGRN_UNROLL
     for (size_t a = 0; a < d; a++) {
-        ISA(weigh)(cell.bases[a], order, cell.fractions[a], rows[a]);
-        weights[a] = rows[a];
+        ISA(weigh)(cell->bases[a], order, cell->fractions[a], rows[a]);
+        /* A broadcast from memory is free, and one from a lane is not. */
+        CGRN_IN_MEMORY(rows[a]);
     }
-    ISA(add_cell_sum)(cell.coefficients, cell.strides, weights, d, order, network->layout.n_outputs,
-                      y, 1);
+    if (CGRN_LANES > 1 && network->layout.n_outputs == 1) {
+        const real *const weights[] = {rows[0], rows[1], rows[2], rows[3]};
+        *y += ISA(sum_one_output)(cell->coefficients, weights, d, order);
+    } else {
+        /* The call needs these in memory, which the other case is spared. */
+        const real *const weights[] = {rows[0], rows[1], rows[2], rows[3]};
+        const cgrn_cell_coefficients c = cell->coefficients;
+        ISA(add_cell_sum)(&c, weights, d, order, y, 1);
+    }
 }
 
-CGRN_INLINE void ISA(add_cells)(const cgrn_network *network, const cgrn_term *term, size_t n,
-                                const real *z, real *y) {
-    for (; n--; z += term->map.rank, y += network->layout.n_outputs) {
-        int is_inside = 1;
-        for (size_t a = 0; a < term->map.rank; a++)
-            is_inside &= (z[a] >= 0) & (z[a] <= 1);
-        if (!is_inside) {
-            ISA(add_cells_derivatives)(network, term, z, y, NULL, NULL);
-            continue;
-        }
-#define CGRN_CALL(d, order) ISA(add_cell)(network, term, d, order, z, y)
-        CGRN_WITH_CELL_SHAPE(term, CGRN_CALL)
-#undef CGRN_CALL
+/* d is the rank, as a constant. */
+CGRN_INLINE void ISA(add_cells_point)(const cgrn_network *network, const cgrn_term *term, size_t d,
+                                      const real *z, real *y) {
+    /* By the bits, which put what is negative, and NaN, above 1. */
+    real_bits greatest = 0;
+    CGRN_UNROLL
+    for (size_t a = 0; a < d; a++)
+        if (cgrn_real_to_bits(z[a]) > greatest) greatest = cgrn_real_to_bits(z[a]);
+    if (CGRN_RARELY(greatest > cgrn_real_to_bits(1))) {
+        real copy[CGRN_CELLS_MAX_RANK];
+        CGRN_UNROLL
+        for (size_t a = 0; a < d; a++)
+            copy[a] = z[a];
+        ISA(add_cells_outside)(network, term, copy, y);
+        return;
     }
+    ISA(cell) cell;
+    ISA(find_cell)(network, term, d, z, &cell);
+#define CGRN_CALL(d, order) ISA(add_cell)(network, &cell, d, order, y)
+    CGRN_WITH_CELL_ORDER(d, term->fields[CGRN_CELLS_ORDER], CGRN_CALL);
+#undef CGRN_CALL
+}
+
+CGRN_CELLS_ROUTINE void ISA(add_cells)(const cgrn_network *network, const cgrn_term *term, size_t n,
+                                       const real *z, real *y) {
+    for (; n--; z += term->map.rank, y += network->layout.n_outputs)
+        switch (term->map.rank) {
+        case 1: ISA(add_cells_point)(network, term, 1, z, y); break;
+        case 2: ISA(add_cells_point)(network, term, 2, z, y); break;
+        case 3: ISA(add_cells_point)(network, term, 3, z, y); break;
+        default: ISA(add_cells_point)(network, term, 4, z, y);
+        }
 }
 #endif /* CGRN_ISA */

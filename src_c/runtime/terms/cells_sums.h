@@ -1,5 +1,5 @@
-/* The sum over one cell's coefficients of a product of weights, one for each axis. The rank d and
- * the order are constants wherever these are inlined. Included once per instruction set.
+/* The sum over one cell's coefficients of a product of weights, one for each axis. Included once
+ * per instruction set.
  *
  * Whole registers are loaded, so up to 15 numbers past the last coefficient are read. They are
  * finite, and are given no weight. */
@@ -20,59 +20,75 @@ CGRN_INLINE void ISA(weigh)(const real *basis, size_t order, real u, real *weigh
     }
 }
 
-CGRN_INLINE reg ISA(sum_line)(const real *c, size_t stride, const real *weights, size_t order) {
-    reg sum = ISA(mul)(ISA(set)(weights[0]), ISA(load)(c));
-    CGRN_UNROLL
-    for (size_t i = 1; i < order; i++)
-        sum = ISA(fma)(ISA(set)(weights[i]), ISA(load)(c + i * stride), sum);
+/* A register of neighbouring numbers in each line, summed over the axis before the last. Given
+ * weights for the last axis, each line's registers are first summed along it. */
+CGRN_INLINE reg ISA(sum_plane)(cgrn_cell_coefficients c, const real *weights, const real *last,
+                               size_t n_lines, size_t order) {
+    if (!last) {
+        reg sum = ISA(mul)(ISA(set)(weights[0]), ISA(load)(c.first + c.starts[0]));
+        CGRN_UNROLL
+        for (size_t i = 1; i < n_lines; i++)
+            sum = ISA(fma)(ISA(set)(weights[i]), ISA(load)(c.first + c.starts[i]), sum);
+        return sum;
+    }
+    reg sum = ISA(set)(0);
+    for (size_t i = 0; i < n_lines; i++) {
+        const real *line = c.first + c.starts[i];
+        reg along = ISA(mul)(ISA(set)(last[0]), ISA(load)(line));
+        CGRN_UNROLL
+        for (size_t j = 1; j < order; j++)
+            along = ISA(fma)(ISA(set)(last[j]), ISA(load)(line + j * c.n_outputs), along);
+        sum = ISA(fma)(ISA(set)(weights[i]), along, sum);
+    }
     return sum;
 }
 
-CGRN_INLINE reg ISA(sum_plane)(const real *c, const uint32_t *strides, const real *const *weights,
-                               size_t order) {
+/* The same, from `shift` numbers further on, summed over every axis before the last. */
+CGRN_INLINE reg ISA(sum_lines)(cgrn_cell_coefficients c, size_t shift, const real *const *weights,
+                               const real *last, size_t d, size_t order) {
+    c.first += shift;
+    if (d == 1) return ISA(sum_plane)(c, (const real[]){1}, last, 1, order);
+    if (d == 2) return ISA(sum_plane)(c, weights[0], last, order, order);
+    const uint32_t *starts = c.starts;
     reg sum = ISA(set)(0);
-    for (size_t i = 0; i < order; i++, c += strides[0])
-        sum =
-            ISA(fma)(ISA(set)(weights[0][i]), ISA(sum_line)(c, strides[1], weights[1], order), sum);
-    return sum;
-}
-
-/* Sums a register of neighbouring numbers over the first n axes. */
-CGRN_INLINE reg ISA(sum_axes)(const real *c, const uint32_t *strides, const real *const *weights,
-                              size_t n, size_t order) {
-    if (n == 0) return ISA(load)(c);
-    if (n == 1) return ISA(sum_line)(c, strides[0], weights[0], order);
-    if (n == 2) return ISA(sum_plane)(c, strides, weights, order);
-    reg sum = ISA(set)(0);
-    for (size_t i = 0; i < order; i++)
-        for (size_t j = 0; j < (n == 4 ? order : 1); j++) {
-            const real weight = n == 4 ? weights[0][i] * weights[1][j] : weights[0][i];
-            const reg plane = ISA(sum_plane)(c + i * strides[0] + j * strides[1], strides + n - 2,
-                                             weights + n - 2, order);
-            sum = ISA(fma)(ISA(set)(weight), plane, sum);
+    for (size_t i = 0; i < order; i++, starts += c.strides[0]) {
+        c.starts = starts;
+        for (size_t j = 0; j < (d == 4 ? order : 1); j++, c.starts += c.strides[1]) {
+            const real weight = d == 4 ? weights[0][i] * weights[1][j] : weights[0][i];
+            sum = ISA(fma)(ISA(set)(weight), ISA(sum_plane)(c, weights[d - 2], last, order, order),
+                           sum);
         }
+    }
     return sum;
 }
 
-/* y[k step] += the sum for output k, of q. A few outputs share the lanes with the last axis; more
- * have the lanes to themselves. */
-CGRN_INLINE void ISA(add_cell_sum)(const real *c, const uint32_t *strides,
-                                   const real *const *weights, size_t d, size_t order, size_t q,
-                                   real *y, size_t step) {
+/* For one output, the lanes run along the last axis. */
+CGRN_INLINE real ISA(sum_one_output)(cgrn_cell_coefficients c, const real *const *weights, size_t d,
+                                     size_t order) {
+    static const real first_eight[16] = {1, 1, 1, 1, 1, 1, 1, 1};
+    reg sum = ISA(set)(0);
+    for (size_t j = 0; j < order; j += CGRN_LANES) {
+        reg last = ISA(load)(weights[d - 1] + j);
+        if (CGRN_LANES > CGRN_CELLS_MAX_ORDER) last = ISA(mul)(last, ISA(load)(first_eight));
+        const reg lines = ISA(sum_lines)(c, j, weights, NULL, d, order);
+        sum = order <= CGRN_LANES ? ISA(mul)(last, lines) : ISA(fma)(last, lines, sum);
+    }
+    return ISA(total)(sum);
+}
+
+/* y[k step] += the sum for output k, with d and the order constant. A few outputs share the lanes
+ * with the last axis; more have the lanes to themselves. */
+CGRN_INLINE void ISA(add_shaped_sum)(cgrn_cell_coefficients c, const real *const *weights, size_t d,
+                                     size_t order, real *y, size_t step) {
+    const size_t q = c.n_outputs;
     const real *last = weights[d - 1];
     real sums[CGRN_CELLS_MAX_ORDER / 2 * CGRN_LANES];
-    if (q == 1) {
-        static const real first_eight[16] = {1, 1, 1, 1, 1, 1, 1, 1};
-        reg sum = ISA(load)(last);
-        if (CGRN_LANES > CGRN_CELLS_MAX_ORDER) sum = ISA(mul)(sum, ISA(load)(first_eight));
-        sum = ISA(mul)(sum, ISA(sum_axes)(c, strides, weights, d - 1, order));
-        for (size_t j = CGRN_LANES; j < order; j += CGRN_LANES)
-            sum = ISA(fma)(ISA(load)(last + j),
-                           ISA(sum_axes)(c + j, strides, weights, d - 1, order), sum);
-        *y += ISA(total)(sum);
+    if (CGRN_LANES > 1 && q == 1) {
+        *y += ISA(sum_one_output)(c, weights, d, order);
     } else if (2 * q <= CGRN_LANES) {
         for (size_t j = 0; j < order * q; j += CGRN_LANES)
-            ISA(store)(sums + j, ISA(sum_axes)(c + j, strides, weights, d - 1, order));
+            ISA(store)(sums + j, ISA(sum_lines)(c, j, weights, NULL, d, order));
+        CGRN_IN_MEMORY(sums);
         for (size_t k = 0; k < q; k++) {
             real sum = last[0] * sums[k];
             CGRN_UNROLL
@@ -82,7 +98,7 @@ CGRN_INLINE void ISA(add_cell_sum)(const real *c, const uint32_t *strides,
         }
     } else {
         for (size_t k = 0; k < q; k += CGRN_LANES) {
-            const reg sum = ISA(sum_axes)(c + k, strides, weights, d, order);
+            const reg sum = ISA(sum_lines)(c, k, weights, last, d, order);
             if (step == 1 && k + CGRN_LANES <= q) {
                 ISA(store)(y + k, ISA(add)(ISA(load)(y + k), sum));
                 continue;
@@ -92,4 +108,18 @@ CGRN_INLINE void ISA(add_cell_sum)(const real *c, const uint32_t *strides,
                 y[(k + j) * step] += sums[j];
         }
     }
+}
+
+/* The same for any d and order. The library has one copy of it. */
+CGRN_CELLS_ROUTINE void ISA(add_cell_sum)(const cgrn_cell_coefficients *c,
+                                          const real *const *weights, size_t d, size_t order,
+                                          real *y, size_t step) {
+#define CGRN_CALL(d, order) ISA(add_shaped_sum)(*c, weights, d, order, y, step)
+    switch (d) {
+    case 1: CGRN_WITH_CELL_ORDER(1, order, CGRN_CALL); break;
+    case 2: CGRN_WITH_CELL_ORDER(2, order, CGRN_CALL); break;
+    case 3: CGRN_WITH_CELL_ORDER(3, order, CGRN_CALL); break;
+    default: CGRN_WITH_CELL_ORDER(4, order, CGRN_CALL);
+    }
+#undef CGRN_CALL
 }
