@@ -118,6 +118,7 @@ CGRN_INLINE void ISA(find_cell)(const cgrn_network *network, const cgrn_term *te
     const uint32_t *pointers = network->indices + term->fields[CGRN_CELLS_POINTERS];
     const size_t n_branches = term->fields[CGRN_CELLS_N_BRANCHES];
     size_t offset;
+    cell->column = 0;
     if (term->fields[CGRN_CELLS_N_KNOTS]) {
         offset = ISA(place_among_knots)(network, term, d, z, cell);
     } else {
