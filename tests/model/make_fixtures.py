@@ -11,9 +11,11 @@ from pathlib import Path
 
 import numpy as np
 from precise import ACTIVATIONS, FACTORS, LAYER_UNITS, precise_derivatives
+from random_cells import flattened, parts_of, random_hierarchy
 from random_networks import positive_parts, random_parts, random_points
 
 from cgrn import Network
+from cgrn.bases.cells_tables import interpolate_table
 from cgrn.model.parts import Accuracy, LayersTerm, SplineTerm, TensorTerm, UnitsTerm
 
 
@@ -86,3 +88,11 @@ if __name__ == "__main__":
         outputs=("linear", "log", "log", "linear"),
         accuracy=Accuracy(*np.arange(24).reshape(6, 4) / 1000, 5000),
     )
+
+    write("v2_cells", *parts_of(flattened(random_hierarchy(2, 3, depth=4))), is_scalar=True)
+
+    # The points are outside this table along one axis or both.
+    axes = [np.array([-0.5, -0.2, 0.4, 0.5]), np.array([-0.25, 0.5, 0.75])]
+    table = interpolate_table(axes, random_points(4, 3, 2), degree=5)
+    polynomial, _, box = random_parts([], d=2, outputs=2)
+    write("v2_uneven_cells", polynomial, [table], box)

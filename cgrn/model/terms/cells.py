@@ -74,6 +74,11 @@ class CellsTerm(_Fields):
         """The number of its coefficients for each output."""
         return len(self.coefficients)
 
+    @property
+    def summary(self) -> str:
+        """Its size, in a few words."""
+        return f"{self.n_centers} {self.kernel.replace('_', ' ')}"
+
     def to_fields(self, n_inputs: int, n_outputs: int) -> list[Field]:
         """Return the fields of its record."""
         degree, origin, W, grids, pointers, lines, coefficients, knots = self
