@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 from cgrn._native.types import Array
 from cgrn.bases.cells import Hierarchy, Integers, Patch, support
 
-# A pointer cell should span this many cells along each axis, and may span the second number. Fine
-# coefficients are stored that much beyond where they are needed.
-POINTER_SIDE, MAX_POINTER_SIDE = 4, 8
+# A pointer cell spans at most this many cells along each axis. Fine coefficients are stored that
+# much beyond where they are needed.
+POINTER_SIDE = 4
 
-# A branch may have this many pointers, or this fraction of the numbers below it if that is more.
+# A branch may have this many pointers, or this fraction of the corrections' coefficients below it.
 # One branch is then enough for three or four halvings.
 MIN_POINTERS = 256
-POINTER_FRACTION = 0.1
+POINTER_FRACTION = 0.5
 
 # What one more branch costs, counted in its parent's pointers.
 BRANCH_COST = 32
@@ -88,7 +88,7 @@ def build_index(spline: Hierarchy) -> Index:
             np.maximum(finest, levels[level][:, None] * covered, out=finest)
 
         # The base grid is needed anyway, however large the pointer cell.
-        is_large = np.any(finest // MAX_POINTER_SIDE > across[:, None], axis=0)
+        is_large = np.any(finest / POINTER_SIDE > across[:, None], axis=0)
         is_large &= np.any(finest > base.cells[:, None], axis=0)
         table, large = np.zeros(shape.prod(), np.int64), cells[:, is_large]
         for members in cover(large, large + 1, _price_branch)[1]:

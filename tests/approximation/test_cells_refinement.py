@@ -134,7 +134,7 @@ def test_a_step_that_raises_loses_nothing():
     def flaky(x):
         nonlocal calls
         calls += 1
-        if calls in (3, 11, 17):
+        if calls in (3, 10, 13):
             raise KeyboardInterrupt
         return peak(x)
 

@@ -94,7 +94,7 @@ def test_outside_is_as_the_format_says(x, is_even):
     term = (
         flattened(random_hierarchy(2, 5, 2))
         if is_even
-        else interpolate_table(np.array(axes, object), values)
+        else interpolate_table(list(map(np.array, axes)), values)
     )
     polynomial, terms, _ = parts_of(term)
     net = network_of(term)

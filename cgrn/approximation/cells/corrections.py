@@ -21,11 +21,14 @@ TINY = np.finfo(float).tiny
 LARGE_BOX = 2**21
 
 
+def units(residuals: Array, allowed: Array) -> Array:
+    """Return the errors allowed, raised where they are 0 or hopeless."""
+    return np.asarray(np.maximum(allowed, np.abs(residuals) / HOPELESS + TINY))
+
+
 def excess(residuals: Array, allowed: Array) -> Array:
     """Return the greatest |residual| / allowed of each row."""
-    sizes = np.abs(residuals)
-    floor = np.maximum(sizes / HOPELESS, TINY)
-    return np.asarray((sizes / np.maximum(allowed, floor)).max(axis=1))
+    return np.asarray((np.abs(residuals) / units(residuals, allowed)).max(axis=1))
 
 
 def probe(sample: Sampler, splines: list[Hierarchy], grid: Grid, keys: Integers) -> list[Probes]:
@@ -37,7 +40,11 @@ def probe(sample: Sampler, splines: list[Hierarchy], grid: Grid, keys: Integers)
     results = []
     for spline in splines:
         fitted = np.concatenate([grid.values(spline, keys, axis) for axis in range(d)])
-        results.append(Probes(grid, keys, excess(values - fitted, allowed).reshape(d, -1)))
+        residuals = values - fitted
+        signed = (residuals / units(residuals, allowed)).reshape(d, len(keys), -1)
+        errors = np.abs(signed)
+        totals = (errors.sum(axis=0) + np.abs(signed.sum(axis=0))).max(axis=1) / 2
+        results.append(Probes(grid, keys, errors.max(axis=2), totals))
     return results
 
 
@@ -81,7 +88,7 @@ def correct(
     order, residuals, allowed = map(np.concatenate, zip(*batches, strict=True))
     nodes = grid.nodes(order)
     for members in clusters(nodes, 16 * SPREAD, LARGE_BOX / residuals.shape[1]):
-        scales = np.maximum(allowed[members], np.abs(residuals[members]) / HOPELESS + TINY)
+        scales = units(residuals[members], allowed[members])
         if patch := narrow_interpolant(grid, nodes[:, members], residuals[members], scales):
             spline.add(patch)
     large = order[excess(residuals, allowed) > EDGE]

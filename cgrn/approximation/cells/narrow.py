@@ -23,10 +23,10 @@ Mask = NDArray[np.bool_]
 
 # In units of the error allowed: residuals over EDGE are corrected, and are left under SOLVED; the
 # others may grow to LEFT, and where they are not known they may change by SPILL.
-EDGE, SOLVED, LEFT, SPILL = 0.5, 0.1, 0.65, 0.25
+EDGE, SOLVED, LEFT, SPILL = 0.7, 0.1, 0.8, 0.2
 
 # The set starts with the B-splines that add this much to the full interpolant, in the same units.
-SIGNIFICANT = 1.5
+SIGNIFICANT = 0.9
 
 # Sets tried before falling back on every B-spline of the box, and Krylov steps for each. The full
 # inverse, as a preconditioner, is wrong only near the edge of the set.

@@ -17,7 +17,7 @@ from cgrn.bases.cells import Integers
 
 # Errors are in units of the error allowed. Probes must be within this, which leaves room for the
 # edges that are not probed and for the higher orders.
-TARGET = 0.8
+TARGET = 0.9
 
 # A grid that is to reach the target in one step aims at this fraction of it, is at most this many
 # times finer along any axis, and at least this many along those that change.
@@ -56,18 +56,18 @@ class Probes(NamedTuple):
     grid: Grid
     keys: Integers  # (n,)
     errors: Array  # (d, n): along each axis, of the worst output
+    totals: Array  # (n,): the most that errors of one sign add up to, in any output
 
     def worst(self) -> tuple[float, Array]:
         """Return the greatest error to be expected in a cell, and its place in the unit cube."""
-        sums = self.errors.sum(axis=0)
-        at = np.argmax(sums)
+        at = np.argmax(self.totals)
         axis = int(np.argmax(self.errors[:, at]))
-        return float(sums[at]), self.grid.points(self.keys[at, None], axis)[0]
+        return float(self.totals[at]), self.grid.points(self.keys[at, None], axis)[0]
 
     def failed(self) -> "Probes":
         """Return those that miss the target."""
-        misses = self.errors.sum(axis=0) > TARGET
-        return Probes(self.grid, self.keys[misses], self.errors[:, misses])
+        misses = self.totals > TARGET
+        return Probes(self.grid, self.keys[misses], self.errors[:, misses], self.totals[misses])
 
     def shortfalls(self) -> Array:
         """Return by what factor each cell is too long on each axis, (d, n), or 1 if it is not."""
@@ -106,7 +106,7 @@ class Probes(NamedTuple):
 
     def next_local_grids(self) -> Iterator[tuple[Grid, Array]]:
         """Yield finer grids, each with the points, (n, d), around which it is needed."""
-        grid, keys, errors = self.failed()
+        grid, keys, errors, _ = self.failed()
         if not len(keys):
             return
         is_short = errors > TARGET / len(errors)

@@ -193,8 +193,8 @@ class Refinement:
             error, place = probes.worst()
             worst.append((error, self._in_box(place)))
             if not self._whole:
-                passed = probes.errors * (probes.errors.sum(axis=0) <= TARGET)
-                self._settle(*probes._replace(errors=passed).worst())
+                passed = probes.totals * (probes.totals <= TARGET)
+                self._settle(*probes._replace(totals=passed).worst())
                 for grid, points in probes.next_local_grids():
                     if not self._seed(grid, points):
                         self._settle(error, place)
