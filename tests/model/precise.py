@@ -6,8 +6,9 @@ from math import prod
 
 import numpy as np
 from mpmath import MPContext
+from precise_cells import cells_value
 
-from cgrn.model.parts import LayersTerm, SplineTerm, TensorTerm, UnitsTerm
+from cgrn.model.parts import CellsTerm, LayersTerm, SplineTerm, TensorTerm, UnitsTerm
 
 mp = MPContext()
 mp.dps = 60
@@ -77,7 +78,8 @@ def precise_function(polynomial, terms, inputs="linear", outputs="linear"):
     """Return the function that these parts define, from and to arrays of mpf."""
     degree, *trend = polynomial
     shift, scale, slopes = map(widen, trend)
-    terms = [type(term)(term.kernel, *map(widen_field, term[1:])) for term in terms]
+    cells = [term for term in terms if isinstance(term, CellsTerm)]
+    terms = [type(t)(t.kernel, *map(widen_field, t[1:])) for t in terms if type(t) is not CellsTerm]
 
     def project(W, offset):
         return W * offset if W.ndim == 1 else W @ offset
@@ -89,6 +91,8 @@ def precise_function(polynomial, terms, inputs="linear", outputs="linear"):
         y = np.array([prod(factors) for power in powers for factors in power], object) @ slopes
         for term in terms:
             y = y + np.array(basis(term, project(term.W, x - term.origin))) @ term.coefficients
+        for term in cells:
+            y = y + cells_value(term, (x - term.origin) * term.W)
         return where_log(mp.exp, y, outputs)
 
     return function
