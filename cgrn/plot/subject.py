@@ -12,7 +12,7 @@ from cgrn._native.types import Array
 from cgrn.model import transforms
 from cgrn.model.inputs import finite_array, names_or_default
 from cgrn.model.network import Network
-from cgrn.summation.network import predictor
+from cgrn.multipole.network import predictor
 
 _MOST_BANDED = 5000  # centres; a band takes time of their cube, whichever solver made the fit
 
