@@ -35,7 +35,14 @@ CGRN_INLINE int ISA(start_lone)(const cgrn_network *network, size_t d, int is_pl
     }
     cgrn_affine map = cgrn_locate(network, &network->terms->map);
     map.n_inputs = d, map.dense = 0;
-    cgrn_project(&map, u, z);
+    if (d <= CGRN_CELLS_MAX_RANK) {
+        /* Unrolled, so that z stays in registers. */
+        CGRN_UNROLL
+        for (size_t j = 0; j < d; j++)
+            z[j] = map.matrix[j] * (u[j] - map.origin[j]);
+    } else {
+        cgrn_project(&map, u, z);
+    }
     for (size_t k = 0; k < q; k++)
         y[k] = network->numbers[network->layout.polynomial.coefficients + k];
     return 1;

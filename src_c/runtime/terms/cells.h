@@ -47,13 +47,6 @@ typedef struct {
 /* Runs CALL(d, order) with the order as a constant. */
 #define CGRN_WITH_CELL_ORDER(d, order, CALL)                                                       \
     ((order) == 8 ? CALL(d, 8) : (order) == 6 ? CALL(d, 6) : CALL(d, 4))
-
-/* An export inlines these functions, and keeps the one case that it needs. */
-#ifdef CGRN_KNOWN_SIZES
-#define CGRN_CELLS_ROUTINE CGRN_INLINE
-#else
-#define CGRN_CELLS_ROUTINE CGRN_APART
-#endif
 #endif
 
 #ifdef CGRN_LOADING
@@ -68,69 +61,82 @@ typedef struct {
  * point's fraction of it, and `scales` the rate at which that fraction grows with z. */
 typedef struct {
     cgrn_cell_coefficients coefficients;
-    size_t column; /* its number along the last axis */
+    uint32_t offset, column; /* of its first line, and its number along the last axis */
     const real *bases[CGRN_CELLS_MAX_RANK];
     real fractions[CGRN_CELLS_MAX_RANK], scales[CGRN_CELLS_MAX_RANK];
 } ISA(cell);
 
-/* Returns the offset of a point's pointer or first line. Clamping makes any file safe. */
-CGRN_INLINE size_t ISA(place_in_grid)(const cgrn_network *network, const cgrn_term *term, size_t d,
-                                      size_t grid, const real *z, ISA(cell) * cell) {
-    const real *axis = network->numbers + term->fields[CGRN_CELLS_GRIDS] + 3 * d * grid;
-    const uint32_t *strides = network->indices + term->fields[CGRN_CELLS_STRIDES] + (d + 1) * grid;
-    uint32_t offset = strides[d];
-    cell->coefficients.strides = strides;
-    CGRN_UNROLL
-    for (size_t a = 0; a < d; a++, axis += 3) {
-        const real t = z[a] * axis[0] - axis[1], capped = t < axis[2] ? t : axis[2];
-        const int32_t i = (int32_t)(capped > 0 ? capped : 0);
-        offset += (uint32_t)i * strides[a], cell->column = (uint32_t)i;
-        cell->fractions[a] = t - (real)i, cell->scales[a] = axis[0];
-        cell->bases[a] = network->numbers + term->fields[CGRN_CELLS_BASES];
-    }
-    return offset;
+/* Whether 0 <= t < limit, by the bits, which put what is negative and NaN above any limit. */
+CGRN_INLINE int ISA(is_below)(real t, real limit) {
+    return cgrn_real_to_bits(t) < cgrn_real_to_bits(limit);
 }
 
-CGRN_INLINE size_t ISA(place_among_knots)(const cgrn_network *network, const cgrn_term *term,
-                                          size_t d, const real *z, ISA(cell) * cell) {
+/* Finds the offset of a point's pointer or first line. A point past the grid's cells, as on the
+ * cube's upper faces, by rounding or in a false file, is given the nearest if `clamps`; otherwise
+ * this returns 0. So the quick way only tests, and does not wait for the answer. */
+CGRN_INLINE int ISA(place_in_grid)(const cgrn_network *network, const cgrn_term *term, size_t d,
+                                   size_t grid, const real *z, int clamps, ISA(cell) * cell) {
+    const real *axis = network->numbers + term->fields[CGRN_CELLS_GRIDS] + 3 * d * grid;
+    const uint32_t *strides = network->indices + term->fields[CGRN_CELLS_STRIDES] + (d + 1) * grid;
+    cell->coefficients.strides = strides, cell->offset = strides[d];
+    CGRN_UNROLL
+    for (size_t a = 0; a < d; a++, axis += 3) {
+        const real t = z[a] * axis[0] - axis[1];
+        real within = t;
+        if (CGRN_RARELY(!ISA(is_below)(t, axis[2]))) {
+            if (!clamps) return 0;
+            within = t > 0 ? axis[2] - 1 : 0;
+        }
+        const int32_t i = (int32_t)within;
+        cell->offset += (uint32_t)i * strides[a], cell->column = (uint32_t)i;
+        /* Processors with vectors have an instruction for floor. */
+        cell->fractions[a] =
+            t - (CGRN_LANES > 1 ? CGRN_BY_PRECISION(floor, floorf)(within) : (real)i);
+        cell->scales[a] = axis[0];
+        cell->bases[a] = network->numbers + term->fields[CGRN_CELLS_BASES];
+    }
+    return 1;
+}
+
+CGRN_INLINE int ISA(place_among_knots)(const cgrn_network *network, const cgrn_term *term, size_t d,
+                                       const real *z, int clamps, ISA(cell) * cell) {
     const real *knots = network->numbers + term->fields[CGRN_CELLS_KNOTS];
     const real *bases = network->numbers + term->fields[CGRN_CELLS_BASES];
     const size_t each = CGRN_CELLS_MAX_ORDER * term->fields[CGRN_CELLS_ORDER];
     const uint32_t *strides = network->indices + term->fields[CGRN_CELLS_STRIDES];
     cell->coefficients.strides = strides;
-    size_t offset = 0;
+    cell->offset = 0;
     CGRN_UNROLL
     for (size_t a = 0; a < d; a++) {
+        if (!clamps && CGRN_RARELY(!ISA(is_below)(z[a], 1))) return 0;
         const size_t n = strides[d + 1 + a];
         const size_t i = n > 1 ? cgrn_count_knots_up_to(knots + 1, n - 1, z[a]) : 0;
-        offset += i * strides[a], cell->column = i;
+        cell->offset += (uint32_t)i * strides[a], cell->column = (uint32_t)i;
         cell->scales[a] = 1 / (knots[i + 1] - knots[i]);
         cell->fractions[a] = (z[a] - knots[i]) * cell->scales[a];
         cell->bases[a] = bases + i * each;
         knots += n + 1, bases += n * each;
     }
-    return offset;
+    return 1;
 }
 
-/* z is in the cube. */
-CGRN_INLINE void ISA(find_cell)(const cgrn_network *network, const cgrn_term *term, size_t d,
-                                const real *z, ISA(cell) * cell) {
+CGRN_INLINE int ISA(find_cell)(const cgrn_network *network, const cgrn_term *term, size_t d,
+                               const real *z, int clamps, ISA(cell) * cell) {
     const uint32_t *pointers = network->indices + term->fields[CGRN_CELLS_POINTERS];
-    const size_t n_branches = term->fields[CGRN_CELLS_N_BRANCHES];
-    size_t offset;
     cell->column = 0;
-    if (term->fields[CGRN_CELLS_N_KNOTS]) {
-        offset = ISA(place_among_knots)(network, term, d, z, cell);
+    if (CGRN_RARELY(term->fields[CGRN_CELLS_N_KNOTS] != 0)) {
+        if (!ISA(place_among_knots)(network, term, d, z, clamps, cell)) return 0;
     } else {
-        offset = ISA(place_in_grid)(network, term, d, 0, z, cell);
-        for (size_t grid = 0; grid < n_branches;) {
-            grid = pointers[offset];
-            offset = ISA(place_in_grid)(network, term, d, grid, z, cell);
+        if (!ISA(place_in_grid)(network, term, d, 0, z, clamps, cell)) return 0;
+        for (size_t grid = 0; grid < term->fields[CGRN_CELLS_N_BRANCHES];) {
+            grid = pointers[cell->offset];
+            if (!ISA(place_in_grid)(network, term, d, grid, z, clamps, cell)) return 0;
         }
     }
     const size_t q = cell->coefficients.n_outputs = network->layout.n_outputs;
     cell->coefficients.first = network->numbers + term->coefficients + cell->column * q;
-    cell->coefficients.starts = network->indices + term->fields[CGRN_CELLS_LINES] + offset;
+    cell->coefficients.starts = network->indices + term->fields[CGRN_CELLS_LINES] + cell->offset;
+    return 1;
 }
 
 /* The B-splines along one axis, and their first two derivatives in x, where z is `beyond` the cube
@@ -139,15 +145,16 @@ CGRN_INLINE void ISA(weigh_with_derivatives)(const ISA(cell) * cell, size_t a, s
                                              real beyond, real rate, ISA(weights) bounded[3],
                                              ISA(weights) growing[3]) {
     const real scale = cell->scales[a], far = beyond < 0 ? -beyond : beyond;
+    ISA(weigh)(cell->bases[a], order, cell->fractions[a], bounded[0]);
     for (size_t j = 0; j < order; j += CGRN_LANES) {
         const reg u = ISA(set)(cell->fractions[a]);
         reg value = ISA(set)(0), slope = value, bend = value;
+        CGRN_UNROLL_KNOWN
         for (size_t power = order; power--;) {
             bend = ISA(fma)(bend, u, slope), slope = ISA(fma)(slope, u, value);
             value =
                 ISA(fma)(value, u, ISA(load)(cell->bases[a] + CGRN_CELLS_MAX_ORDER * power + j));
         }
-        ISA(store)(bounded[0] + j, value);
         ISA(store)(bounded[1] + j, ISA(mul)(slope, ISA(set)(scale * rate)));
         ISA(store)(bounded[2] + j, ISA(mul)(bend, ISA(set)(2 * (scale * rate) * (scale * rate))));
         if (far == 0) continue;
@@ -167,9 +174,9 @@ CGRN_INLINE void ISA(weigh_with_derivatives)(const ISA(cell) * cell, size_t a, s
 }
 
 /* Anywhere. The Jacobian may be NULL too. Adds to the Hessian's lower triangle only. */
-CGRN_CELLS_ROUTINE void ISA(add_cells_derivatives)(const cgrn_network *network,
-                                                   const cgrn_term *term, const real *z, real *y,
-                                                   real *jacobian, real *hessian) {
+CGRN_INLINE_KNOWN void ISA(add_cells_derivatives)(const cgrn_network *network,
+                                                  const cgrn_term *term, const real *z, real *y,
+                                                  real *jacobian, real *hessian) {
     const size_t d = CGRN_MIN(term->map.rank, CGRN_CELLS_MAX_RANK),
                  order = term->fields[CGRN_CELLS_ORDER];
     const real *rates = network->numbers + term->map.matrix;
@@ -178,7 +185,8 @@ CGRN_CELLS_ROUTINE void ISA(add_cells_derivatives)(const cgrn_network *network,
     ISA(cell) cell;
     for (size_t a = 0; a < d; a++)
         inside[a] = z[a] > 0 ? CGRN_MIN(z[a], 1) : 0;
-    ISA(find_cell)(network, term, d, inside, &cell);
+    ISA(find_cell)(network, term, d, inside, 1, &cell);
+    CGRN_UNROLL_KNOWN
     for (size_t a = 0; a < d; a++)
         ISA(weigh_with_derivatives)(&cell, a, order, z[a] - inside[a], rates[a], bounded[a],
                                     growing[a]);
@@ -210,7 +218,10 @@ CGRN_INLINE void ISA(add_cell)(const cgrn_network *network, const ISA(cell) * ce
     ISA(weights) rows[CGRN_CELLS_MAX_RANK];
     CGRN_UNROLL
     for (size_t a = 0; a < d; a++) {
-        ISA(weigh)(cell->bases[a], order, cell->fractions[a], rows[a]);
+        if (2 * order <= CGRN_LANES)
+            CGRN_HALF(weigh)(cell->bases[a], order, cell->fractions[a], rows[a]);
+        else
+            ISA(weigh)(cell->bases[a], order, cell->fractions[a], rows[a]);
         /* A broadcast from memory is free, and one from a lane is not. */
         CGRN_IN_MEMORY(rows[a]);
     }
@@ -228,12 +239,8 @@ CGRN_INLINE void ISA(add_cell)(const cgrn_network *network, const ISA(cell) * ce
 /* d is the rank, as a constant. */
 CGRN_INLINE void ISA(add_cells_point)(const cgrn_network *network, const cgrn_term *term, size_t d,
                                       const real *z, real *y) {
-    /* By the bits, which put what is negative, and NaN, above 1. */
-    real_bits greatest = 0;
-    CGRN_UNROLL
-    for (size_t a = 0; a < d; a++)
-        if (cgrn_real_to_bits(z[a]) > greatest) greatest = cgrn_real_to_bits(z[a]);
-    if (CGRN_RARELY(greatest > cgrn_real_to_bits(1))) {
+    ISA(cell) cell;
+    if (!ISA(find_cell)(network, term, d, z, 0, &cell)) {
         real copy[CGRN_CELLS_MAX_RANK];
         CGRN_UNROLL
         for (size_t a = 0; a < d; a++)
@@ -241,15 +248,13 @@ CGRN_INLINE void ISA(add_cells_point)(const cgrn_network *network, const cgrn_te
         ISA(add_cells_outside)(network, term, copy, y);
         return;
     }
-    ISA(cell) cell;
-    ISA(find_cell)(network, term, d, z, &cell);
 #define CGRN_CALL(d, order) ISA(add_cell)(network, &cell, d, order, y)
     CGRN_WITH_CELL_ORDER(d, term->fields[CGRN_CELLS_ORDER], CGRN_CALL);
 #undef CGRN_CALL
 }
 
-CGRN_CELLS_ROUTINE void ISA(add_cells)(const cgrn_network *network, const cgrn_term *term, size_t n,
-                                       const real *z, real *y) {
+CGRN_INLINE_KNOWN void ISA(add_cells)(const cgrn_network *network, const cgrn_term *term, size_t n,
+                                      const real *z, real *y) {
     for (; n--; z += term->map.rank, y += network->layout.n_outputs)
         switch (term->map.rank) {
         case 1: ISA(add_cells_point)(network, term, 1, z, y); break;

@@ -1,6 +1,6 @@
 /* Reading a record of cells, and laying it out. Loaded, a term has:
  *
- *   GRIDS     numbers  [grids][d][3]: cells across the cube, the first cell, the cells held less 1
+ *   GRIDS     numbers  [grids][d][3]: cells across the cube, the first cell, the cells held
  *   STRIDES   indices  [grids][d + 1]: along each axis, then where its pointers or lines
  *                      start; with knots, then the cells along each axis
  *   POINTERS  indices  as in the file
@@ -185,7 +185,7 @@ static inline void cgrn_lay_out_grids(cgrn_pool *pool, const cgrn_term *stored,
             const size_t n = cgrn_cells_along(pool->file, stored, grid, a);
             axis[0] = (double)cgrn_word(pool->file, from + a);
             axis[1] = (double)cgrn_word(pool->file, from + d + a);
-            axis[2] = (double)(n - 1);
+            axis[2] = (double)n;
             if (fields[CGRN_CELLS_N_KNOTS]) strides[d + 1 + a] = (uint32_t)n;
             strides[a] = is_patch && a == d - 1 ? 0 : (uint32_t)size;
             size *= cgrn_entries_along(pool->file, stored, grid, a);

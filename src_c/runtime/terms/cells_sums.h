@@ -7,15 +7,29 @@
 /* One axis's weights. Past the order they are 0, up to CGRN_CELLS_MAX_ORDER. */
 typedef real ISA(weights)[CGRN_LANES > CGRN_CELLS_MAX_ORDER ? CGRN_LANES : CGRN_CELLS_MAX_ORDER];
 
-/* Horner's rule for all of a cell's B-splines at once: `basis` has a row for each power of u. */
+/* A register half as wide, where there is one, crosses fewer cache lines when half is enough. */
+#undef CGRN_HALF
+#if CGRN_LANES == CGRN_BY_PRECISION(8, 16)
+#define CGRN_HALF(name) cgrn_avx2_##name
+#else
+#define CGRN_HALF(name) ISA(name)
+#endif
+
+/* All of a cell's B-splines at once, by Estrin's scheme, whose chain is half as long as Horner's.
+ * `basis` has a row for each power of u. */
 CGRN_INLINE void ISA(weigh)(const real *basis, size_t order, real u, real *weights) {
-    CGRN_UNROLL
+    const reg first = ISA(set)(u), second = ISA(mul)(first, first);
     for (size_t j = 0; j < order; j += CGRN_LANES) {
-        reg sum = ISA(load)(basis + CGRN_CELLS_MAX_ORDER * (order - 1) + j);
-        CGRN_UNROLL
-        for (size_t k = 2; k <= order; k++)
-            sum = ISA(fma)(sum, ISA(set)(u),
-                           ISA(load)(basis + CGRN_CELLS_MAX_ORDER * (order - k) + j));
+#define CGRN_PAIR(power)                                                                           \
+    ISA(fma)(first, ISA(load)(basis + CGRN_CELLS_MAX_ORDER * (power + 1) + j),                     \
+             ISA(load)(basis + CGRN_CELLS_MAX_ORDER * power + j))
+        reg sum = ISA(fma)(second, CGRN_PAIR(2), CGRN_PAIR(0));
+        if (order > 4) {
+            const reg high =
+                order > 6 ? ISA(fma)(second, CGRN_PAIR(6), CGRN_PAIR(4)) : CGRN_PAIR(4);
+            sum = ISA(fma)(ISA(mul)(second, second), high, sum);
+        }
+#undef CGRN_PAIR
         ISA(store)(weights + j, sum);
     }
 }
@@ -25,11 +39,15 @@ CGRN_INLINE void ISA(weigh)(const real *basis, size_t order, real u, real *weigh
 CGRN_INLINE reg ISA(sum_plane)(cgrn_cell_coefficients c, const real *weights, const real *last,
                                size_t n_lines, size_t order) {
     if (!last) {
-        reg sum = ISA(mul)(ISA(set)(weights[0]), ISA(load)(c.first + c.starts[0]));
+        if (n_lines == 1) return ISA(load)(c.first + c.starts[0]);
+        reg even = ISA(mul)(ISA(set)(weights[0]), ISA(load)(c.first + c.starts[0]));
+        reg odd = ISA(mul)(ISA(set)(weights[1]), ISA(load)(c.first + c.starts[1]));
         CGRN_UNROLL
-        for (size_t i = 1; i < n_lines; i++)
-            sum = ISA(fma)(ISA(set)(weights[i]), ISA(load)(c.first + c.starts[i]), sum);
-        return sum;
+        for (size_t i = 2; i < n_lines; i += 2) {
+            even = ISA(fma)(ISA(set)(weights[i]), ISA(load)(c.first + c.starts[i]), even);
+            odd = ISA(fma)(ISA(set)(weights[i + 1]), ISA(load)(c.first + c.starts[i + 1]), odd);
+        }
+        return ISA(add)(even, odd);
     }
     reg sum = ISA(set)(0);
     for (size_t i = 0; i < n_lines; i++) {
@@ -62,18 +80,22 @@ CGRN_INLINE reg ISA(sum_lines)(cgrn_cell_coefficients c, size_t shift, const rea
     return sum;
 }
 
-/* For one output, the lanes run along the last axis. */
-CGRN_INLINE real ISA(sum_one_output)(cgrn_cell_coefficients c, const real *const *weights, size_t d,
-                                     size_t order) {
-    static const real first_eight[16] = {1, 1, 1, 1, 1, 1, 1, 1};
+CGRN_INLINE real ISA(sum_along_lanes)(cgrn_cell_coefficients c, const real *const *weights,
+                                      size_t d, size_t order) {
     reg sum = ISA(set)(0);
     for (size_t j = 0; j < order; j += CGRN_LANES) {
-        reg last = ISA(load)(weights[d - 1] + j);
-        if (CGRN_LANES > CGRN_CELLS_MAX_ORDER) last = ISA(mul)(last, ISA(load)(first_eight));
+        const reg last = ISA(load)(weights[d - 1] + j);
         const reg lines = ISA(sum_lines)(c, j, weights, NULL, d, order);
         sum = order <= CGRN_LANES ? ISA(mul)(last, lines) : ISA(fma)(last, lines, sum);
     }
     return ISA(total)(sum);
+}
+
+/* For one output, the lanes run along the last axis. */
+CGRN_INLINE real ISA(sum_one_output)(cgrn_cell_coefficients c, const real *const *weights, size_t d,
+                                     size_t order) {
+    return 2 * order <= CGRN_LANES ? CGRN_HALF(sum_along_lanes)(c, weights, d, order)
+                                   : ISA(sum_along_lanes)(c, weights, d, order);
 }
 
 /* y[k step] += the sum for output k, with d and the order constant. A few outputs share the lanes
@@ -111,9 +133,9 @@ CGRN_INLINE void ISA(add_shaped_sum)(cgrn_cell_coefficients c, const real *const
 }
 
 /* The same for any d and order. The library has one copy of it. */
-CGRN_CELLS_ROUTINE void ISA(add_cell_sum)(const cgrn_cell_coefficients *c,
-                                          const real *const *weights, size_t d, size_t order,
-                                          real *y, size_t step) {
+CGRN_INLINE_KNOWN void ISA(add_cell_sum)(const cgrn_cell_coefficients *c,
+                                         const real *const *weights, size_t d, size_t order,
+                                         real *y, size_t step) {
 #define CGRN_CALL(d, order) ISA(add_shaped_sum)(*c, weights, d, order, y, step)
     switch (d) {
     case 1: CGRN_WITH_CELL_ORDER(1, order, CGRN_CALL); break;
