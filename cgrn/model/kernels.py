@@ -11,7 +11,7 @@ from cgrn._native.evaluator import MAX_DEGREE
 from cgrn.errors import InputError
 
 # The numbers of src_c/runtime/terms/kinds.h.
-RADIAL, TENSOR, UNITS, SPLINE = 0, 1, 2, 3
+RADIAL, TENSOR, UNITS, SPLINE, LAYERS = 0, 1, 2, 3, 4
 
 
 class Family(NamedTuple):
@@ -53,6 +53,7 @@ _FAMILIES = {
         5: Family("bump", 0, support=1),
     },
     SPLINE: {0: Family("spline", -1)},  # its pieces need not join
+    LAYERS: {0: Family("algebraic_sigmoid", inf), 1: Family("multiquadric", inf, is_positive=True)},
 }
 
 

@@ -17,7 +17,7 @@ from random_networks import random_network, random_points
 
 import cgrn
 from cgrn.model.kernels import BY_CODE, get_kernel
-from cgrn.model.parts import TERMS
+from cgrn.model.parts import TERMS, CellsTerm
 
 FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("*.cgrn"))
 NET = random_network(["cubic", "gaussian"], outputs=2, centers=3).replace(
@@ -51,12 +51,17 @@ def test_a_file_from_an_earlier_release_means_the_same(path):
     assert list(net.input_names or []) == expected["input_names"]
     assert list(net.output_names or []) == expected["output_names"]
     assert net.outside == expected["outside"]
+    assert [row.tolist() for row in (net.accuracy or ())[:-1]] == expected.get("accuracy", [])
     assert net.replace().to_bytes() == path.read_bytes()
 
 
 def test_every_family_is_in_a_fixture():
     terms = [term for path in FIXTURES for term in cgrn.load(path).terms]
-    saved = [get_kernel(term.kernel, TERMS.index(type(term))) for term in terms]
+    saved = [
+        get_kernel(term.kernel, TERMS.index(type(term)))
+        for term in terms
+        if not isinstance(term, CellsTerm)
+    ]
     assert {(kernel.kind, kernel.family) for kernel in saved} == {code[:2] for code in BY_CODE}
 
 
@@ -119,7 +124,7 @@ def test_every_flipped_bit_is_noticed():
 @pytest.mark.parametrize(
     ("file", "cause"),
     [
-        pytest.param(sealed(FILE[:8] + struct.pack("<Q", 2) + FILE[16:-8]), "newer", id="version"),
+        pytest.param(sealed(FILE[:8] + struct.pack("<Q", 3) + FILE[16:-8]), "newer", id="version"),
         pytest.param(sealed(FILE[:-8] + b"FUTURE  " + bytes(8)), "newer", id="unknown record"),
         pytest.param(sealed(FILE[:-16]), "invalid", id="short record"),
         pytest.param(sealed(FILE[:-8].replace(b"lift", b"l\xffft")), "utf-8", id="name"),

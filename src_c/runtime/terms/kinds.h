@@ -18,9 +18,21 @@
     CGRN_SUMS(ROW)                                                                                 \
     ROW(CGRN_SPLINE, 3, spline, "SPLINE  ", 1)
 
-#define CGRN_TERMS(ROW) CGRN_BASES(ROW)
+#define CGRN_TERMS(ROW)                                                                            \
+    CGRN_BASES(ROW)                                                                                \
+    ROW(CGRN_LAYERS, 4, layers, "LAYERS  ", 2)                                                     \
+    ROW(CGRN_CELLS, 5, cells, "CELLS   ", 2)
+
+/* The networks of one term that have routes of their own, by their inputs; 0 is any number. */
+#define CGRN_ROUTES(ROW)                                                                           \
+    ROW(CGRN_RADIAL, radial, 0)                                                                    \
+    ROW(CGRN_LAYERS, layers, 0)                                                                    \
+    ROW(CGRN_CELLS, cells, 1)                                                                      \
+    ROW(CGRN_CELLS, cells, 2)                                                                      \
+    ROW(CGRN_CELLS, cells, 3)                                                                      \
+    ROW(CGRN_CELLS, cells, 4)
 
 typedef enum { CGRN_TERMS(CGRN_ENUMERATOR) } cgrn_kind;
-enum { CGRN_N_KINDS = CGRN_TERMS(CGRN_PLUS_ONE) };
+enum { CGRN_N_BASES = CGRN_BASES(CGRN_PLUS_ONE) };
 
 #endif
