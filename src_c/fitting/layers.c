@@ -96,7 +96,8 @@ void cgrn_layers_add_sums(const cgrn_layers_shape *shape, const double *paramete
 /* The entries between one unit with n inputs and another with m; m is 0 within a layer. */
 static void unpack_pair(const double *sums, size_t n, size_t m, size_t stride, double *gram) {
     for (size_t a = 0; a < n; a++)
-        if (m) memcpy(gram + a * stride, sums + a * m, m * sizeof *gram);
+        if (m)
+            memcpy(gram + a * stride, sums + a * m, m * sizeof *gram);
         else
             for (size_t b = 0; b <= a; b++)
                 gram[a * stride + b] = gram[b * stride + a] = *sums++;

@@ -10,8 +10,8 @@
 enum { CGRN_MOST_LAYERS = 9, CGRN_LAYERS_BLOCK = 64 /* rows that are worked on together */ };
 
 typedef struct {
-    int is_multiquadric; /* G(z) = sqrt(1 + z^2), and otherwise z / sqrt(1 + z^2) */
-    size_t count;        /* of layers, the linear one included */
+    int is_multiquadric;                 /* G(z) = sqrt(1 + z^2), and otherwise z / sqrt(1 + z^2) */
+    size_t count;                        /* of layers, the linear one included */
     size_t widths[CGRN_MOST_LAYERS + 1]; /* the inputs, then each layer's units */
 } cgrn_layers_shape;
 

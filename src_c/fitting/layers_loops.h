@@ -115,10 +115,9 @@ CGRN_ROUTINE double ISA(layers_gradient)(const cgrn_layers_shape *shape, const d
         if (base != parameters) ISA(layers_forward)(shape, base, inputs, slopes);
         ISA(layers_backward)(shape, &starts, base, n - 1, slopes, deltas);
         for (size_t l = 0; l < n; l++)
-            ISA(layers_add_outer)(shape->widths[l + 1], shape->widths[l] + 1,
-                                  deltas + starts.units[l] * BLOCK,
-                                  inputs + starts.inputs[l] * BLOCK,
-                                  sums + starts.parameters[l] * CGRN_LANES);
+            ISA(layers_add_outer)(
+                shape->widths[l + 1], shape->widths[l] + 1, deltas + starts.units[l] * BLOCK,
+                inputs + starts.inputs[l] * BLOCK, sums + starts.parameters[l] * CGRN_LANES);
     }
     for (size_t p = 0; base && p < starts.parameters[n]; p++)
         gradient[p] = ISA(total)(ISA(load)(sums + p * CGRN_LANES));

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from cgrn.fitting.levenberg_marquardt import Linearization, levenberg_marquardt
+from cgrn.fitting.levenberg_marquardt import Linearization, Trial, levenberg_marquardt
 
 NARROWNESS = 1000
 
@@ -16,14 +16,12 @@ def residuals(point):
 def descend(is_accelerated):
     def linearize(point):
         r, J = residuals(point), np.array([[-2 * NARROWNESS * point[0], NARROWNESS], [-1, 0]])
-        return Linearization(
-            r @ r,
-            np.triu(J.T @ J),
-            J.T @ r,
-            np.ones(2),
-            lambda step: (point + step, np.sum(residuals(point + step) ** 2)),
-            (lambda v: J.T @ [-2 * NARROWNESS * v[0] ** 2, 0]) if is_accelerated else None,
-        )
+
+        def move(step):
+            moved = residuals(point + step)
+            return Trial(point + step, moved @ moved, J.T @ moved if is_accelerated else None)
+
+        return Linearization(r @ r, np.triu(J.T @ J), J.T @ r, np.ones(2), move)
 
     return list(levenberg_marquardt(np.array([-1.2, 1.0]), linearize))
 

@@ -16,7 +16,7 @@ from scipy.linalg import lapack
 from cgrn._native.threads import for_each
 from cgrn._native.types import Array
 from cgrn.fitting.data.scaled import ScaledSites
-from cgrn.fitting.levenberg_marquardt import Linearization, levenberg_marquardt
+from cgrn.fitting.levenberg_marquardt import Linearization, Trial, levenberg_marquardt
 from cgrn.fitting.ridge.profiles import Responses
 
 # Priors of this precision, times the noise variance, keep scarce data from sharp or huge ridges.
@@ -102,10 +102,10 @@ class Family:
             if not 0.5 * state.noise < state.squares / freedom < 2 * state.noise:
                 state = self.solve(state.ridges, table, state.squares / freedom, width)
 
-            def move(step: Array) -> tuple[State, float]:
+            def move(step: Array) -> Trial[State]:
                 moved = state.ridges + step.reshape(ridges.shape)
                 trial = self.solve(moved, table, state.noise, width)
-                return trial, trial.objective
+                return Trial(trial, trial.objective)
 
             gram, gradient = _normal_equations(state, _ON_DIRECTIONS * state.noise)
             scales = 0.5 * (gram.diagonal() + gram.diagonal().mean()) + 1e-30

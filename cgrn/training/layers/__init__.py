@@ -1,0 +1,1 @@
+"""Ridge networks composed: eq. 19 of the memo, on the units of another such network."""

@@ -1,0 +1,120 @@
+"""Penalised least squares for a layered network, with the penalties chosen by the evidence."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from cgrn._native.types import Array, Indices
+from cgrn.fitting.levenberg_marquardt import Linearization, Trial
+from cgrn.training.layers.weights import Layers
+
+# The matrix only steers, so it may come from some of the rows. With 4 a parameter it steers badly.
+_GRAM_ROWS_A_PARAMETER, _LEAST_GRAM_ROWS = 64, 8192
+# What must be added to the diagonal, as a fraction of its mean, to hide the rounding of the matrix.
+_SINGLE_ROUNDING, _DOUBLE_ROUNDING = 1e-5, 1e-14
+_EARLY_STEPS = 12  # the priors are estimated at every second of these, and every fourth after
+_MOST_CHANGE = 4  # in a prior's precision at one estimate, which is made far from any minimum
+# A prior on each precision, worth this many parameters of this size, lets a group that has been
+# shrunk to nothing grow again.
+_PRIOR_COUNT, _PRIOR_SIZE = 0.1, 0.01
+
+
+class Objective:
+    """Σᵢₖ Wᵢₖ (fₖ(xᵢ) - yᵢₖ)² + σ² Σₚ βₚ θₚ², for x (n, inputs), and y and W (n, outputs).
+
+    The precision β is shared by a group of parameters: the weights from one input, so that an
+    input that does not matter is shrunk away; a later layer's weights; or a layer's thresholds.
+    As the steps go by, β and the noise σ² follow the fixed point of the evidence [1]_:
+
+        gₚ = 1 - σ² βₚ (A⁻¹)ₚₚ,        β = Σ gₚ / Σ θₚ²,        σ² = rᵀWr / (N - Σ gₚ),
+
+    where A = JᵀWJ + σ² diag(β), gₚ says how far the data determine θₚ, and N counts the values.
+
+    Attributes
+    ----------
+    weights : ndarray
+        W. It may be replaced between steps.
+    damping : float
+        Of the next step. If it is large enough to hide their rounding, products are in float32.
+
+    References
+    ----------
+    .. [1] D. J. C. MacKay, "A practical Bayesian framework for backpropagation networks", Neural
+       Computation 4(3), 448-472, 1992.
+    """
+
+    def __init__(self, layers: Layers, x: Array, y: Array, weights: Array) -> None:
+        self.weights, self.damping = weights, 0.0
+        self._x, self._y, self._sums = x, y, layers.sums()
+        size = self._sums.n_parameters
+        self._gram, self._groups = np.zeros((size, size)), _groups(layers)
+        self._stride = max(len(x) // max(_GRAM_ROWS_A_PARAMETER * size, _LEAST_GRAM_ROWS), 1)
+        self._n_values, self._n_determined, self._n_steps = np.count_nonzero(weights), 0.0, 0
+        variances = self._by_group(layers.parameters**2) / np.bincount(self._groups)
+        self._precisions = 1 / np.maximum(variances, 1)
+
+    def squares(self, parameters: Array) -> float:
+        """Return rᵀWr."""
+        return self._sums.gradient(parameters, None, self._x, self._y, self.weights)[0]
+
+    def residuals(self, parameters: Array) -> Array:
+        """Return r = f - y, of shape (n, outputs)."""
+        return self._sums.values(parameters, self._x) - self._y
+
+    def linearize(self, parameters: Array) -> Linearization[Array]:
+        """Return the objective near these parameters. Its matrix is overwritten by the next."""
+        rows, gram = (self._x, self._y, self.weights), self._gram
+        squares, gradient = self._sums.gradient(parameters, parameters, *rows)
+        noise = squares / max(self._n_values - self._n_determined, 1)
+        rounding = self._fill_gram(parameters, noise)
+        self._n_steps += 1
+        if self._n_steps % (2 if self._n_steps < _EARLY_STEPS else 4) == 0:
+            self._estimate_precisions(parameters, noise, rounding)
+        penalties = noise * self._precisions[self._groups]
+        np.fill_diagonal(gram, gram.diagonal() + penalties)
+
+        def move(step: Array) -> Trial[Array]:
+            moved = parameters + step
+            squares, pull = self._sums.gradient(moved, parameters, *rows)
+            return Trial(moved, squares + float(penalties @ moved**2), pull + penalties * moved)
+
+        objective = squares + float(penalties @ parameters**2)
+        gradient += penalties * parameters
+        return Linearization(objective, gram.T, gradient, np.ones(len(gram)), move)
+
+    def _fill_gram(self, parameters: Array, noise: float) -> float:
+        """Set JᵀWJ, and return the size of its rounding."""
+        added = self.damping + noise * self._precisions.min()
+        is_single = 0 < _SINGLE_ROUNDING * self._gram.diagonal().mean() < added
+        some = slice(self._n_steps % self._stride, None, self._stride)
+        x = np.ascontiguousarray(self._x[some])
+        weights = self.weights[some] * (len(self._x) / len(x))
+        self._sums.gram(parameters, x, weights, is_single, self._gram)
+        rounding = _SINGLE_ROUNDING if is_single else _DOUBLE_ROUNDING
+        return float(rounding * self._gram.diagonal().mean())
+
+    def _estimate_precisions(self, parameters: Array, noise: float, rounding: float) -> None:
+        matrix = self._gram.T.copy(order="F")
+        penalties = noise * self._precisions[self._groups] + rounding
+        np.fill_diagonal(matrix, matrix.diagonal() + penalties)
+        factor, failed = lapack.dpotrf(matrix, overwrite_a=True)
+        if failed:
+            return
+        root = lapack.dtrtri(factor, overwrite_c=True)[0]
+        determined = np.maximum(1 - penalties * np.einsum("ij,ij->i", root, root), 0)
+        self._n_determined = determined.sum()
+        counts = self._by_group(determined) + _PRIOR_COUNT
+        wanted = counts / (self._by_group(parameters**2) + _PRIOR_COUNT * _PRIOR_SIZE**2)
+        self._precisions *= np.clip(wanted / self._precisions, 1 / _MOST_CHANGE, _MOST_CHANGE)
+
+    def _by_group(self, values: Array) -> Array:
+        return np.asarray(np.bincount(self._groups, values), np.float64)
+
+
+def _groups(layers: Layers) -> Indices:
+    """Return the number of each parameter's group."""
+    groups, first = [], 0
+    for matrix in layers.matrices:
+        columns = np.arange(matrix.shape[1])
+        groups.append(np.tile(first + (columns == columns[-1] if first else columns), len(matrix)))
+        first = groups[-1].max() + 1
+    return np.concatenate(groups)

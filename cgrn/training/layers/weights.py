@@ -1,0 +1,154 @@
+"""A layered network on standardized inputs, and ways to start it and change its size."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from cgrn._native.types import Array
+from cgrn.training.layers._sums import LayerSums
+
+KERNELS = ("algebraic_sigmoid", "multiquadric")
+# A new unit's argument has this spread over the rows, about a mean drawn from N(0, 1). Units that
+# start nearly straight end in better minima than steep ones.
+_SPREAD = 0.4
+_SAMPLE_ROWS = 1024  # on which units are scaled and compared
+_RCOND = 1e-7  # units that are closer than this to dependent do not stand in for a removed one
+
+
+class Layers(NamedTuple):
+    """h₀ = x, hₗ = G(Wₗ hₗ₋₁ - tₗ), and the outputs W h - t of the last h.
+
+    `matrices` has an array (units, inputs + 1) of rows (w, t) for each hidden layer, and one for
+    the outputs. G(z) is z / √(1 + z²) or, for the multiquadric, √(1 + z²).
+    """
+
+    kernel: str
+    matrices: tuple[Array, ...]
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        """The units of each hidden layer."""
+        return tuple(len(matrix) for matrix in self.matrices[:-1])
+
+    @property
+    def parameters(self) -> Array:
+        """All the entries of the matrices, in order."""
+        return np.concatenate([matrix.ravel() for matrix in self.matrices])
+
+    def with_parameters(self, parameters: Array) -> "Layers":
+        """Return a network of this shape, whose matrices are views of `parameters`."""
+        parts = np.split(parameters, np.cumsum([matrix.size for matrix in self.matrices[:-1]]))
+        pairs = zip(parts, self.matrices, strict=True)
+        return Layers(self.kernel, tuple(part.reshape(matrix.shape) for part, matrix in pairs))
+
+    def sums(self) -> LayerSums:
+        """Return the compiled loops for this shape."""
+        widths = (self.matrices[0].shape[1] - 1, *map(len, self.matrices))
+        return LayerSums(widths, self.kernel == "multiquadric")
+
+    def __call__(self, x: Array) -> Array:
+        """Return the outputs (rows, outputs) at x (rows, inputs)."""
+        return self.sums().values(self.parameters, np.ascontiguousarray(x, np.float64))
+
+
+def count_parameters(n_inputs: int, widths: Sequence[int], n_outputs: int) -> int:
+    """Return the number of weights and thresholds."""
+    return sum((a + 1) * b for a, b in pairwise((n_inputs, *widths, n_outputs)))
+
+
+def start_layers(
+    x: Array,
+    n_outputs: int,
+    widths: Sequence[int],
+    random: np.random.Generator,
+    kernel: str = KERNELS[0],
+) -> Layers:
+    """Return random units, scaled to the rows x, and outputs near 0."""
+    h, matrices = _sample(x, random), []
+    for width in widths:
+        matrices.append(_new_units(h, width, random))
+        h = _activate(kernel, _arguments(matrices[-1], h))
+    return Layers(kernel, (*matrices, 0.1 * _new_units(h, n_outputs, random)))
+
+
+def resize(layers: Layers, widths: Sequence[int], x: Array, random: np.random.Generator) -> Layers:
+    """Return nearly the same function on the rows x, with these widths and at least as many layers.
+
+    New units start unused, so a wider network is exactly the same function. A narrower layer loses
+    the units that the others best stand in for. A new layer starts as a nearly straight copy of the
+    last, which changes the outputs by about a hundredth of their spread.
+    """
+    if len(widths) < len(layers.widths):
+        raise ValueError("A layer cannot be taken out of a trained network.")
+    h, matrices = _sample(x, random), list(layers.matrices)
+    for i, width in enumerate(widths):
+        if i == len(matrices) - 1:
+            matrices[i:] = _pass_through(layers.kernel, matrices[i], h)
+        own, following = matrices[i : i + 2]
+        while len(own) > width:
+            own, following = _without_a_unit(layers.kernel, own, following, h, random)
+        n_new = width - len(own)
+        matrices[i] = np.vstack([own, _new_units(h, n_new, random)])
+        matrices[i + 1] = np.insert(following, [len(own)] * n_new, 0, axis=1)
+        h = _activate(layers.kernel, _arguments(matrices[i], h))
+    return Layers(layers.kernel, tuple(matrices))
+
+
+def renew_units(layers: Layers, x: Array, random: np.random.Generator) -> Layers:
+    """Return the network with one unit of little use in each layer drawn afresh.
+
+    Descent leaves units saturated, straight or doubled, and cannot then put them to other work.
+    """
+    fewer = resize(layers, [max(width - 1, 1) for width in layers.widths], x, random)
+    return resize(fewer, layers.widths, x, random)
+
+
+def _sample(x: Array, random: np.random.Generator) -> Array:
+    return x if len(x) <= _SAMPLE_ROWS else x[random.integers(len(x), size=_SAMPLE_ROWS)]
+
+
+def _arguments(matrix: Array, h: Array) -> Array:
+    return np.asarray(h @ matrix[:, :-1].T - matrix[:, -1])
+
+
+def _activate(kernel: str, z: Array) -> Array:
+    root = np.sqrt(1 + z**2)
+    return root if kernel == "multiquadric" else z / root
+
+
+def _new_units(h: Array, count: int, random: np.random.Generator) -> Array:
+    w = random.normal(size=(count, h.shape[1]))
+    w *= _SPREAD / np.maximum((h @ w.T).std(axis=0), 0.01)[:, None]
+    return np.column_stack([w, w @ h.mean(axis=0) + random.normal(size=count)])
+
+
+def _regress(h: Array, targets: Array) -> Array:
+    """Return the rows (w, t) for which w . h - t is nearest to each column of `targets`."""
+    design = np.column_stack([h, -np.ones(len(h))])
+    return np.asarray(np.linalg.lstsq(design, targets, _RCOND)[0].T)
+
+
+def _pass_through(kernel: str, outputs: Array, h: Array) -> list[Array]:
+    """Return a layer with a nearly straight unit for each of h, and the outputs from it."""
+    w = np.diag(_SPREAD / 2 / np.maximum(h.std(axis=0), 0.01))
+    units = np.column_stack([w, w @ h.mean(axis=0) - (kernel == "multiquadric")])
+    return [units, _regress(_activate(kernel, _arguments(units, h)), _arguments(outputs, h))]
+
+
+def _without_a_unit(
+    kernel: str, own: Array, following: Array, inputs: Array, random: np.random.Generator
+) -> tuple[Array, Array]:
+    """Return a layer and the next, less a unit whose part the others can nearly take over.
+
+    Regressing unit j on the others leaves the sum of squares 1 / (HᵀH)⁻¹ⱼⱼ. The choice is a little
+    random, so that repeated tries do not all remove the same unit.
+    """
+    h = _activate(kernel, _arguments(own, inputs))
+    gram = np.atleast_2d(np.cov(h.T, bias=True))
+    inverse = np.linalg.inv(gram + (_RCOND**2 * gram.trace() + 1e-30) * np.eye(len(own)))
+    losses = np.sum(following[:, :-1] ** 2, axis=0) / inverse.diagonal()
+    j = int(np.argmin(losses * np.exp(random.normal(size=len(own)))))
+    stand_in = _regress(np.delete(h, j, axis=1), h[:, [j]])
+    return np.delete(own, j, axis=0), np.delete(following, j, axis=1) + following[:, [j]] * stand_in
