@@ -1,1 +1,1 @@
-"""What is nonlinear in a fit."""
+"""What is nonlinear: moving centres and metrics, and the directions of ridges."""

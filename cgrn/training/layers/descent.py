@@ -8,8 +8,8 @@ import numpy as np
 
 from cgrn._native.progress import Report, ignore
 from cgrn._native.types import Array
-from cgrn.fitting.blas_threads import serial_blas
-from cgrn.fitting.levenberg_marquardt import levenberg_marquardt
+from cgrn.algebra.threads import serial_blas
+from cgrn.training.levenberg_marquardt import levenberg_marquardt
 from cgrn.training.layers.objective import Objective
 from cgrn.training.layers.weights import Layers, renew_units
 

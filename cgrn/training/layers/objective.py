@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from cgrn._native.types import Array, Indices
-from cgrn.fitting.levenberg_marquardt import Linearization, Trial
+from cgrn.training.levenberg_marquardt import Linearization, Trial
 from cgrn.training.layers.weights import Layers
 
 # The matrix only steers, so it may come from some of the rows. With 4 a parameter it steers badly.
