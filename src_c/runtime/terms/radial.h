@@ -30,6 +30,11 @@ CGRN_INLINE void ISA(add_radial)(const cgrn_network *network, const cgrn_term *t
     ISA(add_sum)(network, term, term->map.rank, ISA(radial_values), ISA(kernel_sum), n, z, y);
 }
 
+CGRN_INLINE void ISA(add_radial_point)(const cgrn_network *network, const cgrn_term *term, size_t d,
+                                       const real *z, real *y) {
+    ISA(add_sum)(network, term, d, ISA(radial_values), ISA(kernel_sum), 1, z, y);
+}
+
 CGRN_INLINE void ISA(radial_basis)(const cgrn_network *network, const cgrn_term *term,
                                    const real *z, real *row) {
     ISA(store_row)(ISA(radial_values), term->kernel, term->map.rank, z,
@@ -41,8 +46,9 @@ CGRN_INLINE void ISA(add_radial_derivatives)(const cgrn_network *network, const 
                                              real *hessian) {
     const cgrn_affine map = cgrn_locate(network, &term->map);
     const size_t d = map.n_inputs, width = map.rank;
-    _Alignas(64) real values[CGRN_MAX_RUN], slopes[CGRN_MAX_RUN], curvatures[CGRN_MAX_RUN];
-    real moments[CGRN_MAX_INPUTS];
+    _Alignas(CGRN_ALIGNMENT) real values[CGRN_RUN_ROOM], slopes[CGRN_RUN_ROOM],
+        curvatures[CGRN_RUN_ROOM];
+    real moments[CGRN_INPUTS_ROOM];
     centers_run run = ISA(first_run)(network, term, width);
     do {
         if (hessian)

@@ -1,0 +1,95 @@
+"""The two ways to improve a spline: a new one on the whole cube, or a local correction."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cgrn._native.types import Array
+from cgrn.approximation.cells.grid import Grid, clusters, contains, union
+from cgrn.approximation.cells.narrow import EDGE, narrow_interpolant
+from cgrn.approximation.cells.probes import SPREAD, Probes, probed
+from cgrn.bases.cells import END_SITES, Collocation, Hierarchy, Integers, Patch
+
+# Points (n, d) to values and the errors allowed them, both (n, outputs).
+Sampler = Callable[[Array], tuple[Array, Array]]
+
+# Errors beyond this many times those allowed are alike to the plan, and their sums stay finite.
+HOPELESS = 1e18
+TINY = np.finfo(float).tiny
+
+# A correction is solved in boxes of about this many numbers. Cuts add coefficients around them.
+LARGE_BOX = 2**21
+
+
+def units(residuals: Array, allowed: Array) -> Array:
+    """Return the errors allowed, raised where they are 0 or hopeless."""
+    return np.asarray(np.maximum(allowed, np.abs(residuals) / HOPELESS + TINY))
+
+
+def excess(residuals: Array, allowed: Array) -> Array:
+    """Return the greatest |residual| / allowed of each row."""
+    return np.asarray((np.abs(residuals) / units(residuals, allowed)).max(axis=1))
+
+
+def probe(sample: Sampler, splines: list[Hierarchy], grid: Grid, keys: Integers) -> list[Probes]:
+    """Measure the errors of each spline between the nodes of a set."""
+    keys, d = probed(grid, keys), len(grid.cells)
+    if not len(keys):
+        return []
+    values, allowed = sample(np.concatenate([grid.points(keys, axis) for axis in range(d)]))
+    results = []
+    for spline in splines:
+        fitted = np.concatenate([grid.values(spline, keys, axis) for axis in range(d)])
+        residuals = values - fitted
+        signed = (residuals / units(residuals, allowed)).reshape(d, len(keys), -1)
+        errors = np.abs(signed)
+        totals = (errors.sum(axis=0) + np.abs(signed.sum(axis=0))).max(axis=1) / 2
+        results.append(Probes(grid, keys, errors.max(axis=2), totals))
+    return results
+
+
+def interpolants(sample: Sampler, grid: Grid, degrees: list[int]) -> list[Hierarchy]:
+    """Return the splines, of degrees up to the grid's, that take the function's values on it."""
+    values = sample(grid.points(np.arange(grid.size)))[0].reshape(*grid.shape, -1)
+    cells, splines = np.array(grid.cells), []
+    for degree in degrees:
+        unused = np.setdiff1d(END_SITES[grid.degree], END_SITES[degree])
+        skipped = np.searchsorted(np.sort([0, 1, *END_SITES[grid.degree]]), unused)
+        table = values
+        for axis in range(len(cells)) if len(skipped) else ():
+            table = np.delete(table, np.r_[skipped, -1 - skipped], axis)
+        coefficients = Collocation(degree, cells, 0 * cells, table.shape[:-1]).solve(table)
+        splines.append(Hierarchy(degree, Patch(cells, 0 * cells, coefficients)))
+    return splines
+
+
+def correct(
+    sample: Sampler, spline: Hierarchy, grid: Grid, seeds: Integers
+) -> tuple[Integers, Integers]:
+    """Add the interpolant of the spline's residual on a finer grid, and return the nodes sampled.
+
+    They spread from the seeds for as far as the residual matters. It is taken as 0 at all others,
+    so the correction dies away, and leaves no step for the next grid to mend.
+    """
+    keys, fresh, radius = seeds, seeds, 2
+    batches = []
+    while len(fresh):
+        values, allowed = sample(grid.points(fresh))
+        residuals = values - grid.values(spline, fresh)
+        batches.append((fresh, residuals, allowed))
+        large = fresh[excess(residuals, allowed) > EDGE]
+        # Every other node is a coarser grid's, with no residual, so it takes two to see an edge.
+        around = grid.grow(large, 2)
+        if radius > 2 and not contains(keys, around).all():
+            around = grid.grow(around[~contains(keys, around)], radius - 2)
+        fresh = around[~contains(keys, around)]
+        keys, radius = union(keys, fresh), radius + len(batches) // 2
+
+    order, residuals, allowed = map(np.concatenate, zip(*batches, strict=True))
+    nodes = grid.nodes(order)
+    for members in clusters(nodes, 16 * SPREAD, LARGE_BOX / residuals.shape[1]):
+        scales = units(residuals[members], allowed[members])
+        if patch := narrow_interpolant(grid, nodes[:, members], residuals[members], scales):
+            spline.add(patch)
+    large = order[excess(residuals, allowed) > EDGE]
+    return keys, grid.grow(union(large), 1)
