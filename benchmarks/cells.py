@@ -1,7 +1,7 @@
 """Cells beside Baobzi, treeweave and a uniform cubic table, at the errors that Baobzi reaches.
 
-Times are of independent calls at random points. Baobzi gets its fastest order and the faster of its
-two interfaces; treeweave is timed in batches, which is all that it offers outside C++.
+Times are of independent calls at random points. Baobzi gets its fastest order, and is timed both
+singly and in batches; treeweave is timed in batches, which is all that it offers outside C++.
 """
 
 import ctypes
@@ -107,7 +107,9 @@ def baobzi_entry(problem, target):
             c.baobzi_free(tree)
             if samples > MAX_SAMPLES:
                 break
-    return min(entries, key=lambda e: race(*e.loops.values(), rounds=1, budget=0.02).min())
+    return min(
+        entries, key=lambda e: race(*e.loops.values(), rounds=1, budget=0.02).min(), default=None
+    )
 
 
 def treeweave_entry(problem, target):
@@ -184,25 +186,22 @@ def cells_entry(problem, target):
 def compare(problem, target):
     """Print each method's figures, and the peers' as multiples of those of cells."""
     baobzi = baobzi_entry(problem, target)
+    if not baobzi:
+        print(f"  Baobzi does not get there in {MAX_SAMPLES:,} samples")
+    reached = baobzi.error if baobzi else target
     ours, *peers = (
-        make(problem, baobzi.error) for make in (cells_entry, treeweave_entry, table_entry)
+        make(problem, reached) for make in (cells_entry, treeweave_entry, table_entry)
     )
-    entries = [ours, baobzi, *filter(None, peers)]
-    seconds = iter(race(*(loop for e in entries for loop in e.loops.values()), budget=0.02))
+    entries = [ours, *filter(None, [baobzi, *peers])]
+    seconds = iter(race(*(loop for e in entries for loop in e.loops.values()), budget=0.02, rounds=2))
     times = [{name: next(seconds) * 1e9 / N_TIMED for name in e.loops} for e in entries]
-    own = times[0].pop("exported")
-    for entry, others in zip(entries, times, strict=True):
-        ns = own if entry is ours else min(others.values())
-        if entry is ours:
-            note = ", ".join(f"{name} {time:.1f}" for name, time in others.items())
-        else:
-            note = (
-                f"{ns / own:.1f}x the time, {entry.samples / ours.samples:.1f}x the samples, "
-                f"{entry.size / ours.size:.1f}x the memory"
-            )
+    own = times[0]["exported"]
+    for entry, loops in zip(entries, times, strict=True):
+        note = ", ".join(f"{name} {ns:.1f} ns ({ns / own:.1f}x)" for name, ns in loops.items())
         print(
-            f"  {entry.name:17}{entry.error:8.1e}{ns:7.1f} ns{entry.samples:11,} samples"
-            f"{entry.size / 1e3:9,.0f} kB  {note}",
+            f"  {entry.name:17}{entry.error:8.1e}"
+            f"{entry.samples:11,} samples ({entry.samples / ours.samples:5.1f}x)"
+            f"{entry.size / 1e3:8,.0f} kB ({entry.size / ours.size:5.1f}x)  {note}",
             flush=True,
         )
 

@@ -6,6 +6,7 @@ Practical Guide to Splines", revised edition, Springer, 2001, chapters XIII and 
 at the middles of edges show both how large the error is and which cells to shorten.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,9 +22,13 @@ TARGET = 0.9
 
 # A grid that is to reach the target in one step aims at this fraction of it, is at most this many
 # times finer along any axis, and at least this many along those that change.
-AIM = 0.75
+AIM = 0.85
 MAX_LEAP = 3
 MIN_LEAP = 1.1
+
+# Local corrections cost about this many times the nodes that miss, for their margins. A leap may
+# cost LEAP_PREMIUM times more again: one grid needs no index, and so is quicker to call.
+MARGINS, LEAP_PREMIUM = 1.6, 2.5
 
 # A correction spreads about this many nodes beyond the errors that called for it.
 SPREAD = 3
@@ -33,11 +38,16 @@ SPREAD = 3
 SHARING = 1.8
 
 # Degrees are compared by their time a call times this power of their size: twice the speed is
-# worth ten times the samples and memory.
-SIZE_EXPONENT = 0.3
+# worth 16 times the samples and memory.
+SIZE_EXPONENT = 0.25
 
-# Nominal nanoseconds for each input of a call, and for each cache line that it sums.
-AXIS_TIME, LINE_TIME = 2.0, 0.3
+# Nanoseconds for a call, for each input in an index, and for each register of coefficients loaded;
+# the bytes past which loads slow down, and the power of the size by which they do.
+CALL_TIME, INDEX_TIME, LOAD_TIME = 2.0, 4.0, 0.55
+CACHE_BYTES, CACHE_EXPONENT = 2**20, 0.45
+
+# A local patch is typically this many cells wide, besides twice the degree for its margins.
+PATCH_SIDE = 15
 
 
 def probed(grid: Grid, keys: Integers) -> Integers:
@@ -78,31 +88,47 @@ class Probes(NamedTuple):
         """Return about how many nodes these cells need, if each may have its own size."""
         return float(len(self.errors) * self.shortfalls().prod(axis=0).sum())
 
-    def price(self, degree: int, n_outputs: int) -> float:
-        """Return what to minimise in choosing a degree, if these are its errors on a whole grid."""
+    def price(self, degree: int, n_outputs: int, is_resolved: bool) -> float:
+        """Return what to minimise in choosing a degree, if these are its errors on a whole grid.
+
+        A function that the grid has not resolved will get local patches. Those grow in number as
+        well as in width, so that their size follows only about the square root of a whole grid's.
+        """
         d, order = len(self.errors), degree + 1
-        factors = self._replace(grid=Grid(degree, self.grid.cells)).shortfalls()
-        size = (factors * np.array(self.grid.cells)[:, None] + degree).prod(axis=0).mean()
-        lines = order ** (d - 1) * (1 + order * n_outputs / 8)
-        return float((AXIS_TIME * d + LINE_TIME * lines) * size**SIZE_EXPONENT)
+        factors = self._replace(grid=Grid(degree, self.grid.cells)).shortfalls().max(axis=1)
+        if is_resolved:
+            size = np.prod(factors * self.grid.cells + degree)
+        else:
+            size = np.prod(np.sqrt(factors) * (PATCH_SIDE + 2 * degree))
+        loads = order ** (d - 1) * min(n_outputs, order * math.ceil(n_outputs / 8))
+        slowing = (1 + 8 * n_outputs * size / CACHE_BYTES) ** CACHE_EXPONENT
+        time = CALL_TIME + LOAD_TIME * loads * slowing + (0 if is_resolved else INDEX_TIME * d)
+        return float(time * size**SIZE_EXPONENT)
 
     def next_whole_grid(self, may_leap: bool) -> Grid | None:
-        """Return a finer grid for the whole cube, or None if local corrections would be smaller.
+        """Return a finer grid for the whole cube; None if none is needed, or only local ones.
 
         Halving cells reuses every sample. A leap, straight to the cells that should be just
         enough, reuses few but does not overshoot by up to 2^d.
         """
         grid, failed = self.grid, self.failed()
+        if not len(failed.keys):
+            return None
         factors = failed.shortfalls().max(axis=1)
-        doubled = 2.0 ** np.count_nonzero(factors > 1)
+        fraction = len(grid.grow(failed.keys, SPREAD)) / grid.size
+        local = 1 + min(MARGINS * fraction, 1) * (2.0 ** np.count_nonzero(factors > 1) - 1)
         if may_leap and factors.max() <= MAX_LEAP:
+            # The axes' worst errors need not coincide, nor each use its share.
+            order = grid.degree + 1
+            expected = (factors**-order @ self.errors).max()
+            factors[factors > 1] *= (expected / (AIM * TARGET)) ** (1 / order)
             factors = np.where(factors > 1, np.maximum(factors, MIN_LEAP), 1)
+            is_whole = factors.max() > 1 and factors.prod() <= LEAP_PREMIUM * local
         else:
             factors = np.where(factors >= min(2, factors.max()), 2, 1)
-        fraction = len(grid.grow(failed.keys, SPREAD)) / grid.size
-        if factors.prod() > 1 + min(1.6 * fraction, 1) * (doubled - 1) * min(2 * fraction, 1):
-            return None
-        return Grid(grid.degree, tuple(np.ceil(factors * grid.cells).astype(int).tolist()))
+            is_whole = MARGINS * fraction >= 1
+        cells = np.ceil(factors * grid.cells).astype(int)
+        return Grid(grid.degree, tuple(cells.tolist())) if is_whole else None
 
     def next_local_grids(self) -> Iterator[tuple[Grid, Array]]:
         """Yield finer grids, each with the points, (n, d), around which it is needed."""

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from cgrn._native.types import Array
 from cgrn.approximation.cells.corrections import Sampler, correct, excess, interpolants, probe
 from cgrn.approximation.cells.grid import MAX_KEYS, Grid, contains, union
-from cgrn.approximation.cells.probes import SPREAD, TARGET, Probes
+from cgrn.approximation.cells.probes import MAX_LEAP, SPREAD, TARGET, Probes
 from cgrn.bases.cells import END_SITES, MIN_CELLS, Hierarchy, Integers
 from cgrn.bases.cells_flattening import flatten
 from cgrn.model.network import Network
@@ -151,23 +151,20 @@ class Refinement:
         trials = probe(self._sample_cube, splines, grid, np.arange(grid.size))
         spline, probes, may_leap = splines[-1], trials[-1], self._n_leaps < MAX_LEAPS
         # Errors forecast sizes only once the highest degree has nearly resolved the function.
-        if len(splines) > 1 and (probes.shortfalls().max() <= 2 or not self._next(probes, True)):
+        is_resolved = bool(probes.shortfalls().max() <= MAX_LEAP)
+        if len(splines) > 1 and (is_resolved or not probes.next_whole_grid(may_leap)):
             q = spline.patches[0].coefficients.shape[-1]
-            prices = [t.price(s.degree, q) for s, t in zip(splines, trials, strict=True)]
+            prices = [t.price(s.degree, q, is_resolved) for s, t in zip(splines, trials, strict=True)]
             spline = splines[int(np.argmin(prices))]
             grid = Grid(spline.degree, grid.cells)
             if spline is not splines[-1]:
                 (probes,) = probe(self._sample_cube, [spline], grid, np.arange(grid.size))
             self._degrees = [spline.degree]
         self._spline, self._term, self._n_nodes = spline, None, grid.size
-        self._whole = self._next(probes, may_leap)
+        self._whole = probes.next_whole_grid(may_leap)
         if self._whole:
             self._n_leaps += any(n % m for m, n in zip(grid.cells, self._whole.cells, strict=True))
         self._plan([probes])
-
-    @staticmethod
-    def _next(probes: Probes, may_leap: bool) -> Grid | None:
-        return probes.next_whole_grid(may_leap) if len(probes.failed().keys) else None
 
     def _refine_locally(self) -> None:
         assert self._spline

@@ -36,13 +36,21 @@ enum {
     CGRN_CELLS_BASES
 };
 
-/* A cell's coefficients. B-spline (i_1, ..., i_d) of it has them at first + starts[the sum over all
- * axes but the last of i_a strides[a]] + i_d n_outputs. */
+/* Up to this many outputs are loaded one after another, and summed with the lanes along the last
+ * axis. More are loaded side by side, and have the lanes to themselves. */
+#define CGRN_CELLS_FEW_OUTPUTS 4
+
+/* A cell's coefficients. Those of its line (i_1, ..., i_(d - 1)) begin at first + starts[the sum of
+ * i_a strides[a]]. */
 typedef struct {
     const real *first;
     const uint32_t *starts, *strides;
-    size_t n_outputs;
+    size_t n_outputs, n_rows;
 } cgrn_cell_coefficients;
+
+static CGRN_FORCE_INLINE size_t cgrn_cells_row_size(size_t n_outputs) {
+    return n_outputs <= CGRN_CELLS_FEW_OUTPUTS ? 1 : n_outputs;
+}
 
 /* Runs CALL(d, order) with the order as a constant. */
 #define CGRN_WITH_CELL_ORDER(d, order, CALL)                                                       \
@@ -134,7 +142,9 @@ CGRN_INLINE int ISA(find_cell)(const cgrn_network *network, const cgrn_term *ter
         }
     }
     const size_t q = cell->coefficients.n_outputs = network->layout.n_outputs;
-    cell->coefficients.first = network->numbers + term->coefficients + cell->column * q;
+    cell->coefficients.first =
+        network->numbers + term->coefficients + cell->column * cgrn_cells_row_size(q);
+    cell->coefficients.n_rows = term->n_coefficients;
     cell->coefficients.starts = network->indices + term->fields[CGRN_CELLS_LINES] + cell->offset;
     return 1;
 }
@@ -225,9 +235,9 @@ CGRN_INLINE void ISA(add_cell)(const cgrn_network *network, const ISA(cell) * ce
         /* A broadcast from memory is free, and one from a lane is not. */
         CGRN_IN_MEMORY(rows[a]);
     }
-    if (CGRN_LANES > 1 && network->layout.n_outputs == 1) {
+    if (CGRN_LANES > 1 && network->layout.n_outputs <= CGRN_CELLS_FEW_OUTPUTS) {
         const real *const weights[] = {rows[0], rows[1], rows[2], rows[3]};
-        *y += ISA(sum_one_output)(cell->coefficients, weights, d, order);
+        ISA(sum_few_outputs)(cell->coefficients, weights, d, order, y, 1);
     } else {
         /* The call needs these in memory, which the other case is spared. */
         const real *const weights[] = {rows[0], rows[1], rows[2], rows[3]};

@@ -4,10 +4,11 @@
  *   STRIDES   indices  [grids][d + 1]: along each axis, then where its pointers or lines
  *                      start; with knots, then the cells along each axis
  *   POINTERS  indices  as in the file
- *   LINES     indices  as in the file, times the outputs
+ *   LINES     indices  as in the file, times the size of a row
  *   KNOTS     numbers  as in the file
  *   BASES     numbers  [order][8]: the powers of a cell's B-splines; with knots, that for each cell
- *                      of each axis */
+ *                      of each axis
+ *   coefficients       [outputs][rows] for a few outputs; otherwise as in the file */
 
 /* Offsets fit 32 bits, a cell's number in its grid a float, and the cells across the cube 63 bits.
  */
@@ -15,13 +16,13 @@
 #define CGRN_CELLS_MAX_SIDE ((uint64_t)1 << 24)
 #define CGRN_CELLS_MAX_ACROSS ((uint64_t)1 << 62)
 
-/* Nanoseconds: for each axis, to pass a branch and to weigh a cell; for each register summed. Past
- * the size of a second-level cache, sums take up to the last factor longer. */
-#define CGRN_BRANCH_COST 0.6
-#define CGRN_WEIGHING_COST 1.2
-#define CGRN_CELL_LOAD_COST 0.25
+/* Nanoseconds: for each axis, to pass a branch or a bisection of its knots; for each register that
+ * is summed. Past the size of a second-level cache, sums slow down as a power of the size. */
+#define CGRN_BRANCH_COST 2.0
+#define CGRN_KNOT_COST 1.0
+#define CGRN_CELL_LOAD_COST 0.55
 #define CGRN_CACHED_NUMBERS 131072.0
-#define CGRN_UNCACHED_FACTOR 2.5
+#define CGRN_UNCACHED_POWER 0.45
 
 /* Entry i of a list in a file, which holds two to a word. */
 static inline uint32_t cgrn_half_word(const unsigned char *file, size_t list, size_t i) {
@@ -199,6 +200,7 @@ static inline void cgrn_lay_out_grids(cgrn_pool *pool, const cgrn_term *stored,
 static inline void cgrn_lay_out_cells(cgrn_pool *pool, const cgrn_layout *layout, cgrn_term *term) {
     const cgrn_term stored = *term;
     size_t *fields = term->fields;
+    const size_t q = layout->n_outputs, row = cgrn_cells_row_size(q);
     const size_t d = term->map.rank, n_grids = fields[CGRN_CELLS_N_GRIDS];
     const size_t n_knots = fields[CGRN_CELLS_N_KNOTS], degree = fields[CGRN_CELLS_ORDER] - 1;
     const size_t each = CGRN_CELLS_MAX_ORDER * (degree + 1);
@@ -208,8 +210,7 @@ static inline void cgrn_lay_out_cells(cgrn_pool *pool, const cgrn_layout *layout
     fields[CGRN_CELLS_LINES] = cgrn_reserve_indices(pool, fields[CGRN_CELLS_N_LINES]);
     cgrn_move(pool, &fields[CGRN_CELLS_KNOTS], n_knots);
     fields[CGRN_CELLS_BASES] = cgrn_reserve(pool, each * (n_knots ? n_knots - d : 1));
-    cgrn_move(pool, &term->coefficients, term->n_coefficients * layout->n_outputs);
-    cgrn_reserve(pool, CGRN_LINE_NUMBERS - 1); /* for the last register */
+    term->coefficients = cgrn_reserve(pool, term->n_coefficients * q + CGRN_LINE_NUMBERS);
     if (!pool->numbers) return;
 
     cgrn_lay_out_grids(pool, &stored, term);
@@ -218,8 +219,12 @@ static inline void cgrn_lay_out_cells(cgrn_pool *pool, const cgrn_layout *layout
             cgrn_half_word(pool->file, stored.fields[CGRN_CELLS_POINTERS], i);
     for (size_t i = 0; i < fields[CGRN_CELLS_N_LINES]; i++)
         pool->indices[fields[CGRN_CELLS_LINES] + i] =
-            cgrn_half_word(pool->file, stored.fields[CGRN_CELLS_LINES], i) *
-            (uint32_t)layout->n_outputs;
+            cgrn_half_word(pool->file, stored.fields[CGRN_CELLS_LINES], i) * (uint32_t)row;
+    for (size_t i = 0; i < term->n_coefficients; i++)
+        for (size_t k = 0; k < q; k++)
+            pool->numbers[term->coefficients +
+                          (row == 1 ? k * term->n_coefficients + i : i * q + k)] =
+                cgrn_stored(pool, stored.coefficients + i * q + k);
     const double *knots = pool->numbers + fields[CGRN_CELLS_KNOTS];
     double *basis = pool->numbers + fields[CGRN_CELLS_BASES];
     if (!n_knots) cgrn_expand_cell((const double[]){0, 1}, 1, 0, degree, basis);
@@ -235,9 +240,11 @@ static inline double cgrn_cells_cost(const cgrn_layout *layout, const cgrn_term 
     const double d = (double)term->map.rank, q = (double)layout->n_outputs;
     const double order = (double)term->fields[CGRN_CELLS_ORDER];
     const double n_knots = (double)term->fields[CGRN_CELLS_N_KNOTS];
-    const double loads = pow(order, d - 1) * (q <= 4 ? ceil(order * q / 8) : order * ceil(q / 8));
-    const double uncached = fmax(0, 1 - CGRN_CACHED_NUMBERS / ((double)term->n_coefficients * q));
-    const double steps = n_knots ? log2(n_knots / d) : term->fields[CGRN_CELLS_N_BRANCHES] > 0;
-    return d * (CGRN_WEIGHING_COST + CGRN_BRANCH_COST * steps) +
-           CGRN_CELL_LOAD_COST * loads * (1 + (CGRN_UNCACHED_FACTOR - 1) * uncached);
+    const double loads =
+        pow(order, d - 1) * (q <= CGRN_CELLS_FEW_OUTPUTS ? q : order * ceil(q / 8));
+    const double size = fmax(1, (double)term->n_coefficients * q / CGRN_CACHED_NUMBERS);
+    const double search = n_knots > 0
+                              ? CGRN_KNOT_COST * log2(n_knots / d)
+                              : CGRN_BRANCH_COST * (term->fields[CGRN_CELLS_N_BRANCHES] > 0);
+    return d * search + CGRN_CELL_LOAD_COST * loads * pow(size, CGRN_UNCACHED_POWER);
 }

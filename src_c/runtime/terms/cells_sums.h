@@ -91,52 +91,39 @@ CGRN_INLINE real ISA(sum_along_lanes)(cgrn_cell_coefficients c, const real *cons
     return ISA(total)(sum);
 }
 
-/* For one output, the lanes run along the last axis. */
-CGRN_INLINE real ISA(sum_one_output)(cgrn_cell_coefficients c, const real *const *weights, size_t d,
-                                     size_t order) {
-    return 2 * order <= CGRN_LANES ? CGRN_HALF(sum_along_lanes)(c, weights, d, order)
-                                   : ISA(sum_along_lanes)(c, weights, d, order);
+/* Each of these adds the sum for output k to y[k step], with d and the order constant. */
+
+CGRN_INLINE void ISA(sum_few_outputs)(cgrn_cell_coefficients c, const real *const *weights,
+                                      size_t d, size_t order, real *y, size_t step) {
+    CGRN_UNROLL_WIDE
+    for (size_t k = 0; k < c.n_outputs; k++, c.first += c.n_rows)
+        y[k * step] += 2 * order <= CGRN_LANES ? CGRN_HALF(sum_along_lanes)(c, weights, d, order)
+                                               : ISA(sum_along_lanes)(c, weights, d, order);
 }
 
-/* y[k step] += the sum for output k, with d and the order constant. A few outputs share the lanes
- * with the last axis; more have the lanes to themselves. */
-CGRN_INLINE void ISA(add_shaped_sum)(cgrn_cell_coefficients c, const real *const *weights, size_t d,
-                                     size_t order, real *y, size_t step) {
-    const size_t q = c.n_outputs;
-    const real *last = weights[d - 1];
-    real sums[CGRN_CELLS_MAX_ORDER / 2 * CGRN_LANES];
-    if (CGRN_LANES > 1 && q == 1) {
-        *y += ISA(sum_one_output)(c, weights, d, order);
-    } else if (2 * q <= CGRN_LANES) {
-        for (size_t j = 0; j < order * q; j += CGRN_LANES)
-            ISA(store)(sums + j, ISA(sum_lines)(c, j, weights, NULL, d, order));
-        CGRN_IN_MEMORY(sums);
-        for (size_t k = 0; k < q; k++) {
-            real sum = last[0] * sums[k];
-            CGRN_UNROLL
-            for (size_t j = 1; j < order; j++)
-                sum += last[j] * sums[j * q + k];
-            y[k * step] += sum;
+CGRN_INLINE void ISA(sum_many_outputs)(cgrn_cell_coefficients c, const real *const *weights,
+                                       size_t d, size_t order, real *y, size_t step) {
+    for (size_t k = 0; k < c.n_outputs; k += CGRN_LANES) {
+        const reg sum = ISA(sum_lines)(c, k, weights, weights[d - 1], d, order);
+        if (step == 1 && k + CGRN_LANES <= c.n_outputs) {
+            ISA(store)(y + k, ISA(add)(ISA(load)(y + k), sum));
+            continue;
         }
-    } else {
-        for (size_t k = 0; k < q; k += CGRN_LANES) {
-            const reg sum = ISA(sum_lines)(c, k, weights, last, d, order);
-            if (step == 1 && k + CGRN_LANES <= q) {
-                ISA(store)(y + k, ISA(add)(ISA(load)(y + k), sum));
-                continue;
-            }
-            ISA(store)(sums, sum);
-            for (size_t j = 0; j < CGRN_MIN(CGRN_LANES, q - k); j++)
-                y[(k + j) * step] += sums[j];
-        }
+        real sums[CGRN_LANES];
+        ISA(store)(sums, sum);
+        for (size_t j = 0; j < CGRN_MIN(CGRN_LANES, c.n_outputs - k); j++)
+            y[(k + j) * step] += sums[j];
     }
 }
 
-/* The same for any d and order. The library has one copy of it. */
+/* Either, for any d and order. The library has one copy of it. */
 CGRN_INLINE_KNOWN void ISA(add_cell_sum)(const cgrn_cell_coefficients *c,
                                          const real *const *weights, size_t d, size_t order,
                                          real *y, size_t step) {
-#define CGRN_CALL(d, order) ISA(add_shaped_sum)(*c, weights, d, order, y, step)
+#define CGRN_CALL(d, order)                                                                        \
+    (c->n_outputs <= CGRN_CELLS_FEW_OUTPUTS                                                        \
+         ? ISA(sum_few_outputs)(*c, weights, d, order, y, step)                                    \
+         : ISA(sum_many_outputs)(*c, weights, d, order, y, step))
     switch (d) {
     case 1: CGRN_WITH_CELL_ORDER(1, order, CGRN_CALL); break;
     case 2: CGRN_WITH_CELL_ORDER(2, order, CGRN_CALL); break;
