@@ -9,9 +9,9 @@ import numpy as np
 from cgrn._native.progress import Report, ignore
 from cgrn._native.types import Array
 from cgrn.algebra.threads import serial_blas
-from cgrn.training.levenberg_marquardt import levenberg_marquardt
 from cgrn.training.layers.objective import Objective
 from cgrn.training.layers.weights import Layers, renew_units
+from cgrn.training.levenberg_marquardt import levenberg_marquardt
 
 _FIRST_DAMPING = 0.03  # of the sum of squares, which the damping follows as both fall
 _FACTORS = (3, 2)  # on the damping; gentle, because each refused step costs a factorisation

@@ -1,14 +1,18 @@
 """Penalised least squares for a layered network, with the penalties chosen by the evidence."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.linalg import lapack
 
 from cgrn._native.types import Array, Indices
-from cgrn.training.levenberg_marquardt import Linearization, Trial
+from cgrn.memory import require_memory
+from cgrn.training.layers._sums import LayerSums
 from cgrn.training.layers.weights import Layers
+from cgrn.training.levenberg_marquardt import Linearization, Trial
 
 # The matrix only steers, so it may come from some of the rows. With 4 a parameter it steers badly.
-_GRAM_ROWS_A_PARAMETER, _LEAST_GRAM_ROWS = 64, 8192
+_GRAM_ROWS_A_PARAMETER, _LEAST_GRAM_ROWS = 32, 8192
 # What must be added to the diagonal, as a fraction of its mean, to hide the rounding of the matrix.
 _SINGLE_ROUNDING, _DOUBLE_ROUNDING = 1e-5, 1e-14
 # Moving units fit more noise than Gauss and Newton's matrix shows. Priors this much stronger than
@@ -19,6 +23,8 @@ _MOST_CHANGE = 4  # in a prior's precision at one estimate, which is made far fr
 # A prior on each precision, worth this many parameters of this size, lets a group that has been
 # shrunk to nothing grow again.
 _PRIOR_COUNT, _PRIOR_SIZE = 0.1, 0.01
+# A step's work besides the matrix: by parameters cubed, by parameters times rows, and in Python.
+_FACTORING_WORK, _PASS_WORK, _FIXED_WORK = 1, 150, 5e7
 
 
 class Objective:
@@ -49,8 +55,10 @@ class Objective:
         self.weights, self.damping = weights, 0.0
         self._x, self._y, self._sums = x, y, layers.sums()
         size = self._sums.n_parameters
+        needed = 8 * (3 * size**2 + 9 * self._sums.n_sums)  # matrices, and each thread's sums
+        require_memory(needed, f"Training {size:,} weights", "use narrower {layers}")
         self._gram, self._groups = np.zeros((size, size)), _groups(layers)
-        self._stride = max(len(x) // max(_GRAM_ROWS_A_PARAMETER * size, _LEAST_GRAM_ROWS), 1)
+        self._stride = _stride(len(x), size)
         self._n_values, self._n_determined, self._n_steps = np.count_nonzero(weights), 0.0, 0
         variances = self._by_group(layers.parameters**2) / np.bincount(self._groups)
         self._precisions = 1 / np.maximum(variances, 1)
@@ -111,6 +119,18 @@ class Objective:
 
     def _by_group(self, values: Array) -> Array:
         return np.asarray(np.bincount(self._groups, values), np.float64)
+
+
+def step_work(n_rows: int, n_inputs: int, widths: Sequence[int], n_outputs: int) -> float:
+    """Return about how long a step takes, in operations of a large matrix product."""
+    sums = LayerSums((n_inputs, *widths, n_outputs), False)
+    size = sums.n_parameters
+    gram = 2 * sums.n_sums * n_rows / _stride(n_rows, size)
+    return gram + _FACTORING_WORK * size**3 + _PASS_WORK * size * n_rows + _FIXED_WORK
+
+
+def _stride(n_rows: int, n_parameters: int) -> int:
+    return max(n_rows // max(_GRAM_ROWS_A_PARAMETER * n_parameters, _LEAST_GRAM_ROWS), 1)
 
 
 def _groups(layers: Layers) -> Indices:

@@ -7,6 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cgrn._native.types import Array
+from cgrn.algebra.arrays import as_matrix
+from cgrn.bases.polynomials import constant
+from cgrn.model.parts import LayersTerm, Polynomial, Term
 from cgrn.training.layers._sums import LayerSums
 
 KERNELS = ("algebraic_sigmoid", "multiquadric")
@@ -21,7 +24,8 @@ class Layers(NamedTuple):
     """h₀ = x, hₗ = G(Wₗ hₗ₋₁ - tₗ), and the outputs W h - t of the last h.
 
     `matrices` has an array (units, inputs + 1) of rows (w, t) for each hidden layer, and one for
-    the outputs. G(z) is z / √(1 + z²) or, for the multiquadric, √(1 + z²).
+    the outputs. G(z) is z / √(1 + z²) or, for the multiquadric, √(1 + z²). With no hidden layer it
+    is a plane, which cannot be trained.
     """
 
     kernel: str
@@ -50,7 +54,26 @@ class Layers(NamedTuple):
 
     def __call__(self, x: Array) -> Array:
         """Return the outputs (rows, outputs) at x (rows, inputs)."""
+        if not self.widths:
+            return _arguments(self.matrices[0], x)
         return self.sums().values(self.parameters, np.ascontiguousarray(x, np.float64))
+
+    def mixed(self, mixing: Array) -> "Layers":
+        """Return the network whose outputs are these times `mixing` (outputs, new outputs)."""
+        return Layers(self.kernel, (*self.matrices[:-1], mixing.T @ self.matrices[-1]))
+
+    def parts(
+        self, origin: Array, W: Array, mean: Array, spread: Array
+    ) -> tuple[Polynomial, list[Term]]:
+        """Return the parts of a `Network` for mean + spread f(W (x - origin))."""
+        outputs = self.matrices[-1].T * spread
+        slopes, level = outputs[:-1], mean - outputs[-1]
+        if self.widths:
+            term = LayersTerm(self.kernel, origin, W, self.matrices[:-1], slopes)
+            return constant(len(origin), level), [term]
+        if slopes.any():
+            return Polynomial(1, origin, as_matrix(W), np.vstack([level, slopes])), []
+        return constant(len(origin), level), []
 
 
 def count_parameters(n_inputs: int, widths: Sequence[int], n_outputs: int) -> int:

@@ -1,0 +1,87 @@
+"""`LayeredNetwork`: a small perceptron of several layers, trained to second order."""
+
+import time
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_random_state
+
+from cgrn import tuned
+from cgrn._native.evaluator import MAX_LAYERS, MAX_UNITS
+from cgrn.data.outliers import refuse_far_rows
+from cgrn.data.sites import Sites, fit_on_sites
+from cgrn.estimators import arguments
+from cgrn.estimators.base import NetworkRegressor
+from cgrn.model.network import Network
+from cgrn.training.layers.fit import LayeredFit, fit_layers
+
+
+class LayeredNetwork(NetworkRegressor):
+    """Ridge networks (eq. 19 of the memo), each on the units of the one before.
+
+    A layer maps h to ``G(W h - t)``, with ``G(s) = s / sqrt(1 + s^2)``; the first h is x, and the
+    outputs are linear in the last. It suits thousands of samples of a smooth function in 3 to 30
+    inputs, which it then evaluates in tens of nanoseconds. Penalties and when to stop are chosen
+    from the data.
+
+    Parameters
+    ----------
+    layers : "auto" or tuple of int
+        The units of each hidden layer, such as ``(16, 16)``: at most 8 layers and 10,000 weights.
+        "auto" tries larger networks while the error on held-out rows falls.
+    max_time : float, optional
+        Seconds after which training stops with its best network so far. With a budget, the result
+        depends on the machine's speed.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    network_ : Network
+    layers_ : tuple of int
+        It is empty if the mean or a plane did as well on held-out rows, and `network_` is then that.
+    error_estimate_ : float, or ndarray of shape (outputs,) after a 2-D y
+        The RMSE to expect on new rows like the training rows, in the units of y.
+    """
+
+    def __init__(
+        self,
+        layers: str | Sequence[int] = "auto",
+        *,
+        max_time: float | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.layers = layers
+        self.max_time = max_time
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to X, shape (rows, inputs), and y, shape (rows,) or (rows, outputs).
+
+        A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
+        """
+        start = time.monotonic()
+        rows, widths = self._read_rows(X, y, sample_weight), self._read_widths()
+        deadline = start + (arguments.positive("max_time", self.max_time, None) or np.inf)
+        refuse_far_rows(rows, tuned.RIDGE_WIDTHS)
+
+        def fit_sites(sites: Sites) -> LayeredFit:
+            return fit_layers(sites, widths, check_random_state(self.random_state), deadline)
+
+        fit = fit_on_sites(rows, fit_sites, lambda done: done.error, same_units=False)
+        self.layers_, self.error_estimate_ = fit.widths, self._by_output(fit.error)
+        self.network_ = Network(*fit.parts, **self._like_the_data())
+        return self
+
+    def _read_widths(self) -> tuple[int, ...] | None:
+        given = self.layers
+        if isinstance(given, str) and given == "auto":
+            return None
+        widths = list(given) if isinstance(given, tuple | list | np.ndarray) else []
+        are_whole = all(isinstance(w, Integral) and w is not True and w > 0 for w in widths)
+        if not (are_whole and 0 < len(widths) <= MAX_LAYERS and sum(widths) <= MAX_UNITS):
+            wanted = f"1 to {MAX_LAYERS} widths, such as (16, 16), of {MAX_UNITS} units in all"
+            raise arguments.invalid("layers", wanted, given, "auto")
+        return tuple(map(int, widths))
