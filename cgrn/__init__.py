@@ -5,6 +5,7 @@ The layers, each of which imports only from those after it:
     cli          the command line
     plot         pictures of models, in Matplotlib
     estimators   scikit-learn estimators, and the replacement for SciPy's RBFInterpolator
+    approximation  sampling a function until a network is within a tolerance of it
     training     what is nonlinear: moving centres and metrics, and the directions of ridges
     selection    criteria, smoothing, length scales, centres, and held-out rows
     solvers      from a basis, observations and a smoothing to coefficients
@@ -30,7 +31,10 @@ from cgrn.model.network import Network, load
 
 if TYPE_CHECKING:
     from cgrn import plot as plot
+    from cgrn.approximation.failure import ToleranceError
+    from cgrn.approximation.samples import Samples
     from cgrn.estimators.additive import AdditiveNetwork
+    from cgrn.estimators.approximate import approximate
     from cgrn.estimators.hyperbf import HyperBF
     from cgrn.estimators.interpolator import RBFInterpolator
     from cgrn.estimators.kernel_regression import KernelRegression
@@ -53,8 +57,11 @@ __all__ = [
     "RBFInterpolator",
     "RegularizationNetwork",
     "RidgeNetwork",
+    "Samples",
     "SumKernel",
     "TensorKernel",
+    "ToleranceError",
+    "approximate",
     "duchon",
     "get_include",
     "kernel_matrix",
@@ -73,6 +80,9 @@ _LAZY = {
     "RBFInterpolator": "cgrn.estimators.interpolator",
     "RegularizationNetwork": "cgrn.estimators.regularization",
     "RidgeNetwork": "cgrn.estimators.ridge",
+    "Samples": "cgrn.approximation.samples",
+    "ToleranceError": "cgrn.approximation.failure",
+    "approximate": "cgrn.estimators.approximate",
     "random_step": "cgrn.estimators.optimizer",
 }
 

@@ -30,3 +30,18 @@ def progress(label: str, total: float, *, show: bool) -> AbstractContextManager[
     Making a bar costs more than a small fit, so callers say whether the work could be long.
     """
     return _bar(label, total) if show else _SILENT
+
+
+@contextmanager
+def counter(label: str, unit: str) -> Iterator[Callable[[int, str], None]]:
+    """For work of unknown length, give a function to call with the count so far and a remark."""
+    from tqdm import tqdm
+
+    layout = f"cgrn: {label}, {{n:,}} {unit} in {{elapsed}}{{postfix}}"
+    with tqdm(bar_format=layout, delay=1, leave=False, disable=None, miniters=0) as line:
+
+        def show(count: int, remark: str) -> None:
+            line.set_postfix_str(remark, refresh=False)
+            line.update(count - line.n)
+
+        yield show

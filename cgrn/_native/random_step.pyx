@@ -19,7 +19,7 @@ PLAIN, WITH_DATA = "double (int, double *)", "double (int, double *, void *)"
 
 
 cdef class Objective:
-    """A function to minimise, behind the one signature that C calls."""
+    """A function to minimise or to sample, behind the one signature that C calls."""
 
     cdef c.cgrn_objective call  # its data is this object
     cdef object source, error
@@ -40,7 +40,7 @@ cdef class Objective:
         signature = low_level.signature.replace("const ", "")
         if signature not in (PLAIN, WITH_DATA):
             raise ValueError(
-                f"A compiled `fun` must have the signature {PLAIN!r} or {WITH_DATA!r}; "
+                f"A compiled function must have the signature {PLAIN!r} or {WITH_DATA!r}; "
                 f"got {low_level.signature!r}."
             )
         capsule = tuple.__getitem__(low_level, 0)  # where SciPy's own ccallback.h finds it
@@ -49,6 +49,17 @@ cdef class Objective:
         self.user_data = PyCapsule_GetContext(capsule)
         self.call = call_plain if signature == PLAIN else call_with_data
         return self
+
+    def at(self, points):
+        """Return the values of a C function at points, (n, inputs)."""
+        cdef size_t i, n = extent(points, 0), d = extent(points, 1)
+        values = new_vector(n)
+        cdef double *x = numbers(points, n * d)
+        cdef double *y = data(values)
+        with nogil:
+            for i in range(n):
+                y[i] = self.call(d, x + i * d, <void *>self)
+        return values
 
     cdef raise_error(self):
         error, self.error = self.error, None

@@ -40,7 +40,7 @@ def draw_sample(chunks: Chunks[Observations], n_columns: int) -> Observations:
     for cutoff in 2 * size / n * _HASHES, _HASHES:
         thin = partial(_thin, size, cutoff, across)
         sample = chunks.reduce(thin, partial(_join_samples, thin))
-        if np.count_nonzero((hashes := _hashes(sample)) <= cutoff) >= size:
+        if np.count_nonzero((hashes := row_hashes(sample)) <= cutoff) >= size:
             estimate = max(int(size * _HASHES / (float(hashes[size - 1]) + 1)), len(hashes))
             has_copies = estimate < n * (1 - tuned.COPY_DEVIATIONS / size**0.5)
             source = Source(chunks, estimate if has_copies else n, np.vstack([outline, -outline]))
@@ -76,7 +76,7 @@ def _join_surveys(first: Any, second: Any) -> tuple[int, Array, Any]:
     return first[0] + second[0], corners, np.linalg.qr(np.vstack([first[2], second[2]]), "r")
 
 
-def _hashes(rows: Observations) -> NDArray[np.uint64]:
+def row_hashes(rows: Observations) -> NDArray[np.uint64]:
     """Return a uniform hash of each row's point and values, by the mixer of SplitMix64."""
     hashes = np.full(len(rows), 0x9E3779B97F4A7C15, np.uint64)
     for column in *rows.points.T, *rows.values.T:
@@ -89,7 +89,7 @@ def _hashes(rows: Observations) -> NDArray[np.uint64]:
 
 def _thin(size: int, cutoff: float, across: Array, rows: Observations) -> Observations:
     """Return, in order of hash, the rows that could belong to the sample."""
-    hashes = _hashes(rows)
+    hashes = row_hashes(rows)
     columns = *rows.points.T, *rows.values.T, *(across @ rows.points.T)
     outermost = [hashes[x == end].min() for x in columns for end in (x.min(), x.max())]
     last = np.unique(hashes[hashes <= cutoff])[:size].max(initial=0)

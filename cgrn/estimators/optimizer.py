@@ -132,16 +132,21 @@ def _run_until_stopped(
     return False
 
 
-def _as_objective(fun: Any, args: tuple[Any, ...]) -> Objective:
+def as_compiled(fun: Any) -> Objective | None:
+    """Return a LowLevelCallable, Numba cfunc or ctypes function as C calls it; otherwise None."""
     pointer: Any = getattr(fun, "ctypes", fun)  # a Numba cfunc holds a ctypes function
     if hasattr(pointer, "argtypes"):
         if pointer.argtypes is None:
-            raise ValueError("A ctypes `fun` must have its `argtypes` and `restype` set.")
+            raise ValueError("A ctypes function must have its `argtypes` and `restype` set.")
         fun = LowLevelCallable(pointer)
-    if isinstance(fun, LowLevelCallable):
+    return Objective.from_c(fun) if isinstance(fun, LowLevelCallable) else None
+
+
+def _as_objective(fun: Any, args: tuple[Any, ...]) -> Objective:
+    if compiled := as_compiled(fun):
         if args:
             raise ValueError("A compiled `fun` takes no `args`; give a LowLevelCallable user_data.")
-        return Objective.from_c(fun)
+        return compiled
     if not callable(fun):
         raise TypeError(f"`fun` must be a function or a LowLevelCallable; got {fun!r}.")
 

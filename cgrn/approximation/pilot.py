@@ -1,0 +1,120 @@
+"""The first samples, which choose the logarithms, and may show a polynomial or noise.
+
+Coordinates are judged by how well a polynomial in them predicts each sample from the others. For a
+least-squares fit, that residual is rᵢ / (1 - hᵢ), where hᵢ is the leverage (D. M. Allen, "The
+relationship between variable selection and data augmentation and a method for prediction",
+Technometrics 16(1), 125-127, 1974).
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy import linalg
+from scipy.stats import qmc
+
+from cgrn._native.types import Array
+from cgrn.approximation import tuned
+from cgrn.approximation.box import Mask
+from cgrn.approximation.problem import Problem, over
+from cgrn.bases.polynomials import Polynomials, n_monomials
+from cgrn.model import transforms
+from cgrn.model.network import Network
+
+_EXACT = 1e-3  # tolerances: no logarithm is worth a gain below this
+
+
+def sample_pilot(problem: Problem) -> tuple[Array, Array]:
+    """Return space-filling points and their values. Under a tight budget, any known ones count."""
+    sampler, d = problem.sampler, len(problem.box.lower)
+    n = min(tuned.PILOT_AN_INPUT * d, tuned.LARGEST_PILOT)
+    cube = qmc.Sobol(d, seed=problem.seed).random_base2((n - 1).bit_length())
+    points = problem.box.mixed(cube[:n])
+    if np.isfinite(sampler.max_time):
+        problem.values(points[:1])  # to learn the pace
+    affordable = tuned.PILOT_FRACTION * (sampler.left + sampler.n_calls)
+    if len(lacking := sampler.samples.find(points)[1]) <= affordable:
+        return points, problem.values(points)
+    wanted = int(np.ceil(affordable)) - len(problem.known()[0])
+    if wanted > 0:
+        problem.values(points[lacking[:wanted]])
+    return problem.known(tuned.LARGEST_PILOT)
+
+
+def choose_kinds(
+    problem: Problem, points: Array, values: Array, inputs: Sequence[str], outputs: Sequence[str]
+) -> tuple[transforms.Kinds, transforms.Kinds]:
+    """Return the kinds of the inputs and outputs, with each "auto" replaced."""
+    tolerance, q = problem.tolerance, values.shape[1]
+    must_log, is_auto = np.equal(outputs, "log"), np.equal(outputs, "auto")
+    may_log = is_auto & tolerance.has_log(values).all(axis=0)
+    logs, allowed_in_logs = tolerance.logged(values)
+    targets = np.hstack([values, logs])
+    allowed = np.hstack([tolerance.allowed(values), allowed_in_logs])
+
+    def score(is_log: Mask) -> tuple[float, Mask]:
+        """Return the priced error with these logarithmic inputs, and the best outputs for them."""
+        fits = _Fits(problem, points, is_log)
+        errors = [np.sqrt(np.mean(over(r, allowed) ** 2, 0)) for r in fits.left_out(targets)]
+        plain, logged = np.min(errors, axis=0).reshape(2, q) + _EXACT
+        choices = must_log, must_log | may_log & (tuned.FURTHER_LOG_GAIN * logged < plain)
+        scores = [np.hypot.reduce(np.where(c, logged, plain)) * _price(c.any()) for c in choices]
+        return min(scores) * _price(is_log.sum()), choices[np.argmin(scores)]
+
+    given, is_open = np.equal(inputs, "log"), np.equal(inputs, "auto") & problem.box.is_wide
+    is_log, best = given, score(given)
+    # Power laws need all their logarithms at once.
+    for flipped in [is_open, *np.diag(is_open)[is_open]] if is_open.any() else []:
+        if (trial := score(is_log ^ flipped))[0] < best[0]:
+            is_log, best = is_log ^ flipped, trial
+    return _kinds(is_log), _kinds(best[1])
+
+
+def polynomial(problem: Problem, points: Array, values: Array) -> tuple[Network, Array]:
+    """Return the polynomial of least degree that may pass, or else the best; and its ratios."""
+    fits, (targets, allowed) = _Fits(problem, points, problem.is_log), problem.targets(points, values)
+    ratios = [over(residuals, allowed).max(axis=1) for residuals in fits.left_out(targets)]
+    degree = int(np.argmin([max(own.max(), 1 / 3) for own in ratios]))
+    basis, level = fits.basis._replace(degree=degree), targets[0]  # so that a constant is exact
+    coefficients = linalg.lstsq(basis.at(fits.u), targets - level)[0]
+    coefficients[0] += level
+    return problem.network(basis.polynomial(coefficients), []), ratios[degree]
+
+
+def noise(problem: Problem, points: Array, values: Array) -> Array:
+    """Return the deviation of each output's noise, in tolerances; 0 if that is too dear to find."""
+    if problem.sampler.spare < tuned.FEW_SAMPLES:
+        return np.zeros(values.shape[1])
+    points, values = points[: tuned.NOISE_POINTS], values[: tuned.NOISE_POINTS]
+    cube = problem.box.cube(points, problem.is_log)
+    step = np.where(cube < 0.5, tuned.NOISE_STEP, -tuned.NOISE_STEP)
+    near, far = (problem.values(problem.box.points(cube + k * step, problem.is_log)) for k in (1, 2))
+    ratios = problem.tolerance.ratios(values - 2 * near + far, values)
+    return np.asarray(np.sqrt(np.mean(ratios**2, axis=0) / 6))
+
+
+class _Fits:
+    """Least squares by polynomials of each degree that the points can bear."""
+
+    def __init__(self, problem: Problem, points: Array, is_log: Mask) -> None:
+        lower, sides = problem.box.frame(is_log)
+        W, most = np.diag(2 / sides)[problem.box.is_free], len(points) / tuned.SAMPLES_A_MONOMIAL
+        sizes = [n_monomials(degree, len(W)) for degree in range(tuned.HIGHEST_DEGREE + 1)]
+        self._sizes = [1] + [size for size in sizes[1:] if size <= max(most, 0)]
+        self.basis = Polynomials(len(self._sizes) - 1, lower + sides / 2, W)
+        self.u = transforms.forward(_kinds(is_log), points)
+
+    def left_out(self, targets: Array) -> Iterator[Array]:
+        """Yield the leave-one-out residuals of each degree."""
+        orthogonal = linalg.qr(self.basis.at(self.u), mode="economic")[0]
+        for size in self._sizes:
+            Q, centered = orthogonal[:, :size], targets - targets[0]
+            slack = np.maximum(1 - np.sum(Q**2, axis=1, keepdims=True), 1e-9)
+            yield (centered - Q @ (Q.T @ centered)) / slack
+
+
+def _price(n_logs: int | np.bool_) -> float:
+    return float(tuned.FIRST_LOG_GAIN * tuned.FURTHER_LOG_GAIN ** (n_logs - 1.0) if n_logs else 1)
+
+
+def _kinds(is_log: Mask) -> transforms.Kinds:
+    return tuple("log" if one else "linear" for one in is_log)

@@ -1,0 +1,165 @@
+"""What is to be approximated, in which coordinates, and the best networks so far."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cgrn._native.types import Array
+from cgrn.approximation import failure, tuned
+from cgrn.approximation.box import Box, Mask
+from cgrn.approximation.sampler import Sampler
+from cgrn.errors import InputError
+from cgrn.model import transforms
+from cgrn.model.export.precision import evaluate_float32
+from cgrn.model.network import Network
+from cgrn.model.parts import Domain, Polynomial
+
+# A point that gives NaN is asked again this far away, in units of the box: a formula may fail only
+# at the very point, as sin x / x and x ln x do at 0.
+_HAIR = 2.0**-44
+_LARGEST_RATIO = 1e30  # whose squares can still be summed
+
+
+class Tolerance(NamedTuple):
+    """The error allowed is atol + rtol |f|. Each has one entry, or one for each output."""
+
+    rtol: Array
+    atol: Array
+
+    def allowed(self, values: Array) -> Array:
+        """Return that for values (n, outputs)."""
+        for name, entries in self._asdict().items():
+            if len(entries) not in (1, q := values.shape[1]):
+                raise InputError(f"{{{name}}} has {len(entries)} entries, but {{f}} gives {q}.")
+        return self.atol + self.rtol * abs(values)
+
+    def ratios(self, errors: Array, values: Array) -> Array:
+        """Return each error over that allowed."""
+        return over(errors, self.allowed(values))
+
+    def has_log(self, values: Array) -> Mask:
+        """Return which values are positive, or so near 0 that a positive one would do."""
+        return (values > 0) | (values > -self.atol / 4)
+
+    def logged(self, values: Array) -> tuple[Array, Array]:
+        """Return g = ln max(f, floor), and the most that may be added to it: ln(f + allowed) - g."""
+        floor = np.maximum(tuned.LOG_FLOOR * self.atol, np.finfo(float).smallest_subnormal)
+        raised = np.maximum(values, floor)
+        with np.errstate(all="ignore"):
+            return np.log(raised), np.log1p((values - raised + self.allowed(values)) / raised)
+
+
+def over(errors: Array, allowed: Array) -> Array:
+    """Return |errors| / allowed, which is 0 for no error and very large for NaN."""
+    with np.errstate(all="ignore"):
+        return np.where(errors == 0, 0, np.fmin(abs(errors) / allowed, _LARGEST_RATIO))
+
+
+class Attempt(NamedTuple):
+    """A network that has not passed, built on demand, with its worst ratio and where that is."""
+
+    error: float
+    place: Array
+    build: Callable[[], Network]
+
+
+@dataclass(eq=False)
+class Problem:
+    """Everything that the searches share.
+
+    `inputs` and `outputs` are the kinds of the columns, once the pilot has chosen them. `passed` is
+    the cheapest network that has passed its test, and `attempts` has the latest of each other kind.
+    """
+
+    sampler: Sampler
+    box: Box
+    tolerance: Tolerance
+    is_single: bool
+    n_test: int
+    seed: int
+    inputs: transforms.Kinds = ()
+    outputs: transforms.Kinds = ()
+    passed: Network | None = None
+    n_calls_at_pass: int = 0
+    attempts: dict[str, Attempt] = field(default_factory=dict)
+    status: str = ""
+
+    def __post_init__(self) -> None:
+        # A call that starts from another's samples must not test on the same points.
+        self.random = np.random.default_rng([self.seed, len(self.sampler.samples.points)])
+
+    @property
+    def is_log(self) -> Mask:
+        """Which inputs are logarithmic."""
+        return transforms.is_log(self.inputs)
+
+    @property
+    def best(self) -> Attempt | None:
+        """The attempt of least error."""
+        return min(self.attempts.values(), key=lambda attempt: attempt.error, default=None)
+
+    def offer(self, name: str, error: float, place: Array, build: Callable[[], Network]) -> None:
+        """Keep the latest attempt of this name."""
+        self.attempts[name] = Attempt(float(error), place, build)
+        self.status = f"{name}, {error:.3g} times the tolerance"
+        self.sampler.report()
+
+    def values(self, points: Array, most: float = np.inf) -> Array:
+        """Return f, (n, outputs), from at most `most` new calls. Raise Blocked unless finite."""
+        values = self.sampler(points, most)
+        if np.isfinite(values).all():
+            return values
+        lacking = np.flatnonzero(np.isnan(values).any(axis=1))
+        sides = self.box.upper - self.box.lower
+        for rows in lacking[:1], lacking[1:]:  # one is enough to show a region
+            x = points[rows]
+            hair = np.maximum(_HAIR * sides, 4 * np.spacing(abs(x))) * np.arange(1, len(sides) + 1)
+            near = x + np.where(x < self.box.lower + sides / 2, hair, -hair)
+            values[rows] = self.sampler(near.clip(*self.box))
+            if np.isnan(values[rows]).any():
+                break
+        for row, output in np.argwhere(~np.isfinite(values))[:1]:
+            raise failure.undefined(points[row], values[row, output], output)
+        return values
+
+    def known(self, most: float = np.inf) -> tuple[Array, Array]:
+        """Return the finite samples in the box, or `most` of them, in the order of the calls."""
+        points, values = self.sampler.samples
+        values = values if values.ndim == 2 else values[:, None]
+        if not len(points):
+            return points, values
+        rows = np.flatnonzero(self.box.contains(points) & np.isfinite(values).all(axis=1))
+        if len(rows) > most:
+            rows = np.sort(self.random.choice(rows, int(most), replace=False))
+        return (points, values) if len(rows) == len(points) else (points[rows], values[rows])
+
+    def targets(self, points: Array, values: Array) -> tuple[Array, Array]:
+        """Return what the network's sum should be, and the error allowed in that."""
+        targets, allowed = values, self.tolerance.allowed(values)
+        if (is_log := transforms.is_log(self.outputs)).any():
+            for row, output in np.argwhere(is_log & ~self.tolerance.has_log(values))[:1]:
+                raise failure.NotPositive(output, points[row])
+            logs, allowed_in_logs = self.tolerance.logged(values)
+            targets = np.where(is_log, logs, values)
+            allowed = np.where(is_log, allowed_in_logs, allowed)
+        return targets, allowed * (tuned.SINGLE_FRACTION if self.is_single else 1)
+
+    def network(self, polynomial: Polynomial, terms: Sequence[Any]) -> Network:
+        """Return these parts, which see the transformed coordinates, as a network on the box."""
+        domain = Domain.from_bounds(np.transpose(self.box), len(self.inputs))
+        return Network(polynomial, terms, domain, inputs=self.inputs, outputs=self.outputs)
+
+    def errors(self, network: Network, points: Array, values: Array) -> Array:
+        """Return |network - f|. In float32, it is the greater of that and float64's."""
+        with np.errstate(all="ignore"):
+            errors = abs(network(points).reshape(values.shape) - values)
+            if self.is_single:
+                errors = np.maximum(errors, abs(evaluate_float32(network, points) - values))
+        return np.where(np.isnan(errors), np.inf, errors)
+
+    def ratios(self, network: Network, points: Array, values: Array) -> Array:
+        """Return the worst ratio of error to tolerance at each point, (n,)."""
+        errors = self.errors(network, points, values)
+        return np.asarray(self.tolerance.ratios(errors, values).max(axis=1))

@@ -1,0 +1,68 @@
+"""What the caller is left with when no network passes: the cause, the place, and the work."""
+
+from contextlib import suppress
+
+from cgrn._native.types import Array
+from cgrn.approximation import failure
+from cgrn.approximation.columns import Columns
+from cgrn.approximation.failure import Blocked, ToleranceError
+from cgrn.approximation.problem import Problem
+from cgrn.approximation.search import salvage
+from cgrn.model.network import Network
+
+_GO_ON = "and go on with {samples:error.samples}"
+
+
+def miss(problem: Problem, columns: Columns, blocked: Blocked | None) -> ToleranceError:
+    """Return the error for a search that was blocked, or else ran out."""
+    network, blocked = _best_network(problem, columns), blocked or _shortfall(problem)
+    n_outputs, names = len(problem.outputs), columns.output_names
+    output = "f" if n_outputs == 1 else f"Output {blocked.output} of f"
+    if names and len(names) > blocked.output:
+        output = f"Output {names[blocked.output]!r}"
+    place = "" if blocked.place is None else _describe(blocked.place, columns)
+    error = ToleranceError(blocked.cause, blocked.remedies, place=place, output=output)
+    error.network, error.samples, error.place = network, problem.sampler.samples, blocked.place
+    return error
+
+
+def leave_work_with(error: BaseException, problem: Problem, columns: Columns) -> None:
+    """Give an exception that is passing through the `samples` and the best `network`."""
+    samples, network = problem.sampler.samples, None
+    vars(error).update(samples=samples, network=network)
+    with suppress(Exception):  # the options may be the very trouble, and it must not be hidden
+        vars(error).update(network=_best_network(problem, columns))
+    if count := len(samples.points):
+        note = f"Its `samples` keep {count:,} values of f, and its `network` the best so far."
+        vars(error)["__notes__"] = [*getattr(error, "__notes__", []), note]
+
+
+def _best_network(problem: Problem, columns: Columns) -> Network | None:
+    salvage(problem)
+    network = problem.passed or (problem.best and problem.best.build())
+    return columns.dress(network, problem.sampler.samples) if network else None
+
+
+def _shortfall(problem: Problem) -> Blocked:
+    sampler, best = problem.sampler, problem.best
+    spent, remedies = f"{sampler.n_calls:,} samples", failure.LOOSEN
+    if sampler.max_samples < 4 * sampler.n_calls + 4:
+        remedies = [*remedies, f"raise {{max_samples}}, {_GO_ON}"]
+    if sampler.is_short_of_time:
+        spent, remedies = f"{spent} in {sampler.max_time:g} s", [*remedies, f"raise {{max_time}}, {_GO_ON}"]
+    if not best:
+        return Blocked(f"No network could be fitted to {spent}.", remedies, None)
+    accuracy = best.build().accuracy
+    how = f"at {accuracy.n_points:,} fresh points" if accuracy else "untested"
+    result = f"{best.error:.3g} times the tolerance, at {{place}} ({how})"
+    if best.error <= 1:
+        cause = f"After {spent}, the best network errs by {result}. That is too little evidence."
+        return Blocked(cause, remedies, best.place)
+    cause = f"After {spent}, the best network still errs by {result}."
+    return Blocked(cause, [*remedies, "narrow {bounds}"], best.place)
+
+
+def _describe(place: Array, columns: Columns) -> str:
+    if not columns.input_names:
+        return f"x = [{', '.join(f'{x:.6g}' for x in place)}]"
+    return ", ".join(f"{name} = {x:.6g}" for name, x in zip(columns.input_names, place, strict=True))

@@ -1,0 +1,102 @@
+"""From a problem to the cheapest network that passes: each kind of term, in order of cost."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from cgrn._native.types import Array
+from cgrn.approximation import failure, pilot, tuned, with_cells, with_centers
+from cgrn.approximation.obstacles import require_room
+from cgrn.approximation.problem import Problem, over
+from cgrn.approximation.sampler import Exhausted
+from cgrn.approximation.verdict import confirm, examine
+from cgrn.approximation.with_cells import CellsSearch
+from cgrn.approximation.with_layers import LayersSearch
+from cgrn.model.network import Network
+
+_POLYNOMIAL = "a polynomial"
+
+# Gives the kinds that the user asked for, once the number of outputs is known.
+Wishes = Callable[[int], tuple[Sequence[str], Sequence[str]]]
+
+
+def search(problem: Problem, wishes: Wishes) -> None:
+    """Leave the result in `problem.passed` if there is one. Raise Blocked if there can be none."""
+    with suppress(Exhausted):
+        points, values = pilot.sample_pilot(problem)
+        if not len(points):
+            return
+        inputs, outputs = map(list, wishes(values.shape[1]))
+        while True:
+            kinds = pilot.choose_kinds(problem, points, values, inputs, outputs)
+            problem.inputs, problem.outputs = kinds
+            try:
+                return _search_in_coordinates(problem, points, values)
+            except failure.NotPositive as found:
+                if outputs[found.output] == "log":
+                    cause = "{output} is not positive at {place}, so it has no logarithm."
+                    remedies = ["leave {outputs} out"]
+                    raise failure.Blocked(cause, remedies, found.place, found.output) from None
+                outputs[found.output], problem.passed, problem.attempts = "linear", None, {}
+
+
+def salvage(problem: Problem) -> None:
+    """Make an attempt from whatever samples there are, if there is none. It takes milliseconds."""
+    points, values = problem.known(tuned.LARGEST_PILOT)
+    if len(points) and not problem.attempts:
+        problem.inputs = ("linear",) * points.shape[1]
+        problem.outputs = ("linear",) * values.shape[1]
+        network, ratios = pilot.polynomial(problem, points, values)
+        problem.offer(_POLYNOMIAL, ratios.max(), points[ratios.argmax()], lambda: network)
+
+
+def _search_in_coordinates(problem: Problem, points: Array, values: Array) -> None:
+    sampler = problem.sampler
+    network, ratios = pilot.polynomial(problem, points, values)
+    problem.offer(_POLYNOMIAL, ratios.max(), points[ratios.argmax()], lambda: network)
+    require_room(problem, points, values)
+    noise = pilot.noise(problem, points, values)
+    targets, allowed = problem.targets(points, values)
+    in_reach = over(targets.std(axis=0), np.median(allowed, axis=0)).max() * tuned.LAYERS_REACH < 1
+    if noise.max() > tuned.HOPELESS_NOISE:
+        cause = f"{{output}} is noisy, by about {noise.max():.2g} times the tolerance."
+        remedies = ["loosen {rtol} or {atol} to 5 times the noise", "fit {HyperBF} to the samples"]
+        raise failure.Blocked(cause, remedies, None, int(noise.argmax()))
+    if ratios.max() <= 1:
+        examine(problem, _POLYNOMIAL, network)
+
+    def ceiling() -> float:
+        return tuned.CHEAPER * problem.passed.cost if problem.passed else np.inf
+
+    budget = sampler.spare + len(problem.known()[0])
+    is_too_noisy = in_reach and noise.max() > tuned.INTERPOLABLE_NOISE
+    cells = CellsSearch(problem) if CellsSearch.is_possible(problem) and not is_too_noisy else None
+    layers = LayersSearch(problem) if budget >= tuned.FEW_SAMPLES else None
+    with suppress(Exhausted):
+        if cells and layers and in_reach:
+            layers.run(min(tuned.CHEAPER * cells.cost, ceiling()))
+        if cells and cells.cost < ceiling():
+            cells.run(may_give_way=in_reach or budget <= tuned.MOST_CENTERS)
+        if layers and (in_reach or not (cells or problem.passed)):
+            layers.run(ceiling())
+        if (source := sampler.function.network) and problem.passed:
+            _keep_if_cheaper(problem, source)
+        confirm(problem)
+        if not problem.passed and sampler.spare + len(problem.known()[0]) <= 2 * tuned.MOST_CENTERS:
+            with_centers.run(problem)
+        if cells and not problem.passed:
+            cells.run(may_give_way=False)
+    if not problem.passed:
+        name, best = min(problem.attempts.items(), key=lambda item: item[1].error)
+        if not (untested := best.build()).accuracy:
+            problem.attempts = {}
+            problem.offer(name, *best)
+            examine(problem, name, untested, is_probed=name == with_cells.NAME, is_last=True)
+
+
+def _keep_if_cheaper(problem: Problem, source: Network) -> None:
+    """Test the network that is being approximated, if nothing cheaper has passed."""
+    if problem.passed and source.cost < problem.passed.cost and source.outside == "extrapolate":
+        itself = source.replace(bounds=np.transpose(problem.box), is_scalar=False)
+        examine(problem, "the network itself", itself)

@@ -1,0 +1,171 @@
+"""The test that a network must pass: fresh points, a climb from the worst, and all earlier samples."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cgrn._native.types import Array
+from cgrn.algebra.arrays import blocks_of
+from cgrn.approximation import failure, tuned
+from cgrn.approximation.obstacles import require_room
+from cgrn.approximation.problem import Problem
+from cgrn.approximation.sampler import Exhausted
+from cgrn.model.export.precision import check_float32
+from cgrn.model.network import Network
+from cgrn.model.parts import Accuracy
+
+_BLOCK_NUMBERS = 2**20
+_KEPT = 4096  # of the worst points
+_CORNERS = 1 / 8  # of the fresh points, at most
+_STEP_UP, _STEP_DOWN, _STEP_DECADES = 2.0, 0.7, 1.5  # of a climb; its first steps vary this much
+
+
+class Verdict(NamedTuple):
+    """Whether a network passed; and its worst points, from the worst down, with their ratios."""
+
+    has_passed: bool
+    points: Array
+    ratios: Array
+
+
+def margin(n: float) -> float:
+    """Return the factor by which the worst of n scattered points must be within the tolerance."""
+    return float(1 + tuned.MARGIN / np.sqrt(max(n, 1)))
+
+
+def size_of_test(problem: Problem, is_probed: bool) -> int:
+    """Return how many samples a test would take now."""
+    sampler, n_free = problem.sampler, int(problem.box.is_free.sum())
+    if is_probed:
+        count = tuned.TESTED_FRACTION * len(sampler.samples.points)
+        wanted = np.clip(count, tuned.FEWEST_TESTED, tuned.MOST_TESTED)
+    else:
+        wanted = min(tuned.TESTED_AN_INPUT * n_free, tuned.MOST_TESTED_UNPROBED)
+    if sampler.function.network:
+        wanted = max(wanted, tuned.TESTED_ON_NETWORK)
+    affordable = max(sampler.reserve, sampler.left / 3, problem.n_test)
+    return int(min(max(wanted, problem.n_test), affordable, sampler.left))
+
+
+def examine(
+    problem: Problem, name: str, network: Network, *, is_probed: bool = False, is_last: bool = False
+) -> Verdict:
+    """Test a network, and record it in the problem as passed or as an attempt.
+
+    It passes if no sample at all misses, and the scattered ones leave a margin. Cells need none,
+    being probed throughout. Unless it `is_last`, the test ends as soon as it has failed.
+    """
+    n = size_of_test(problem, is_probed)
+    if n < max(problem.sampler.reserve / 2, 1) and n < tuned.FEWEST_TESTED:
+        raise Exhausted
+    problem.status = f"testing {name}"
+    test, limit = _Test(problem, network), 1 if is_probed else 1 / margin(n)
+    test.take(*problem.known())
+    first = int(tuned.FIRST_STAGE * n)
+    for count in first, n - first:
+        if is_last or (test.ratios.max(initial=0) <= 1 and test.worst_scattered <= limit):
+            test.climb(test.scatter(count))
+    has_passed = test.ratios[0] <= 1 and test.worst_scattered <= limit
+    tested = network.replace(accuracy=test.accuracy())
+    problem.offer(name, test.ratios[0], test.points[0], lambda: tested)
+    if problem.is_single:
+        has_passed = _survives_float32(problem, tested, test, has_passed)
+    if has_passed and (not problem.passed or tested.cost < problem.passed.cost):
+        problem.passed, problem.n_calls_at_pass = tested, problem.sampler.n_calls
+    return Verdict(bool(has_passed), test.points, test.ratios)
+
+
+def confirm(problem: Problem) -> None:
+    """Withdraw the network that passed, if it misses a sample taken in search of a cheaper one."""
+    if (network := problem.passed) and problem.sampler.n_calls > problem.n_calls_at_pass:
+        test = _Test(problem, network)
+        test.take(*problem.known())
+        if test.ratios[0] > 1:
+            problem.passed, untested = None, network.replace(accuracy=None)
+            problem.attempts = {k: a for k, a in problem.attempts.items() if a.error > 1}
+            problem.offer("withdrawn", test.ratios[0], test.points[0], lambda: untested)
+
+
+def _survives_float32(problem: Problem, network: Network, test: "_Test", has_passed: bool) -> bool:
+    """Return whether it passed and can be exported; raise Blocked if its inputs' rounding misses."""
+    if has_passed:
+        try:
+            check_float32(network, None)
+        except ValueError:
+            has_passed = False
+    if not has_passed:
+        exact = network(test.points).reshape(len(test.points), -1)
+        moved = network(test.points.astype(np.float32)).reshape(exact.shape) - exact
+        for row, output in np.argwhere(problem.tolerance.ratios(moved, exact) > 1)[:1]:
+            cause = "Rounding the inputs to float32 moves {output} past the tolerance at {place}."
+            remedies = [*failure.LOOSEN, "measure the inputs from an origin inside the bounds"]
+            raise failure.Blocked(cause, remedies, test.points[row], output)
+    return has_passed
+
+
+class _Test:
+    """Running totals of the errors, and the worst points so far."""
+
+    def __init__(self, problem: Problem, network: Network) -> None:
+        self._problem, self._network = problem, network
+        self.points, self.ratios = np.empty((0, network.n_inputs)), np.empty(0)
+        self.worst_scattered, self._n_scattered = 0.0, 0
+        self._calls_before = problem.sampler.n_calls
+        # By output, of the errors and of their ratios.
+        self._worst, self._norms = np.zeros((2, 2, network.n_outputs))
+
+    def take(self, points: Array, values: Array, is_scattered: bool = False) -> Array:
+        """Count these samples, and return the worst ratio of each."""
+        ratios = np.empty(len(points))
+        for rows in blocks_of(len(points), max(_BLOCK_NUMBERS // values.shape[1], 1)):
+            errors = self._problem.errors(self._network, points[rows], values[rows])
+            both = np.array([errors, self._problem.tolerance.ratios(errors, values[rows])])
+            self._worst, ratios[rows] = np.maximum(self._worst, both.max(axis=1)), both[1].max(1)
+            if is_scattered:
+                self._norms = np.hypot(self._norms, np.hypot.reduce(both, axis=1))
+        top = np.argpartition(-ratios, _KEPT)[:_KEPT] if len(ratios) > _KEPT else slice(None)
+        merged = np.r_[self.ratios, ratios[top]]
+        order = np.argsort(-merged, kind="stable")[:_KEPT]
+        self.points, self.ratios = np.vstack([self.points, points[top]])[order], merged[order]
+        return ratios
+
+    def scatter(self, count: int) -> int:
+        """Spend most of `count` samples on corners and random points, and return the rest."""
+        problem = self._problem
+        climbing = int(tuned.CLIMBING * count)
+        if not (n := count - climbing):
+            return 0
+        corners = problem.box.corners(int(np.ceil(_CORNERS * n)) - (n == 1), problem.random)
+        points = np.vstack([problem.box.scatter(n - len(corners), problem.random), corners])
+        values = problem.values(points)
+        require_room(problem, points, values)
+        problem.targets(points, values)  # which raises if a logarithm has become impossible
+        ratios = self.take(points, values, is_scattered=True)
+        self.worst_scattered = max(self.worst_scattered, ratios.max())
+        self._n_scattered += n
+        return climbing
+
+    def climb(self, count: int) -> None:
+        """Spend `count` samples on random steps uphill from the worst points."""
+        problem, random = self._problem, self._problem.random
+        n_steps = min(count, tuned.CLIMBING_STEPS)
+        if not n_steps:
+            return
+        cube = problem.box.cube(self.points[: count // n_steps], problem.is_log)
+        heights = self.ratios[: len(cube)].copy()
+        spacing = len(problem.sampler.samples.points) ** (-1 / problem.box.is_free.sum())
+        steps = spacing * 10 ** -random.uniform(0, _STEP_DECADES, len(cube))
+        for _ in range(int(min(n_steps, problem.sampler.left // len(cube)))):
+            trial = (cube + steps[:, None] * random.uniform(-1, 1, cube.shape)).clip(0, 1)
+            points = problem.box.points(trial, problem.is_log)
+            ratios = self.take(points, problem.values(points))
+            is_higher = ratios > heights
+            cube[is_higher], heights[is_higher] = trial[is_higher], ratios[is_higher]
+            steps *= np.where(is_higher, _STEP_UP, _STEP_DOWN)
+
+    def accuracy(self) -> Accuracy | None:
+        """Return the worst of all samples, the RMS of the scattered, and the count of the fresh."""
+        if not (n_fresh := self._problem.sampler.n_calls - self._calls_before):
+            return None
+        (worst, worst_ratio), (rms, rms_ratio) = self._worst, self._norms / self._n_scattered**0.5
+        return Accuracy(worst, rms, worst_ratio, rms_ratio, *self._problem.tolerance, n_fresh)

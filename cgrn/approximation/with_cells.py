@@ -1,0 +1,111 @@
+"""Cells: refined until their own probes pass, and again wherever the test misses."""
+
+import time
+
+import numpy as np
+
+from cgrn._native.types import Array
+from cgrn.approximation import failure, tuned
+from cgrn.approximation.cells import Refinement
+from cgrn.approximation.obstacles import require_continuity, require_room
+from cgrn.approximation.problem import Problem
+from cgrn.approximation.sampler import Exhausted
+from cgrn.approximation.verdict import examine
+from cgrn.bases.polynomials import constant
+from cgrn.model.network import Network
+from cgrn.model.terms.cells import MAX_INPUTS, CellsTerm
+
+NAME = "cells"
+_USUAL_DEGREE = 5
+_SLOW = 4  # a step that lowers the error by less than this factor may have met a jump
+_FIRST_REACH = 1 / 8  # of the search for that jump; it halves at each such step, as cells do
+_MOST_TESTS = 8
+
+
+class CellsSearch:
+    """Cells for a problem. `run` may be called again after it has given way."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._reach = problem, _FIRST_REACH
+        self._lower, self._sides = problem.box.frame(problem.is_log)
+        self._upper = self._lower + self._sides
+        self._cells = Refinement(self._sample, self._lower, self._upper)
+        self._seconds_a_sample = 0.0
+
+    @staticmethod
+    def is_possible(problem: Problem) -> bool:
+        """Return whether cells take this many inputs."""
+        return len(problem.inputs) <= MAX_INPUTS
+
+    @property
+    def cost(self) -> float:
+        """What a call would usually cost."""
+        shape = *[_USUAL_DEGREE + 1] * len(self._sides), len(self._problem.outputs)
+        table = CellsTerm.whole(_USUAL_DEGREE, self._lower, 1 / self._sides, np.zeros(shape))
+        return self._with(table).cost
+
+    def run(self, may_give_way: bool) -> None:
+        """Refine and test. If it `may_give_way`, stop once the budget looks too small."""
+        problem, cells = self._problem, self._cells
+        for _ in range(_MOST_TESTS):
+            while cells.needed:
+                if not self._affords(may_give_way):
+                    return
+                try:
+                    self._step()
+                except Exhausted:
+                    return
+            if cells.obstacle:
+                if cells.obstacle.kind == "abrupt":
+                    raise failure.abrupt(self._in_box(cells.obstacle.place))
+                return
+            verdict = examine(problem, NAME, self._network(), is_probed=True)
+            if verdict.has_passed:
+                return
+            misses = verdict.points[verdict.ratios > min(verdict.ratios[0], 1) * 0.9]
+            cells.refine_at(self._lower + problem.box.cube(misses, problem.is_log) * self._sides)
+            if not cells.needed:
+                return
+
+    def _affords(self, may_give_way: bool) -> bool:
+        sampler, cells = self._problem.sampler, self._cells
+        # A step cannot be stopped between samples, so one that would overrun is not begun.
+        if time.monotonic() + cells.needed * self._seconds_a_sample > sampler.fitting_deadline:
+            return False
+        budget = sampler.spare + len(sampler.samples.points)
+        if not may_give_way:
+            return True
+        if cells.error == np.inf:
+            return cells.needed <= tuned.FIRST_GRID_FRACTION * budget
+        return cells.remaining <= budget
+
+    def _step(self) -> None:
+        problem, cells = self._problem, self._cells
+        before, start, needed = cells.error, time.monotonic(), cells.needed
+        cells.step()
+        self._seconds_a_sample = (time.monotonic() - start) / needed if before < np.inf else 0
+        if cells.error < np.inf:
+            problem.offer(NAME, cells.error, self._in_box(cells.place), self._network)
+        if cells.error > max(before / _SLOW, 1):
+            require_continuity(problem, self._in_box(cells.place), self._reach)
+            self._reach /= 2
+
+    def _sample(self, u: Array) -> tuple[Array, Array]:
+        problem, points = self._problem, self._in_box(u)
+        if time.monotonic() > problem.sampler.deadline:
+            raise Exhausted
+        values = problem.values(points, problem.sampler.spare)
+        if len(values):
+            require_room(problem, points, values)
+        return problem.targets(points, values)
+
+    def _in_box(self, u: Array) -> Array:
+        box, is_log = self._problem.box, self._problem.is_log
+        return box.from_frame(u, is_log, u <= self._lower, u >= self._upper)
+
+    def _network(self) -> Network:
+        return self._with(self._cells.term())
+
+    def _with(self, term: CellsTerm | None) -> Network:
+        zero = constant(len(self._sides), np.zeros(len(self._problem.outputs)))
+        return self._problem.network(zero, [term])

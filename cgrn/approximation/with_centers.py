@@ -1,0 +1,104 @@
+"""Centres, the most accurate model of a few samples, with each new one where it errs most."""
+
+import time
+import warnings
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from cgrn._native.matrices import project
+from cgrn._native.types import Array
+from cgrn.approximation import tuned
+from cgrn.approximation.obstacles import require_room
+from cgrn.approximation.problem import Problem, over
+from cgrn.approximation.verdict import examine, margin, size_of_test
+from cgrn.data.observations import Observations
+from cgrn.model import transforms
+from cgrn.model.kernels import get_kernel
+from cgrn.model.network import Network
+from cgrn.selection.linear_fit import LinearFit
+from cgrn.training.hyperbf.candidates import HyperBFOptions
+from cgrn.training.hyperbf.fit import fit_hyperbf
+
+NAME = "centres"
+_KERNELS = "matern52", "gaussian", "matern32"  # each has the two derivatives that solvers need
+_NEIGHBOURS = 4
+_FEWEST_ADDED = 4
+_FEWEST_CANDIDATES = 2000
+
+
+def run(problem: Problem) -> None:
+    """Fit, and add samples where the error is estimated worst, until a test passes or none are left."""
+    sampler, seconds = problem.sampler, 0.0
+    while time.monotonic() + 2 * seconds < sampler.fitting_deadline:
+        start = time.monotonic()
+        network, points, ratios, fit = fit_known(problem, tuned.MOST_CENTERS)
+        seconds = time.monotonic() - start
+        # Leaving a sample out opens a gap twice as wide as any that is really there.
+        is_promising = np.quantile(ratios, 0.98) * margin(size_of_test(problem, False)) <= 1
+        if is_promising and examine(problem, NAME, network).has_passed:
+            return
+        room = min(sampler.spare, tuned.MOST_CENTERS - len(problem.known()[0]))
+        count = max(tuned.CENTERS_GROWTH * len(points), _FEWEST_ADDED)
+        if room < 1:
+            return
+        added = _worst_places(problem, fit, points, ratios, int(room if room < 1.5 * count else count))
+        before = sampler.n_calls
+        require_room(problem, added, problem.values(added))
+        if sampler.n_calls == before:
+            return
+
+
+def fit_known(problem: Problem, most: int) -> tuple[Network, Array, Array, LinearFit]:
+    """Fit at most so many of the samples. Return also those, and their leave-one-out ratios."""
+    points, values = problem.known(most)
+    targets, allowed = problem.targets(points, values)
+    seconds = max(problem.sampler.fitting_deadline - time.monotonic(), 0.1) / 3
+    options = HyperBFOptions(
+        kernels=[get_kernel(name) for name in _KERNELS],
+        metric="auto",
+        same_units=False,
+        rank=None,
+        given_metric=None,
+        n_centers=None,
+        move_centers=False,
+        optimizer="auto",
+        max_time=seconds if np.isfinite(seconds) else None,
+    )
+    rows = Observations(transforms.forward(problem.inputs, points), np.array(targets))
+    fit = fit_hyperbf(rows, options, np.random.RandomState(problem.random.integers(2**32))).linear
+    network = problem.network(*fit.parts())
+    ratios = problem.ratios(network, points, values)
+    if len(residuals := fit.loo_residuals()) == len(points):  # unless far rows were left out
+        ratios = np.maximum(ratios, over(np.nan_to_num(residuals), allowed).max(axis=1))
+    problem.offer(NAME, ratios.max(), points[ratios.argmax()], lambda: network)
+    from cgrn.approximation.with_layers import TRACE
+    TRACE(NAME, len(points), network.summary, ratios.max(), np.quantile(ratios, .98))
+    return network, points, ratios, fit
+
+
+def _worst_places(
+    problem: Problem, fit: LinearFit, points: Array, ratios: Array, count: int
+) -> Array:
+    """Return new points, each where the error is estimated worst given those before it.
+
+    The estimate is e (r / s)², for the distance r to the nearest sample in the fit's own metric, and
+    the leave-one-out error e and the spacing s of the samples around. Half of e is the mean of all,
+    so that no region is trusted for ever.
+    """
+    random, n = problem.random, max(tuned.CANDIDATES * count, _FEWEST_CANDIDATES)
+    candidates = np.vstack([problem.box.scatter(n, random), problem.box.corners(n // 8, random)])
+    z, sites = (
+        project(transforms.forward(problem.inputs, x), fit.basis.origin, fit.basis.W)
+        for x in (candidates, points)
+    )
+    tree, k = KDTree(sites), np.arange(1, min(_NEIGHBOURS, len(sites)) + 1)
+    distances, nearest = tree.query(z, k)
+    spacings = np.nan_to_num(tree.query(sites, k + 1)[0], posinf=1).mean(axis=1)
+    errors = ratios[nearest].mean(axis=1) + ratios.mean() + 1e-9
+    scales, squares = errors / (spacings[nearest].mean(axis=1) ** 2 + 1e-30), distances[:, 0] ** 2
+    chosen = []
+    for _ in range(count):
+        chosen.append(best := np.argmax(scales * squares))
+        squares = np.minimum(squares, np.sum((z - z[best]) ** 2, axis=1))
+    return np.asarray(candidates[chosen])
