@@ -47,7 +47,7 @@ CALL_TIME, INDEX_TIME, LOAD_TIME = 2.0, 4.0, 0.55
 CACHE_BYTES, CACHE_EXPONENT = 2**20, 0.45
 
 # A local patch is typically this many cells wide, besides twice the degree for its margins.
-PATCH_SIDE = 15
+PATCH_SIDE = 30
 
 
 def probed(grid: Grid, keys: Integers) -> Integers:
