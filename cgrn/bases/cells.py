@@ -24,10 +24,9 @@ from cgrn._native.types import Array
 Integers = NDArray[np.int64]
 
 # The knots are p - 1 too few to interpolate at. These sites, in cells from each end, make up the
-# number. They keep the Lebesgue constant under 3.5 and the error at the ends under 1.8 times that
-# inside, and they recur when cells are halved.
+# number, given 4 cells or more. They keep the Lebesgue constant under 3.5 and the error at the ends
+# under 1.8 times that inside, and they recur when cells are halved.
 END_SITES = {3: (0.5,), 5: (0.25, 0.5), 7: (0.25, 0.5, 1.5)}
-MIN_CELLS = 4
 
 # What is left, one cell further on, of a sample's effect on the interpolant: the largest root
 # inside the unit circle of the Euler-Frobenius polynomial.
@@ -117,8 +116,15 @@ class Hierarchy:
         self._lower, self._upper = np.vstack([self._lower, lower]), np.vstack([self._upper, upper])
 
     def finest_cells(self, point: Array) -> Integers:
-        """Return the most cells along each axis of the patches whose boxes hold a point."""
-        finest: Integers = self._cells[self._meeting(point, point)].max(axis=0)
+        """Return the most cells along each axis of the patches that are not zero at a point."""
+        finest = self.patches[0].cells
+        for index in np.flatnonzero(self._meeting(point, point)):
+            cells, first, coefficients = self.patches[index]
+            start = (point * cells).astype(np.int64) - first
+            if coefficients[
+                tuple(map(slice, start.clip(0), (start + self.degree + 1).clip(0)))
+            ].any():
+                finest = np.maximum(finest, cells)
         return finest
 
     def on_grid(self, axes: Sequence[Array]) -> Array:

@@ -29,7 +29,8 @@ def flatten(spline: Hierarchy, origin: Array, W: Array) -> CellsTerm:
     if len(spline.patches) == 1:
         return CellsTerm.whole(degree, origin, W, spline.patches[0].coefficients)
     grids, pointers, needs = build_index(spline)
-    n_branches, size, boxes = len(grids), ENTRY_COST * len(pointers), []
+    n_branches, size = len(grids), ENTRY_COST * len(pointers)
+    boxes: list[tuple[Integers, Integers, Integers]] = []
     for cells, parts in sorted(needs.items()):
         positions, lower, upper = (np.hstack(field) for field in zip(*parts, strict=True))
         cost, groups = cover(lower, upper, partial(_price, degree, n_outputs))

@@ -163,7 +163,7 @@ def _paint(shape: Integers, lower: Integers, upper: Integers) -> NDArray[np.bool
 
 
 def _by_column(table: Integers, positions: Integers) -> Iterator[tuple[Integers, Integers]]:
-    """Yield each of the few distinct columns at these positions, with the positions that have it."""
+    """Yield each of the few distinct columns at these positions, with those that have it."""
     while len(positions):
         column = table[:, positions[0]]
         is_same = np.all(table[:, positions] == column[:, None], axis=0)

@@ -1,5 +1,7 @@
 """Refining cells: the error at fresh points, what it costs, and how it stops."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -129,24 +131,27 @@ def test_the_same_points_are_asked_for_again():
 
 
 def test_a_step_that_raises_loses_nothing():
-    calls = 0
+    plain, seen = Trial(ring, 2, 1e-5).finish(), set()
 
-    def flaky(x):
-        nonlocal calls
-        calls += 1
-        if calls in (3, 10, 13):
+    def stops_once_at_each_batch(x):
+        if (key := x.tobytes()) not in seen:
+            seen.add(key)
             raise KeyboardInterrupt
-        return peak(x)
+        return ring(x)
 
-    trial, n_stops = Trial(flaky, 2, 1e-6), 0
+    trial = Trial(stops_once_at_each_batch, 2, 1e-5)
     while trial.cells.needed:
-        try:
+        with contextlib.suppress(KeyboardInterrupt):
             trial.cells.step()
-        except KeyboardInterrupt:
-            n_stops += 1
-            assert trial.cells.term() is not None
-    assert n_stops == 3
-    assert trial.excess().max() <= 1
+    assert len(seen) > 10
+    assert_array_equal(trial.cells.term().coefficients, plain.cells.term().coefficients)
+
+
+@pytest.mark.parametrize("degree", [3, 5, 7])
+@pytest.mark.parametrize("atol", [1e-5, 3e-6, 1e-6, 3e-7])
+def test_the_cells_next_to_a_face_are_probed(degree, atol):
+    trial = Trial(lambda x: np.log(x + 3e-4), 1, atol, degree=degree).finish()
+    assert trial.excess(np.geomspace(1e-7, 1, 20_000)[:, None]).max() <= 1
 
 
 def test_a_reported_miss_uncovers_a_hidden_spike():
@@ -159,6 +164,20 @@ def test_a_reported_miss_uncovers_a_hidden_spike():
     trial.cells.refine_at([[0.372, 0.373]])
     assert trial.cells.needed
     assert trial.finish().excess(near).max() <= 1
+
+
+def test_slight_misses_all_over_tighten_every_cell():
+    rng = np.random.default_rng(0)
+    kinks, slopes = rng.random(3000), rng.normal(size=3000)
+    order = np.argsort(kinks)
+    heights = np.cumsum(slopes[order] * np.diff(kinks[order], prepend=0))
+    trial = Trial(lambda x: np.interp(x[:, 0], kinks[order], heights), 1, 1e-4).finish()
+    assert np.mean(trial.excess() > 1) > 1e-3
+    for _ in range(3):
+        x = rng.random((5000, 1))
+        trial.cells.refine_at(x[trial.excess(x) > 1])
+        trial.finish()
+    assert np.mean(trial.excess() > 1) < 1e-4
 
 
 def test_a_jump_is_named_and_spoils_only_its_neighbourhood():

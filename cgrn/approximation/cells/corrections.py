@@ -1,20 +1,15 @@
 """The two ways to improve a spline: a new one on the whole cube, or a local correction."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from cgrn._native.types import Array
+from cgrn.approximation.cells import tuned
+from cgrn.approximation.cells.cube import Sampler
 from cgrn.approximation.cells.grid import Grid, clusters, contains, union
-from cgrn.approximation.cells.narrow import EDGE, narrow_interpolant
-from cgrn.approximation.cells.probes import SPREAD, Probes, probed
+from cgrn.approximation.cells.narrow import narrow_interpolant
+from cgrn.approximation.cells.probes import Probes, probed
 from cgrn.bases.cells import END_SITES, Collocation, Hierarchy, Integers, Patch
 
-# Points (n, d) to values and the errors allowed them, both (n, outputs).
-Sampler = Callable[[Array], tuple[Array, Array]]
-
-# Errors beyond this many times those allowed are alike to the plan, and their sums stay finite.
-HOPELESS = 1e18
 TINY = np.finfo(float).tiny
 
 # A correction is solved in boxes of about this many numbers. Cuts add coefficients around them.
@@ -23,7 +18,7 @@ LARGE_BOX = 2**21
 
 def units(residuals: Array, allowed: Array) -> Array:
     """Return the errors allowed, raised where they are 0 or hopeless."""
-    return np.asarray(np.maximum(allowed, np.abs(residuals) / HOPELESS + TINY))
+    return np.asarray(np.maximum(allowed, np.abs(residuals) / tuned.HOPELESS + TINY))
 
 
 def excess(residuals: Array, allowed: Array) -> Array:
@@ -66,10 +61,10 @@ def interpolants(sample: Sampler, grid: Grid, degrees: list[int]) -> list[Hierar
 def correct(
     sample: Sampler, spline: Hierarchy, grid: Grid, seeds: Integers
 ) -> tuple[Integers, Integers]:
-    """Add the interpolant of the spline's residual on a finer grid, and return the nodes sampled.
+    """Add the interpolant of the spline's residual on a finer grid.
 
-    They spread from the seeds for as far as the residual matters. It is taken as 0 at all others,
-    so the correction dies away, and leaves no step for the next grid to mend.
+    Samples spread from the seeds for as far as the residual matters, so that the correction leaves
+    no step for the next grid to mend. Returns the nodes sampled, and those to probe from.
     """
     keys, fresh, radius = seeds, seeds, 2
     batches = []
@@ -77,7 +72,7 @@ def correct(
         values, allowed = sample(grid.points(fresh))
         residuals = values - grid.values(spline, fresh)
         batches.append((fresh, residuals, allowed))
-        large = fresh[excess(residuals, allowed) > EDGE]
+        large = fresh[excess(residuals, allowed) > tuned.EDGE]
         # Every other node is a coarser grid's, with no residual, so it takes two to see an edge.
         around = grid.grow(large, 2)
         if radius > 2 and not contains(keys, around).all():
@@ -87,9 +82,11 @@ def correct(
 
     order, residuals, allowed = map(np.concatenate, zip(*batches, strict=True))
     nodes = grid.nodes(order)
-    for members in clusters(nodes, 16 * SPREAD, LARGE_BOX / residuals.shape[1]):
+    for members in clusters(nodes, 16 * tuned.SPREAD, LARGE_BOX / residuals.shape[1]):
         scales = units(residuals[members], allowed[members])
         if patch := narrow_interpolant(grid, nodes[:, members], residuals[members], scales):
             spline.add(patch)
-    large = order[excess(residuals, allowed) > EDGE]
-    return keys, grid.grow(union(large), 1)
+    large = union(order[excess(residuals, allowed) > tuned.EDGE])
+    # Next to a face, up to three nodes in a row are a coarser grid's.
+    wider = grid.grow(large, 2)
+    return keys, union(grid.grow(large, 1), wider[grid.is_near_face(wider)])

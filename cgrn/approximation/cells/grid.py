@@ -24,7 +24,7 @@ MIN_FILL = 1 / 8
 def union(*sets: Integers) -> Integers:
     """Return the keys that are in any of the arrays, as a set."""
     keys = np.sort(np.concatenate(sets))
-    return keys[np.diff(keys, prepend=-1) != 0]
+    return np.asarray(keys[np.diff(keys, prepend=-1) != 0])
 
 
 def contains(keys: Integers, candidates: Integers) -> NDArray[np.bool_]:
@@ -87,6 +87,12 @@ class Grid:
     def nodes(self, keys: Integers) -> Integers:
         """Return the position along each axis, (d, n)."""
         return np.array(np.unravel_index(keys, self.shape))
+
+    def is_near_face(self, keys: Integers) -> NDArray[np.bool_]:
+        """Return which nodes are among the unevenly spaced ones, along any axis."""
+        nodes = self.nodes(keys).T
+        from_end = np.minimum(nodes, np.array(self.shape) - 1 - nodes)
+        return np.asarray(np.any(from_end <= self.degree // 2 + 2, axis=1))
 
     def coordinates(self, axis: int, nodes: Integers, between: bool = False) -> Array:
         """Return the sites of nodes along an axis, or the points halfway to the next sites."""

@@ -16,21 +16,11 @@ from scipy.sparse.linalg import LinearOperator, gmres
 
 from cgrn._native.cells import bspline_weights
 from cgrn._native.types import Array
+from cgrn.approximation.cells import tuned
 from cgrn.approximation.cells.grid import Grid
 from cgrn.bases.cells import DECAY, Collocation, Integers, Patch
 
 Mask = NDArray[np.bool_]
-
-# In units of the error allowed: residuals over EDGE are corrected, and are left under SOLVED; the
-# others may grow to LEFT, and where they are not known they may change by SPILL.
-EDGE, SOLVED, LEFT, SPILL = 0.7, 0.1, 0.8, 0.2
-
-# The set starts with the B-splines that add this much to the full interpolant, in the same units.
-SIGNIFICANT = 0.9
-
-# Sets tried before falling back on every B-spline of the box, and Krylov steps for each. The full
-# inverse, as a preconditioner, is wrong only near the edge of the set.
-ATTEMPTS, KRYLOV_STEPS = 4, 8
 
 
 def narrow_interpolant(
@@ -42,7 +32,7 @@ def narrow_interpolant(
     """
     degree, cells, shape = grid.degree, np.array(grid.cells), np.array(grid.shape)
     least = allowed.min(axis=0)
-    is_large = np.any(np.abs(residuals) > EDGE * allowed, axis=1)
+    is_large = np.any(np.abs(residuals) > tuned.EDGE * allowed, axis=1)
     if not is_large.any():
         return None
     # How far each residual's effect reaches. Coefficients can be some 2^degree times the values.
@@ -54,20 +44,20 @@ def narrow_interpolant(
     at = tuple(nodes - low[:, None])
     table, units = np.zeros((*(high - low), len(least))), np.tile(least, (*(high - low), 1))
     table[at], units[at] = residuals, allowed
-    limits = np.full(high - low, SPILL)
-    limits[at] = LEFT
+    limits = np.full(high - low, tuned.SPILL)
+    limits[at] = tuned.LEFT
     system = Collocation(degree, cells, low, (high - low).tolist())
     full = system.solve(table)
     chosen = np.any(
-        np.abs(full) * _peaks(grid, low, high)[..., None] > SIGNIFICANT * units, axis=-1
+        np.abs(full) * _peaks(grid, low, high)[..., None] > tuned.SIGNIFICANT * units, axis=-1
     )
     chosen[at] |= is_large
 
-    for attempt in range(ATTEMPTS):
+    for attempt in range(tuned.ATTEMPTS):
         _include_ends(chosen, degree, low == 0, high == shape)
         coefficients = _solve_on(chosen, system, table, units, full)
         errors = (np.abs(table - system.values(coefficients)) / units).max(axis=-1)
-        misses = errors > np.where(chosen, SPILL, limits)
+        misses = errors > np.where(chosen, tuned.SPILL, limits)
         if not misses.any():
             used = np.argwhere(chosen)
             box = tuple(map(slice, used.min(axis=0), used.max(axis=0) + 1))
@@ -103,7 +93,8 @@ def _solve_on(chosen: Mask, system: Collocation, table: Array, units: Array, ful
     """Return the coefficients, 0 outside a set, that interpolate a table inside it.
 
     This is GMRES (Saad and Schultz, SIAM Journal on Scientific and Statistical Computing 7(3),
-    1986), preconditioned on the right, from the full interpolant's coefficients.
+    1986), from the full interpolant's coefficients. The full inverse is the preconditioner, which
+    is wrong only near the edge of the set.
     """
     inside, scales = chosen[..., None], units[chosen]
 
@@ -120,5 +111,7 @@ def _solve_on(chosen: Mask, system: Collocation, table: Array, units: Array, ful
         (scales.size, scales.size), lambda v: scaled(system.values(precondition(v))), dtype=float
     )
     misses = scaled(table - system.values(start))
-    step, _ = gmres(operator, misses, rtol=0, atol=SOLVED, restart=KRYLOV_STEPS, maxiter=1)
+    step, _ = gmres(
+        operator, misses, rtol=0, atol=tuned.SOLVED, restart=tuned.KRYLOV_STEPS, maxiter=1
+    )
     return start + precondition(step)

@@ -13,41 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cgrn._native.types import Array
+from cgrn.approximation.cells import tuned
 from cgrn.approximation.cells.grid import Grid, clusters
 from cgrn.bases.cells import Integers
-
-# Errors are in units of the error allowed. Probes must be within this, which leaves room for the
-# edges that are not probed and for the higher orders.
-TARGET = 0.9
-
-# A grid that is to reach the target in one step aims at this fraction of it, is at most this many
-# times finer along any axis, and at least this many along those that change.
-AIM = 0.85
-MAX_LEAP = 3
-MIN_LEAP = 1.1
-
-# Local corrections cost about this many times the nodes that miss, for their margins. A leap may
-# cost LEAP_PREMIUM times more again: one grid needs no index, and so is quicker to call.
-MARGINS, LEAP_PREMIUM = 1.6, 2.5
-
-# A correction spreads about this many nodes beyond the errors that called for it.
-SPREAD = 3
-
-# Neighbouring nodes that need different axes halved share one grid, unless it is this many times
-# larger than their own for each axis it adds. Each further grid costs samples and coefficients at its edges.
-SHARING = 1.8
-
-# Degrees are compared by their time a call times this power of their size: twice the speed is
-# worth 16 times the samples and memory.
-SIZE_EXPONENT = 0.25
-
-# Nanoseconds for a call, for each input in an index, and for each register of coefficients loaded;
-# the bytes past which loads slow down, and the power of the size by which they do.
-CALL_TIME, INDEX_TIME, LOAD_TIME = 2.0, 4.0, 0.55
-CACHE_BYTES, CACHE_EXPONENT = 2**20, 0.45
-
-# A local patch is typically this many cells wide, besides twice the degree for its margins.
-PATCH_SIDE = 30
 
 
 def probed(grid: Grid, keys: Integers) -> Integers:
@@ -76,12 +44,12 @@ class Probes(NamedTuple):
 
     def failed(self) -> "Probes":
         """Return those that miss the target."""
-        misses = self.totals > TARGET
+        misses = self.totals > tuned.TARGET
         return Probes(self.grid, self.keys[misses], self.errors[:, misses], self.totals[misses])
 
     def shortfalls(self) -> Array:
         """Return by what factor each cell is too long on each axis, (d, n), or 1 if it is not."""
-        share = AIM * TARGET / len(self.errors)
+        share = tuned.AIM * tuned.TARGET / len(self.errors)
         return np.asarray(np.maximum(self.errors / share, 1) ** (1 / (self.grid.degree + 1)))
 
     def forecast(self) -> float:
@@ -99,11 +67,15 @@ class Probes(NamedTuple):
         if is_resolved:
             size = np.prod(factors * self.grid.cells + degree)
         else:
-            size = np.prod(np.sqrt(factors) * (PATCH_SIDE + 2 * degree))
+            size = np.prod(np.sqrt(factors) * (tuned.PATCH_SIDE + 2 * degree))
         loads = order ** (d - 1) * min(n_outputs, order * math.ceil(n_outputs / 8))
-        slowing = (1 + 8 * n_outputs * size / CACHE_BYTES) ** CACHE_EXPONENT
-        time = CALL_TIME + LOAD_TIME * loads * slowing + (0 if is_resolved else INDEX_TIME * d)
-        return float(time * size**SIZE_EXPONENT)
+        slowing = (1 + 8 * n_outputs * size / tuned.CACHE_BYTES) ** tuned.CACHE_EXPONENT
+        time = (
+            tuned.CALL_TIME
+            + tuned.LOAD_TIME * loads * slowing
+            + (0 if is_resolved else tuned.INDEX_TIME * d)
+        )
+        return float(time * size**tuned.SIZE_EXPONENT)
 
     def next_whole_grid(self, may_leap: bool) -> Grid | None:
         """Return a finer grid for the whole cube; None if none is needed, or only local ones.
@@ -115,18 +87,18 @@ class Probes(NamedTuple):
         if not len(failed.keys):
             return None
         factors = failed.shortfalls().max(axis=1)
-        fraction = len(grid.grow(failed.keys, SPREAD)) / grid.size
-        local = 1 + min(MARGINS * fraction, 1) * (2.0 ** np.count_nonzero(factors > 1) - 1)
-        if may_leap and factors.max() <= MAX_LEAP:
+        fraction = len(grid.grow(failed.keys, tuned.SPREAD)) / grid.size
+        local = 1 + min(tuned.MARGINS * fraction, 1) * (2.0 ** np.count_nonzero(factors > 1) - 1)
+        if may_leap and factors.max() <= tuned.MAX_LEAP:
             # The axes' worst errors need not coincide, nor each use its share.
             order = grid.degree + 1
             expected = (factors**-order @ self.errors).max()
-            factors[factors > 1] *= (expected / (AIM * TARGET)) ** (1 / order)
-            factors = np.where(factors > 1, np.maximum(factors, MIN_LEAP), 1)
-            is_whole = factors.max() > 1 and factors.prod() <= LEAP_PREMIUM * local
+            factors[factors > 1] *= (expected / (tuned.AIM * tuned.TARGET)) ** (1 / order)
+            factors = np.where(factors > 1, np.maximum(factors, tuned.MIN_LEAP), 1)
+            is_whole = factors.max() > 1 and factors.prod() <= tuned.LEAP_PREMIUM * local
         else:
             factors = np.where(factors >= min(2, factors.max()), 2, 1)
-            is_whole = MARGINS * fraction >= 1
+            is_whole = tuned.MARGINS * fraction >= 1
         cells = np.ceil(factors * grid.cells).astype(int)
         return Grid(grid.degree, tuple(cells.tolist())) if is_whole else None
 
@@ -135,12 +107,12 @@ class Probes(NamedTuple):
         grid, keys, errors, _ = self.failed()
         if not len(keys):
             return
-        is_short = errors > TARGET / len(errors)
+        is_short = errors > tuned.TARGET / len(errors)
         axes = (1 << np.arange(len(errors))) @ is_short
-        for members in clusters(grid.nodes(keys), 2 * SPREAD):
+        for members in clusters(grid.nodes(keys), 2 * tuned.SPREAD):
             together = int(np.bitwise_or.reduce(axes[members]))
             apart = np.mean(2.0 ** is_short[:, members].sum(axis=0))
-            if 2 ** together.bit_count() <= apart * SHARING ** (together.bit_count() - 1):
+            if 2 ** together.bit_count() <= apart * tuned.SHARING ** (together.bit_count() - 1):
                 axes[members] = together
         for halved in np.unique(axes):
             yield grid.halved(int(halved)), grid.points(keys[axes == halved])

@@ -1,6 +1,8 @@
 """What a network asks of any term, and what the terms with centres share."""
 
-from typing import ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+from numpy.typing import NDArray
 
 from cgrn._native.types import Array
 from cgrn.model.fields import Cursor, Field, counts, map_fields
@@ -39,7 +41,7 @@ class AnyTerm(Protocol):
         """Read those fields."""
 
 
-def check_shape(term: object, name: str, array: Array, shape: tuple[int, ...]) -> None:
+def check_shape(term: object, name: str, array: NDArray[Any], shape: tuple[int, ...]) -> None:
     """Raise unless a term's array has this shape: the file holds only its numbers."""
     if array.shape != shape:
         raise ValueError(

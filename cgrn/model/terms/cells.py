@@ -1,6 +1,6 @@
 """Tensor-product B-splines in patches of a box."""
 
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,9 +41,9 @@ class CellsTerm(_Fields):
     """
 
     __slots__ = ()
-    tag = b"CELLS   "
-    version = 2
-    has_dense_basis = False
+    tag: ClassVar[bytes] = b"CELLS   "
+    version: ClassVar[int] = 2
+    has_dense_basis: ClassVar[bool] = False
 
     @classmethod
     def whole(
