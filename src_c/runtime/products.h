@@ -68,7 +68,7 @@ CGRN_INLINE void ISA(multiply_block)(cgrn_matrix matrix, const real *start, size
 #define CGRN_BLOCK(regs, matrix, start, n, in, step, finish) {                                     \
         reg sums_[CGRN_MOST_VECTORS][4];                                                           \
         ISA(multiply_block)(matrix, start, column_, regs, n, in, step, sums_);                     \
-        CGRN_UNROLL                                                                                \
+        CGRN_UNROLL_VECTORS                                                                        \
         for (size_t at_ = 0; at_ < regs * (n); at_++)                                              \
             finish(at_ / regs, column_ + at_ % regs * CGRN_LANES, sums_[at_ / regs][at_ % regs]);  \
         column_ += regs * CGRN_LANES;                                                              \

@@ -1,21 +1,24 @@
 /* A libFuzzer target: no bytes may crash the reader, or the evaluation of what it accepts. */
 #include "../fitting/matrices.h"
+#include "../runtime/reader.h"
 #include "support/harness.h"
 #include "support/model.h"
 
 static void evaluate(const cgrn_network *network) {
-    const size_t n = 4, d = cgrn_n_inputs(network), q = cgrn_n_outputs(network);
+    const size_t n = 5, d = cgrn_n_inputs(network), q = cgrn_n_outputs(network);
     double *x = nan_array(n * d), *y = nan_array(n * q), *jacobian = nan_array(q * d);
     double *basis = nan_array(n * cgrn_basis_size(network));
     /* The anchor is most often inside the domain; then a point on each side of it, for a spline's
-     * first and last pieces, and one of NaN. */
+     * first and last pieces, and two of NaN, which make more than one group of layers' points. */
     for (size_t j = 0; j < d; j++) {
         x[j] = network->numbers[network->layout.domain.anchor + j];
         x[d + j] = 1e9;
         x[2 * d + j] = -1e9;
     }
     cgrn_eval_batch(network, n, x, y);
-    cgrn_basis_rows(network, n, x, basis);
+    cgrn_eval(network, x, y);
+    if (cgrn_basis_size(network)) cgrn_basis_rows(network, n, x, basis);
+    if (!(cgrn_cost(network) > 0)) abort();
     cgrn_eval_jacobian(network, x + d, y, jacobian);
     /* A small file can have a large Hessian, and the allocation limit is meant for the reader. */
     if (q * d * d <= 10000) {

@@ -22,6 +22,8 @@ static long double true_value(probed function, double x) {
     switch (function) {
     case EXP_NEGATIVE: return expl(-x);
     case HALF_LOG: return logl(x) / 2;
+    case EXP: return expl(x);
+    case OVER_ROOT:
     case ROOT: return sqrtl(x);
     default: return 1 / sqrtl(x);
     }
@@ -56,6 +58,7 @@ static void exp_is_within_its_bound(void) {
     double worst = 0;
     for (size_t i = 0; i < COUNT(ranges); i++)
         worst = fmax(worst, sweep(EXP_NEGATIVE, ranges[i][0], ranges[i][1], EXP_ULPS));
+    worst = fmax(worst, sweep(EXP, 1e-3, 709.4, EXP_ULPS));
     printf("  exp: at most %.2f ulp\n", worst);
 }
 
@@ -117,6 +120,9 @@ static void roots_are_within_their_bound(void) {
         printf("  %s: at most %.2f ulp\n", root == ROOT ? "sqrt" : "rsqrt",
                fmax(worst, sweep(root, 1, 4, ROOT_ULPS)));
     }
+    const double worst =
+        fmax(sweep(OVER_ROOT, 1, 4, ROOT_ULPS), sweep(OVER_ROOT, 1, 1e300, ROOT_ULPS));
+    printf("  over_root: at most %.2f ulp\n", worst);
 }
 
 static void roots_vanish_where_they_should(void) {

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "../runtime/cursor.h"
 #include "support/harness.h"
 #include "support/model.h"
 
@@ -18,6 +19,9 @@ static model small_model_with(const char *tag) {
     recipe r = small;
     for (size_t kind = 0; kind < CGRN_N_BASES; kind++)
         if (!strcmp(tag, term_tags[kind])) r.kernel = one_of_each_kind[kind];
+    if (!strcmp(tag, "LAYERS  "))
+        r.kernel = (cgrn_kernel){0, 0, CGRN_LAYERS}, r.widths[0] = 3, r.widths[1] = 2;
+    r.has_logs = !strcmp(tag, "FEATURES") || !strcmp(tag, "LINKS   ");
     return make_model(r);
 }
 
@@ -156,6 +160,21 @@ static void a_false_field_under_a_true_checksum_is_refused(void) {
         {"SPLINE  ", 13, cgrn_to_bits(-0.1), CGRN_ERROR_INVALID},
         {"SPLINE  ", 13, cgrn_to_bits(0), CGRN_OK}, /* knots may repeat */
         {"SPLINE  ", 45, infinity, CGRN_ERROR_INVALID},
+        {"LAYERS  ", 2, 2, CGRN_ERROR_NEWER},
+        {"LAYERS  ", 3, 0, CGRN_ERROR_INVALID},
+        {"LAYERS  ", 3, 9, CGRN_ERROR_INVALID},
+        {"LAYERS  ", 4, 0, CGRN_ERROR_INVALID},
+        {"LAYERS  ", 4, 4, CGRN_ERROR_INVALID},
+        {"LAYERS  ", 5, 8 * (huge / 2) + 2, CGRN_ERROR_INVALID},
+        {"LAYERS  ", 12, infinity, CGRN_ERROR_INVALID},
+        {"LAYERS  ", 32, infinity, CGRN_ERROR_INVALID},
+        {"FEATURES", 0, 0, CGRN_ERROR_NEWER},
+        {"FEATURES", 2, 0, CGRN_OK},
+        {"FEATURES", 3, 1, CGRN_ERROR_INVALID},
+        {"FEATURES", 4, 2, CGRN_ERROR_NEWER},
+        {"LINKS   ", 0, cgrn_word((const unsigned char *)"FEATURES", 0), CGRN_ERROR_INVALID},
+        {"LINKS   ", 2, 2, CGRN_ERROR_NEWER},
+        {"LINKS   ", 5, 1, CGRN_ERROR_INVALID},
     };
     for (size_t i = 0; i < COUNT(faults); i++) {
         model m = small_model_with(faults[i].tag);
@@ -175,6 +194,42 @@ static void a_spline_of_two_coordinates_is_refused(void) {
     falsify(&m, "SPLINE  ", 6, 2);
     CHECK(load(m.file, m.size) == CGRN_ERROR_INVALID, "accepted");
     free_model(&m);
+}
+
+static void a_logarithmic_input_must_be_positive_in_its_box(void) {
+    const double lowers[] = {-1, 0, DBL_MIN / 2, DBL_MIN};
+    for (size_t i = 0; i < COUNT(lowers); i++) {
+        model m = small_model_with("FEATURES");
+        falsify(&m, "DOMAIN  ", 3, cgrn_to_bits(lowers[i]));
+        CHECK(load(m.file, m.size) == (i < 3 ? CGRN_ERROR_INVALID : CGRN_OK), "from %g", lowers[i]);
+        free_model(&m);
+    }
+}
+
+static void a_record_is_refused_in_a_version_before_its_own(void) {
+    const char *tags[] = {"LAYERS  ", "FEATURES"};
+    for (size_t i = 0; i < COUNT(tags); i++) {
+        model m = small_model_with(tags[i]);
+        falsify(&m, "\211CGRN\r\n\032", 1, 1);
+        CHECK(load(m.file, m.size) == CGRN_ERROR_INVALID, "%s", tags[i]);
+        free_model(&m);
+    }
+}
+
+static void an_accuracy_may_be_infinite_but_not_negative_or_nan(void) {
+    const double errors[] = {0, INFINITY, -1e-300, NAN};
+    enum { n_words = 1 + 6 * 2 };
+    model m = small_model_with("LAYERS  ");
+    const size_t start = m.size / 8 - 1, size = m.size + 8 * (2 + n_words);
+    unsigned char *file = memcpy(calloc(size, 1), m.file, m.size);
+    memcpy(file + 8 * start, "ACCURACY", 8);
+    set_word(file, start + 1, 8 * n_words), set_word(file, start + 2, 1000);
+    for (size_t i = 0; i < COUNT(errors); i++) {
+        set_word(file, start + 1 + n_words, cgrn_to_bits(errors[i]));
+        seal(file, size);
+        CHECK(load(file, size) == (i < 2 ? CGRN_OK : CGRN_ERROR_INVALID), "%g", errors[i]);
+    }
+    free(file), free_model(&m);
 }
 
 /* Adds a record of one word to a sealed file, and returns the new size. */
@@ -226,5 +281,8 @@ static void each_status_has_its_own_message(void) {
 MAIN(a_file_of_many_reads_loads, every_truncation_is_named, every_altered_byte_is_noticed,
      a_file_cut_and_sealed_again_loads_only_between_records,
      a_false_field_under_a_true_checksum_is_refused, a_spline_of_two_coordinates_is_refused,
+     a_logarithmic_input_must_be_positive_in_its_box,
+     a_record_is_refused_in_a_version_before_its_own,
+     an_accuracy_may_be_infinite_but_not_negative_or_nan,
      names_are_read_and_must_be_complete_and_given_once,
      an_unreadable_path_leaves_its_cause_in_errno, each_status_has_its_own_message)

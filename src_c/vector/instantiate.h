@@ -2,9 +2,11 @@
 
 /* With no vectors, unrolling and inlining gain little, and there may be little room for code. */
 #if CGRN_LANES > 1
+#define CGRN_UNROLL_VECTORS CGRN_UNROLL
 #define CGRN_UNROLL_WIDE CGRN_UNROLL_KNOWN
 #define CGRN_INLINE_WIDE CGRN_INLINE
 #else
+#define CGRN_UNROLL_VECTORS
 #define CGRN_UNROLL_WIDE
 #define CGRN_INLINE_WIDE CGRN_APART
 #endif
@@ -27,5 +29,6 @@
 #undef CGRN_REGISTERS
 #undef CGRN_TILE
 #undef CGRN_UPPER_HALF
+#undef CGRN_UNROLL_VECTORS
 #undef CGRN_UNROLL_WIDE
 #undef CGRN_INLINE_WIDE

@@ -14,17 +14,6 @@ from cgrn.model.parts import Domain
 
 PROBE = Path(__file__).with_name("probe.c")
 STRICT = ["-O2", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
-ONE_KERNEL_PER_FAMILY = [
-    "cubic",
-    "thin_plate_spline",
-    "multiquadric",
-    "inverse_multiquadric",
-    "inverse_quadratic",
-    "gaussian",
-    "exponential",
-    "matern32",
-    "matern52",
-]
 POINTS = np.vstack(
     [np.random.default_rng(1).uniform(-0.2, 1.2, (40, 3)), [0.5, np.nan, 0.5], [np.inf, 0.5, 0.5]]
 )
@@ -79,13 +68,13 @@ def probe(run, link_flags, instruction_sets, tmp_path):
 
 
 @pytest.mark.parametrize("n_outputs", [1, 3])
-def test_linked_runtime_agrees_with_python(probe, make_network, n_outputs):
-    probe.link(make_network(ONE_KERNEL_PER_FAMILY, n_outputs))
+def test_linked_runtime_agrees_with_python(probe, make_network, every_family, n_outputs):
+    probe.link(make_network(every_family, n_outputs))
     probe.assert_agrees_with_python()
 
 
-def test_export_agrees_with_python_for_every_kernel(probe, make_network):
-    probe.export(make_network(ONE_KERNEL_PER_FAMILY, n_outputs=3))
+def test_export_agrees_with_python_for_every_kernel(probe, make_network, every_family):
+    probe.export(make_network(every_family, n_outputs=3))
     probe.assert_agrees_with_python()
 
 
@@ -95,11 +84,34 @@ def test_export_agrees_with_python_for_every_kind_of_term(probe, mixed_network, 
     probe.assert_agrees_with_python()
 
 
+def test_linked_runtime_agrees_with_python_through_transforms(probe, transformed_network):
+    probe.link(transformed_network)
+    probe.assert_agrees_with_python()
+
+
+@pytest.mark.parametrize(("compiler", "outside"), [("gcc", "extrapolate"), ("clang", "clamp")])
+def test_export_agrees_with_python_through_transforms(
+    probe, transformed_network, tool, compiler, outside
+):
+    probe.export(transformed_network.replace(outside=outside), compiler=tool(compiler))
+    probe.assert_agrees_with_python()
+
+
+def test_export_of_wide_layers_with_many_outputs(probe, make_layers):
+    probe.export(make_layers(3, (40, 24), 21, outputs="log"))
+    probe.assert_agrees_with_python()
+
+
+def test_export_of_cells_alone(probe, make_cells):
+    probe.export(make_cells(3, 3, degree=5))
+    probe.assert_agrees_with_python()
+
+
 def test_self_test_catches_a_term_that_reads_the_wrong_inputs(probe, mixed_network):
     def skip_the_input(source):
         return source.replace(".n_leading = 1", ".n_leading = 2")
 
-    probe.export(mixed_network, edit=skip_the_input)
+    probe.export(mixed_network.replace(terms=mixed_network.terms[3:4]), edit=skip_the_input)
     assert probe.ask(POINTS, "scalar").returncode == 2
 
 

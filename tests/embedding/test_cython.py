@@ -23,15 +23,16 @@ def ask(run, cc, tmp_path_factory):
 
 
 @pytest.mark.parametrize("first", [[0.1, 0.2, 0.3], [0.1, 2.0, -0.3]])
-def test_cimported_functions_are_the_ones_python_calls(ask, make_network, first):
-    network, x = make_network(), np.array([first, [0.4, 0.5, 0.6]])
+@pytest.mark.parametrize("name", ["mixed_network", "transformed_network"])
+def test_cimported_functions_are_the_ones_python_calls(ask, request, name, first):
+    network, x = request.getfixturevalue(name), np.array([first, [0.4, 0.5, 0.6]])
     expected = [
         (3, 2),
         network(first),
         network(x),
         network.jacobian(first),
         network.hessian(first),
-        x[0].clip(0, 1),
+        x[0].clip(*network.domain[:2]),
         network.contains(first),
     ]
     for answer, value in zip(ask(network, x.ravel()), expected, strict=True):

@@ -28,9 +28,10 @@ def the_rest(network, x):
     return network.jacobian(x), network.hessian(x), network.contains(x), network.n_inputs
 
 
-@pytest.mark.parametrize("n_outputs", [1, 2])
-def test_results_are_those_of_python(make_network, n_outputs):
-    network = make_network(n_outputs=n_outputs)
+@pytest.mark.parametrize("name", ["scalar", "mixed", "transformed"])
+def test_results_are_those_of_python(make_network, request, name):
+    is_scalar = name == "scalar"
+    network = make_network(n_outputs=1) if is_scalar else request.getfixturevalue(f"{name}_network")
     assert_array_equal(value(network, X), network(X), strict=True)
     for x in X:
         assert_array_equal(value(network, x), network(x), strict=True)

@@ -6,26 +6,20 @@ import pytest
 
 from cgrn.model.parts import TensorTerm
 
-KERNELS = [
-    "cubic",
-    "thin_plate_spline",
-    "multiquadric",
-    "inverse_multiquadric",
-    "inverse_quadratic",
-    "gaussian",
-    "exponential",
-    "matern32",
-    "matern52",
-]
-
 
 @pytest.fixture(scope="module")
-def source(make_network, mixed_network, tmp_path_factory):
-    """A model of every kernel and every kind of term."""
-    radial = make_network(KERNELS).terms
+def source(make_network, mixed_network, make_layers, every_family, tmp_path_factory):
+    """A model of every kernel and kind of term, with the largest scratch arrays."""
+    radial = make_network(every_family, n_centers=600).terms
     products = [TensorTerm(*term) for term in radial[3:]]
-    network = mixed_network.replace(terms=[*mixed_network.terms, *radial, *products])
-    return network.export_c(tmp_path_factory.mktemp("stack") / "model")[1]
+    deepest = make_layers(3, (*7 * [1], 505), 2).terms
+    network = mixed_network.replace(terms=[*mixed_network.terms, *radial, *products, *deepest])
+    network = network.replace(inputs="log", bounds=3 * [(1, 1.01)])
+    path = network.export_c(tmp_path_factory.mktemp("stack") / "model")[1]
+    # The scratch of the most inputs, without the time of their Hessians.
+    text = path.read_text().replace("INPUTS_ROOM 3\n", "INPUTS_ROOM 1024\n")
+    path.write_text(text.replace("((d) == CGRN_INPUTS_ROOM)", "((d) == 3)"))
+    return path
 
 
 # The file makes GCC's other levels -O2, and Clang's -Og is its -O1.

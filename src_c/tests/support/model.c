@@ -88,6 +88,31 @@ static void close_record(model *m, size_t start) {
     set_word(m->file, start / 8 - 1, m->size - start);
 }
 
+static void put_transforms(model *m, const char *tag, size_t n_columns) {
+    const size_t start = open_record(m, tag);
+    for (size_t column = 0; column < n_columns; column++)
+        put_count(m, (uint64_t)is_logged(&m->recipe, column)), put_count(m, 0);
+    close_record(m, start);
+}
+
+static model_part put_layers(model *m, size_t rank) {
+    const recipe r = m->recipe;
+    const size_t start = open_record(m, "LAYERS  ");
+    size_t depth = 0, n_in = rank;
+    while (depth < MAX_DEPTH && r.widths[depth])
+        depth++;
+    put_count(m, r.kernel.family), put_count(m, depth);
+    for (size_t l = 0; l < depth; l++)
+        put_count(m, r.widths[l]);
+    model_part part = put_map(m);
+    part.centers = put_numbers(m, 0, 0, 0);
+    for (size_t l = 0; l < depth; n_in = r.widths[l++])
+        put_numbers(m, r.widths[l] * (n_in + 1), -1 / sqrt((double)n_in), 1 / sqrt((double)n_in));
+    part.coefficients = put_numbers(m, n_in * r.outputs, -1 / (double)n_in, 1 / (double)n_in);
+    close_record(m, start);
+    return part;
+}
+
 static void put_records(model *m, size_t rank, size_t monomials) {
     const recipe r = m->recipe;
     size_t start = open_record(m, "NETWORK ");
@@ -99,10 +124,16 @@ static void put_records(model *m, size_t rank, size_t monomials) {
 
     start = open_record(m, "DOMAIN  ");
     put_count(m, 0);
-    put_numbers(m, r.inputs, -1, -1);
+    const double lower = r.has_logs ? 0.25 : -1;
+    put_numbers(m, r.inputs, lower, lower);
     put_numbers(m, r.inputs, 1, 1);
     put_numbers(m, r.inputs, 0, 0);
     close_record(m, start);
+
+    if (r.has_logs) {
+        put_transforms(m, "FEATURES", r.inputs);
+        put_transforms(m, "LINKS   ", r.outputs);
+    }
 
     start = open_record(m, "POLYNOM ");
     put_count(m, r.degree);
@@ -111,6 +142,10 @@ static void put_records(model *m, size_t rank, size_t monomials) {
     close_record(m, start);
 
     for (size_t t = 0; t < r.terms; t++) {
+        if (r.kernel.kind == CGRN_LAYERS) {
+            m->terms[t] = put_layers(m, rank);
+            continue;
+        }
         start = open_record(m, term_tags[r.kernel.kind]);
         put_count(m, r.kernel.family);
         put_count(m, r.kernel.order);
@@ -128,12 +163,14 @@ model make_model(recipe r) {
     size_t monomials = 1;
     for (size_t k = 1; k <= r.degree; k++)
         monomials = monomials * (rank + k) / k;
-    const size_t largest_record =
+    size_t largest_record =
         16 + (r.rank + 3) * r.inputs + (monomials + n_coefficients(&r)) * (rank + 1 + r.outputs);
-    model m = {.recipe = r, .file = calloc((r.terms + 3) * largest_record, 8)};
+    for (size_t l = 0; l < MAX_DEPTH; l++)
+        largest_record += r.widths[l] * (2 + (l ? r.widths[l - 1] : rank) + r.outputs);
+    model m = {.recipe = r, .file = calloc((r.terms + 5) * largest_record, 8)};
 
     put_text(&m, "\211CGRN\r\n\032");
-    put_count(&m, 1);
+    put_count(&m, r.has_logs || r.kernel.kind == CGRN_LAYERS ? 2 : 1);
     put_count(&m, 0);
     put_records(&m, rank, monomials);
     put_count(&m, 0);

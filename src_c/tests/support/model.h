@@ -5,6 +5,7 @@
 #include "../../runtime/network.h"
 
 #define MAX_TERMS 3
+#define MAX_DEPTH 8
 
 typedef struct {
     size_t inputs, outputs, degree, terms, centers;
@@ -13,7 +14,14 @@ typedef struct {
         zero_columns; /* of a W of one row: this many at its start, and twice as many at its end */
     cgrn_kernel kernel;
     cgrn_outside outside;
+    size_t widths[MAX_DEPTH]; /* of layers, up to the first 0 */
+    int has_logs;             /* see is_logged; the box is then from 1/4 to 1 */
 } recipe;
+
+/* With has_logs, these inputs and outputs are logarithmic. */
+static inline int is_logged(const recipe *r, size_t column) {
+    return r->has_logs && column % 3 != 1;
+}
 
 /* A polynomial or a term. These point into the file. */
 typedef struct {

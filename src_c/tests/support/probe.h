@@ -4,7 +4,17 @@
 
 #include "../../runtime/network.h"
 
-typedef enum { EXP_NEGATIVE, HALF_LOG, ROOT, INVERSE_ROOT, VALUE, SLOPE, CURVATURE } probed;
+typedef enum {
+    EXP_NEGATIVE,
+    HALF_LOG,
+    ROOT,
+    INVERSE_ROOT,
+    OVER_ROOT,
+    EXP,
+    VALUE,
+    SLOPE,
+    CURVATURE
+} probed;
 
 /* y = the function at x, both CGRN_PANEL long. The kernel's functions take x = r^2. */
 void probe_panel(probed function, cgrn_kernel kernel, const double *x, double *y);

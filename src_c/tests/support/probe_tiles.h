@@ -11,6 +11,13 @@ CGRN_INLINE tile ISA(probe_tile)(probed function, cgrn_kernel kernel, tile x) {
 }
 
 CGRN_ROUTINE void ISA(probe)(probed function, cgrn_kernel kernel, const double *x, double *y) {
+    if (function == OVER_ROOT || function == EXP) {
+        for (size_t i = 0; i < CGRN_PANEL; i += CGRN_LANES) {
+            const reg a = ISA(load)(x + i);
+            ISA(store)(y + i, function == EXP ? ISA(exp)(a) : ISA(over_root)(a, a));
+        }
+        return;
+    }
     for (size_t i = 0; i < CGRN_PANEL; i += CGRN_TILE)
         v_store(y + i, ISA(probe_tile)(function, kernel, v_load(x + i)));
 }
