@@ -189,11 +189,11 @@ def compare(problem, target):
     if not baobzi:
         print(f"  Baobzi does not get there in {MAX_SAMPLES:,} samples")
     reached = baobzi.error if baobzi else target
-    ours, *peers = (
-        make(problem, reached) for make in (cells_entry, treeweave_entry, table_entry)
-    )
+    ours, *peers = (make(problem, reached) for make in (cells_entry, treeweave_entry, table_entry))
     entries = [ours, *filter(None, [baobzi, *peers])]
-    seconds = iter(race(*(loop for e in entries for loop in e.loops.values()), budget=0.02, rounds=2))
+    seconds = iter(
+        race(*(loop for e in entries for loop in e.loops.values()), budget=0.02, rounds=2)
+    )
     times = [{name: next(seconds) * 1e9 / N_TIMED for name in e.loops} for e in entries]
     own = times[0]["exported"]
     for entry, loops in zip(entries, times, strict=True):

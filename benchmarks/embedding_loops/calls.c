@@ -19,7 +19,7 @@ void model_eval_jacobian(const real *x, real *y, real *jacobian);
 #define CALL(name, ...) model_##name(__VA_ARGS__)
 #endif
 
-enum { N = 1024, REPEATS = 300 };
+enum { N = 1024, MOST_REPEATS = 300 };
 
 static real x[N][D], y[N][Q], jacobian[Q][D];
 static volatile real zero;
@@ -59,7 +59,7 @@ static double now(void) {
 static void measure(const char *name, void (*loop)(void), FILE *values) {
     double least = 1e300;
     memset(y, 0, sizeof y);
-    for (int repeat = 0; repeat < REPEATS; repeat++) {
+    for (int repeat = 0; repeat < MOST_REPEATS && (repeat < 3 || repeat * least < 1e7); repeat++) {
         const double start = now();
         loop();
         const double time = now() - start;

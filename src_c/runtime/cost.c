@@ -1,5 +1,5 @@
 /* The nominal cost of a call. Its constants are nanoseconds on one core with AVX-512, and
- * `python -m benchmarks cost` compares them with measured times. */
+ * `python -m benchmarks embedding_cost` compares them with measured times. */
 #include "reader.h"
 
 #define CGRN_LOADING

@@ -101,7 +101,7 @@ CGRN_APART void ISA(multiply_apart)(const cgrn_matrix *matrix, const real *in, c
 CGRN_INLINE void ISA(multiply)(cgrn_matrix matrix, const real *in, const real *factors, real *out) {
     if (CGRN_LANES > 1 && matrix.stride == CGRN_NARROW) {
         ISA(multiply_here)(cgrn_narrow(matrix), in, factors, out);
-    } else if (CGRN_LANES > 1 && CGRN_IS_EXPORT) {
+    } else if (CGRN_LANES > 1 && CGRN_KNOWN_SIZES) {
         ISA(multiply_here)(matrix, in, factors, out);
     } else {
         const cgrn_matrix copy = matrix;

@@ -17,10 +17,10 @@
 #define CGRN_IN_MEMORY(array) (void)0
 #endif
 
-#ifdef CGRN_EVALUATION_ONLY
-#define CGRN_IS_EXPORT 1
-#else
-#define CGRN_IS_EXPORT 0
+/* An export of few terms sets this to 1: their sizes are then constants wherever code is inlined.
+ */
+#ifndef CGRN_KNOWN_SIZES
+#define CGRN_KNOWN_SIZES 0
 #endif
 
 /* Before a loop whose count is a small constant once its function is inlined. */
@@ -34,7 +34,7 @@
 #endif
 
 /* Before a loop whose count is a size of the model, which only an export knows. */
-#if defined(CGRN_KNOWN_SIZES) && !defined(__OPTIMIZE_SIZE__)
+#if CGRN_KNOWN_SIZES && !defined(__OPTIMIZE_SIZE__)
 #define CGRN_UNROLL_KNOWN CGRN_UNROLL
 #else
 #define CGRN_UNROLL_KNOWN

@@ -13,7 +13,7 @@
 
 /* An export inlines such a function to fold its sizes. Elsewhere its loops would burden the caller:
  * compilers prepare for them even on paths that do not take them. */
-#if CGRN_IS_EXPORT
+#if CGRN_KNOWN_SIZES
 #define CGRN_INLINE_KNOWN CGRN_INLINE
 #else
 #define CGRN_INLINE_KNOWN CGRN_APART

@@ -34,7 +34,7 @@ _C_TYPES = {"float64": "double", "float32": "float"}
 _FIELD_INDENT = "    "
 _BANNER = b"exported by cgrn"  # in the first line of each file, in every release
 # Each term that is compiled for its own sizes adds code, and time to compile it.
-_MOST_UNROLLED_TERMS = 4
+_MOST_UNROLLED_TERMS = 2
 _LONGEST_FORTRAN_PREFIX = 63 - len("_eval_jacobian")
 
 
@@ -154,7 +154,7 @@ def _definitions(network: "Network", terms: list[dict[str, Any]], precision: str
         f"CGRN_USED_FAMILIES {sum(1 << family for family in families)}u",
         f"CGRN_INPUTS_ROOM {network.n_inputs}",
         f"CGRN_TERM_ROOM {max([1, *(term['room'] for term in terms)])}",
-        *["CGRN_KNOWN_SIZES"] * (len(terms) <= _MOST_UNROLLED_TERMS),
+        f"CGRN_KNOWN_SIZES {int(len(terms) <= _MOST_UNROLLED_TERMS)}",
         *["CGRN_FLOAT32"] * (precision == "float32"),
     ]
     return "\n".join(f"#define {macro}".rstrip() for macro in macros)
