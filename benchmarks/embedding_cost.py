@@ -34,7 +34,8 @@ def cells(d: int, degree: int, q: int = 1) -> cgrn.Network:
     """Return the spline through a random table of about 4,096 points."""
     side = round(4096 ** (1 / d))
     values = np.random.default_rng(0).random((*d * [side], q))
-    return on_unit_cube(interpolate_table(d * [np.linspace(0, 1, side)], values, degree), d, q)
+    axes = d * [np.linspace(-0.1, 1.1, side)]  # so that no compiler drops the map
+    return on_unit_cube(interpolate_table(axes, values, degree), d, q)
 
 
 def with_logs(network: cgrn.Network) -> cgrn.Network:
@@ -61,6 +62,7 @@ def networks() -> dict[str, cgrn.Network]:
         "layers 20-64-64-1": random_layers(20, (64, 64)),
         "layers 3-32-32-50, logs": with_logs(random_layers(3, (32, 32), 50)),
         "cubic cells, 2 inputs": cells(2, 3),
+        "septic cells, 2 inputs": cells(2, 7),
         "quintic cells, 3 inputs": cells(3, 5),
         "quintic cells, 2 -> 3": cells(2, 5, 3),
         "quintic cells, 2 -> 3, logs": with_logs(cells(2, 5, 3)),
