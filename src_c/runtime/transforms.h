@@ -53,26 +53,41 @@ static inline double cgrn_transforms_cost(const cgrn_transforms *transforms) {
 #ifdef CGRN_ISA
 #include "domain.h"
 
-/* to[column] = ln or exp of from[column], a register at a time. The register is gathered by
- * arithmetic: a vector load of numbers that were just stored one by one would stall. */
+/* to[column] = ln or exp of from[column], for up to a register of columns. It is gathered lane by
+ * lane: a vector load of numbers that were just stored one by one would stall. */
+CGRN_INLINE void ISA(transform_lanes)(int is_inverse, size_t count, const uint32_t *columns,
+                                      const real *from, real *to) {
+    static const real only_lane[2 * CGRN_LANES] = {[CGRN_LANES] = 1};
+    /* Lanes to spare repeat the first. */
+    reg a = ISA(set)(from[columns[0]]);
+    CGRN_UNROLL
+    for (size_t lane = 1; lane < CGRN_LANES; lane++) {
+        if (lane >= count) break;
+        a = ISA(blend)(ISA(load)(only_lane + CGRN_LANES - lane), ISA(set)(from[columns[lane]]), a);
+    }
+    real results[CGRN_LANES];
+    ISA(store)(results, is_inverse ? ISA(exp)(a) : ISA(log)(a));
+    CGRN_UNROLL
+    for (size_t lane = 0; lane < CGRN_LANES; lane++) {
+        if (lane >= count) break;
+        to[columns[lane]] = results[lane];
+    }
+}
+
+CGRN_APART void ISA(transform_many)(int is_inverse, size_t count, const uint32_t *columns,
+                                    const real *from, real *to) {
+    for (size_t first = 0; first < count; first += CGRN_LANES)
+        ISA(transform_lanes)(is_inverse, count - first, columns + first, from, to);
+}
+
 CGRN_INLINE void ISA(transform)(const cgrn_network *network, const cgrn_transforms *transforms,
                                 int is_inverse, const real *from, real *to) {
-    static const real only_lane[2 * CGRN_LANES] = {[CGRN_LANES] = 1};
-    for (size_t first = 0; first < transforms->n_logs; first += CGRN_LANES) {
-        const uint32_t *columns = network->indices + transforms->logs + first;
-        const size_t count = CGRN_MIN(CGRN_LANES, transforms->n_logs - first);
-        /* Lanes to spare repeat the first. */
-        reg a = ISA(set)(from[columns[0]]);
-        CGRN_UNROLL_KNOWN
-        for (size_t lane = 1; lane < count; lane++)
-            a = ISA(blend)(ISA(load)(only_lane + CGRN_LANES - lane), ISA(set)(from[columns[lane]]),
-                           a);
-        real results[CGRN_LANES];
-        ISA(store)(results, is_inverse ? ISA(exp)(a) : ISA(log)(a));
-        CGRN_UNROLL_KNOWN
-        for (size_t lane = 0; lane < count; lane++)
-            to[columns[lane]] = results[lane];
-    }
+    const uint32_t *columns = network->indices + transforms->logs;
+    if (!transforms->n_logs) return;
+    if (CGRN_LANES > 1 && transforms->n_logs <= CGRN_LANES)
+        ISA(transform_lanes)(is_inverse, transforms->n_logs, columns, from, to);
+    else
+        ISA(transform_many)(is_inverse, transforms->n_logs, columns, from, to);
 }
 
 /* The point u at which to take the sum for the query x: x itself, `room`, or NULL for NaN. */

@@ -4,8 +4,8 @@
 
 #ifdef CGRN_LOADING
 /* Nanoseconds for a step of the search among knots, and for one output's cubic. */
-#define CGRN_BISECTION_COST 1.0
-#define CGRN_CUBIC_COST 1.5
+#define CGRN_BISECTION_COST 2.0
+#define CGRN_CUBIC_COST 2.0
 
 static inline void cgrn_read_spline(cgrn_cursor *cursor, const cgrn_layout *layout,
                                     cgrn_term *term) {
