@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import psutil
 
@@ -51,5 +52,5 @@ def require_memory(n_bytes: int, task: str, remedy: str) -> None:
     """Raise MemoryError, with the remedy, unless this much memory is available."""
     if not has_memory(n_bytes):
         message = "{task} needs {needed:,.1f} GiB of memory, and {free:,.1f} GiB is available."
-        sizes = {"needed": n_bytes / 2**30, "free": available_memory() / 2**30}
+        sizes: Any = {"needed": n_bytes / 2**30, "free": available_memory() / 2**30}
         raise MemoryLimitError(message, [remedy], task=task, **sizes)

@@ -113,7 +113,7 @@ INTERPOLATION_MISFIT = 1e-6  # a width that misses by more is too flat for `smoo
 NARROWINGS = (1.0, 1.4, 2.0, 2.8, 4.0, 8.0, 16.0)  # of a width too flat for all the sites
 ADJUSTING_SITES, ADJUSTING_OCTAVES = (3, 3000), (-8, 8)  # for each centre, and at least
 AVERAGING_PAIRS, LEAST_AVERAGING_SITES = 1 << 24, 500  # that one width of a kernel average costs
-HEAVIEST_JUDGE = 3  # typical weights: one heavy row must not choose that width
+HEAVIEST_IN_AVERAGES = 3  # typical weights: one heavy row must not choose that width
 SITES_A_MEAN, LEAST_CLUSTERED, LLOYD_STEPS = 12, 3000, 6  # enough to spread centres evenly
 GREEDY_GROWTH, GREEDY_CANDIDATES = 1.15, (40, 1000)  # from fit to fit; for each centre, and more
 FIRST_SMOOTHING, TUNED_SMOOTHING_RANGE = 0.01, (1e-12, 1e3)  # for L-BFGS, on standardized data
@@ -168,7 +168,7 @@ CHEAP_CENTERS, MOST_EFFORT = 512, 3  # fewer centres take longer runs in the sam
 WARM_UP_STEPS, CHECKS_A_RUN, ADAM_RATES = 10, 15, (0.2, 0.01)  # one less Adam's betas
 CENTER_RATE, METRIC_RATE, FULL_METRIC_ROOT_RANK = 0.06, 0.025, 5  # in widths; and of W itself
 NEAR_TIE, CLEAR_RISE = 1.01, 1.1  # of the least loss: a batch's coefficients add noise of their own
-BATCH_ROWS_A_CENTER, SOLVED_ENTRIES, PLENTIFUL_ROWS = 4, 20_000_000, 30  # the last needs no polish
+BATCH_ROWS_A_CENTER, SOLVED_ENTRIES, PLENTIFUL_ROWS = 4, 20_000_000, 60  # the last needs no polish
 # A ridge far above what the fit needs stops centres from pairing up with huge opposite
 # coefficients, and so speeds their search. It falls with the error, for data without noise.
 RIDGE_OVER_LOSS, RIDGE_RANGE = 0.1, (1e-11, 1e-4)
@@ -176,14 +176,15 @@ SINGLE_PRECISION_RIDGE = 3e-5  # from which float32 is precise enough for the no
 RANK_GAP = 0.5  # from one singular value of W to the next
 # Sites in a block: to compare leave-one-out errors, to screen kernels, to tune, and with no split.
 BLOCK_SITES, SMALL_BLOCK, LARGE_BLOCK, UNSPLIT_SITES = 2000, 400, 1000, 700
-TRIALS = {"screening": 30, "final": 12, "rescaling": 15, "mixing": 20}  # of L-BFGS
+# By stage, the trials of L-BFGS and the blocks; a table of more than one large block doubles them.
+TUNING = {"screening": (30, 4), "final": (12, 2), "rescaling": (15, 2), "mixing": (20, 2)}
 # In units of minus twice a log likelihood, on a log scale or an entry of a change to W.
 METRIC_PRIORS = {"fixed": 0.0, "scalar": 0.1, "diagonal": 0.5, "full": 10.0}
 METRIC_LIMITS = (8.0, 5e-5)  # see `minimize_score`
 ROWS_A_SCALE, ROWS_A_SLOPE = 40, 50  # with fewer, one width for all competes; with more, a trend
 TREND_BONUS, ROOM_FOR_TREND = 1.02, (5, 10)  # it extrapolates better; sites a centre, and a slope
 POLYNOMIAL_SITES = 300  # a kernel whose polynomial takes half of so many is not tuned in blocks
-MOVING_WINS = (4000, 1e-4)  # on more sites, with more loss, a given number of centres must move
+MOVING_WINS_SITES, MOVING_WINS_LOSS = 4000, 1e-4  # above both, so many centres do best by moving
 EXACT_MAY_WIN, GREEDY_MAY_WIN = 2, 0.8  # the loss within blocks, over that of moving centres
 MOST_GREEDY, GREEDY_WORK, THINNING_GROWTH = 4096, 1.5e11, 2.0  # centres; and sites x centres^2
 # Of the error, at so many probes. A model that departs by the first has about 1% more of it.

@@ -107,6 +107,8 @@ def for_ranges(
 
 def for_each(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Return the results of a task on each item. It should be long, and release the GIL."""
+    if len(items) == 1:
+        return [task(items[0])]
     results: dict[int, Result] = {}
 
     def run(start: int, stop: int) -> None:

@@ -55,8 +55,9 @@ def spreads(table: Array, weights: Array | None = None) -> Array:
     offsets = table - table[0]
     sizes = np.maximum(abs(offsets).max(axis=0), TINY)
     offsets /= sizes
-    offsets -= np.average(offsets, axis=0, weights=weights)
-    return np.asarray(np.sqrt(np.average(offsets**2, axis=0, weights=weights)) * sizes)
+    parts = np.full(len(table), 1 / len(table)) if weights is None else weights / weights.sum()
+    offsets -= np.einsum("i,ij->j", parts, offsets)
+    return np.asarray(np.sqrt(np.einsum("i,ij,ij->j", parts, offsets, offsets)) * sizes)
 
 
 def column_dots(a: Array, b: Array) -> Array:

@@ -62,7 +62,7 @@ class Component(NamedTuple):
             return kernel_terms(_kernel(self.kernel), origin, W, self.nodes[:, None], raw)[0]
         pieces = self.taylor[[0, *range(len(self.nodes))]] @ raw
         pieces[[0, -1], self.n_free + 1 :] = 0
-        return SplineTerm("spline", origin, W, self.nodes[:, None], np.vstack(pieces))
+        return SplineTerm("spline", origin, W, self.nodes[:, None], pieces.reshape(-1, len(raw.T)))
 
 
 def _kernel(name: str) -> Kernel:
@@ -108,7 +108,8 @@ def kernel_component(
 
 def normal_sums(components: Sequence[Component], x: Array, roots: Array, y: Array) -> Array:
     """Return F'F above y'F, for F the components' bases at the rows times `roots`, in one pass."""
-    mixings = [component.mixing for component in components]
+    if not (mixings := [component.mixing for component in components]):
+        return np.empty((y.shape[1], 0))
     if is_spline := components[0].kernel in SPLINE_DEGREES:
         tables = _spline_tables(components)
         mixings = [np.pad(m, [(0, tables[1].shape[1] + 3 - len(m)), (0, 0)]) for m in mixings]

@@ -9,11 +9,12 @@ from cgrn._native.perceptron import unit_responses
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import apply_map, blocks_of, compose, product
 from cgrn.algebra.threads import map_blocks
-from cgrn.bases.polynomials import Polynomials
+from cgrn.bases.polynomials import Polynomials, find_polynomials
+from cgrn.data.sites import Sites
 from cgrn.model.kernels import UNITS, Kernel
 from cgrn.model.parts import TERMS, Polynomial, Term
 
-_TILE_ROWS, _TILE_NUMBERS = 256, 1 << 17  # of kernel values: these stay in the second-level cache
+_TILE_ROWS, _TILE_NUMBERS = 256, 1 << 16  # of kernel values: these stay in the second-level cache
 
 
 class KernelSum(NamedTuple):
@@ -124,6 +125,12 @@ class KernelBasis(NamedTuple):
         """Return the basis with centres at these points, (m, inputs), under the roughness."""
         centers = matrices.project(points, polynomials.shift, W)
         return KernelBasis(kernel, polynomials.shift, W, centers, polynomials, points)
+
+    @staticmethod
+    def at_sites(kernel: AnyKernel, sites: Sites, W: Array, degree: int) -> "KernelBasis":
+        """Return the basis with a centre at every site, and their polynomials up to a degree."""
+        polynomials = find_polynomials(sites.points, sites.span, degree)
+        return KernelBasis.on(kernel, sites.points, W, polynomials)
 
     def mapped(self, points: Array) -> Array:
         """Return z = W (x - origin), (points, rank)."""

@@ -1,4 +1,4 @@
-"""The polynomials of a fit, which no penalty touches: all up to a degree that the sites tell apart."""
+"""The polynomials of a fit, which no penalty touches: those that the sites can tell apart."""
 
 from math import comb
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from cgrn._native.evaluator import MAX_DEGREE
 from cgrn._native.matrices import monomials, project
 from cgrn._native.types import Array
 from cgrn.algebra._rank import clearly_independent
+from cgrn.data.span import Span
 from cgrn.errors import InputError
 from cgrn.model.parts import Polynomial
 
@@ -53,12 +54,13 @@ class Polynomials(NamedTuple):
         return Polynomial(max(self.degree, 0), self.shift, self.W, d)
 
 
-def find_polynomials(points: Array, shift: Array, W: Array, degree: int) -> Polynomials:
-    """Return a basis of full rank at these points, on whose span W (x - shift) are coordinates.
+def find_polynomials(points: Array, span: Span, degree: int) -> Polynomials:
+    """Return a basis up to this degree that has full rank at the points, in their span.
 
     Lower degrees come first. So three points get a plane, whatever the degree and their order.
     """
-    rank, basis = len(W), Polynomials(degree, shift, W, np.empty((1, 0)) if degree < 0 else None)
+    rank, mixing = len(span.W), np.empty((1, 0)) if degree < 0 else None
+    basis = Polynomials(degree, span.shift, span.W, mixing)
     if degree <= 1:
         return basis
     if degree > MAX_DEGREE or basis.size > MAX_MONOMIALS:

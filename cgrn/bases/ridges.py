@@ -35,8 +35,7 @@ def free_profiles(x: Array, ridges: Array) -> Profiles:
         """The slope of exp(-(z - t)^2) is 2 (t - z) times itself."""
         c = coefficients[:-n_ridges].reshape(n_ridges, count, 1)
         sums = values.reshape(*z.shape, count).transpose(1, 0, 2) @ np.dstack([c, c * centers])
-        return np.asarray(
-            2 * epsilon * (sums[..., 1].T - z * sums[..., 0].T) + coefficients[-n_ridges:]
-        )
+        curved: Array = 2 * epsilon * (sums[..., 1].T - z * sums[..., 0].T)
+        return curved + coefficients[-n_ridges:]
 
     return [values.reshape(len(x), -1), z / epsilon], slopes

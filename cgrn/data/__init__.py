@@ -1,1 +1,1 @@
-"""Observations: checking them, merging them into sites, scaling them, and reading them in chunks."""
+"""Observations: checking them, merging them into sites, scaling them, and reading chunks."""

@@ -6,7 +6,7 @@ from libc.math cimport fabs, floor, log10, pow, rint
 
 from cgrn._native.buffers cimport data, extent, new_vector, numbers
 
-from cgrn import tuned
+import cgrn.tuned as tuned
 
 cnp.import_array()
 

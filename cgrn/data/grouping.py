@@ -63,10 +63,10 @@ def _first_of_site(u: Array, suspects: Indices) -> Indices:
     while len(pending):
         some = u[suspects[pending]]
         # Copies are collapsed first, since the pairs among them would be quadratic in number.
-        cells, cluster = np.unique(np.rint(some * (8 / radius)), axis=0, return_inverse=True)
+        cells, cell = np.unique(np.rint(some * (8 / radius)), axis=0, return_inverse=True)
         pairs = KDTree(cells).query_pairs(8 * (radius > _FINEST_RADIUS), output_type="ndarray")
         links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(cells),) * 2)
-        cluster = connected_components(links, directed=False)[1][cluster.ravel()]
+        cluster = connected_components(links, directed=False)[1][cell.ravel()]
         members, sizes = np.argsort(cluster, kind="stable"), np.bincount(cluster)
         starts = sizes.cumsum() - sizes
         low, high = (end.reduceat(some[members], starts) for end in (np.minimum, np.maximum))

@@ -100,7 +100,8 @@ class Observations:
 
     def mean_square(self, errors: Array) -> float:
         """Return the weighted mean square of errors, (rows, outputs)."""
-        return float(np.average(np.mean(errors**2, axis=1), weights=self.weights))
+        total = len(self) if self.weights is None else self.weights.sum()
+        return float(np.square(self.weighted(errors)).sum() / (total * errors.shape[1]))
 
     def row_numbers(self, rows: Any) -> Any:
         """Return where these rows were in the user's table."""
@@ -109,8 +110,9 @@ class Observations:
     def take(self, rows: Indices | slice, outputs: slice = slice(None)) -> "Observations":
         """Return some outputs at some of the rows. A range of whole rows is not copied."""
         fields: Any = self.points, self.values[:, outputs], self.weights, self.numbers, self.groups
-        pick: Any = (lambda a: a[rows]) if isinstance(rows, slice) else (lambda a: a.take(rows, 0))
-        return Observations(*[None if field is None else pick(field) for field in fields])
+        if isinstance(rows, slice):
+            return Observations(*[field if field is None else field[rows] for field in fields])
+        return Observations(*[field if field is None else field.take(rows, 0) for field in fields])
 
     def clip_weights(self, limits: tuple[float, float] = tuned.WEIGHTS_FOR_SCORES) -> Self:
         """Return these rows, or a copy with weights within these multiples of a typical one."""
@@ -124,11 +126,7 @@ class Observations:
         if self.source is None:
             return OneChunk(self.clip_weights((0, heaviest)))
         most = heaviest * _typical(self.dense_weights)
-        return self.source.chunks.map(
-            lambda rows: (
-                rows if rows.weights is None else replace(rows, weights=rows.weights.clip(0, most))
-            )
-        )
+        return self.source.chunks.map(lambda c: replace(c, weights=c.dense_weights.clip(0, most)))
 
 
 def _typical(weights: Array) -> float:

@@ -101,4 +101,5 @@ def _thin(size: int, cutoff: float, across: Array, rows: Observations) -> Observ
 
 def _join_samples(thin: Any, *both: Any) -> Any:
     fields = [[part.points, part.values, part.weights, part.numbers] for part in both]
-    return thin(Observations(*map(np.concatenate, zip(*fields, strict=True))))
+    joined: Any = map(np.concatenate, zip(*fields, strict=True))
+    return thin(Observations(*joined))

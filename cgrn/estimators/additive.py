@@ -14,8 +14,7 @@ from cgrn.errors import InputError
 from cgrn.estimators import arguments
 from cgrn.estimators.base import PINV_NEEDS_ROWS, NetworkRegressor
 from cgrn.model.inputs import finite_array
-from cgrn.selection.additive import AdditiveOptions
-from cgrn.selection.knots import fit_additive_in_span
+from cgrn.selection.knots import AdditiveOptions, fit_in_span
 
 
 class AdditiveNetwork(NetworkRegressor):
@@ -82,14 +81,14 @@ class AdditiveNetwork(NetworkRegressor):
         rows = self._read_rows(X, y, sample_weight)
         refuse_far_rows(rows)
         options = self._read_options(d := rows.points.shape[1], rows.values.shape[1])
-        fit, domain = fit_additive_in_span(rows, options)
+        fit, domain = fit_in_span(rows, options)
         self._additive_fit = fit
         self.components_ = fit.component_networks(is_scalar=not self._output_shape)
         self.intercept_ = self._by_output(fit.intercept)
         self.noise_std_ = self._by_output(fit.noise)
         self.smoothing_ = fit.smoothing.reshape(d, *self._output_shape).copy()
         self.effective_dof_ = fit.dof.reshape(d, *self._output_shape)
-        self.network_ = fit.network(domain=domain, **self._like_the_data())
+        self.network_ = fit.network(domain, **self._like_the_data())
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:

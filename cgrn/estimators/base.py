@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from cgrn import tuned
 from cgrn._native.scans import first_bad_row
@@ -154,10 +154,11 @@ class Regressor(PlainPickling, SummaryMixin, MultiOutputMixin, RegressorMixin, B
             return X
         refuse_masked(X, "X")
         refuse_times(X, "X")
-        queries = np.asarray(validate_data(self, X, reset=False))
-        # scikit-learn does not know the names in every kind of data frame.
-        check_columns(X, getattr(self, "feature_names_in_", None), "X")
-        return queries
+        names = getattr(self, "feature_names_in_", None)
+        if names is None or hasattr(X, "iloc") or not column_names(X):
+            return np.asarray(validate_data(self, X, reset=False))
+        check_columns(X, list(names), "X")  # scikit-learn knows the names of only some libraries
+        return np.asarray(check_array(X, input_name="X", estimator=self))
 
     def _needs_no_checks(self, X: ArrayLike) -> bool:
         """Whether scikit-learn's checks, which take far longer than one point, would all pass."""

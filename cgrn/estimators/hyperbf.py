@@ -99,9 +99,9 @@ class HyperBF(NetworkRegressor):
 
         A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
         """
-        rows, random = self._read_rows(X, y, sample_weight), check_random_state(self.random_state)
+        rows = self._read_rows(X, y, sample_weight)
         options = self._read_options(*rows.points.shape)
-        fit = fit_hyperbf(rows, options, random)
+        fit = fit_hyperbf(rows, options)
         basis, domain = fit.linear.basis, fit.linear.sites.span.domain
         self.kernel_, self.n_centers_ = basis.kernel.name, len(basis.centers)
         is_euclidean = options.same_units and options.given_metric is None
@@ -139,6 +139,7 @@ class HyperBF(NetworkRegressor):
             move_centers=arguments.flag("move_centers", self.move_centers),
             optimizer=arguments.choice("optimizer", self.optimizer, _OPTIMIZERS),
             max_time=arguments.positive("max_time", self.max_time, None),
+            random=check_random_state(self.random_state),
         )
 
     def _read_metric(self, n_inputs: int) -> tuple[str, int | None, Array | None]:

@@ -20,7 +20,7 @@ from cgrn.model.kernels import Kernel, get_kernel
 from cgrn.model.network import Network
 from cgrn.multipole.network import predictor
 from cgrn.selection.diagnostics import warn_of_conflicts, warn_of_overshoot
-from cgrn.selection.interpolation import interpolate, interpolate_locally
+from cgrn.selection.interpolation import Interpolation
 from cgrn.solvers.choice import METHODS
 
 
@@ -131,14 +131,14 @@ class RBFInterpolator(PlainPickling):
         self._smoothing, self._tol, self._names = per_row, tol, column_names(y)
         self._is_plain = self.d_dtype is np.float64 and len(self.d_shape) <= 1
 
-        problem = Observations(self.y, self.d), per_row, radial, epsilon, degree
+        problem = Interpolation(Observations(self.y, self.d), per_row, radial, epsilon, degree)
         is_exact = per_row == 0 if isinstance(per_row, float) else per_row[:, None] == 0
         if size and size < n:
-            self._local, sites = interpolate_locally(*problem, size)
+            self._local, sites = problem.solve_locally(size)
             warn_of_conflicts(sites, is_exact)
             self._local.check(tol or tuned.LENIENT_TOL)
         else:
-            fit, is_scalar = interpolate(*problem, tol, solver), self._is_plain and not self.d_shape
+            fit, is_scalar = problem.solve(tol, solver), self._is_plain and not self.d_shape
             warn_of_conflicts(fit.sites, is_exact)
             self.network_ = Network(*fit.parts(), fit.sites.span.domain, is_scalar=is_scalar)
             warn_of_overshoot(self.network_, fit.sites)

@@ -19,8 +19,9 @@ from cgrn.data.span import find_box, find_span
 from cgrn.model.kernels import get_kernel
 from cgrn.model.network import Network
 from cgrn.model.parts import RadialTerm
-from cgrn.selection.additive import AdditiveFit, BlockEquations
+from cgrn.selection.additive import AdditiveFit
 from cgrn.selection.linear_fit import LinearFit
+from cgrn.solvers.additive import AdditiveEquations
 from cgrn.solvers.averaging import KernelAverage
 from cgrn.solvers.interface import Solution
 from cgrn.solvers.local import LocalProblem, LocalSolver
@@ -82,8 +83,9 @@ def _store_additive(fit: AdditiveFit) -> State:
 
 def _load_additive(state: State) -> AdditiveFit:
     components = [Component(**component) for component in state["components"]]
-    equations = state["equations"] and BlockEquations(**state["equations"])
-    return AdditiveFit(**state | {"components": components, "equations": equations})
+    equations = state["equations"] and AdditiveEquations(**state["equations"])
+    parts: State = {"components": components, "equations": equations}
+    return AdditiveFit(**state | parts)
 
 
 # By attribute: how it is stored, and how it is loaded. All other attributes are plain already.

@@ -15,7 +15,7 @@ from cgrn.estimators.base import NetworkRegressor
 from cgrn.model.kernels import UNIT_NAMES
 from cgrn.model.network import Network
 from cgrn.training.ridge.fit import RidgeFit, fit_ridges
-from cgrn.training.ridge.search import RidgeOptions
+from cgrn.training.ridge.growth import RidgeOptions
 
 _PROFILES = ("cubic", "linear", "gaussian")
 
@@ -79,7 +79,7 @@ class RidgeNetwork(NetworkRegressor):
 
         fit = fit_on_sites(rows, fit_sites, lambda done: done.error, same_units=False)
         self.directions_, self.n_ridges_ = fit.directions, len(fit.directions)
-        self.network_ = Network(*fit.parts, **self._like_the_data())
+        self.network_ = Network(*fit.parts, fit.domain, **self._like_the_data())
         return self
 
     def _read_options(self) -> RidgeOptions:

@@ -20,7 +20,7 @@ def names_of_outputs(y: Any) -> list[str] | None:
     """Return the names of a data frame's columns, or of a series."""
     if is_dask(y):
         y = y._meta  # the name of a Dask array is only its key in the graph
-    names = list(column_names(y) or [getattr(y, "name", None)])
+    names: list[Any] = list(column_names(y) or [getattr(y, "name", None)])
     return names if all(isinstance(name, str) and name for name in names) else None
 
 

@@ -17,9 +17,10 @@ _BASIS_NUMBERS = 1 << 22  # of kernel values, multiplied by the coefficients at 
 
 def real_numbers(x: ArrayLike) -> NDArray[Any]:
     """Return x as an array of its own type, or raise."""
-    points = np.asanyarray(x)
-    if points.dtype.kind in "mMO" or not isinstance(x, np.ndarray | list | tuple):
+    if not isinstance(x, np.ndarray | list | tuple):  # a data frame may turn its times into ticks
         refuse_times(x, "x")
+    if (points := np.asanyarray(x)).dtype.kind in "mMO":
+        refuse_times(points, "x")
     if points.dtype.kind not in "biufO":
         raise ValueError(f"`x` must hold real numbers, not {points.dtype}.")
     return points

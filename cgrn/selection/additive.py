@@ -8,13 +8,12 @@ References
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import lapack
 
 from cgrn import tuned
-from cgrn._native.types import Array, Indices
+from cgrn._native.types import Array
 from cgrn.algebra.arrays import TINY, blocks_of, column_dots
 from cgrn.algebra.threads import serial_blas
 from cgrn.bases.additive import Component, normal_sums
@@ -23,106 +22,132 @@ from cgrn.data.observations import Observations, add_each
 from cgrn.errors import InputError
 from cgrn.model.network import Network
 from cgrn.model.parts import Domain, Polynomial, Term
-from cgrn.solvers.normal import factor_normal
+from cgrn.solvers.additive import AdditiveEquations
 from cgrn.solvers.svd import require_design_memory, solve_by_svd
 
 
-@dataclass(frozen=True)
-class AdditiveOptions:
-    """The checked options of `AdditiveNetwork`. None stands for "choose"."""
+def fellner_schall(equations: AdditiveEquations, moments: Array, squares: float) -> Any:
+    """Return REML's smoothing for each component, and `AdditiveEquations.solve` there.
 
-    kernel: str
-    n_centers: int | None = None
-    smoothing: Array | None = None  # (inputs, outputs)
-    epsilon: float | None = None
-    centers: list[Array] | None = None
-    normalize: bool = True
-    has_constant: bool = True
-    is_pseudo_inverse: bool = False
+    It is the fixed point of smoothing = variance * dof / roughness [1]. Steps lengthen while they
+    keep their direction: the plain update crawls towards a component that should be straight.
+    """
 
+    def penalized(values: Any) -> Array:
+        return equations.by_component(values * equations.is_penalized)
 
-class BlockEquations(NamedTuple):
-    """Normal equations whose columns each belong to a component, and are penalised or free."""
-
-    gram: Array
-    sizes: Array  # the columns' sums of squares before centring, on which rounding falls
-    owners: Indices  # each column's component
-    is_penalized: Array
-    n_rows: float  # the readings, less one for a constant
-
-    def _by_component(self, values: Array) -> Array:
-        return np.asarray(np.bincount(self.owners, values), np.float64)
-
-    def inverse_root(self, smoothing: Array) -> tuple[Array, Array]:
-        """Return the penalties, and an upper triangle R with R R' the inverse of the equations."""
-        on_slopes = tuned.SLOPE_JITTER * (len(smoothing) > 1) * self.gram.diagonal()
-        penalties = np.where(self.is_penalized, smoothing[self.owners], on_slopes)
-        factor, shift, _ = factor_normal(self.gram, penalties, tuned.ADDITIVE_JITTER * self.sizes)
-        return shift, lapack.dtrtri(np.triu(factor).T, lower=True, overwrite_c=True)[0].T
-
-    def solve(self, moments: Array, squares: float, smoothing: Array) -> tuple[Array, Array, float]:
-        """Return the coefficients for y'F and y'y, each one's leverage, and the noise variance."""
-        penalties, root = self.inverse_root(smoothing)
-        c, leverages = root @ (moments @ root), 1 - penalties * column_dots(root.T, root.T)
-        residual = max(float(squares - c @ (moments + penalties * c)), 1e-14 * squares)
-        return c, leverages, residual / max(self.n_rows - leverages.sum(), 0.1)
-
-    def choose(self, moments: Array, squares: float) -> tuple[Array, tuple[Array, Array, float]]:
-        """Return REML's smoothings, and `solve` there.
-
-        They are the fixed point of smoothing = variance * dof / roughness, by component [1]. Steps
-        lengthen while they keep their direction: the plain update crawls towards a component that
-        should be straight.
-        """
-        logs, total = np.log(self.sizes), lambda v: self._by_component(v * self.is_penalized)
-        starts = np.flatnonzero(np.diff(self.owners, prepend=-1))
-        least = np.minimum.reduceat(logs, starts) + tuned.LOG_SMOOTHING_RANGE[0]
-        most = np.maximum.reduceat(logs, starts) + tuned.LOG_SMOOTHING_RANGE[1]
-        place, (longest, limit) = total(logs) / np.maximum(total(1), 1), tuned.REML_STRIDES
-        stride, step, dof, variances = 1.0, 0 * place, np.inf + place, [np.inf] * 2
-        for _ in range(tuned.MOST_REML_STEPS):
-            c, leverages, variance = solution = self.solve(
-                moments, squares, smoothing := np.exp(place)
-            )
-            # On nearly exact data, components that can stand in for each other trade their degrees
-            # of freedom for ever, to no gain.
-            is_level = abs(variances[-2] - variance) < tuned.LEVEL_VARIANCE * variance
-            is_exact = variance * self.n_rows < tuned.NEARLY_EXACT_VARIANCE * squares
-            change = abs(dof - (dof := self._by_component(leverages))).max()
-            if change < tuned.SETTLED_DOF or (is_level and is_exact):
-                break
-            variances.append(variance)
-            # Many smoothings could together explain all the noise of a few rows, so each pays more
-            # as the rows run out.
-            price = 1 + 2 * max(len(dof) - 2, 0) / max(self.n_rows - dof.sum(), 0.1)
-            wanted = np.maximum(variance * price * total(leverages), 1e-200) / (
-                total(c**2) + 1e-250
-            )
-            is_steady = step * (step := np.log(wanted) - place) > 0
-            stride = np.where(is_steady, np.minimum(2 * stride, longest), 1)  # type: ignore[assignment]
-            place = np.clip(place + np.clip(stride * step, -limit, limit), least, most)
-        return smoothing, solution
+    logs, starts = np.log(equations.sizes), np.flatnonzero(np.diff(equations.owners, prepend=-1))
+    least = np.minimum.reduceat(logs, starts) + tuned.LOG_SMOOTHING_RANGE[0]
+    most = np.maximum.reduceat(logs, starts) + tuned.LOG_SMOOTHING_RANGE[1]
+    place, (longest, limit) = penalized(logs) / np.maximum(penalized(1), 1), tuned.REML_STRIDES
+    stride, step, dof, variances = 1 + 0 * place, 0 * place, np.inf + place, [np.inf] * 2
+    for _ in range(tuned.MOST_REML_STEPS):
+        smoothing, last_dof, last_step = np.exp(place), dof, step
+        c, each_dof, variance = solution = equations.solve(moments, squares, smoothing)
+        dof = equations.by_component(each_dof)
+        # On nearly exact data, components that can stand in for each other trade their degrees of
+        # freedom for ever, to no gain.
+        is_level = abs(variances[-2] - variance) < tuned.LEVEL_VARIANCE * variance
+        is_exact = variance * equations.n_rows < tuned.NEARLY_EXACT_VARIANCE * squares
+        if abs(dof - last_dof).max() < tuned.SETTLED_DOF or (is_level and is_exact):
+            break
+        variances.append(variance)
+        # Many smoothings could together explain all the noise of a few rows, so each pays more as
+        # the rows run out.
+        variance *= 1 + 2 * max(len(dof) - 2, 0) / max(equations.n_rows - dof.sum(), 0.1)
+        wanted = np.maximum(variance * penalized(each_dof), 1e-200) / (penalized(c**2) + 1e-250)
+        step = np.log(wanted) - place
+        stride = np.where(step * last_step > 0, np.minimum(2 * stride, longest), 1)
+        place = np.clip(place + np.clip(stride * step, -limit, limit), least, most)
+    return smoothing, solution
 
 
 @dataclass(eq=False)
 class AdditiveFit:
     """f(x) = intercept + sum_j (component j with `raw[j]` - `means[j]`). It keeps no row.
 
-    Inputs that do not vary have no component. Arrays have a last axis of outputs.
+    Inputs that do not vary have no component. Arrays have a last axis of outputs. `of_mean` begins
+    a fit, and `solve` or `solve_by_svd` gives it components.
     """
 
-    components: list[Component]
     box: Array  # (3, inputs): the lower and upper ends, and the middles
-    raw: list[Array]
-    means: Array
+    total_weight: float
     intercept: Array
     noise: Array
     smoothing: Array  # (inputs, outputs), as is the next
     dof: Array
-    total_weight: float
+    components: list[Component]
+    raw: list[Array]
+    means: Array
     has_constant: bool = True
-    equations: BlockEquations | None = None
-    basis_means: Array | None = None  # of each column of the equations
+    equations: AdditiveEquations | None = None
+    basis_means: Any = None  # of each column of the equations
+
+    @classmethod
+    def of_mean(cls, rows: Observations, box: Array) -> Self:
+        """Return the weighted mean of all the rows."""
+        first, chunks = rows.values[0], rows.chunks(tuned.HEAVIEST_IN_ADDITIVE)
+
+        def sums(chunk: Observations) -> tuple[float, Array]:
+            weights = chunk.dense_weights
+            return weights.sum(), np.einsum("i,ij->j", weights, chunk.values - first)
+
+        total, offsets = chunks.reduce(sums, add_each)
+        mean, zeros = first + offsets / total, np.zeros((2, len(box.T), len(first)))
+        return cls(box, total, mean, np.nan * mean, zeros[0], zeros[1], [], [], zeros[0, :0])
+
+    def solve(self, rows: Observations, n_readings: float, smoothing: Array | None) -> None:
+        """Solve for the components, on rows that hold this many independent readings."""
+        components, level = self.components, self.intercept * self.has_constant
+        chunks = rows.chunks(tuned.HEAVIEST_IN_ADDITIVE)
+        units = np.maximum(abs(rows.values - level).max(axis=0), TINY)
+
+        def chunk_sums(chunk: Observations) -> tuple[Array, Array]:
+            y = chunk.weighted(np.insert((chunk.values - level) / units, 0, 1, axis=1))
+            totals = np.array([column_dots(y[:, :1], y), column_dots(y, y)])[:, 1:]
+            return normal_sums(components, chunk.points, y[:, 0].copy(), y), totals
+
+        sums, (totals, squares) = chunks.reduce(chunk_sums, add_each)
+        gram, (ones,), moments = np.split(sums, [size := sums.shape[1], size + 1])
+        sizes, means = np.maximum(gram.diagonal(), 1e-100), ones / self.total_weight
+        if self.has_constant:
+            gram -= np.outer(means, ones)
+            # The rounding of a large intercept leaves the targets a mean, which no basis may chase.
+            moments -= np.outer(totals, means)
+            squares = np.maximum(squares - totals * (totals / self.total_weight), 0)
+        n_rows, columns = n_readings - self.has_constant, [one.column for one in components]
+        if not components:
+            self.noise = units * np.sqrt(squares / (n_rows if n_rows > 0 else np.nan))
+            return
+        flags = [np.arange(one.mixing.shape[1]) >= one.n_free for one in components]
+        owners, c = np.repeat(np.arange(len(flags)), list(map(len, flags))), np.empty(moments.shape)
+        equations = AdditiveEquations(gram, sizes, owners, np.hstack(flags), n_rows)
+        with serial_blas(size < tuned.SERIAL_BLAS_SIZE):
+            for k, unit in enumerate(units):
+                if smoothing is None:
+                    chosen, found = fellner_schall(equations, moments[k], squares[k])
+                else:
+                    found = equations.solve(moments[k], squares[k], chosen := smoothing[columns, k])
+                self.smoothing[columns, k] = chosen
+                c[k], self.dof[columns, k] = unit * found[0], equations.by_component(found[1])
+                if n_rows - np.sum(1 - equations.is_penalized) >= 1:
+                    self.noise[k] = unit * np.sqrt(found[2])
+        self.raw = [one.mixing @ c.T[owners == j] for j, one in enumerate(components)]
+        self.means = np.array([c[:, owners == j] @ means[owners == j] for j in range(len(flags))])
+        self.equations, self.basis_means = equations, means
+        self.intercept = self.intercept if self.has_constant else self.means.sum(axis=0)
+
+    def solve_by_svd(self, rows: Observations, ridge: Array) -> None:
+        """Solve for the components as the memo does, under a ridge for each output."""
+        cuts = np.cumsum([len(one.nodes) for one in self.components])
+        require_design_memory(len(rows), cuts[-1])
+        F = np.hstack([one.at(rows.points) for one in self.components])
+        rows = rows.clip_weights((0, tuned.HEAVIEST_IN_ADDITIVE))
+        c, d, _ = solve_by_svd(F, np.ones((len(F), int(self.has_constant))), rows, ridge)
+        self.raw, means = np.split(c, cuts[:-1]), np.average(F, 0, rows.weights)
+        self.means = np.add.reduceat(means[:, None] * c, np.append(0, cuts[:-1]))
+        self.intercept = self.means.sum(axis=0) + d.sum(axis=0)
+        self.smoothing[:], self.dof[:] = ridge, np.nan
 
     def parts(self, origin: Array, W: Array) -> tuple[Polynomial, list[Term]]:
         """Return the model as a function of other inputs, of which its own are W (x - origin)."""
@@ -133,143 +158,40 @@ class AdditiveFit:
             terms.append(component.term(raw, shifted, component.scale * row[None]))
         return constant(len(origin), self.intercept - self.means.sum(axis=0)), terms
 
-    def network(self, **options: Any) -> Network:
-        """Return the model, by default with only a box for its domain."""
-        d = len(self.dof)
-        domain = Domain(*self.box, np.empty((0, d)))  # type: ignore[call-arg]
-        return Network(*self.parts(np.zeros(d), np.eye(d)), **({"domain": domain} | options))
+    def network(self, domain: Domain, **options: Any) -> Network:
+        """Return the model."""
+        return Network(*self.parts(0 * domain.lower, np.eye(len(self.dof))), domain, **options)
 
-    def _alone(self, column: int, terms: list[Term], means: Array, **options: Any) -> Network:
-        lower, upper, middle = self.box[:, [column]]
-        return Network(
-            constant(1, -means), terms, Domain(lower, upper, middle, np.empty((0, 1))), **options
-        )
-
-    def _term(self, one: Component, raw: Array) -> Term:
-        return one.term(raw, np.array([one.origin]), np.array([one.scale]))
+    def _alone(self, column: int, raw: Any, means: Array, is_scalar: bool = False) -> Network:
+        """Return one input's component, if any, with these coefficients and less these means."""
+        own = [one for one in self.components if one.column == column]
+        terms = [one.term(raw, np.array([one.origin]), np.array([one.scale])) for one in own]
+        domain = Domain._make([*self.box[:, [column]], np.empty((0, 1))])
+        return Network(constant(1, -means), terms, domain, is_scalar=is_scalar)
 
     def component_networks(self, is_scalar: bool) -> list[Network]:
         """Return a network of one input for each column, of weighted mean 0 over the rows."""
-        parts: list[Any] = [([], 0 * self.intercept)] * len(self.dof)
+        parts: list[tuple[Any, Array]] = [(None, 0 * self.intercept)] * len(self.dof)
         for one, raw, means in zip(self.components, self.raw, self.means, strict=True):
-            parts[one.column] = [self._term(one, raw)], means
-        return [self._alone(j, *part, is_scalar=is_scalar) for j, part in enumerate(parts)]
+            parts[one.column] = raw, means
+        return [self._alone(j, *part, is_scalar) for j, part in enumerate(parts)]
 
     def deviations(self, x: Array, only: int | None = None) -> Array:
         """Return the posterior deviation of the sum, or of one component at a column of values."""
-        variances = np.full(
-            (len(x), len(self.noise)), (self.has_constant and only is None) / self.total_weight
-        )
-        if self.equations is None or self.basis_means is None:
-            if self.components:
-                raise InputError("Standard errors are not offered with {solver:pinv}.")
+        of_constant = (self.has_constant and only is None) / self.total_weight
+        variances = np.full((len(x), len(self.noise)), of_constant)
+        if self.equations is None and self.components:
+            raise InputError("Standard errors are not offered with {solver:pinv}.")
+        if self.equations is None:
             return np.asarray(self.noise * np.sqrt(variances))
-        means, owners = (
-            self.basis_means * (self.has_constant or only is not None),
-            self.equations.owners,
-        )
-        designs = {
-            j: self._alone(one.column, [self._term(one, one.mixing)], means[owners == j])
-            for j, one in enumerate(self.components)
-            if only in (None, one.column)
-        }
-        columns = [one.column for one in self.components]
-        for k, smoothing in enumerate(self.smoothing[columns].T):
+        means, designs = self.basis_means * (self.has_constant or only is not None), []
+        for j, one in enumerate(self.components):
+            if only in (None, one.column):
+                is_own, column = self.equations.owners == j, one.column if only is None else 0
+                designs.append((self._alone(one.column, one.mixing, means[is_own]), column, is_own))
+        for k, smoothing in enumerate(self.smoothing[[one.column for one in self.components]].T):
             root = self.equations.inverse_root(smoothing)[1]
-            for rows in blocks_of(len(x), 4096):
-                features = np.zeros((len(x[rows]), len(root)))
-                for j, design in designs.items():
-                    features += (
-                        design(x[rows][:, [columns[j] * (only is None)]]) @ root[owners == j]
-                    )
-                variances[rows, k] += np.square(features).sum(axis=1)
+            for at in blocks_of(len(x) if designs else 0, 4096):
+                features = sum(F(x[at, j, None]) @ root[is_own] for F, j, is_own in designs)
+                variances[at, k] += np.square(features).sum(axis=1)
         return np.asarray(self.noise * np.sqrt(variances))
-
-
-def fit_components(
-    rows: Observations,
-    n_readings: float,
-    box: Array,
-    components: list[Component],
-    options: AdditiveOptions,
-) -> AdditiveFit:
-    """Return the fit to all the rows, which hold this many independent readings."""
-    (d, q), first = (rows.points.shape[1], rows.values.shape[1]), rows.values[0]
-    chunks = rows.chunks(tuned.HEAVIEST_IN_ADDITIVE)
-    total, offsets = chunks.reduce(
-        lambda c: (c.dense_weights.sum(), c.dense_weights @ (c.values - first)), add_each
-    )
-    mean, (smoothing, dof), noise = first + offsets / total, np.zeros((2, d, q)), np.full(q, np.nan)
-    fit = AdditiveFit(
-        list(components), box, [], np.zeros((0, q)), mean, noise, smoothing, dof, total
-    )
-    if components:
-        (_solve_by_svd if options.is_pseudo_inverse else _solve)(fit, rows, n_readings, options)
-    elif n_readings > 1:
-        lengths: Array = chunks.reduce(
-            lambda c: np.hypot.reduce(c.weighted(c.values - mean)), np.hypot
-        )
-        fit.noise = lengths / np.sqrt(n_readings - 1)
-    return fit
-
-
-def _solve(
-    fit: AdditiveFit, rows: Observations, n_readings: float, options: AdditiveOptions
-) -> None:
-    components, level = fit.components, fit.intercept * options.has_constant
-    units = np.maximum(abs(rows.values - level).max(axis=0), TINY)
-
-    def chunk_sums(chunk: Observations) -> tuple[Array, Array, Array]:
-        y = chunk.weighted(np.insert((chunk.values - level) / units, 0, 1, axis=1))
-        roots = y[:, 0].copy()
-        totals = np.einsum("i,ij->j", roots, y[:, 1:])
-        return normal_sums(components, chunk.points, roots, y), totals, column_dots(y, y)[1:]
-
-    sums, totals, squares = rows.chunks(tuned.HEAVIEST_IN_ADDITIVE).reduce(chunk_sums, add_each)
-    gram, ones, moments = np.split(sums, [size := sums.shape[1], size + 1])
-    sizes, means = np.maximum(gram.diagonal(), 1e-100), ones[0] / fit.total_weight
-    if options.has_constant:
-        gram -= np.outer(means, ones)
-        # The rounding of a large intercept leaves the targets a mean, which no basis may chase.
-        moments -= np.outer(totals, means)
-        squares = np.maximum(squares - totals * (totals / fit.total_weight), 0)
-    flags = [np.arange(one.mixing.shape[1]) >= one.n_free for one in components]
-    owners = np.repeat(np.arange(len(flags)), list(map(len, flags)))
-    equations = BlockEquations(
-        gram, sizes, owners, np.hstack(flags), n_readings - options.has_constant
-    )
-    c, columns = np.empty((size, len(units))), [one.column for one in components]
-    with serial_blas(size < tuned.SERIAL_BLAS_SIZE):
-        for k, unit in enumerate(units):
-            if options.smoothing is None:
-                fit.smoothing[columns, k], found = equations.choose(moments[k], squares[k])
-            else:
-                fit.smoothing[columns, k] = given = options.smoothing[columns, k]
-                found = equations.solve(moments[k], squares[k], given)
-            c[:, k], fit.dof[columns, k] = unit * found[0], np.bincount(owners, found[1])
-            if equations.n_rows - np.count_nonzero(~equations.is_penalized) >= 1:
-                fit.noise[k] = unit * np.sqrt(found[2])
-    fit.raw = [one.mixing @ c[owners == j] for j, one in enumerate(components)]
-    fit.means = np.array([means[owners == j] @ c[owners == j] for j in range(len(components))])
-    fit.has_constant, fit.equations, fit.basis_means = options.has_constant, equations, means
-    if not options.has_constant:
-        fit.intercept = fit.means.sum(axis=0)
-
-
-def _solve_by_svd(fit: AdditiveFit, rows: Observations, _: float, options: AdditiveOptions) -> None:
-    cuts = np.cumsum([len(one.nodes) for one in fit.components])
-    require_design_memory(len(rows), cuts[-1])
-    designs, ridge = (
-        [one.at(rows.points) for one in fit.components],
-        np.asarray(options.smoothing)[0],
-    )
-    ones = np.ones((len(rows), int(options.has_constant)))
-    c, d, _ = solve_by_svd(
-        np.hstack(designs), ones, rows.clip_weights((0, tuned.HEAVIEST_IN_ADDITIVE)), ridge
-    )
-    fit.raw = np.split(c, cuts[:-1])
-    fit.means = np.array(
-        [np.average(F, 0, rows.weights) @ raw for F, raw in zip(designs, fit.raw, strict=True)]
-    )
-    fit.intercept = fit.means.sum(axis=0) + d.sum(axis=0)
-    fit.smoothing[:], fit.dof[:] = ridge, np.nan

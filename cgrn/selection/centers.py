@@ -1,6 +1,7 @@
 """Where to put fewer centres than there are sites."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from scipy.cluster.vq import vq
@@ -11,7 +12,7 @@ from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import TINY, spreads
 from cgrn.bases.kernels import KernelBasis
 from cgrn.data.observations import Observations
-from cgrn.selection.linear_fit import LinearFit
+from cgrn.selection.linear_fit import LinearFit, fit_linear
 from cgrn.selection.search import geometric_counts
 
 # From the sites, the same in the metric of the fit, and a count, to centres in the user's units.
@@ -42,15 +43,15 @@ def at_means(sites: Observations, z: Array, count: int, random: np.random.Random
     return np.asarray(means[:, rank:] + sites.points[0])
 
 
+def greedy_counts(basis: KernelBasis, most: int, growth: float) -> list[int]:
+    """Return the numbers of centres for `greedy_fits`, from a few more than the polynomials."""
+    return geometric_counts(2 * basis.polynomials.size + 2, min(most, len(basis.centers)), growth)
+
+
 def greedy_fits(
-    basis: KernelBasis,
-    sites: Observations,
-    fit: Callable[[KernelBasis], LinearFit],
-    most: int,
-    growth: float,
-    units: float | None = None,
+    basis: KernelBasis, sites: Observations, counts: list[int], units: Any = None, **solve: Any
 ) -> Iterator[tuple[LinearFit, float]]:
-    """Yield fits on ever more of a basis that has a centre at every site, and their largest errors.
+    """Yield `fit_linear` and its largest error for each count of centres, of a basis at all sites.
 
     Centres are added where the last fit was worst [1], a batch at a time. Errors are in `units`; by
     default, each output's in its own spread.
@@ -60,12 +61,11 @@ def greedy_fits(
     .. [1] R. Schaback and H. Wendland, "Adaptive greedy techniques for approximate solution of
        large RBF systems", Numerical Algorithms 24, 239-254, 2000.
     """
-    counts = geometric_counts(2 * basis.polynomials.size + 2, min(most, len(sites)), growth)
     scale, z = units or np.maximum(spreads(sites.values), TINY), basis.centers
     chosen = np.linspace(0, len(z) - 1, counts[0]).round().astype(np.intp)
     for count in [*counts[1:], None]:
         some = basis._replace(centers=z[chosen], points=sites.points[chosen])
-        latest = fit(basis if len(chosen) == len(z) else some)
+        latest = fit_linear(basis if len(chosen) == len(z) else some, sites, **solve)
         errors = (abs(latest.at(sites.points) - sites.values) / scale).max(axis=1)
         yield latest, errors.max()
         if count:

@@ -14,6 +14,7 @@ References
 """
 
 from collections.abc import Callable
+from math import log
 from typing import Any
 
 import numpy as np
@@ -35,15 +36,13 @@ Score = Callable[[float, Indices], Array]  # of some outputs, at a smoothing
 
 def restricted_likelihood(
     energy: Any, log_determinant: float, count: int, smoothing: float = 1, pure_error: Any = (0, 0)
-) -> tuple[Any, Any]:
-    """Return the REML score, and the most likely variance of the signal, which it profiles out.
+) -> tuple[Array, Array]:
+    """Return the REML score, and all the energy: over its count, that is the signal's variance.
 
     The energy is b'Bb, for `count` contrasts. The pure error is a sum of squares, and its count.
     """
-    squares, dof = pure_error
-    energy, count = energy + squares / smoothing, count + dof
-    score = count * np.log(energy) + log_determinant + dof * np.log(smoothing)
-    return score, energy / np.where(count >= 1, count, np.nan)
+    energy, dof = energy + pure_error[0] / smoothing, pure_error[1]
+    return (count + dof) * np.log(energy) + (log_determinant + dof * log(smoothing)), energy
 
 
 def pooled(pure_error: PureError | None, lengths: Array) -> tuple[Array, Array]:
@@ -69,10 +68,8 @@ class Criteria:
         """Return the restricted likelihood score."""
         if (terms := self._solver.likelihood_terms(smoothing, outputs)) is None:
             return np.full(len(outputs), np.inf)
-        energy, pure = terms[0] * self._fractions[outputs], self._pure[:, outputs]
-        return np.asarray(
-            restricted_likelihood(energy, terms[1], self._n_contrasts, smoothing, pure)[0]
-        )
+        energy, pure = terms[0] * self._fractions[outputs], self._pure.take(outputs, axis=1)
+        return restricted_likelihood(energy, terms[1], self._n_contrasts, smoothing, pure)[0]
 
     def gcv(self, smoothing: float, outputs: Indices) -> Array:
         """Return the generalized cross-validation score."""
@@ -95,8 +92,10 @@ class Criteria:
     def _penalized_gcv(self, starts: Indices) -> Score:
         """Return GCV + price * max(log10(start / smoothing), 0), for each output's start."""
 
+        first = self._at(starts)
+
         def score(smoothing: float, outputs: Indices) -> Array:
-            decades: Array = np.maximum(np.log10(self._at(starts[outputs]) / smoothing), 0)
+            decades: Array = np.maximum(np.log10(first[outputs] / smoothing), 0)
             return self.gcv(smoothing, outputs) + tuned.PRICE_OF_A_DECADE * decades
 
         return score
@@ -153,9 +152,8 @@ class IterativeCriteria(Criteria):
 
         def rises(place: int) -> bool:
             """The slope by log smoothing is trace(sB) - n s |Bb|^2 / b'Bb, at the smoothing s."""
-            energy, squares, trace = self._solver.true_terms(
-                s := self._at(place), np.array([output])
-            )
+            s = self._at(place)
+            energy, squares, trace = self._solver.true_terms(s, np.array([output]))
             ratio = (s * fraction * squares + pure[0] / s) / (fraction * energy + pure[0] / s)
             return bool(s * trace + pure[1] >= self._counts[output] * ratio[0])
 

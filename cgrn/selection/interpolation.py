@@ -2,14 +2,12 @@
 
 from dataclasses import replace
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cgrn import tuned
-from cgrn._native.types import Array
 from cgrn.bases.kernels import KernelBasis
-from cgrn.bases.polynomials import find_polynomials
 from cgrn.data.observations import Observations
 from cgrn.data.sites import Sites, fit_on_sites, merge_sites
 from cgrn.data.span import find_box, find_span
@@ -20,58 +18,56 @@ from cgrn.solvers.dense import weights_of
 from cgrn.solvers.local import LocalProblem, LocalSolver, polynomial_coordinates, typical_radius
 
 
-def _weighted(rows: Observations, smoothing: float | Array) -> tuple[Observations, float]:
-    """Return the rows, and one smoothing, whose ratio to their weights is the given one."""
-    if isinstance(smoothing, float):
-        return rows, smoothing
-    return replace(rows, weights=weights_of(smoothing)), 1.0
+class Interpolation(NamedTuple):
+    """Rows with no weights, a smoothing that is one number or one for each row, and the kernel."""
 
+    rows: Observations
+    smoothing: Any
+    kernel: Kernel
+    epsilon: float
+    degree: int
 
-def _extent(kernel: Kernel, epsilon: float) -> float:
-    """Points that a narrow kernel can tell apart stay apart, however wide the data."""
-    return tuned.WIDTHS_AN_EXTENT / abs(epsilon) if kernel.has_width and epsilon else inf
+    def _weighted(self) -> tuple[Observations, float]:
+        """Return the rows, and one smoothing, whose ratio to their weights is the given one."""
+        if isinstance(self.smoothing, float):
+            return self.rows, self.smoothing
+        return replace(self.rows, weights=weights_of(self.smoothing)), 1.0
 
+    def _extent(self, radius: float = inf) -> float:
+        """Points that a narrow kernel or neighbourhood can tell apart stay apart in any data."""
+        width = 1 / abs(self.epsilon) if self.kernel.has_width and self.epsilon else inf
+        return tuned.WIDTHS_AN_EXTENT * min(width, radius)
 
-def interpolate(
-    rows: Observations, smoothing: Any, kernel: Kernel, epsilon: float, degree: int, *how: Any
-) -> LinearFit:
-    """Return the fit with a centre at every site. `how` is the `tol` and the method of a solve."""
-    (rows, common), (tol, method) = (
-        _weighted(rows, smoothing),
-        how if epsilon else (how[0], "direct"),
-    )
+    def solve(self, tol: float | None, method: str) -> LinearFit:
+        """Return the fit with a centre at every site."""
+        (_, given, kernel, epsilon, degree), (rows, smoothing) = self, self._weighted()
+        least = given if isinstance(given, float) else given.min()
+        method = method if epsilon else "direct"
 
-    def fit(sites: Sites) -> LinearFit:
-        span, (n, d), factor = sites.span, sites.points.shape, 1.0
-        least = smoothing if isinstance(smoothing, float) else smoothing.min()
-        if ProblemSize(kernel, degree, n, d, sites.values.shape[1], least).iterates(method):
-            # A spline is the same in any units, and its sums round least where r ln r is small.
-            extent = np.hypot.reduce(epsilon * (span.domain.upper - span.domain.lower))
-            factor = 1.0 if kernel.has_width else float(np.exp2(-np.rint(np.log2(extent))))
-        polynomials = find_polynomials(sites.points, span.shift, span.W, degree)
-        basis = KernelBasis.on(kernel, sites.points, np.array([epsilon * factor] * d), polynomials)
-        scaled = common * factor**kernel.power
-        return fit_linear(basis, sites, scaled, tol, method, tuned.LENIENT_TOL)
+        def fit(sites: Sites) -> LinearFit:
+            (n, d), factor = sites.points.shape, 1.0
+            size = kernel, degree, n, d, sites.values.shape[1], least
+            if n >= tuned.LEAST_ITERATED_SITES and ProblemSize(*size).iterates(method):
+                # A spline is the same in any units, and its sums round least where r ln r is small.
+                extent = np.hypot.reduce(epsilon * np.ptp(sites.span.domain[:2], axis=0))
+                factor = 1.0 if kernel.has_width else float(np.exp2(-np.rint(np.log2(extent))))
+            W, scaled = np.array([epsilon * factor] * d), smoothing * factor**kernel.power
+            basis = KernelBasis.at_sites(kernel, sites, W, degree)
+            return fit_linear(basis, sites, scaled, tol, method, tuned.LENIENT_TOL)
 
-    def error(fit: LinearFit) -> Any:
-        return np.hypot.reduce(np.nan_to_num(fit.loo_residuals()))
+        def error(fit: LinearFit) -> Any:
+            return np.hypot.reduce(np.nan_to_num(fit.loo_residuals()))
 
-    return fit_on_sites(rows, fit, error, same_units=True, extent=_extent(kernel, epsilon))
+        return fit_on_sites(rows, fit, error, same_units=True, extent=self._extent())
 
-
-def interpolate_locally(
-    rows: Observations, smoothing: Any, kernel: Kernel, epsilon: float, degree: int, size: int
-) -> tuple[LocalSolver, Sites]:
-    """Return the solver for each query's `size` nearest points, and the sites."""
-    radius = typical_radius(rows.points, size)  # so that a stray row cannot merge the others
-    (rows, common), noise = _weighted(rows, smoothing), np.full(len(rows), smoothing)
-    sites = merge_sites(
-        rows, True, extent=min(_extent(kernel, epsilon), tuned.WIDTHS_AN_EXTENT * radius)
-    )
-    # As in SciPy, repeats count among the neighbours, unless they would make a fit singular.
-    if len(sites) < len(rows) and not noise.all():
-        rows, noise = sites, np.full(len(sites), sites.noise_diagonal(common))
-    span = find_span(sites.points, find_box(rows.points, True, to_rounding=True))
-    shift, W = polynomial_coordinates(rows.points, span, radius)
-    problem = LocalProblem(kernel, epsilon, degree, shift, W, rows.points, rows.values, noise, size)
-    return LocalSolver(problem), sites
+    def solve_locally(self, size: int) -> tuple[LocalSolver, Sites]:
+        """Return the solver for each query's `size` nearest points, and the sites."""
+        (rows, smoothing), noise = self._weighted(), np.full(len(self.rows), self.smoothing)
+        radius = typical_radius(rows.points, size)
+        sites = merge_sites(rows, same_units=True, extent=self._extent(radius))
+        # As in SciPy, repeats count among the neighbours, unless they would make a fit singular.
+        if len(sites) < len(rows) and not noise.all():
+            rows, noise = sites, np.full(len(sites), sites.noise_diagonal(smoothing))
+        span = find_span(sites.points, find_box(rows.points, True, to_rounding=True))
+        model = *self[2:], *polynomial_coordinates(rows.points, span, radius)
+        return LocalSolver(LocalProblem(*model, rows.points, rows.values, noise, size)), sites

@@ -1,6 +1,6 @@
 """Choosing each component's knots or centres: few at first, and more where the residuals ask."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,7 +18,21 @@ from cgrn.data.sites import are_tallies
 from cgrn.data.span import Box, find_box, find_span, settle_rounding
 from cgrn.memory import require_memory
 from cgrn.model.parts import Domain
-from cgrn.selection.additive import AdditiveFit, AdditiveOptions, fit_components
+from cgrn.selection.additive import AdditiveFit
+
+
+@dataclass(frozen=True)
+class AdditiveOptions:
+    """The checked options of `AdditiveNetwork`. None stands for "choose"."""
+
+    kernel: str
+    n_centers: int | None = None
+    smoothing: Array | None = None  # (inputs, outputs)
+    epsilon: float | None = None
+    centers: list[Array] | None = None
+    normalize: bool = True
+    has_constant: bool = True
+    is_pseudo_inverse: bool = False
 
 
 class _Input:
@@ -53,9 +67,8 @@ class _Input:
             even = self._levels if len(self._levels) <= count else np.linspace(first, last, count)
             centers = even if given is None else given
             return kernel_component(options.kernel, self._axis, centers, options.epsilon)
-        knots = (
-            self._levels[self._spread(count, by_rank)] if given is None else np.union1d(given, ends)
-        )
+        knots = self._levels[self._spread(count, by_rank)]
+        knots = knots if given is None else np.union1d(given, ends)
         apart = knots[:-1][np.diff(knots) > tuned.CLOSEST_KNOTS * np.ptp(knots)]
         return spline_component(options.kernel, self._axis, np.r_[knots[0], apart[1:], knots[-1]])
 
@@ -68,15 +81,13 @@ class _Input:
         weights = residuals.dense_weights
         dof = np.count_nonzero(is_held := (totals := np.bincount(bins, weights)) > 0)
         limit = (dof + tuned.PATTERN_DEVIATIONS * np.sqrt(2 * dof)) / n_readings
-        return any(
-            np.sum(np.bincount(bins, weights * r)[is_held] ** 2 / totals[is_held])
-            > limit * (weights @ r**2) + 1e-12 * totals.sum()
-            for r in residuals.values.T
-        )
+        sums = np.array([np.bincount(bins, weights * r)[is_held] for r in residuals.values.T])
+        explained, squares = sums**2 @ (1 / totals[is_held]), weights @ residuals.values**2
+        return bool(np.any(explained > limit * squares + 1e-12 * totals.sum()))
 
 
 def _keys(table: Array, random: np.random.Generator) -> Array:
-    """Return numbers that are equal for equal rows, in any units, and otherwise as good as random."""
+    """Return numbers that are equal for equal rows, and otherwise as good as random."""
     _, _, middle, scales = bounding_box(table, False)
     return project(table, middle, scales * random.uniform(1, 2, (1, len(scales))))[:, 0]
 
@@ -111,42 +122,41 @@ def _rows_and_pilot(rows: Observations) -> list[tuple[Observations, float]]:
 def fit_additive(rows: Observations, options: AdditiveOptions, box: Box) -> AdditiveFit:
     """Return the fit. Automatic sizes are found on a subsample, so all the rows are read once."""
     (rows, n_readings), (pilot, n_pilot) = _rows_and_pilot(rows)
-    inputs = for_each(
-        partial(_Input, rows.points, box, options), np.flatnonzero(box.scales).tolist()
-    )
-    count = options.n_centers or int(
-        np.clip(tuned.KNOTS_IN_ALL // len(box.scales), *tuned.FIRST_KNOTS)
-    )
-    require_memory(
-        64 * (len(inputs) * min(count, len(rows))) ** 2, "This additive fit", "use fewer centres"
-    )
+    columns, (fewest, most) = np.flatnonzero(box.scales).tolist(), tuned.FIRST_KNOTS
+    inputs = for_each(partial(_Input, rows.points, box, options), columns)
+    count = options.n_centers or max(min(tuned.KNOTS_IN_ALL // len(box.scales), most), fewest)
+    size = len(inputs) * min(count, len(rows))
+    require_memory(64 * size**2, "This additive fit", "use fewer centres")
     by_rank = tuned.LATER_BY_RANK if options.n_centers else tuned.FIRST_BY_RANK
     components = [one.component(count, by_rank) for one in inputs]
-    counts, ends = np.full(len(inputs), count), np.array(box[:3])
+
+    def solve(rows: Observations, n_readings: float, smoothing: Array | None) -> AdditiveFit:
+        fit = AdditiveFit.of_mean(rows, np.array(box[:3]))
+        fit.components, fit.has_constant = list(components), options.has_constant or not inputs
+        if options.is_pseudo_inverse and inputs and smoothing is not None:
+            fit.solve_by_svd(rows, smoothing[0])
+        else:
+            fit.solve(rows, n_readings, smoothing)
+        return fit
+
+    counts, domain = np.full(len(inputs), count), Domain(*box[:3], np.empty((0, len(box.scales))))
+    room, units = min(tuned.KNOTS_IN_ALL, n_pilot / 2), np.maximum(np.ptp(pilot.values, 0), TINY)
     while not (options.n_centers or options.centers or options.is_pseudo_inverse):
-        fit = fit_components(pilot, n_pilot, ends, components, replace(options, smoothing=None))
-        errors = (pilot.values - fit.network()(pilot.points)) / np.maximum(
-            np.ptp(pilot.values, 0), TINY
-        )
-        residuals = replace(pilot, values=errors).clip_weights((0, tuned.HEAVIEST_IN_ADDITIVE))
-        wanting = [
-            j for j, one in enumerate(inputs) if one.wants_more(counts[j], residuals, n_pilot)
-        ]
-        if not wanting or counts.sum() + counts[wanting].sum() > min(
-            tuned.KNOTS_IN_ALL, n_pilot / 2
-        ):
+        fit = solve(pilot, n_pilot, None)
+        errors = replace(pilot, values=(pilot.values - fit.network(domain)(pilot.points)) / units)
+        errors = errors.clip_weights((0, tuned.HEAVIEST_IN_ADDITIVE))
+        more = [j for j, one in enumerate(inputs) if one.wants_more(counts[j], errors, n_pilot)]
+        if not more or counts.sum() + counts[more].sum() > room:
             if pilot is rows and options.smoothing is None:
                 return fit
             break
-        counts[wanting] *= 2
-        for j in wanting:
+        counts[more] *= 2
+        for j in more:
             components[j] = inputs[j].component(counts[j], tuned.LATER_BY_RANK)
-    return fit_components(rows, n_readings, ends, components, options)
+    return solve(rows, n_readings, options.smoothing)
 
 
-def fit_additive_in_span(
-    rows: Observations, options: AdditiveOptions
-) -> tuple[AdditiveFit, Domain]:
+def fit_in_span(rows: Observations, options: AdditiveOptions) -> tuple[AdditiveFit, Domain]:
     """Return the fit, without inputs that are only rounding, and the rows' domain."""
     x, box = rows.points, find_box(rows.points, to_rounding=True)
     span = find_span(x[:: len(x) // 5000 + 1].copy(), box)  # if some fill their space, so do all

@@ -17,7 +17,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import optimize
+from scipy.optimize import minimize
 
 from cgrn import tuned
 from cgrn._native.types import Array
@@ -61,7 +61,7 @@ def factor_block(
 class BlockScore(NamedTuple):
     """A score, on the scale of minus twice a log likelihood, and its derivatives.
 
-    That by the kernel matrix K is a symmetric matrix, given as its upper triangle, plus left right'.
+    That by the kernel matrix is `symmetric`, given as its upper triangle, plus left right'.
     """
 
     value: float
@@ -73,7 +73,7 @@ class BlockScore(NamedTuple):
 
 
 def likelihood_weight(n_rows: int, n_parameters: int) -> float:
-    """Return the likelihood's part of the score, which falls as the rows for each parameter rise."""
+    """Return the likelihood's part of the score, which falls with the rows a parameter."""
     plenty = n_rows / (tuned.ROWS_A_TUNED_PARAMETER * n_parameters)
     return max(1 / (1 + plenty**2), tuned.LEAST_LIKELIHOOD_WEIGHT)
 
@@ -84,7 +84,7 @@ def score_block(
     """Return (1 - weight) n log(sum of squared errors) + weight REML, for y of spread about 1."""
     factors, matrix, c = factor_block(kernel, z, P, rows, smoothing)
     n, energy = len(c), abs(np.sum(c * rows.weighted(rows.values))) + 1e-30
-    likelihood, variance = restricted_likelihood(energy, factors.log_determinant(), n - len(P.T))
+    likelihood, _ = restricted_likelihood(energy, factors.log_determinant(), count := n - len(P.T))
     factors.invert()
     B = np.triu(matrix, 1)
     B += B.T
@@ -94,7 +94,7 @@ def score_block(
 
     # From dB = -B dA B.
     factor = 2 * (1 - weight) * n / total
-    left = product(B, -factor * errors / diagonal[:, None]) - weight * c / np.fmin(variance, 1e300)
+    left = product(B, -factor * errors / diagonal[:, None]) - weight * count / energy * c
     symmetric = np.triu(matrix)
     symmetric *= weight
     B *= np.sqrt(factor * squares / diagonal)[:, None]
@@ -117,9 +117,11 @@ def minimize_score(
     """Minimise a score for each row, plus prior |p|^2, over log smoothing and p, by L-BFGS from 0.
 
     ``score(smoothing, p)`` gives its value, its derivatives by both, and something to keep. The
-    best of those is returned, or None. The limits are on |p|, on the gain to go on for, and on trials.
+    best of those is returned, or None. The limits are the most |p|, the least gain of a step, and
+    the most trials.
     """
-    (bound, gain, most), trials = limits, []
+    bound, gain, most = limits
+    trials: list[tuple[Any, Any]] = []
 
     def objective(vector: Array) -> tuple[float, Array]:
         if len(trials) == most or (trials and not has_time()):
@@ -136,9 +138,7 @@ def minimize_score(
     start = np.append(np.log(smoothing), np.zeros(n_parameters))
     bounds: Any = [np.log(tuned.TUNED_SMOOTHING_RANGE)] + [(-bound, bound)] * n_parameters
     with suppress(StopIteration):
-        optimize.minimize(
-            objective, start, (), "L-BFGS-B", True, bounds=bounds, options={"ftol": gain}
-        )
+        minimize(objective, start, (), "L-BFGS-B", jac=True, bounds=bounds, options={"ftol": gain})
     return min(trials, key=lambda trial: trial[0])[1]
 
 
@@ -147,14 +147,13 @@ def choose_theta(kernel: KernelSum, sites: Observations, z: Array, P: Array) -> 
     n, count, weights = len(z), len(kernel.summands), sites.dense_weights
     y = sites.values - sites.values[0] * bool(P.size)
     rows = Observations(z, y / np.maximum(spreads(y), TINY), weights / weights.mean())
+    summands = [(G, apply_map(A, z)) for G, A in kernel.summands]
 
     def score(smoothing: float, logs: Array) -> tuple[float, float, Array, Array]:
         trial = kernel._replace(theta=(theta := np.exp(logs)))
         block = score_block(trial, z, P, rows, smoothing, likelihood_weight(n, count))
         by_K = block.symmetric + np.triu(block.symmetric, 1).T + block.left @ block.right.T
-        by_theta = [
-            np.vdot(by_K, kernel_values(G, *[apply_map(A, z)] * 2)) for G, A in trial.summands
-        ]
+        by_theta = np.array([np.vdot(by_K, kernel_values(G, u, u)) for G, u in summands])
         return block.value / n, block.by_smoothing / n, by_theta * theta / n, theta / theta.mean()
 
     prior = tuned.THETA_PRIOR / n

@@ -1,6 +1,7 @@
 """Choosing the metric and the kernel's width, on a subsample of the sites."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -24,14 +25,15 @@ _OCTAVE = tuned.STEPS_AN_OCTAVE
 
 
 def search_width(
-    score: Callable[[float], float], octaves: tuple[int, int], is_local: bool = False
+    score: Callable[[float], float], octaves: tuple[int, int], size: int, is_local: bool = False
 ) -> tuple[float, float]:
     """Return the least score, and the factor on distances that gives it, within powers of 2.
 
-    A local search walks downhill from the factor 1. Of equal scores, the widest kernel wins.
+    A local search walks downhill from the factor 1. Of equal scores, the widest kernel wins. The
+    `size` of the sample says whether to show progress.
     """
     places = range(octaves[0] * _OCTAVE, octaves[1] * _OCTAVE + 1)
-    with progress("choosing the width", len(places), show=True) as report:
+    with progress("choosing the width", len(places), show=size > 800) as report:
 
         def tilted(place: int, _: Indices) -> Array:
             report(places.index(place))
@@ -64,7 +66,7 @@ def subsample(sites: Sites, size: int, random: np.random.RandomState) -> tuple[I
     # In single precision, so that the ties of a grid stay ties in any units.
     nearness = distances(z[order[: tuned.PATCHES]], z).astype(np.float32)
     each = size // (tuned.PATCHES * tuned.SAMPLE_OVER_PATCHES)
-    in_patch = (nearness < np.partition(nearness, each, axis=1)[:, each, None]).any(axis=0)
+    in_patch: Any = (nearness < np.partition(nearness, each, axis=1)[:, each, None]).any(axis=0)
     return np.sort(order[np.argsort(~in_patch[order], kind="stable")[:size]]), some_outputs(sites)
 
 
@@ -98,7 +100,7 @@ def choose_metric(
     pure_error = PureError(*(table[chosen, outputs] for table in pure)) if pure else None
 
     def score(W: Array) -> float:
-        solver = DenseSolver(KernelBasis.on(kernel, some.points, W, polynomials), some, None)
+        solver = DenseSolver(KernelBasis.on(kernel, some.points, W, polynomials), some)
         criteria = Criteria(solver, pure_error)
         # Under a flat kernel, rounding alone smooths noise away: a fine score, but no interpolant.
         if smoothing == 0 and kernel.has_width:
@@ -112,7 +114,7 @@ def choose_metric(
             return score(W * (epsilon or 1.0)), epsilon or 1.0
         z = project(some.points, some.points[0], W * (unit := 1 / radius(some.points, W)))
         octaves = tuned.FLATTEST_OCTAVE, max(_narrowest(z, z, tuned.NARROWEST_FIT), 1)
-        lowest, factor = search_width(lambda factor: score(W * unit * factor), octaves)
+        lowest, factor = search_width(lambda factor: score(W * unit * factor), octaves, len(z))
         return lowest, unit * factor
 
     found = [(*best(W), name) for name, W in metrics.items()]
@@ -128,40 +130,36 @@ def adjust_width(
     chosen = random.permutation(len(sites))[: max(each * len(basis.centers), least)]
     some = sites.take(chosen, some_outputs(sites))
     if smoothing is not None:  # the same balance of fit and roughness, on fewer rows
-        smoothing *= (
-            len(some) / len(sites) * (len(sites.rows) / sites.n_distinct if sites.source else 1)
-        )
+        smoothing *= len(some) / sites.n_distinct
 
     def score(factor: float) -> float:
         scaled = basis._replace(W=factor * basis.W, centers=factor * basis.centers)
-        return Criteria(LeastSquaresSolver(scaled, some, None)).overall("gcv", smoothing)
+        return Criteria(LeastSquaresSolver(scaled, some)).overall("gcv", smoothing)
 
-    return search_width(score, tuned.ADJUSTING_OCTAVES, is_local=True)[1]
+    return search_width(score, tuned.ADJUSTING_OCTAVES, len(some), is_local=True)[1]
 
 
 def fit_kernel_average(
     kernel: str, sites: Sites, metrics: dict[str, Array], epsilon: float | None
 ) -> tuple[KernelAverage, str, float]:
     """Return kernel regression, its metric and its `epsilon`, of least leave-one-out error."""
-    n, found = len(sites), [(0.0, epsilon or 1.0, next(iter(metrics)))]
-    if n >= 3 and (epsilon is None or len(metrics) > 1):
-        # The sites are in an order that sweeps across the data.
-        count = min(n, max(tuned.AVERAGING_PAIRS // n, tuned.LEAST_AVERAGING_SITES))
-        some, found = np.unique(np.linspace(0, n - 1, count).astype(np.intp)), []
-        judges = sites.clip_weights((0, tuned.HEAVIEST_JUDGE)).take(some)
-        for name, W in metrics.items():
-            average = KernelAverage.of(kernel, sites, W)
+    if (n := len(sites)) < 3 or (epsilon is not None and len(metrics) == 1):
+        name, epsilon = next(iter(metrics)), epsilon or 1.0
+        return KernelAverage.of(kernel, sites, epsilon * metrics[name]), name, epsilon
+    # The sites are in an order that sweeps across the data.
+    count = min(n, max(tuned.AVERAGING_PAIRS // n, tuned.LEAST_AVERAGING_SITES))
+    some = np.unique(np.linspace(0, n - 1, count).astype(np.intp))
+    scored = sites.clip_weights((0, tuned.HEAVIEST_IN_AVERAGES)).take(some)
 
-            def score(factor: float, average: KernelAverage = average) -> float:
-                return float(
-                    np.log(judges.mean_square(average.loo_residuals(some, factor)) + 1e-34)
-                )
+    def best(average: KernelAverage) -> tuple[float, float]:
+        def score(factor: float) -> float:
+            return float(np.log(scored.mean_square(average.loo_residuals(some, factor)) + 1e-34))
 
-            z = average.term.centers
-            narrowest = _narrowest(z[some[:: count // 200 + 1]], z, tuned.NARROWEST_AVERAGE)
-            octaves = tuned.FLATTEST_AVERAGE_OCTAVE, max(narrowest, 0)
-            found.append(
-                (*((score(epsilon), epsilon) if epsilon else search_width(score, octaves)), name)
-            )
-    _, epsilon, name = min(found)
-    return KernelAverage.of(kernel, sites, epsilon * metrics[name]), name, epsilon
+        z = average.term.centers
+        narrowest = _narrowest(z[some[:: count // 200 + 1]], z, tuned.NARROWEST_AVERAGE)
+        octaves = tuned.FLATTEST_AVERAGE_OCTAVE, max(narrowest, 0)
+        return (score(epsilon), epsilon) if epsilon else search_width(score, octaves, n)
+
+    found = [(*best(KernelAverage.of(kernel, sites, W)), name) for name, W in metrics.items()]
+    _, factor, name = min(found)
+    return KernelAverage.of(kernel, sites, factor * metrics[name]), name, factor

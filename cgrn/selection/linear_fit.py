@@ -5,7 +5,7 @@ smoothing signal^2 / w, and the polynomial has a flat prior (section 5 of the me
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from threading import Lock
 from typing import Any, NamedTuple
@@ -64,20 +64,13 @@ class LinearFit:
         return self.basis.parts(*self.solution[:2])
 
     def after(self, retries: Retries) -> "LinearFit":
-        """Return the fit, with these retries put before its own."""
-        return replace(
-            self, solution=self.solution._replace(retries=retries + self.solution.retries)
-        )
+        """Put these retries before its own, and return it."""
+        if retries:
+            self.solution = self.solution._replace(retries=retries + self.solution.retries)
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:  # for Dask's workers, which make their own factors
-        return LinearFit, (
-            self.basis,
-            self.sites,
-            self.method,
-            self.tol,
-            self.smoothing,
-            self.solution,
-        )
+        return LinearFit, tuple(getattr(self, one.name) for one in fields(self) if one.init)
 
     @property
     def _solver(self) -> Any:
@@ -130,10 +123,11 @@ class LinearFit:
             energy, logs, smoothing = self._solver.evidence_terms(smoothing, outputs, scale)
             pure = pure_error[:, outputs] * bool(smoothing)
             terms = np.maximum(energy, 1e-300), logs, n_contrasts, smoothing or 1, pure
-            (score, variance), count = restricted_likelihood(*terms), n_contrasts + pure[1]
+            score, energy = restricted_likelihood(*terms)
+            count = np.where(n_contrasts + pure[1] >= 1, n_contrasts + pure[1], np.nan)
             # What the score leaves out, since it does not depend on the smoothing.
-            rest = 1 + np.log(2 * np.pi / np.where(count >= 1, count, np.nan)) + 2 * np.log(scale)
-            signal = np.sqrt(variance) * scale
+            rest = 1 + np.log(2 * np.pi / count) + 2 * np.log(scale)
+            signal = np.sqrt(energy / count) * scale
             return signal, signal * np.sqrt(smoothing), -(score + count * rest) / 2
 
         return Evidence(*self._by_output(report, 3))
@@ -188,7 +182,7 @@ def fit_linear(
     method: str = "auto",
     dense_tol: float = tuned.DEFAULT_TOL,
 ) -> LinearFit:
-    """Solve for the sites, at one smoothing, one for each output, or those that a criterion picks.
+    """Solve for the sites, at one smoothing, one for each output, or those of a criterion.
 
     `dense_tol` is the default of `tol` for the dense solver.
     """
@@ -200,20 +194,18 @@ def fit_linear(
         else:
             chosen, solution = np.full(sites.values.shape[1], smoothing), solver.solve(smoothing)
         is_small = solver.name == "iterative" and len(sites) <= tuned.MOST_FACTORED_SITES
-        if is_small or solver.name == "direct":  # later values may be rougher than the first
-            return LinearFit(
-                basis, sites, "direct", max(tol or 0, tuned.DEFAULT_TOL), chosen, solution
-            )
-        return LinearFit(basis, sites, solver.name, tol, chosen, solution)
+        name = "direct" if is_small else solver.name
+        # Later values may be rougher than the first, so a fine `tol` is not asked of LU factors.
+        later_tol = max(tol or 0, tuned.DEFAULT_TOL) if name == "direct" else tol
+        return LinearFit(basis, sites, name, later_tol, chosen, solution)
 
-    fit, retries = retry(
-        attempt, choose_solvers(basis, sites, smoothing, tol, method), "{0.name} solver"
-    )
-    return fit.after(retries) if retries else fit
+    solvers = choose_solvers(basis, sites, smoothing, method)
+    fit, retries = retry(attempt, solvers, "{0.name} solver")
+    return fit.after(retries)
 
 
 def _choose_and_solve(solver: Solver, criterion: str) -> tuple[Array, Solution]:
-    """Return each output's smoothing and the solution, with the least raised if float64 needs it."""
+    """Return each output's smoothing and the solution. The least is raised if float64 needs it."""
     sites, margin = solver.sites, solver.rounding_margin
     # A source's rows are not merged into sites, so their pure error is among the residuals.
     pure_error = None if sites.source else getattr(sites, "pure_error", None)
@@ -231,21 +223,13 @@ def _choose_and_solve(solver: Solver, criterion: str) -> tuple[Array, Solution]:
     (smoothing, solution), retries = retry_tenfold(attempt, "smoothing", decades)
     # If the data asks for no more smoothing than rounding gives, what is smoothed away is signal.
     at_floor = (wanted <= margin * criteria.floor) | (smoothing > 11 * wanted)
-    values = sites.values.compress(at_floor, axis=1)
-    taken = (smoothing * solution.c / scorer.sites.dense_weights[:, None]).compress(
-        at_floor, axis=1
-    )
-    if (
-        lost := relative_misfit(values, np.ascontiguousarray(values - taken), True)
-    ) > tuned.MOST_LOST:
+    fitted = sites.values - smoothing * solution.c / scorer.sites.dense_weights[:, None]
+    lost = relative_misfit(sites.values.compress(at_floor, 1), fitted.compress(at_floor, 1), True)
+    if lost > tuned.MOST_LOST:
         raise IllConditioned(
             f"In float64, the {solver.basis.kernel.name} kernel cannot follow this data: the least "
             f"smoothing that solves still misses it by {lost:.0%} of its spread. Its points may "
             "lie on very different scales, or {epsilon} may be too small.",
-            [
-                "drop stray rows",
-                "take logarithms of skewed inputs",
-                "try {smoothing:0} or {HyperBF}",
-            ],
+            ["drop stray rows, take logarithms of skewed inputs", "try {smoothing:0} or {HyperBF}"],
         )
     return smoothing, solution._replace(retries=retries + solution.retries)

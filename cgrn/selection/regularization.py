@@ -1,9 +1,9 @@
 """From rows and options to a radial network with fixed centres."""
 
-from collections import deque
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from statistics import median
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from cgrn.data.observations import Observations
 from cgrn.data.sites import Sites, fit_on_sites
 from cgrn.errors import InputError
 from cgrn.model.kernels import RADIAL, UNITS
-from cgrn.selection.centers import Placement, at_random, greedy_fits
+from cgrn.selection.centers import Placement, at_random, greedy_counts, greedy_fits
 from cgrn.selection.leave_one_out import choose_theta
 from cgrn.selection.length_scales import adjust_width, choose_metric, subsample
 from cgrn.selection.linear_fit import LinearFit, fit_linear
@@ -70,9 +70,9 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
     elif options.n_centers and not max_error:
         require_basis_memory(count)
 
-    polynomials = find_polynomials(sites.points, span.shift, span.W, options.degree)
+    polynomials = find_polynomials(sites.points, span, options.degree)
     metrics = candidate_metrics(sites, options.metric, options.normalize, kernel.kind == RADIAL)
-    smoothing = None if isinstance(options.smoothing, str) else float(np.median(options.smoothing))
+    smoothing = None if isinstance(options.smoothing, str) else median(options.smoothing.tolist())
     metric, epsilon = list(metrics)[-1], options.epsilon or 1.0
     if kernel.kind != UNITS:  # no score applies to a sigmoid
         size = len(sites) // tuned.SITES_OVER_SAMPLE if is_exact else 0
@@ -97,22 +97,19 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
         if chooses_width:
             epsilon *= adjust_width(basis_on(points, epsilon), sites, smoothing, random)
 
-    def solve(basis: KernelBasis) -> LinearFit:
-        return fit_linear(basis, sites, options.smoothing, options.tol, options.solver)
+    solve: Any = {"smoothing": options.smoothing, "tol": options.tol, "method": options.solver}
 
     def attempt(epsilon: float) -> tuple[LinearFit, float]:
         if is_exact or centers is not None:
-            return solve(basis_on(points, epsilon)), epsilon
-        everywhere = basis_on(sites.points, epsilon)
-        fits = greedy_fits(everywhere, sites, solve, count, tuned.GREEDY_GROWTH, max_error)
-        if not max_error:
-            return deque(fits, maxlen=1)[0][0], epsilon
+            return fit_linear(basis_on(points, epsilon), sites, **solve), epsilon
+        counts = greedy_counts(basis := basis_on(sites.points, epsilon), count, tuned.GREEDY_GROWTH)
+        fits = greedy_fits(basis, sites, counts, max_error, **solve)
         for fit, error in fits:
-            if error <= 1:
+            if error <= 1 if max_error else len(fit.basis.centers) == counts[-1]:
                 return fit, epsilon
         raise InputError(
             f"{{max_error}} is {max_error:g}, but with {count:,} centres the largest error is "
-            f"still {error * max_error:.3g}.",
+            f"still {error * (max_error or 1):.3g}.",
             ["allow more error, more centres or less smoothing"],
         )
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from cgrn.data.observations import Observations
 
+Random = np.random.RandomState | np.random.Generator
 Split = tuple[Observations, Observations]  # the rows held out, and those to train on
 
 
@@ -22,12 +23,7 @@ class Validation:
         Where each was among the given rows.
     """
 
-    def __init__(
-        self,
-        rows: Observations,
-        random: np.random.RandomState | np.random.Generator,
-        most: int | None = None,
-    ) -> None:
+    def __init__(self, rows: Observations, random: Random, most: int | None = None) -> None:
         if rows.groups is None:
             self._ranks, self.order = np.arange(len(rows)), random.permutation(len(rows))[:most]
         else:
@@ -43,7 +39,5 @@ class Validation:
     def folds(self, count: int) -> Iterator[Split]:
         """Yield the splits of cross-validation: this many, or one for each group if fewer."""
         for k in np.unique(folds := self._ranks % count):
-            yield (
-                self.rows.take(np.flatnonzero(folds == k)),
-                self.rows.take(np.flatnonzero(folds != k)),
-            )
+            held_out, training = np.flatnonzero(folds == k), np.flatnonzero(folds != k)
+            yield self.rows.take(held_out), self.rows.take(training)

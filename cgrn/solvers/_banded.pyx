@@ -27,7 +27,7 @@ from cgrn.solvers._projected cimport Projected
 
 import numpy as np
 
-from cgrn import tuned
+import cgrn.tuned as tuned
 from cgrn._native.progress import progress
 from cgrn.algebra.threads import serial_blas
 

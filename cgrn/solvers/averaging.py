@@ -62,7 +62,7 @@ class KernelAverage:
         return np.asarray(sums[:, 1:] / sums[:, :1] * self.spread + self.offset)
 
     def _relative_sums(self, r: Array) -> Array:
-        """Return the sums over the nearest site's kernel, which leaves their ratio, and is finite."""
+        """Return the sums over the nearest site's kernel: their ratio is the same, and finite."""
         nearest, name = r.min(axis=1, keepdims=True), self.term.kernel
         if name in ("gaussian", "exponential"):
             r = r - nearest if name == "exponential" else np.sqrt(r**2 - nearest**2)
@@ -72,9 +72,8 @@ class KernelAverage:
         """Return the errors over the spread at some sites, without each, if W were `factor` W."""
         centers, own, parts = factor * self.term.centers, self.term.coefficients[some], []
         for block in blocks_of(len(some), _BLOCK_NUMBERS // len(centers)):
-            kernels = kernel_values(
-                get_kernel(self.term.kernel), centers[rows := some[block]], centers
-            )
+            rows = some[block]
+            kernels = kernel_values(get_kernel(self.term.kernel), centers[rows], centers)
             kernels[np.arange(len(rows)), rows] = 0
             parts.append(sums := kernels @ self.term.coefficients)
             if len(lonely := np.flatnonzero(sums[:, 0] <= _UNDERFLOWING)):

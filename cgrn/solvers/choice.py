@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cgrn import tuned
-from cgrn._native.types import Array
 from cgrn.bases.kernels import AnyKernel, KernelBasis
-from cgrn.data.observations import Observations
 from cgrn.errors import InputError
 from cgrn.memory import has_memory
 from cgrn.model.kernels import RADIAL, Kernel
@@ -19,10 +17,8 @@ from cgrn.solvers.least_squares import LeastSquaresSolver
 from cgrn.solvers.svd import PseudoInverseSolver
 
 METHODS = ("auto", "direct", "iterative")
-SOLVERS = {
-    kind.name: kind
-    for kind in (DenseSolver, IterativeSolver, LeastSquaresSolver, PseudoInverseSolver)
-}
+_KINDS = DenseSolver, IterativeSolver, LeastSquaresSolver, PseudoInverseSolver
+SOLVERS = {kind.name: kind for kind in _KINDS}
 
 
 class ProblemSize(NamedTuple):
@@ -69,9 +65,7 @@ class ProblemSize(NamedTuple):
         return (self.n_sites / even) ** 2 / (1 + (self.n_outputs - 1) * tuned.COST_OF_AN_OUTPUT)
 
 
-def choose_solvers(
-    basis: KernelBasis, sites: Observations, smoothing: Array | str, tol: float | None, method: str
-) -> list[Solver]:
+def choose_solvers(basis: KernelBasis, sites: Any, smoothing: Any, method: str) -> list[Solver]:
     """Return the fastest solver for one of the `METHODS`, or "pinv", and any that stands by.
 
     The smoothing is numbers, or the name of a criterion.
@@ -81,15 +75,15 @@ def choose_solvers(
     if least and sites.weights is not None and sites.weights.min() < 0:  # as SciPy's class allows
         least = -1
     if method == "pinv":
-        return [PseudoInverseSolver(basis, sites, tol)]
+        return [PseudoInverseSolver(basis, sites)]
     if basis.points is not sites.points or sites.source:
-        return LeastSquaresSolver(basis, sites, tol).attempts(least or 0)
+        return LeastSquaresSolver(basis, sites).attempts(least or 0)
     n, degree = len(sites), basis.polynomials.degree
     size = ProblemSize(basis.kernel, degree, n, len(basis.W), sites.values.shape[1], least)
     if not size.iterates(method):
-        return [DenseSolver(basis, sites, tol)]
-    iterative = IterativeSolver(basis, sites, tol)
+        return [DenseSolver(basis, sites)]
+    iterative = IterativeSolver(basis, sites)
     if method != "auto" or n > tuned.MOST_SITES_RETRIED or not has_memory(8 * n**2):
         return [iterative]
     iterative.budget = max(int(tuned.STEPS_BY_ADVANTAGE * size.advantage), tuned.LEAST_BUDGET)
-    return [iterative, DenseSolver(basis, sites, tol)]
+    return [iterative, DenseSolver(basis, sites)]

@@ -11,11 +11,11 @@ import numpy as np
 from scipy.linalg import lapack
 
 from cgrn import tuned
-from cgrn._native.scans import relative_misfit
+from cgrn._native.scans import first_bad_row, relative_misfit
 from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import TINY, blocks_of, column_dots, equal_entries
 from cgrn.bases.kernels import kernel_size, kernel_sums, kernel_triangle, kernel_values
-from cgrn.memory import require_memory
+from cgrn.memory import has_memory, require_memory
 from cgrn.solvers._banded import Banded
 from cgrn.solvers._projected import Cholesky, Projected
 from cgrn.solvers.interface import Scale, Solution, Solver, ill_conditioned
@@ -38,8 +38,9 @@ def equilibration(kernel_size: float, noise: Array) -> Array:
 
 def require_matrix_memory(n_sites: int) -> None:
     """Raise MemoryError if there is no room for the one matrix of a dense solve."""
-    remedy = "use fewer centres, as in {RegularizationNetwork:n_centers=1000}"
-    require_memory(8 * n_sites**2, f"An exact fit of {n_sites:,} distinct points", remedy)
+    if not has_memory(8 * n_sites**2):
+        remedy = "use fewer centres, as in {RegularizationNetwork:n_centers=1000}"
+        require_memory(8 * n_sites**2, f"An exact fit of {n_sites:,} distinct points", remedy)
 
 
 class SaddleLU:
@@ -85,54 +86,57 @@ class DenseSolver(Solver):
         """See `Solver`."""
         return tuned.ROUNDING_MARGINS["width" if self.basis.kernel.has_width else "spline"]
 
-    def _project(self, kind: type[Factors], scale: Array | None, noise: Any = None) -> Factors:
-        """Return the factors of S (K + diag(noise)) S and S P, where S = diag(scale)."""
+    def _project(self, kind: type[Factors], scale: Array | None, more: Any = None) -> Factors:
+        """Return the factors of S K S + diag(more) and S P, where S = diag(scale)."""
         matrix = kernel_triangle(self.basis.kernel, self.basis.centers, scale)
-        if noise is not None:
-            matrix.reshape(-1)[:: len(matrix) + 1] += noise * scale**2  # type: ignore[operator]
+        if more is not None:
+            matrix.reshape(-1)[:: len(matrix) + 1] += more
         return kind(matrix, self.P if scale is None else self.P * scale[:, None])
 
-    def _cholesky(self, smoothing: float) -> tuple[Cholesky | None, Any]:
-        """Return the factors, unless they broke down, and the scale that they were made with."""
+    def _row_scales(self, smoothing: float) -> Array | None:
+        """Return the `equilibration`, or None if all sites have the same noise."""
         if isinstance(noise := self.sites.noise_diagonal(smoothing), float):
-            factors = self._project(Cholesky, None)
-            return factors if factors.factor(noise) else None, 1
-        scale = equilibration(kernel_size(self.basis.kernel, self.basis.centers), noise)
-        factors = self._project(Cholesky, scale, noise)
-        return factors if factors.factor(0.0) else None, scale
+            return None
+        return equilibration(kernel_size(self.basis.kernel, self.basis.centers), noise)
+
+    def _cholesky(self, smoothing: float) -> tuple[Cholesky | None, Array | None]:
+        """Return the factors, unless they broke down, and the scales that they were made with."""
+        scale = self._row_scales(smoothing)
+        diagonal = None if scale is None else self.sites.noise_diagonal(smoothing) * scale**2
+        factors = self._project(Cholesky, scale, diagonal)
+        return factors if factors.factor(smoothing if scale is None else 0) else None, scale
 
     def _solve_by_cholesky(self, values: Array, smoothing: float) -> tuple[Solution, float]:
         factors, scale = self._cholesky(smoothing)
         if factors is None:
             return Solution(values, values), np.inf
-        series = np.multiply((values - self.offset(values)).T, scale, order="C")
+        series = np.ascontiguousarray((values - self.offset(values)).T)
+        series = series if scale is None else series * scale
         c = factors.solve(factors.reduce(series))
         d = factors.expand(c, series)
         del factors  # so that the check adds nothing to the peak of memory
-        return self._check(values, (c * scale).T, d.T, smoothing, scale)
+        return self._check(values, (c if scale is None else c * scale).T, d.T, smoothing, scale)
 
     def _solve_by_lu(self, lu: SaddleLU, values: Array, smoothing: float) -> tuple[Solution, float]:
-        noise, scale = self.sites.noise_diagonal(smoothing), np.ones(1)
-        if not isinstance(noise, float):
-            scale = equilibration(kernel_size(self.basis.kernel, self.basis.centers), noise)
-        return self._check(values, *lu.solve(values - self.offset(values)), smoothing, scale)
+        c, d = lu.solve(values - self.offset(values))
+        return self._check(values, c, d, smoothing, self._row_scales(smoothing))
 
-    def _check(
-        self, values: Array, c: Array, d: Array, smoothing: Any, scale: Any = 1
-    ) -> tuple[Solution, float]:
-        """Put the offset back, and find the residual of w (y - f(x)) = smoothing c.
+    def _check(self, y: Array, c: Array, d: Array, smoothing: Any, scale: Any = None) -> Any:
+        """Return the solution, with the offset put back, and its misfit.
 
-        That is appendix A of the memo. It is relative to the spread of y, with the rows scaled.
+        That is the residual of w (y - f(x)) = smoothing c (appendix A of the memo), with the rows
+        scaled, relative to the spread of y.
         """
-        basis, weights = self.basis, self.sites.weights
-        d[:1] += self.offset(values)
-        with np.errstate(all="ignore"):  # coefficients that overflowed have an infinite misfit
-            fitted = kernel_sums(basis.kernel, basis.centers, basis.centers, c) + self.P @ d
+        basis, weights, y = self.basis, self.sites.weights, np.ascontiguousarray(y)
+        d[:1] += self.offset(y)
+        if first_bad_row(np.ascontiguousarray(c.T)) >= 0:
+            return Solution(c, d), np.inf
+        fitted = self.P @ d + kernel_sums(basis.kernel, basis.centers, basis.centers, c)
+        if not isinstance(smoothing, float) or smoothing:
             fitted += smoothing * c if weights is None else smoothing / weights[:, None] * c
-            if isinstance(scale, np.ndarray):
-                fitted = values + scale[:, None] * (fitted - values)
-        tables = map(np.ascontiguousarray, (values, fitted))
-        return Solution(c, d), relative_misfit(*tables, basis.polynomials.degree >= 0)
+        fitted = fitted if scale is None else y + scale[:, None] * (fitted - y)
+        has_constant = basis.polynomials.degree >= 0
+        return Solution(c, d), relative_misfit(y, np.ascontiguousarray(fitted), has_constant)
 
     def _accept(self, solution: Solution, misfit: float) -> Solution:
         if not misfit <= (tol := self.tol or tuned.DEFAULT_TOL) or misfit == np.inf:
@@ -197,7 +201,7 @@ class DenseSolver(Solver):
         require_matrix_memory(n := len(self.P))
         factors, scale = self._cholesky(smoothing)
         if factors is not None:
-            return np.asarray(factors.inverse_diagonal() * scale**2)
+            return np.asarray(factors.inverse_diagonal() * (1 if scale is None else scale**2))
         lu = SaddleLU(self, smoothing)
         inverse = lapack.dgetri(lu.lu, lu.pivots, lwork=64 * n, overwrite_lu=True)[0]
         return np.array(inverse.diagonal()[:n])
@@ -236,8 +240,6 @@ class DenseSolver(Solver):
 
     def variance(self, smoothing: float, kernels: Array, polynomials: Array) -> Array:
         """Return that of universal kriging: G(0) - [k; p]' A^-1 [k; p], for A the whole system."""
-        b, multipliers = self._lu(smoothing).solve(np.hstack([kernels, polynomials]).T)
+        b, mu = self._lu(smoothing).solve(np.hstack([kernels, polynomials]).T)
         prior = kernel_values(self.basis.kernel, *[self.basis.centers[:1]] * 2)[0, 0]
-        return np.asarray(
-            prior - column_dots(b, kernels.T) - column_dots(multipliers, polynomials.T)
-        )
+        return np.asarray(prior - column_dots(b, kernels.T) - column_dots(mu, polynomials.T))

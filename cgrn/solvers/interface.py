@@ -17,6 +17,7 @@ from cgrn.errors import IllConditioned, InputError, NotConverged
 
 Result = TypeVar("Result")
 Retries = tuple[str, ...]
+_FACTORS = [10.0**k for k in range(tuned.JITTER_DECADES + 1)]
 
 
 def retry(
@@ -28,7 +29,7 @@ def retry(
     """
     for count, step in enumerate(steps):
         try:
-            return attempt(step), tuple(label.format(later) for later in steps[1 : count + 1])
+            return attempt(step), tuple(map(label.format, steps[1 : count + 1])) if count else ()
         except (IllConditioned, NotConverged):
             if count == len(steps) - 1:
                 raise
@@ -39,7 +40,7 @@ def retry_tenfold(
     attempt: Callable[[float], Result], what: str, decades: int = tuned.RETRY_DECADES
 ) -> tuple[Result, Retries]:
     """`retry` with the factors 1, 10, 100 and so on, by which the attempt raises a diagonal."""
-    return retry(attempt, [10.0**k for k in range(decades + 1)], what + " raised {:g} times")
+    return retry(attempt, _FACTORS[: decades + 1], what + " raised {:g} times")
 
 
 def ill_conditioned(kernel: AnyKernel, misfit: float = np.inf, tol: float = 0) -> IllConditioned:
@@ -98,7 +99,7 @@ class Solver(ABC):
     # None if the solver cannot interpolate anyway.
     rounding_margin: float | None = None
 
-    def __init__(self, basis: KernelBasis, sites: Observations, tol: float | None) -> None:
+    def __init__(self, basis: KernelBasis, sites: Observations, tol: float | None = None) -> None:
         self.basis, self.sites, self.tol = basis, sites, tol
         self._kept: dict[Any, Any] = {}
         self._lock = RLock()
@@ -128,11 +129,13 @@ class Solver(ABC):
         """
         solve = self._solve if values is None else self._solve_again
         values = self.sites.values if values is None else values
-        if isinstance(smoothing, float) or not np.ptp(smoothing):
-            return solve(values, smoothing if isinstance(smoothing, float) else float(smoothing[0]))
+        if isinstance(smoothing, float):
+            return solve(values, smoothing)
+        if len(groups := equal_entries(smoothing)) == 1:
+            return solve(values, groups[0][0])
         c = np.empty((len(self.basis.centers), len(smoothing)))
         d, retries = np.empty((self.basis.polynomials.size, len(smoothing))), ()
-        for value, outputs in equal_entries(smoothing):
+        for value, outputs in groups:
             c[:, outputs], d[:, outputs], more, _ = solve(values.take(outputs, axis=1), value)
             retries += more  # type: ignore[assignment]
         return Solution(c, d, retries)

@@ -52,9 +52,7 @@ def _split_chunk(basis: KernelBasis, offset: Array, rows: Observations) -> Any:
 
 def _join_splits(first: Any, second: Any) -> Any:
     """Return T, the trend and the lengths for two chunks, from theirs [2]."""
-    T, trend, lengths = _split(np.vstack([first[0], second[0]]), np.vstack([first[1], second[1]]))[
-        1
-    ]
+    _, (T, trend, lengths) = _split(*(np.vstack([first[k], second[k]]) for k in (0, 1)))
     return T, trend, np.hypot(lengths, np.hypot(first[2], second[2]))
 
 
@@ -138,8 +136,8 @@ class LeastSquaresSolver(Solver):
 
     def _decompose(self) -> Scale:
         basis, whiten, offset = self.basis, self.whitening.whiten, self.offset(self.sites.values)
-        splits = self.sites.chunks(tuned.HEAVIEST_IN_LEAST_SQUARES)
-        splits = splits.map(partial(_split_chunk, basis, offset))
+        chunks = self.sites.chunks(tuned.HEAVIEST_IN_LEAST_SQUARES)
+        splits = chunks.map(partial(_split_chunk, basis, offset))
         self._T, self._trend, lengths = splits.reduce(itemgetter(2), _join_splits)
         self._lengths, self._is_explained = np.maximum(lengths, TINY), lengths < TINY
         self._chunks: Any = splits.map(partial(_detrend, self._T, self._trend, self._lengths))
@@ -205,10 +203,8 @@ class LeastSquaresSolver(Solver):
             if np.all((corrections := np.sqrt((self._eigenvalues * step**2).sum(axis=0))) <= tol):
                 break
         residuals = np.sqrt(np.maximum(squares - column_dots(missed, missed), 0))
-        if (
-            not (misfit := np.max(corrections * (corrections > tuned.IMMATERIAL * residuals)))
-            <= tol
-        ):
+        misfit = np.max(corrections * (corrections > tuned.IMMATERIAL * residuals))
+        if not misfit <= tol:
             raise ill_conditioned(self.basis.kernel, misfit, tol)
         c, along = self._coefficients(a)
         trend = self._trend - (along - missed) * self._lengths

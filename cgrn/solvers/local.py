@@ -15,7 +15,6 @@ from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import column_dots, spreads
 from cgrn.algebra.threads import serial_blas
 from cgrn.bases.kernels import KernelBasis, kernel_size
-from cgrn.bases.polynomials import find_polynomials
 from cgrn.data.observations import Observations
 from cgrn.data.sites import merge_sites
 from cgrn.data.span import Span
@@ -136,8 +135,7 @@ class LocalSolver:
         kernel, _, degree, _, _, points, values, smoothing, _ = self.problem
         rows = Observations(points[chosen], values[chosen], weights_of(smoothing[chosen]))
         sites = merge_sites(rows, same_units=True)
-        polynomials = find_polynomials(sites.points, sites.span.shift, sites.span.W, degree)
-        basis = KernelBasis.on(kernel, sites.points, self._W, polynomials)
+        basis = KernelBasis.at_sites(kernel, sites, self._W, degree)
         noise, size = 1 / sites.dense_weights, kernel_size(kernel, basis.centers)
 
         def attempt(factor: float) -> Any:

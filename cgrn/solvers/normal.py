@@ -40,6 +40,7 @@ def factor_normal(gram: Array, penalty: Any, jitter: Any) -> tuple[Array, Any, R
 class RidgeSolution(NamedTuple):
     """What `solve_ridge` finds."""
 
+    rows: Observations
     c: Array  # (functions, outputs)
     residuals: Array  # the fit less y, times the roots of the weights
     ridge: float
@@ -62,7 +63,7 @@ def solve_ridge(
     """
 
     def sums(part: slice) -> tuple[Any, Array, Array]:
-        matrix, extra = design(some := rows.take(part))
+        matrix, extra = design(some := rows.take(part) if count > 1 else rows)
         matrix = some.weighted(matrix)
         gram = np.zeros((matrix.shape[1],) * 2, precision)
         # The small offset keeps subnormal numbers, which are slow, out of the products.
@@ -75,5 +76,5 @@ def solve_ridge(
     gram = sum(grams[1:], grams[0])
     factor, shift, _ = factor_normal(gram, 0, ridge(gram.diagonal()) + 1e-30)
     c = lapack.dpotrs(factor.T, sum(moments), lower=True)[0]
-    residuals = np.vstack([matrix @ c for _, matrix, _ in parts]) - rows.weighted(rows.values)
-    return RidgeSolution(c, residuals, shift, factor, list(parts))
+    residuals = np.concatenate([F @ c for _, F, _ in parts]) - rows.weighted(rows.values)
+    return RidgeSolution(rows, c, residuals, shift, factor, list(parts))

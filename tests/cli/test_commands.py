@@ -15,8 +15,8 @@ import cgrn
 from cgrn import RegularizationNetwork
 from cgrn.cli import validation
 from cgrn.cli.wording import CommandWording
-from cgrn.solvers.interface import ill_conditioned, not_converged
 from cgrn.model.kernels import get_kernel
+from cgrn.solvers.interface import ill_conditioned, not_converged
 
 FIT = "fit t.csv --target drag -o new.cgrn"
 

@@ -8,6 +8,7 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
+from dask.callbacks import Callback
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
@@ -354,3 +355,10 @@ def test_dask_is_not_imported_for_other_input(run_python):
             model.fit(X, X[:, 0]).score(X.tolist(), X[:, 0])
         assert "dask" not in sys.modules
     """)
+
+
+def test_the_user_s_callbacks_see_each_pass():
+    points, tasks = da.random.default_rng(0).random((4000, 2), chunks=(1000, 2)), []
+    with Callback(posttask=lambda key, *_: tasks.append(str(key))):
+        AdditiveNetwork().fit(points, points[:, 0])
+    assert sum("visit" in key for key in tasks) >= 4 * 4

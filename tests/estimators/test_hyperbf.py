@@ -11,7 +11,7 @@ from scipy.linalg import subspace_angles
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import cgrn
-from cgrn import HyperBF, RegularizationNetwork
+from cgrn import HyperBF, RegularizationNetwork, tuned
 
 
 def friedman(X):
@@ -255,6 +255,24 @@ def test_a_trend_carries_into_the_tail_of_skewed_inputs():
 
 
 def test_the_estimate_is_not_flattered_on_a_small_wide_table():
-    X, y, Q, truth = problem(50, d=100, f=lambda X: X[:, 0] + X[:, 1])
-    model = HyperBF().fit(X, y)
-    assert_allclose(model.error_estimate_, rmse(model.predict(Q), truth), rtol=0.35)
+    # Fifty rows know their error only to a fifth or so, so the mean over draws is what must hold.
+    ratios = []
+    for seed in range(12):
+        X, Q = np.split(np.random.default_rng(seed).random((1050, 100)), [50])
+        model = HyperBF().fit(X, X[:, 0] + X[:, 1])
+        ratios.append(model.error_estimate_ / rmse(model.predict(Q), Q[:, 0] + Q[:, 1]))
+    assert_allclose(np.exp(np.log(ratios).mean()), 1, rtol=0.15)
+    assert min(ratios) > 0.5
+
+
+def test_a_number_of_centres_too_large_for_memory_is_named_as_given():
+    X = np.random.default_rng(0).random((900_000, 1))
+    with pytest.raises(MemoryError, match="A fit with 900,000 centres"):
+        HyperBF(900_000).fit(X, X[:, 0])
+
+
+def test_relevance_is_the_same_from_updated_distances(monkeypatch):
+    X, y, _, _ = problem(60)
+    direct = HyperBF().fit(X, y).relevance_
+    monkeypatch.setattr(tuned, "UPDATED_RANK", 0)
+    assert_allclose(HyperBF().fit(X, y).relevance_, direct, atol=1e-7)

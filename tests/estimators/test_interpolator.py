@@ -169,3 +169,26 @@ def test_ill_conditioned_fits_that_scipy_manages():
     y, values, x = problem(200)
     assert_matches_scipy(y, values, x, 1e-3, kernel="multiquadric", epsilon=0.5)
     assert_matches_scipy(np.vstack([y, y + 1e4]), np.append(values, -values), x, 1e-3)
+
+
+@pytest.mark.parametrize("degree", [-1, 0, 3])
+def test_powers_are_scipy_s(degree):
+    points = np.random.default_rng(0).random((30, 3))
+    options = {"kernel": "gaussian", "epsilon": 3, "degree": degree}
+    theirs = Reference(points, points[:, 0], **options).powers
+    ours = RBFInterpolator(points, points[:, 0], **options).powers
+    assert ours.shape == theirs.shape
+    assert (ours == theirs).all()
+
+
+@pytest.mark.parametrize("name", ["y", "d", "neighbors", "smoothing", "kernel", "epsilon"])
+@pytest.mark.parametrize("neighbors", [None, 5])
+def test_a_change_that_would_be_ignored_is_refused(name, neighbors):
+    points = np.random.default_rng(0).random((30, 2))
+    interpolator = RBFInterpolator(points, points[:, 0], neighbors)
+    value = getattr(interpolator, name)
+    with pytest.raises(AttributeError, match=name):
+        setattr(interpolator, name, value)
+    if isinstance(value, np.ndarray):
+        with pytest.raises(ValueError, match="read-only"):
+            value[0] = 0

@@ -102,6 +102,41 @@ def test_points_on_a_plane_invent_no_slope_across_it(fit, angles, dtype):
     assert dtype is np.float32 or net.contains(on_plane).all()
 
 
+ROUNDINGS = {
+    "computed": lambda points: points + 1e-15 * np.resize(NOISE, points.shape),
+    "six decimals": lambda points: points.round(6),
+    "four decimals": lambda points: points.round(4),
+    "six digits": np.vectorize(lambda number: float(f"{number:.6g}")),
+    "float32": np.float32,
+}
+
+
+@pytest.mark.parametrize("source", ROUNDINGS)
+@pytest.mark.parametrize("angles", [(0, 0, 0), (0.4, 0.7, 0.1), (2e-4, 3e-4, 0)])
+@pytest.mark.parametrize("offset", [0.15, 40])
+def test_a_plane_to_the_rounding_of_its_source_has_no_slope(interpolate, source, angles, offset):
+    axes = Rotation.from_euler("xyz", angles).as_matrix()
+    net = interpolate(ROUNDINGS[source](X @ axes[:2] + offset), y)
+    off_plane = Q @ axes[:2] + offset + 1e-3 * axes[2]
+    assert abs(net(off_plane) - f(Q)).max() < 0.03
+    assert not net.contains(off_plane).any()
+    assert abs(net(off_plane + 0.1 * axes[2]) - f(Q)).max() < 0.3
+
+
+def test_every_estimator_finds_such_a_plane(fit):
+    axes = Rotation.from_euler("xyz", (0.4, 0.7, 0.1)).as_matrix()
+    net = fit((X @ axes[:2]).round(5), y)
+    assert abs(net(Q @ axes[:2] + 1e-2 * axes[2]) - f(Q)).max() < 0.03
+
+
+def test_an_input_as_fine_as_the_rounding_is_kept_if_it_matters():
+    levels = np.arange(200) % 2
+    points = np.column_stack([(100 * X).round(2), 0.01 * levels])
+    model = RegularizationNetwork().fit(points, y + levels)
+    assert abs(model.predict(np.insert(100 * Q, 2, 0.01, axis=1)) - f(Q) - 1).max() < 0.1
+    assert_allclose(RBFInterpolator(points, y + levels)(points), y + levels, atol=1e-6)
+
+
 def test_points_on_a_line(fit):
     direction, t = np.array([1.0, -2.0, 0.5]), np.linspace(0, 1, 40)
     net = fit(np.outer(t, direction), np.sin(4 * t))

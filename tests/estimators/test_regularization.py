@@ -243,3 +243,11 @@ def test_leave_one_out_residuals_of_a_barely_definite_system():
     X, y, _ = problem()
     model = RegularizationNetwork("gaussian", smoothing=0, epsilon=0.7).fit(X, y)
     assert 0 < model.loo_residuals().std() < 1e-3
+
+
+def test_what_float64_forced_on_a_fit_is_recorded(monkeypatch):
+    points = np.random.default_rng(0).random((2000, 2))
+    assert RegularizationNetwork().fit(points[:100], points[:100, 0] ** 2).retries_ == ()
+    monkeypatch.setattr("cgrn.tuned.MOST_STEPS", 2)
+    model = RegularizationNetwork(smoothing=1e-3).fit(points, np.sin(9 * points[:, 0]))
+    assert model.retries_ == ("direct solver",)

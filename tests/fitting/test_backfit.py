@@ -6,8 +6,8 @@ from scipy.linalg import subspace_angles
 import cgrn
 from cgrn._native.sweep import METRICS, sweep
 from cgrn.data.observations import Observations
-from cgrn.training.hyperbf.optimizers import backfit
 from cgrn.model.kernels import BY_CODE, RADIAL, get_kernel
+from cgrn.training.hyperbf.optimizers import backfit
 
 GAUSSIAN = get_kernel("gaussian")
 KERNELS = [

@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose
 from cgrn import kernel_matrix
 from cgrn._native.gradients import kernel_gradients
 from cgrn.data.observations import Observations
+from cgrn.model.kernels import get_kernel
 from cgrn.training.hyperbf.candidates import MovingCenters, SiteCenters
 from cgrn.training.hyperbf.optimizers import gradients, solve_batch
 from cgrn.training.hyperbf.tuning import block_residuals, score_metric
-from cgrn.model.kernels import get_kernel
 
 KERNELS = ["linear", "thin_plate_spline", "multiquadric", "gaussian", "exponential", "matern32"]
 
@@ -54,7 +54,7 @@ def test_gradients_with_the_coefficients_eliminated(name):
         design = roots * kernel_matrix(TABLE.points @ moved.W.T, moved.centers, name)
         return np.linalg.lstsq(design, roots * TABLE.values)[1].sum() / 2
 
-    by_offsets, by_W = gradients(model, TABLE, solve_batch(model, TABLE, 1e-15))
+    by_offsets, by_W = gradients(model, solve_batch(model, TABLE, 1e-15))
     assert_allclose(
         by_offsets, differences(lambda offsets: loss(offsets=offsets), offsets), atol=2e-5
     )

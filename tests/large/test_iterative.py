@@ -9,8 +9,8 @@ from scipy import interpolate
 from scipy.spatial.distance import cdist
 
 import cgrn
-from cgrn._native.hierarchy import Hierarchy
 from cgrn import tuned
+from cgrn._native.hierarchy import Hierarchy
 from cgrn.solvers.choice import ProblemSize
 from cgrn.solvers.iterative.equations import KernelOperator
 

@@ -2,7 +2,8 @@
 
 References
 ----------
-.. [1] Y. Notay, "Flexible conjugate gradients", SIAM J. Scientific Computing 22(4), 1444-1460, 2000.
+.. [1] Y. Notay, "Flexible conjugate gradients", SIAM J. Scientific Computing 22(4), 1444-1460,
+   2000.
 .. [2] L. Zhou and H. F. Walker, "Residual smoothing techniques for iterative methods", SIAM J.
    Scientific Computing 15(2), 297-312, 1994.
 """

@@ -4,6 +4,7 @@ from functools import cached_property
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from cgrn import tuned
@@ -113,7 +114,7 @@ def _find_bins(kernel: Kernel, points: Array, noise: Array) -> Indices | None:
     mean, so that only this mean tells of the function.
     """
 
-    def bends(weight: Array, width: float) -> Array:
+    def bends(weight: Array, width: float) -> NDArray[np.bool_]:
         """The variance of a second difference at this step is 6 G(0) - 8 G(h) + 2 G(2 h)."""
         variance = abs(kernel_profile(kernel, width * np.arange(3.0)) @ [6, -8, 2])
         return np.asarray(weight * variance > tuned.BEND_IN_A_BIN)

@@ -89,7 +89,7 @@ class IterativeSolver(DenseSolver):
         """Return the values' coefficients to a few digits, and the trace of B from the signs'."""
         equations, columns = self._equations(smoothing), np.hstack([values, signs])
         sizes, accuracy = rms(equations.preconditioner(columns)), tuned.SCORE_ACCURACY
-        # Only the rough part of a residual matters to the coefficients, and the signs are all rough.
+        # Only the rough part of a residual matters to the coefficients, and signs are all rough.
         tolerance = accuracy * np.maximum(sizes / sizes[-1] * rms(signs)[-1], 1e-100)
         for step in equations.steps(columns, tolerance):
             if (rms(step.error) <= 10 * accuracy * rms(step.c)).all():

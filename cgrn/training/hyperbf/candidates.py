@@ -16,6 +16,8 @@ from cgrn.data.observations import Observations
 from cgrn.model.kernels import Kernel
 from cgrn.selection.validation import Validation
 
+_USUAL_TRIALS = 16  # for the progress bar
+
 
 @dataclass(frozen=True)
 class HyperBFOptions:
@@ -30,6 +32,7 @@ class HyperBFOptions:
     move_centers: bool
     optimizer: str  # centres at sites compete with moving ones only under "auto"
     max_time: float | None
+    random: np.random.RandomState
 
 
 class MovingCenters(NamedTuple):
@@ -88,24 +91,16 @@ class Trial(NamedTuple):
 
 
 class Comparison:
-    """Standardized sites in a random order, whose first are held out; a clock; and the history."""
+    """A search's options, its standardized sites with the first held out, its clock and history."""
 
-    def __init__(
-        self,
-        sites: Observations,
-        random: np.random.RandomState,
-        max_time: float | None,
-        report: Report,
-    ) -> None:
-        self._start, self._max_time = time.perf_counter(), max_time or np.inf
-        self.n_sites, self.random, self._report = len(sites), random, report
-        validation = Validation(sites, random, tuned.MOST_SEARCHED_ROWS)
+    def __init__(self, sites: Observations, options: HyperBFOptions, report: Report) -> None:
+        self._start, self._max_time = time.perf_counter(), options.max_time or np.inf
+        self.n_sites, self.options, self._report = len(sites), options, report
+        validation = Validation(sites, options.random, tuned.MOST_SEARCHED_ROWS)
         self.rows, n = validation.rows, len(validation.rows)
-        count = max(
-            n // tuned.ROWS_OVER_HELD_OUT,
-            min(n // tuned.FEW_ROWS_OVER_HELD_OUT, tuned.FEW_HELD_OUT),
-        )
-        self.held_out, self.training = validation.hold_out(min(count, tuned.MOST_HELD_OUT))
+        least = min(n // tuned.FEW_ROWS_OVER_HELD_OUT, tuned.FEW_HELD_OUT)
+        count = min(max(n // tuned.ROWS_OVER_HELD_OUT, least), tuned.MOST_HELD_OUT)
+        self.held_out, self.training = validation.hold_out(count)
         self.history: list[Trial] = []
         # The usual distance between the levels of each input; 0 for one of only two.
         steps = (np.diff(np.unique(column)) for column in self.rows.points.T)
@@ -136,13 +131,10 @@ class Comparison:
         optimism = optimism or float(np.exp(min(tuned.SEARCH_OPTIMISM / len(errors), 2)))
         weights = self.rows.dense_weights[: len(errors), None]
         squares = weights * errors**2 / weights.mean()
-        losses, estimate = (
-            squares[: len(self.held_out)].mean(axis=1),
-            optimism * squares.mean(axis=0),
-        )
+        losses, estimate = squares[: len(self.held_out)].mean(1), optimism * squares.mean(0)
         outcome = float(np.sqrt(estimate.mean())), time.perf_counter() - self._start
         self.history.append(Trial(stage, model.kernel.name, model.metric, n_centers, *outcome))
-        self._report(len(self.history))
+        self._report(min(len(self.history) / _USUAL_TRIALS, 1))
         return Candidate(model, n_centers, float(losses.mean()), losses, estimate)
 
 
@@ -152,7 +144,7 @@ def price_of_size(larger: Candidate[Any], smaller: Candidate[Any]) -> float:
 
 
 def better(preferred: Candidate[Any], other: Candidate[Any]) -> Candidate[Any]:
-    """Return the preferred candidate, unless a paired test on the held-out rows favours the other."""
+    """Return the preferred one, unless a paired test on the held-out rows favours the other."""
     n = len(gains := price_of_size(preferred, other) * preferred.losses - other.losses)
     # A few rows have heavy tails, so they must show two standard errors; many need show less.
     margin = min(2, tuned.MARGIN_ROOT_ROWS / np.sqrt(n)) * gains.std() / np.sqrt(n)

@@ -22,21 +22,13 @@ from cgrn.data.sampling import set_far_rows_aside
 from cgrn.data.scaling import Scaling, standardize
 from cgrn.data.sites import Sites, fit_on_sites, merge_sites
 from cgrn.errors import IllConditioned
-from cgrn.selection.centers import greedy_fits
 from cgrn.selection.linear_fit import LinearFit, fit_linear
 from cgrn.solvers.dense import require_matrix_memory
 from cgrn.solvers.interface import retry_tenfold
-from cgrn.training.hyperbf.candidates import (
-    Comparison,
-    HyperBFOptions,
-    MovingCenters,
-    SiteCenters,
-    Trial,
-)
+from cgrn.training.hyperbf.at_sites import doubling_fits
+from cgrn.training.hyperbf.candidates import Comparison, HyperBFOptions, MovingCenters, Trial
 from cgrn.training.hyperbf.relevance import relevance
 from cgrn.training.hyperbf.search import search
-
-_USUAL_TRIALS = 16
 
 
 class HyperBFFit(NamedTuple):
@@ -50,9 +42,7 @@ class HyperBFFit(NamedTuple):
     left_out: Indices  # the numbers of those rows
 
 
-def fit_hyperbf(
-    rows: Observations, options: HyperBFOptions, random: np.random.RandomState
-) -> HyperBFFit:
+def fit_hyperbf(rows: Observations, options: HyperBFOptions) -> HyperBFFit:
     """Search on the bulk of the rows, then solve on all of them that do no harm."""
     near, far = set_far_rows_aside(rows, tuned.UNPREDICTABLE_WIDTHS)
     how: Any = {"same_units": options.same_units, "metric": options.given_metric, "is_noisy": True}
@@ -61,13 +51,10 @@ def fit_hyperbf(
         if (options.n_centers or 0) >= len(sites):
             require_matrix_memory(len(sites))
         scaled, scaling = standardize(sites, options.same_units)
-        with progress("learning", _USUAL_TRIALS, show=len(sites) > 300) as report:
-            comparison = Comparison(
-                scaled, random, options.max_time, lambda k: report(min(k, _USUAL_TRIALS))
-            )
-            best = search(comparison, options)
+        with progress("learning", 1, show=len(sites) > 300) as report:
+            best = search(comparison := Comparison(scaled, options, report))
         error, left_out = np.sqrt(best.estimate) * scaling.spread, far
-        final = _FinalSolve(best.model, scaling, sites, error, may_thin=not options.n_centers)
+        final = _FinalSolve(best.model, scaling, sites, error, not options.n_centers)
         fit = final.solve(sites)
         if len(far):
             with suppress(IllConditioned):
@@ -77,7 +64,7 @@ def fit_hyperbf(
                     fit, left_out = whole, far[:0]
         if sites.is_replicated:  # a new row is likely to be one more reading at a known site
             error = fit.loo_error()
-        parts = relevance(fit, sites.points, scaling.spread, random)
+        parts = relevance(fit, sites.points, scaling.spread, options.random)
         return HyperBFFit(fit, best.model.metric, error, parts, comparison.history, left_out)
 
     with serial_blas(len(rows) <= tuned.BLOCK_SITES):
@@ -87,15 +74,8 @@ def fit_hyperbf(
 class _FinalSolve:
     """Solves for one model, whose error in the user's units is known, on any set of sites."""
 
-    def __init__(
-        self,
-        model: MovingCenters | SiteCenters,
-        scaling: Scaling,
-        sites: Sites,
-        error: Array,
-        may_thin: bool,
-    ) -> None:
-        self._model, self._scaling, self._may_thin = model, scaling, may_thin
+    def __init__(self, model: Any, scaling: Scaling, sites: Sites, error: Array, thin: bool):
+        self._model, self._scaling, self._may_thin = model, scaling, thin
         self._error = np.maximum(error, 1e-12 * scaling.spread)
         is_diagonal = model.metric != "full" and scaling.W.ndim == 1
         self._W = compose(model.W.diagonal() if is_diagonal else model.W, scaling.W)
@@ -104,7 +84,7 @@ class _FinalSolve:
         x, step = project(points, scaling.origin, scaling.W), -(-len(points) // tuned.PROBES)
         nearest = np.ravel(KDTree(x).query(x[::step], [min(2, len(x))])[1])
         probes = points[::step] + np.multiply.outer([0.5, -0.5], points[nearest] - points[::step])
-        self._probes = np.vstack(probes).clip(*sites.span.domain[:2])
+        self._probes = np.concatenate(probes).clip(*sites.span.domain[:2])
 
     def departure(self, first: LinearFit, second: LinearFit) -> float:
         """Return how far two fits differ between the sites, as a fraction of the error."""
@@ -112,50 +92,34 @@ class _FinalSolve:
         return float(np.sqrt(np.square(gaps).mean(axis=0)).max())
 
     def solve(self, sites: Sites) -> LinearFit:
-        """Return the fit. Centres at sites are placed on those at hand, even if they are a sample."""
-        model, span = self._model, sites.span
+        """Return the fit. Centres at sites are placed on these, even if they are only a sample."""
+        model, origin = self._model, self._scaling.origin
         if isinstance(model, MovingCenters):
             # With rows to spare a trend costs nothing, unless it sees what W is meant to ignore.
             rank, d = model.W.shape
             degree = int(rank == d and len(sites) >= tuned.ROWS_A_SLOPE * d)
-            polynomials = find_polynomials(sites.points, span.shift, span.W, degree)
-            basis = KernelBasis(
-                model.kernel, self._scaling.origin, self._W, model.centers, polynomials
-            )
+            polynomials = find_polynomials(sites.points, sites.span, degree)
+            basis = KernelBasis(model.kernel, origin, self._W, model.centers, polynomials)
             return fit_linear(basis, sites, "auto")
-        polynomials = find_polynomials(sites.points, span.shift, span.W, model.degree)
-        basis = KernelBasis.on(model.kernel, sites.points, self._W, polynomials)
-        fit = self._solve_at_sites(
-            model, basis, replace(sites, source=None) if sites.source else sites
-        )
-        return fit_linear(fit.basis, sites, "auto") if sites.source else fit
-
-    def _solve_at_sites(self, model: SiteCenters, basis: KernelBasis, sites: Sites) -> LinearFit:
-        def greedy(smoothing: Any, most: int) -> Any:
-            solve = partial(fit_linear, sites=sites, smoothing=smoothing, method="direct")
-            return (fit for fit, _ in greedy_fits(basis, sites, solve, most, tuned.THINNING_GROWTH))
-
+        if sites.source:
+            return fit_linear(self.solve(replace(sites, source=None)).basis, sites, "auto")
+        basis = KernelBasis.at_sites(model.kernel, sites, self._W, model.degree)
         if model.n_centers is not None:
-            return deque[LinearFit](greedy("auto", model.n_centers), maxlen=1)[0]
-        # The tuned smoothing stands, unless there is better evidence, or float64 needs more.
-        fit, smoothing = None, model.smoothing * self._scaling.weight
-        if sites.values.shape[1] > 1 or sites.is_replicated:
-            with suppress(IllConditioned):
-                fit = fit_linear(basis, sites, "auto", method="direct")
-        if fit is None:
-            fit, retries = retry_tenfold(
-                lambda factor: fit_linear(basis, sites, factor * smoothing, method="direct"),
-                "smoothing",
-                tuned.JITTER_DECADES,
-            )
-            fit = fit.after(retries)
-        most = min(len(sites) // 2, tuned.MOST_MOVING)
+            return deque[LinearFit](doubling_fits(basis, sites, model.n_centers, "auto"), 1)[0]
+        fit, most = self._solve_exactly(basis, sites), min(len(sites) // 2, tuned.MOST_MOVING)
         if self._may_thin and not sites.is_replicated and most > 2 * basis.polynomials.size + 2:
             with suppress(IllConditioned):
-                thinner = (
-                    one
-                    for one in greedy(fit.smoothing, most)
-                    if self.departure(one, fit) <= tuned.SAME_DEPARTURE
-                )
-                return next(thinner, fit)
+                for thinner in doubling_fits(basis, sites, most, fit.smoothing):
+                    if self.departure(thinner, fit) <= tuned.SAME_DEPARTURE:
+                        return thinner  # type: ignore[no-any-return]
         return fit
+
+    def _solve_exactly(self, basis: KernelBasis, sites: Sites) -> LinearFit:
+        """The tuned smoothing stands, unless there is better evidence, or float64 needs more."""
+        solve = partial(fit_linear, basis, sites, method="direct")
+        if sites.values.shape[1] > 1 or sites.is_replicated:
+            with suppress(IllConditioned):
+                return solve("auto")
+        least = self._model.smoothing * self._scaling.weight
+        fit, retries = retry_tenfold(lambda k: solve(k * least), "smoothing", tuned.JITTER_DECADES)
+        return fit.after(retries)

@@ -9,17 +9,12 @@ from cgrn import tuned
 from cgrn._native.matrices import distances
 from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import apply_map, product
+from cgrn.algebra.threads import serial_blas
 from cgrn.bases.kernels import kernel_values
 from cgrn.data.observations import Observations
 from cgrn.model.kernels import Kernel
 from cgrn.solvers.normal import RidgeSolution
-from cgrn.training.hyperbf.candidates import (
-    Candidate,
-    Comparison,
-    HyperBFOptions,
-    MovingCenters,
-    price_of_size,
-)
+from cgrn.training.hyperbf.candidates import Candidate, Comparison, MovingCenters, price_of_size
 from cgrn.training.hyperbf.optimizers import GradientSteps, RandomSteps, solve_batch
 
 Moving = Candidate[MovingCenters]
@@ -42,8 +37,8 @@ def _errors(model: MovingCenters, c: Array, rows: Observations) -> Array:
 class Trainer:
     """Trains models on a comparison's training rows, and records them."""
 
-    def __init__(self, comparison: Comparison, options: HyperBFOptions) -> None:
-        self.comparison, self._options = comparison, options
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison, self._options = comparison, comparison.options
 
     def seed(self, kernel: Kernel, metric: str, count: int) -> MovingCenters:
         """Return centres at random sites, about half a kernel's width from their neighbours."""
@@ -56,15 +51,13 @@ class Trainer:
         self, model: MovingCenters, rows: Observations, effort: float, longest: float = 1
     ) -> Iterator[tuple[MovingCenters, Array]]:
         """Yield the model and its coefficients now and then, as the steps shorten to nothing."""
-        moves, random, loss = self._options.move_centers, self.comparison.random, 1.0
+        moves, random, loss = self._options.move_centers, self._options.random, 1.0
         is_random = self._options.optimizer == "random_step"
         optimizer = RandomSteps(moves, random) if is_random else GradientSteps(moves)
         n_steps = max(int(effort * optimizer.n_steps), 1)
         size = max(tuned.LEAST_BATCH, tuned.BATCH_ROWS_A_CENTER * len(model.anchors))
-        for step, chosen in zip(
-            range(n_steps + 1), _batches(len(rows), size, random), strict=False
-        ):
-            batch = solve_batch(model, some := rows.take(chosen), _ridge(loss))
+        for step, chosen in enumerate(_batches(len(rows), size, random)):
+            batch = solve_batch(model, rows.take(chosen), _ridge(loss))
             is_last = step == n_steps or not self.comparison.has_time()
             if is_last or step % -(-n_steps // tuned.CHECKS_A_RUN) == 0:
                 yield model, batch.c
@@ -72,7 +65,7 @@ class Trainer:
                 return
             loss, before = float(np.square(batch.residuals).mean()), linalg.norm(model.W)
             length = longest * min((step + 1) / tuned.WARM_UP_STEPS, 1, 2 * (1 - step / n_steps))
-            model = optimizer.step(model, some, batch, length)
+            model = optimizer.step(model, batch, length)
             if not model.kernel.has_width and model.metric != "fixed":
                 # A spline has no scale to learn, and the ridge would drive its own up for ever.
                 shrink = before / linalg.norm(model.W)
@@ -93,19 +86,17 @@ class Trainer:
 
     def _solve(self, model: MovingCenters, loss: float) -> RidgeSolution:
         """Solve on enough rows for the coefficients to add little to the error."""
-        n_rows = max(
-            tuned.SOLVED_ENTRIES // (m := len(model.anchors)), tuned.BATCH_ROWS_A_CENTER * m
-        )
+        m = len(model.anchors)
+        n_rows = max(tuned.SOLVED_ENTRIES // m, tuned.BATCH_ROWS_A_CENTER * m)
         return solve_batch(model, self.comparison.training.take(slice(n_rows)), _ridge(loss))
 
     def grown(self, candidate: Moving, count: int, effort: float = 1) -> Moving:
-        """Train it again with more centres, drawn where the error is; and longer, if that is cheap."""
+        """Train it again with more centres, drawn where the error is; for longer, if cheap."""
         model, n_new = candidate.model, count - candidate.n_centers
         odds = np.square(self._solve(model, candidate.loss).residuals).mean(axis=1) + 1e-30
-        odds = (
-            np.minimum(odds, np.quantile(odds, 0.99)) + 0.1 * odds.mean()
-        )  # none rules, none is barred
-        rows = self.comparison.random.choice(len(odds), n_new, n_new > len(odds), odds / odds.sum())
+        # No few rows may take all the draws, and none is barred.
+        odds = np.minimum(odds, np.quantile(odds, 0.99)) + 0.1 * odds.mean()
+        rows = self._options.random.choice(len(odds), n_new, n_new > len(odds), odds / odds.sum())
         anchors = np.vstack([model.anchors, self.comparison.training.points[rows]])
         model = model._replace(anchors=anchors, offsets=np.pad(model.offsets, [(0, n_new), (0, 0)]))
         cheapness = np.clip(tuned.CHEAP_CENTERS / count, 1, tuned.MOST_EFFORT)
@@ -125,11 +116,10 @@ class Trainer:
         model = model._replace(W=product(left.T, model.W), offsets=product(model.offsets, left))
         return self.train("narrowing", model, effort)
 
+    @serial_blas()
     def polished(self, candidate: Moving) -> Moving:
         """Return the candidate after a short, gentle run in which the held-out rows take part."""
-        is_plentiful = (
-            len(self.comparison.training) // 2 > tuned.PLENTIFUL_ROWS * candidate.n_centers
-        )
+        is_plentiful = len(self.comparison.training) > tuned.PLENTIFUL_ROWS * candidate.n_centers
         if is_plentiful or not self.comparison.has_time():
             return candidate
         *_, (model, _) = self._run(candidate.model, self.comparison.rows, *tuned.POLISHING)

@@ -39,14 +39,12 @@ def solve_batch(model: MovingCenters, rows: Observations, ridge: float) -> Ridge
     return solve_ridge(design, rows, len(centers), lambda a: ridge * float(a.mean()), precision)
 
 
-def gradients(
-    model: MovingCenters, rows: Observations, batch: RidgeSolution
-) -> tuple[Array, Array]:
+def gradients(model: MovingCenters, batch: RidgeSolution) -> tuple[Array, Array]:
     """Return the gradients of half the penalised sum of squares, by the offsets and by W."""
-    left, right = map(np.ascontiguousarray, (rows.weighted(batch.residuals), batch.c.T))
+    left, right = map(np.ascontiguousarray, (batch.rows.weighted(batch.residuals), batch.c.T))
     z = np.concatenate([z for _, _, z in batch.parts])
     by_z, by_centers = kernel_gradients(model.kernel, z, model.centers, left, right)
-    return by_centers, product(by_z.T, rows.points) + product(by_centers.T, model.anchors)
+    return by_centers, product(by_z.T, batch.rows.points) + product(by_centers.T, model.anchors)
 
 
 class _Adam:
@@ -55,11 +53,10 @@ class _Adam:
     _count, _mean, _square = 0, np.zeros(()), np.zeros(())
 
     def direction(self, gradient: Array) -> Array:
-        self._count, (a, b) = self._count + 1, tuned.ADAM_RATES
-        self._mean = self._mean + (gradient - self._mean) * a / (1 - (1 - a) ** self._count)
-        self._square = self._square + (gradient**2 - self._square) * b / (
-            1 - (1 - b) ** self._count
-        )
+        self._count += 1
+        a, b = (rate / (1 - (1 - rate) ** self._count) for rate in tuned.ADAM_RATES)
+        self._mean = self._mean + (gradient - self._mean) * a
+        self._square = self._square + (gradient**2 - self._square) * b
         return np.asarray(-self._mean / (np.sqrt(self._square) + 1e-7))
 
 
@@ -76,12 +73,10 @@ class GradientSteps:
         self._move_centers = move_centers
         self._offsets, self._factor, self._turn = _Adam(), _Adam(), _Adam()
 
-    def step(
-        self, model: MovingCenters, rows: Observations, batch: RidgeSolution, length: float
-    ) -> MovingCenters:
+    def step(self, model: MovingCenters, batch: RidgeSolution, length: float) -> MovingCenters:
         """Return the model after one step, of a length from 0 to 1."""
         size, (rank, n_inputs) = np.square(batch.residuals).sum() + 1e-30, model.W.shape
-        by_offsets, by_W = (gradient / size for gradient in gradients(model, rows, batch))
+        by_offsets, by_W = (gradient / size for gradient in gradients(model, batch))
         by_factor = product(by_W, model.W.T) + product(by_offsets.T, model.offsets)
         rate, offsets = length * tuned.METRIC_RATE, model.offsets
         if model.metric == "full":  # in many dimensions, a step in every entry adds up
@@ -123,11 +118,9 @@ class RandomSteps:
     def __init__(self, move_centers: bool, random: np.random.RandomState) -> None:
         self._move_centers, self._random = move_centers, random
 
-    def step(
-        self, model: MovingCenters, rows: Observations, batch: RidgeSolution, length: float
-    ) -> MovingCenters:
+    def step(self, model: MovingCenters, batch: RidgeSolution, length: float) -> MovingCenters:
         """Return the model after one sweep. The random step sets its own length."""
         how = self._move_centers, model.metric, tuned.STEPS_A_VISIT, self._random.randint(2**31)
-        W, centers, _, _ = backfit(model.kernel, rows, model.W, model.centers, batch.c, *how)
+        W, centers, _, _ = backfit(model.kernel, batch.rows, model.W, model.centers, batch.c, *how)
         offsets = centers - apply_map(W, model.anchors) if self._move_centers else model.offsets
         return model._replace(W=W, offsets=offsets)

@@ -33,14 +33,11 @@ def relevance(fit: LinearFit, points: Array, units: Array, random: np.random.Ran
         trend = product(monomials(u + h * v, len(polynomial.coefficients)), polynomial.coefficients)
         if squares is None:
             return trend + kernel_sums(basis.kernel, z + h * w, basis.centers, c)
-        moved = (
-            squares + 2 * h * (z @ w + h[:, 0] * (w @ w) / 2)[:, None] - 2 * h * (basis.centers @ w)
-        )
+        moved = squares + 2 * h * ((z + h * w / 2) @ w[:, None] - basis.centers @ w)
         return trend + product(kernel_profile(basis.kernel, np.sqrt(abs(moved))), c)
 
     before = values(0 * first[:, :1], 0 * z[0], 0 * u[0])
-    axes = zip(
-        (second - first).T[..., None], as_matrix(basis.W).T, as_matrix(polynomial.W).T, strict=True
-    )
+    steps = (second - first).T[..., None]
+    axes = zip(steps, as_matrix(basis.W).T, as_matrix(polynomial.W).T, strict=True)
     changes = np.array([np.linalg.norm((values(*axis) - before) / units) for axis in axes])
     return np.asarray(changes / (changes.sum() or 1))

@@ -22,6 +22,8 @@ from cgrn.selection import leave_one_out as loo
 from cgrn.solvers.interface import retry_tenfold
 from cgrn.training.hyperbf.candidates import Comparison, SiteCenters
 
+Tuned = tuple[SiteCenters, float]  # with its mean squared error
+
 
 def _partition(rows: Observations, W: Array, most_rows: int) -> list[Indices]:
     """Return the rows in blocks that are compact under W: the leaves of a k-d tree, in runs."""
@@ -36,12 +38,10 @@ def _system(model: SiteCenters, rows: Observations) -> tuple[Any, Array, Array, 
     return model.kernel, apply_map(model.W, rows.points), P, rows
 
 
-def block_residuals(
-    model: SiteCenters, rows: Observations, most_rows: int
-) -> tuple[SiteCenters, Array]:
-    """Return the model, with more smoothing if need be, and each row's error without it in its block."""
+def block_residuals(model: SiteCenters, rows: Observations, size: int) -> tuple[SiteCenters, Array]:
+    """Return the model, with more smoothing if need be, and leave-one-out errors within blocks."""
     errors, smoothing = np.empty_like(rows.values), model.smoothing
-    for chosen in _partition(rows, model.W, most_rows):
+    for chosen in _partition(rows, model.W, size):
         system = _system(model, block := rows.take(chosen))
 
         def attempt(factor: float, system: Any = system, least: float = smoothing) -> Any:
@@ -53,16 +53,13 @@ def block_residuals(
     return model._replace(smoothing=smoothing), errors
 
 
-def score_metric(
-    model: SiteCenters, weight: float, rows: Observations
-) -> tuple[float, float, Array, float]:
+def score_metric(model: SiteCenters, weight: float, rows: Observations) -> tuple[Any, ...]:
     """Return `score_block`, its derivatives by the smoothing and by W, and its sum of squares."""
     kernel, z, P, _ = _system(model, rows)
     score = loo.score_block(kernel, z, P, rows, model.smoothing, weight)
-    by_z = 2 * np.add(*kernel_gradients(kernel, z, z, np.ascontiguousarray(score.symmetric)))
-    by_z += np.add(
-        *kernel_gradients(kernel, z, z, *map(np.ascontiguousarray, (score.left, score.right.T)))
-    )
+    symmetric, left, right = map(np.ascontiguousarray, (score.symmetric, score.left, score.right.T))
+    by_z = 2 * np.add(*kernel_gradients(kernel, z, z, symmetric))
+    by_z += np.add(*kernel_gradients(kernel, z, z, left, right))
     return score.value, score.by_smoothing, product(by_z.T, rows.points), score.squares
 
 
@@ -77,9 +74,7 @@ def _narrowness(model: SiteCenters, gaps: Array) -> tuple[float, Array]:
     return np.sum(excess**2), 2 * excess * model.W / lengths**2
 
 
-def _tune_one(
-    comparison: Comparison, rows: Observations, effort: tuple[int, int, int], start: SiteCenters
-) -> tuple[SiteCenters, float]:
+def _tune_one(comparison: Comparison, rows: Observations, effort: Any, start: SiteCenters) -> Tuned:
     """The parameters are the logs of factors on W's rows or, for a full metric, a change to it."""
     parts, (rank, d), metric = _partition(rows, start.W, effort[0]), start.W.shape, start.metric
     picked = np.unique(np.linspace(0, len(parts) - 1, effort[1]).round().astype(int))
@@ -111,16 +106,13 @@ def _tune_one(
     return best or (start, np.inf)
 
 
-def tune(
-    comparison: Comparison,
-    starts: list[SiteCenters],
-    rows: Observations,
-    effort: tuple[int, int, int],
-) -> list[tuple[SiteCenters, float]]:
-    """Tune from each start, side by side. Return the models with their mean squared errors.
+def tune(comparison: Comparison, starts: list[SiteCenters], size: int, stage: str) -> list[Tuned]:
+    """Tune from each start, side by side, on blocks of this size, for one of `tuned.TUNING`.
 
-    The effort is the most rows in a block, the most blocks, and the most trials.
+    A metric that starts from moving centres has many parameters, so it must not see the held-out
+    rows, which it is compared on.
     """
-    return map_blocks(
-        partial(_tune_one, comparison, rows, effort), list(comparison.in_time(starts))
-    )
+    (trials, blocks), is_large = tuned.TUNING[stage], len(comparison.rows) > tuned.BLOCK_SITES
+    rows = comparison.rows if stage in ("screening", "final") else comparison.training
+    task = partial(_tune_one, comparison, rows, (size, blocks * (1 + is_large), trials))
+    return map_blocks(task, list(comparison.in_time(starts)))

@@ -1,7 +1,7 @@
 """Levenberg and Marquardt's method on the ridges, with their coefficients eliminated.
 
-The objective is |S (F c - y)|^2 + noise (a |c|^2 + b |ridges|^2), for S the roots of the weights and
-two priors a and b. The Jacobian is Kaufman's [1]: the slopes, less what new coefficients absorb.
+The objective is |S (F c - y)|^2 + noise (a |c|^2 + b |ridges|^2), for S the roots of the weights
+and two priors a and b. The Jacobian is Kaufman's [1]: the slopes, less what new c could absorb.
 
 References
 ----------
@@ -10,7 +10,7 @@ References
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ from cgrn import tuned
 from cgrn._native.threads import for_each
 from cgrn._native.types import Array
 from cgrn.bases.ridges import Profiles
-from cgrn.data.observations import Observations
+from cgrn.data.observations import Observations, add_each
 from cgrn.solvers.normal import RidgeSolution, solve_ridge
 from cgrn.training.levenberg_marquardt import Linearization, levenberg_marquardt
 
@@ -34,6 +34,11 @@ class Ridges(NamedTuple):
     squares: float
     noise: float  # the variance that scales the priors
     objective: float
+
+    @property
+    def mean_square(self) -> float:
+        """That of the weighted residuals."""
+        return self.squares / self.solution.residuals.size
 
 
 class RidgeModel(NamedTuple):
@@ -51,27 +56,18 @@ class RidgeModel(NamedTuple):
         """Return the fit less y, at any rows."""
         return np.asarray(self.design(ridges.rows, rows)[0] @ ridges.solution.c - rows.values)
 
-    def solve(
-        self, ridges: Array, rows: Observations, noise: float = tuned.FIRST_NOISE, width: int = 1
-    ) -> Ridges:
+    def solve(self, ridges: Array, rows: Observations, noise: float, width: int = 1) -> Ridges:
         """Solve for the coefficients. `width` guesses the columns of the work to come."""
         prior, design = tuned.COEFFICIENT_PRIOR * noise, partial(self.design, ridges)
         found = solve_ridge(design, rows, width, lambda a: prior + tuned.RIDGE_RANGE[0] * a.max())
         squares = float(np.sum(found.residuals**2))
-        priors = found.ridge * np.sum(found.c**2) + tuned.DIRECTION_PRIOR * noise * np.sum(
-            ridges**2
-        )
-        return Ridges(ridges, found, squares, noise, squares + priors)
+        objective = squares + found.ridge * np.sum(found.c**2)
+        objective += tuned.DIRECTION_PRIOR * noise * np.sum(ridges**2)
+        return Ridges(ridges, found, squares, noise, objective)
 
-    def improve(
-        self,
-        ridges: Array,
-        rows: Observations,
-        most_steps: int,
-        least_gain: float = tuned.POLISHING_GAIN,
-    ) -> Ridges:
-        """Return them after steps that each remove at least this fraction of the objective."""
-        state = self.solve(ridges, rows)
+    def improve(self, ridges: Array, rows: Observations, n_steps: int, gain: float) -> Ridges:
+        """Return them after up to `n_steps`, each removing the fraction `gain` of the objective."""
+        state = self.solve(ridges, rows, tuned.FIRST_NOISE)
         width = ridges.size + len(state.solution.c)
         dof = max(rows.values.size - width, rows.values.size / 4)
 
@@ -81,18 +77,17 @@ class RidgeModel(NamedTuple):
                 state = self.solve(state.rows, rows, state.squares / dof, width)
 
             def move(step: Array) -> tuple[Ridges, float]:
-                trial = self.solve(
-                    state.rows + step.reshape(ridges.shape), rows, state.noise, width
-                )
+                moved = state.rows + step.reshape(ridges.shape)
+                trial = self.solve(moved, rows, state.noise, width)
                 return trial, trial.objective
 
             gram, gradient = _gauss_newton(state)
             scales = 0.5 * (gram.diagonal() + gram.diagonal().mean()) + 1e-30
             return Linearization(state.objective, gram, gradient, scales, move)
 
-        for step in islice(levenberg_marquardt(state, linearize), most_steps):
+        for step in islice(levenberg_marquardt(state, linearize), n_steps):
             state = step.state
-            if step.gain < least_gain:
+            if step.gain < gain:
                 break
         return state
 
@@ -105,19 +100,14 @@ def _gauss_newton(state: Ridges) -> tuple[Array, Array]:
 
     def sums(k: int, part: Any) -> tuple[Array, Array, Array]:
         (rows, F, slopes_for), c = part, solution.c[:, k]
-        slopes, x = (
-            rows.weighted(slopes_for(c[:-1])),
-            np.hstack([rows.points, -np.ones((len(F), 1))]),
-        )
+        slopes, x = rows.weighted(slopes_for(c[:-1])), np.c_[rows.points, -np.ones(len(F))]
         gradient = (slopes.T * (F @ c - rows.weighted(rows.values[:, [k]])[:, 0])) @ x
         J = np.einsum("ij,ik->ijk", slopes.astype(precision), x.astype(precision)).reshape(-1, size)
         return J.T @ J, F.T.astype(precision) @ J, gradient.ravel()
 
     gram, gradient = prior * np.eye(size), prior * state.rows.ravel()
     for k in range(solution.c.shape[1]):
-        square, cross, more = map(
-            sum, zip(*for_each(partial(sums, k), solution.parts), strict=True)
-        )
+        square, cross, more = reduce(add_each, for_each(partial(sums, k), solution.parts))
         absorbed = lapack.dtrtrs(solution.factor.T, np.asarray(cross, np.float64), lower=True)[0]
         gram, gradient = gram + (square - absorbed.T @ absorbed), gradient + more
     return gram, gradient

@@ -1,6 +1,6 @@
 """From sites and options to a ridge network."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,17 +17,18 @@ from cgrn.data.sites import Sites
 from cgrn.data.span import find_box
 from cgrn.model.network import Network
 from cgrn.model.parts import Domain, Polynomial, Term, UnitsTerm
-from cgrn.selection.additive import AdditiveOptions
-from cgrn.selection.knots import fit_additive
+from cgrn.selection.knots import AdditiveOptions, fit_additive
 from cgrn.selection.validation import Validation
+from cgrn.training.ridge.growth import RidgeOptions
 from cgrn.training.ridge.probes import Probes
-from cgrn.training.ridge.search import RidgeOptions, RidgeSearch
+from cgrn.training.ridge.search import RidgeSearch
 
 
 class RidgeFit(NamedTuple):
     """A network's parts, its directions in the user's units, and its error by output."""
 
-    parts: tuple[Polynomial, list[Term], Domain]
+    parts: tuple[Polynomial, list[Term]]
+    domain: Domain
     directions: Array
     error: Array
 
@@ -47,25 +48,23 @@ def fit_ridges(sites: Sites, options: RidgeOptions, random: np.random.RandomStat
 
     def fit(rows: Observations, validation: Validation) -> RidgeFit:
         ridges, c = search.run(validation)
-        if not options.is_free:
-            return _with_units(rows.clip_weights(), scaling, domain, search, ridges, c)
-        # The profiles are an additive network in the projections.
         W = compose(np.ascontiguousarray(ridges[:, :-1]), scaling.W)
+        if not options.is_free:
+            parts, error = _perceptron(rows.clip_weights(), scaling, search, ridges, c)
+            return RidgeFit(parts, domain, W, error)
+        # The profiles are an additive network in the projections.
         rows = Observations(z := project(rows.points, scaling.origin, W), rows.values, rows.weights)
-        profiles = fit_additive(
-            rows, AdditiveOptions(options.kernel, options.n_centers), find_box(z)
-        )
-        return RidgeFit((*profiles.parts(scaling.origin, W), domain), W, profiles.noise)
+        additive = AdditiveOptions(options.kernel, options.n_centers)
+        profiles = fit_additive(rows, additive, find_box(z))
+        return RidgeFit(profiles.parts(scaling.origin, W), domain, W, profiles.noise)
 
-    best = fit(sites, validation)
-    some, some_scaled = (
-        rows.take(validation.order[: tuned.PROBED_SITES]) for rows in (sites, scaled)
-    )
+    best, chosen = fit(sites, validation), validation.order[: tuned.PROBED_SITES]
+    some, some_scaled = sites.take(chosen), scaled.take(chosen)
     probes = serial_blas()(Probes)(some_scaled.points, np.random.default_rng(0))
     plausible = probes.scatter(some_scaled.values) + tuned.HARMLESS_SWING
 
     def swing(fit: RidgeFit) -> float:
-        network = Network(*fit.parts)
+        network = Network(*fit.parts, domain)
         misses = network(probes.between(some.points)) - probes.tame_values(network(some.points))
         return float(np.max(np.sqrt(np.mean((misses / scaling.spread) ** 2, axis=0)) / plausible))
 
@@ -79,24 +78,15 @@ def fit_ridges(sites: Sites, options: RidgeOptions, random: np.random.RandomStat
             break
         each = weight * len(validation.rows) / len(probes) * np.median(some_scaled.dense_weights)
         longer = Validation(with_probes(validation.rows, some_scaled, each), random)
-        if (
-            swing(tamed := fit(with_probes(sites, some, each * scaling.weight), longer))
-            > tuned.TAMED * before
-        ):
+        tamed = fit(with_probes(sites, some, each * scaling.weight), longer)
+        if swing(tamed) > tuned.TAMED * before:
             break
         best = tamed
     return best
 
 
-def _with_units(
-    rows: Observations,
-    scaling: Scaling,
-    domain: Domain,
-    search: RidgeSearch,
-    units: Array,
-    c: Array | None,
-) -> RidgeFit:
-    """Return a perceptron, solving for the coefficients c unless they are given."""
+def _perceptron(rows: Observations, scaling: Scaling, search: Any, units: Array, c: Any) -> Any:
+    """Return a perceptron's parts and error, solving for the coefficients c if they are None."""
     model, mean = search.model, scaling.mean * search.model.has_constant
     x, y = project(rows.points, scaling.origin, scaling.W), (rows.values - mean) / scaling.spread
     rows = Observations(x, y, rows.dense_weights / scaling.weight)
@@ -104,11 +94,9 @@ def _with_units(
         some = rows.take(np.arange(0, len(x), -(-len(x) // tuned.MOST_SEARCHED_ROWS)))
         dof = max(some.values.size - units.size, some.values.size / 4)
         c = model.solve(units, some, model.solve(units, some, 0).squares / dof).solution.c[:-1]
-    y -= np.vstack(
-        [unit_responses(search.kernel, x[at], units)[0] @ c for at in blocks_of(len(x), 4096)]
-    )
+    for at in blocks_of(len(x), 4096):
+        y[at] -= unit_responses(search.kernel, x[at], units)[0] @ c
     bias = np.average(y, 0, rows.weights) * model.has_constant
     error = np.sqrt(np.average((y - bias) ** 2, 0, rows.weights)) * scaling.spread
     term = UnitsTerm(search.kernel.name, scaling.origin, scaling.W, units, c * scaling.spread)
-    polynomial = constant(len(scaling.origin), mean + bias * scaling.spread)
-    return RidgeFit((polynomial, [term], domain), compose(units[:, :-1], scaling.W), error)
+    return (constant(len(scaling.origin), mean + bias * scaling.spread), [term]), error

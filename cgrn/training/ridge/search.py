@@ -1,8 +1,7 @@
 """The search for ridges on standardized sites, and for how many to have."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,53 +10,26 @@ from cgrn import tuned
 from cgrn._native.progress import progress
 from cgrn._native.types import Array
 from cgrn.algebra.threads import serial_blas
-from cgrn.bases.ridges import free_profiles, unit_profiles
 from cgrn.data.observations import Observations
 from cgrn.memory import require_memory
-from cgrn.model.kernels import UNITS, get_kernel
 from cgrn.selection.search import geometric_counts
 from cgrn.selection.validation import Validation
 from cgrn.solvers.svd import solve_by_svd
-from cgrn.training.ridge.descent import RidgeModel, Ridges
-from cgrn.training.ridge.growth import by_gradient, by_random_steps, n_parameters
+from cgrn.training.ridge.descent import Ridges
+from cgrn.training.ridge.growth import Growth
 
 
-@dataclass(frozen=True)
-class RidgeOptions:
-    """The checked options of `RidgeNetwork`. None stands for "choose"."""
+class RidgeSearch(Growth):
+    """Grows as many ridges as were asked for, or as the held-out rows favour."""
 
-    kernel: str
-    n_ridges: int | None
-    n_centers: int | None
-    is_random_step: bool
-    has_constant: bool
-
-    @property
-    def is_free(self) -> bool:
-        """Whether each ridge has a profile of its own, or is one unit."""
-        return self.n_centers != 1
-
-
-class RidgeSearch:
-    """Grows ridges, by either optimiser."""
-
-    def __init__(self, options: RidgeOptions, n_inputs: int, random: np.random.RandomState) -> None:
-        self.options, self._random, self._width = (
-            options,
-            random,
-            n_parameters(n_inputs, options.is_free),
-        )
-        self._loss, self.model = 1.0, RidgeModel(free_profiles, True)  # the loss of the last grown
-        if not options.is_free:
-            self.kernel = get_kernel(options.kernel, UNITS)
-            self.model = RidgeModel(partial(unit_profiles, self.kernel), options.has_constant)
+    _loss = 1.0  # of the last ridges grown
 
     @serial_blas()
     def run(self, validation: Validation) -> tuple[Array, Array | None]:
         """Return the ridges, with their coefficients if the optimiser has its own."""
         rows, count = validation.rows, self.options.n_ridges
         if count is not None:
-            n_rows = min(len(rows), tuned.POLISHING_ROWS * (width := count * self._width))
+            n_rows = min(len(rows), tuned.POLISHING_ROWS * (width := count * self.width))
             require_memory(32 * width * (width + n_rows), f"A fit of {count:,} ridges", "use fewer")
         else:
             held_out, training = validation.hold_out(len(rows) // tuned.FEW_ROWS_OVER_HELD_OUT)
@@ -68,26 +40,18 @@ class RidgeSearch:
             *_, (ridges, found) = self._grow(rows, count or len(ridges))
             if self.options.is_random_step:
                 return ridges, found
-        some, n_steps = (
-            rows.take(slice(tuned.POLISHING_ROWS * (width := len(ridges) * self._width))),
-            tuned.POLISHING_STEPS,
-        )
+        width, n_steps = len(ridges) * self.width, tuned.POLISHING_STEPS
+        some = rows.take(slice(tuned.POLISHING_ROWS * width))
         if self._loss < tuned.NEARLY_EXACT:
             n_steps = min(int(tuned.EXACT_POLISHING_WORK / (len(some) * width**2)), n_steps)
-        return self.model.improve(ridges, some, n_steps).rows if n_steps else ridges, None
+        return self.model.improve(ridges, some, n_steps, tuned.POLISHING_GAIN).rows, None
 
     def _grow(self, rows: Observations, most: int) -> Iterator[tuple[Array, Any]]:
         """Yield more and more ridges, with the random step's coefficients or descent's state."""
-        counts, options = geometric_counts(1, most, tuned.RIDGE_GROWTH), self.options
-        grown: Iterator[tuple[Array, Any]] = by_gradient(
-            self.model, rows, counts, options.is_free, self._random
-        )
-        if options.is_random_step:
-            grown = by_random_steps(self.kernel, rows, counts, options.has_constant, self._random)
+        grow = self.by_random_steps if self.options.is_random_step else self.by_gradient
         with progress("adding ridges", most, show=len(rows) * most > 50_000) as report:
-            for ridges, found in grown:
-                if isinstance(found, Ridges):
-                    self._loss = found.squares / found.solution.residuals.size
+            for ridges, found in grow(rows, geometric_counts(1, most, tuned.RIDGE_GROWTH)):
+                self._loss = found.mean_square if isinstance(found, Ridges) else 1
                 yield ridges, found
                 report(len(ridges))
 
@@ -96,13 +60,13 @@ class RidgeSearch:
         # A free profile is penalised down to far fewer degrees of freedom than it has parameters.
         budget = min(len(training) // (1 if self.options.is_free else 2), tuned.MOST_PARAMETERS)
         best, least, misses, may_move = np.empty(0), np.inf, 0, not self.options.is_random_step
-        for ridges, state in self._grow(training, max(budget // self._width, 1)):
-            width = len(ridges) * self._width
-            # With no noise to stop it, the error creeps down for ever: a costly search is cut short.
+        for ridges, state in self._grow(training, max(budget // self.width, 1)):
+            width = len(ridges) * self.width
+            # With no noise to stop it, the error creeps down for ever: a dear search is cut short.
             is_hurried = least < tuned.NEARLY_EXACT and len(training) * width**2 > tuned.COSTLY_STEP
             if not (may_move and is_hurried):
                 some = training.take(slice(tuned.ROWS_A_PARAMETER * width + 1000))
-                state = self.model.improve(ridges, some, 2 * may_move)
+                state = self.model.improve(ridges, some, 2 * may_move, tuned.POLISHING_GAIN)
             loss = held_out.mean_square(self.model.errors(state, held_out)) + 1e-12
             misses += 1
             if not best.size or loss < tuned.WORTHWHILE[is_hurried] * least:
@@ -116,9 +80,8 @@ def _ridge_regression(held_out: Observations, training: Observations) -> tuple[A
     """Return ridge regression's direction and error. On a wide table no free one does as well."""
     ridges, q = np.logspace(*tuned.LINE_RIDGES), training.values.shape[1]
     tiled = replace(training, values=np.tile(training.values, len(ridges)))
-    lines = np.hsplit(
-        solve_by_svd(tiled.points, tiled.points[:, :0], tiled, ridges.repeat(q))[0], len(ridges)
-    )
+    c, _, _ = solve_by_svd(tiled.points, tiled.points[:, :0], tiled, ridges.repeat(q))
+    lines = np.hsplit(c, len(ridges))
     losses = [held_out.mean_square(held_out.points @ line - held_out.values) for line in lines]
     direction = np.linalg.svd(lines[np.argmin(losses)], full_matrices=False)[0][:, 0]
     return np.append(direction, 0)[None], min(losses)
