@@ -6,7 +6,7 @@ relationship between variable selection and data augmentation and a method for p
 Technometrics 16(1), 125-127, 1974).
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import linalg
@@ -15,12 +15,13 @@ from scipy.stats import qmc
 from cgrn._native.types import Array
 from cgrn.approximation import tuned
 from cgrn.approximation.box import Mask
-from cgrn.approximation.problem import Problem, over
+from cgrn.approximation.problem import Problem, over, row_scales
 from cgrn.bases.polynomials import Polynomials, n_monomials
 from cgrn.model import transforms
 from cgrn.model.network import Network
 
 _EXACT = 1e-3  # tolerances: no logarithm is worth a gain below this
+_AMPLE = 1 / 3  # tolerances: no higher degree is worth a gain below this
 
 
 def sample_pilot(problem: Problem) -> tuple[Array, Array]:
@@ -46,18 +47,20 @@ def choose_kinds(
     """Return the kinds of the inputs and outputs, with each "auto" replaced."""
     tolerance, q = problem.tolerance, values.shape[1]
     must_log, is_auto = np.equal(outputs, "log"), np.equal(outputs, "auto")
-    may_log = is_auto & tolerance.has_log(values).all(axis=0)
     logs, allowed_in_logs = tolerance.logged(values)
-    targets = np.hstack([values, logs])
-    allowed = np.hstack([tolerance.allowed(values), allowed_in_logs])
+    has_log = tolerance.has_log(values).all(axis=0)
+    targets = np.hstack([values, np.where(has_log, logs, 0)])
+    allowed = np.hstack([tolerance.allowed(values), np.where(has_log, allowed_in_logs, 1)])
+    may_log = is_auto & has_log
 
     def score(is_log: Mask) -> tuple[float, Mask]:
         """Return the priced error with these logarithmic inputs, and the best outputs for them."""
         fits = _Fits(problem, points, is_log)
-        errors = [np.sqrt(np.mean(over(r, allowed) ** 2, 0)) for r in fits.left_out(targets)]
-        plain, logged = np.min(errors, axis=0).reshape(2, q) + _EXACT
+        errors = np.sqrt(np.mean(fits.left_out(targets, allowed) ** 2, axis=1)).min(axis=0)
+        plain, logged = errors.reshape(2, q) + _EXACT
         choices = must_log, must_log | may_log & (tuned.FURTHER_LOG_GAIN * logged < plain)
         scores = [np.hypot.reduce(np.where(c, logged, plain)) * _price(c.any()) for c in choices]
+        if __import__("os").environ.get("TRACE"): print(is_log, plain[:4], logged[:4])
         return min(scores) * _price(is_log.sum()), choices[np.argmin(scores)]
 
     given, is_open = np.equal(inputs, "log"), np.equal(inputs, "auto") & problem.box.is_wide
@@ -72,10 +75,12 @@ def choose_kinds(
 def polynomial(problem: Problem, points: Array, values: Array) -> tuple[Network, Array]:
     """Return the polynomial of least degree that may pass, or else the best; and its ratios."""
     fits, (targets, allowed) = _Fits(problem, points, problem.is_log), problem.targets(points, values)
-    ratios = [over(residuals, allowed).max(axis=1) for residuals in fits.left_out(targets)]
-    degree = int(np.argmin([max(own.max(), 1 / 3) for own in ratios]))
-    basis, level = fits.basis._replace(degree=degree), targets[0]  # so that a constant is exact
-    coefficients = linalg.lstsq(basis.at(fits.u), targets - level)[0]
+    ratios = fits.left_out(targets, allowed).max(axis=2)
+    degree = int(np.argmin(np.maximum(ratios.max(axis=1), _AMPLE)))
+    basis, level = fits.basis._replace(degree=degree), _level(targets, allowed)
+    design, weights = basis.at(fits.u), row_scales(allowed)
+    pairs = zip(weights.T, (targets - level).T, strict=True)
+    coefficients = np.transpose([linalg.lstsq(w[:, None] * design, w * y)[0] for w, y in pairs])
     coefficients[0] += level
     return problem.network(basis.polynomial(coefficients), []), ratios[degree]
 
@@ -103,13 +108,23 @@ class _Fits:
         self.basis = Polynomials(len(self._sizes) - 1, lower + sides / 2, W)
         self.u = transforms.forward(_kinds(is_log), points)
 
-    def left_out(self, targets: Array) -> Iterator[Array]:
-        """Yield the leave-one-out residuals of each degree."""
-        orthogonal = linalg.qr(self.basis.at(self.u), mode="economic")[0]
-        for size in self._sizes:
-            Q, centered = orthogonal[:, :size], targets - targets[0]
-            slack = np.maximum(1 - np.sum(Q**2, axis=1, keepdims=True), 1e-9)
-            yield (centered - Q @ (Q.T @ centered)) / slack
+    def left_out(self, targets: Array, allowed: Array) -> Array:
+        """Return |leave-one-out residual| / allowed, (degrees, points, outputs)."""
+        design, lasts = self.basis.at(self.u), np.array(self._sizes) - 1
+        centered, weights = targets - _level(targets, allowed), row_scales(allowed)
+        residuals, Q = np.empty((len(lasts), *targets.shape)), design
+        for k, (w, y) in enumerate(zip(weights.T, centered.T, strict=True)):
+            if not k or not np.allclose(w, weights[:, k - 1]):
+                Q = linalg.qr(w[:, None] * design, mode="economic", check_finite=False)[0]
+            # The monomials go by degree, so the first columns of Q span each lower degree.
+            fitted = np.cumsum(Q * (w * y @ Q), axis=1)[:, lasts].T / w
+            residuals[..., k] = (y - fitted) / np.maximum(1 - np.cumsum(Q**2, 1)[:, lasts].T, 1e-9)
+        return over(residuals, allowed)
+
+
+def _level(targets: Array, allowed: Array) -> Array:
+    """Return the value that is wanted most exactly. Taking it out keeps a constant exact."""
+    return np.asarray(targets[allowed.argmin(axis=0), np.arange(targets.shape[1])])
 
 
 def _price(n_logs: int | np.bool_) -> float:

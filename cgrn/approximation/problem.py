@@ -19,6 +19,7 @@ from cgrn.model.parts import Domain, Polynomial
 # A point that gives NaN is asked again this far away, in units of the box: a formula may fail only
 # at the very point, as sin x / x and x ln x do at 0.
 _HAIR = 2.0**-44
+_HEAVIEST = 1e4  # times the usual 1 / allowed: rows near a zero must not drown the others
 _LARGEST_RATIO = 1e30  # whose squares can still be summed
 
 
@@ -55,6 +56,13 @@ def over(errors: Array, allowed: Array) -> Array:
     """Return |errors| / allowed, which is 0 for no error and very large for NaN."""
     with np.errstate(all="ignore"):
         return np.where(errors == 0, 0, np.fmin(abs(errors) / allowed, _LARGEST_RATIO))
+
+
+def row_scales(allowed: Array) -> Array:
+    """Return each output's usual allowance over each row's: the factors for least squares."""
+    usual = np.median(allowed, axis=0)
+    with np.errstate(all="ignore"):
+        return np.asarray(np.nan_to_num(usual / allowed, nan=1).clip(1 / _HEAVIEST, _HEAVIEST))
 
 
 class Attempt(NamedTuple):

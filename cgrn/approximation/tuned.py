@@ -61,14 +61,16 @@ FIRST_GRID_FRACTION = 0.3
 
 # Multiples of 8 fill the evaluator's registers, and depth gains more than width.
 SHAPES = ((8,), (8, 8), (16, 16), (16,) * 3, (24,) * 3, (32,) * 3, (32,) * 4)
+# A shape is skipped if the next costs under this many times as much, as it does with many outputs.
+SAME_COST = 1.15
 # Training takes so many rows, and as many again are watched for misses.
-ROWS_A_PARAMETER, FEWEST_ROWS, MOST_WATCHED = 5, 1024, 60_000
+ROWS_A_PARAMETER, FEWEST_ROWS, MOST_WATCHED = 6, 2048, 60_000
 STEPS_A_ROUND, ROUNDS = 40, 10
 # Training aims this low, since fresh points are worse than the watched ones.
 LAYERS_AIM = 0.7
 # A shape is given up if its RMS error is above these after one round and after two, or if its worst
 # is not heading for this.
-HOPELESS_RMS, NEAR = (10, 2), 1.1
+HOPELESS_RMS, NEAR = (10, 2), 1.3
 # A shape that ends this far from the tolerance shows that the next will miss too.
 FAR = 30
 # Without `max_time`, training ends after this much `step_work`: two minutes of one core. It is work

@@ -62,9 +62,9 @@ class CellsSearch:
             verdict = examine(problem, NAME, self._network(), is_probed=True)
             if verdict.has_passed:
                 return
-            misses = verdict.points[verdict.ratios > min(verdict.ratios[0], 1) * 0.9]
+            misses = verdict.points[verdict.ratios > 1]
             cells.refine_at(self._lower + problem.box.cube(misses, problem.is_log) * self._sides)
-            if not cells.needed:
+            if not len(misses):
                 return
 
     def _affords(self, may_give_way: bool) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from cgrn._native.types import Array
 from cgrn.approximation import tuned
 from cgrn.approximation.obstacles import require_continuity, require_room
-from cgrn.approximation.problem import Problem, over
+from cgrn.approximation.problem import Problem, over, row_scales
 from cgrn.approximation.verdict import examine, margin, size_of_test
 from cgrn.model.network import Network
 from cgrn.training.layers.descent import train
@@ -18,7 +18,6 @@ Widths = tuple[int, ...]
 
 _STRETCH = np.sqrt(12)  # gives the cube's coordinates a spread of 1
 _IDLE = 0.25  # tolerances: an output that stays this near a constant is not trained
-_HEAVIEST = 1e3  # times the usual 1 / allowed: rows near a zero must not drown the others
 _ADDED = 0.1  # of the training rows: the worst watched ones, which join them in each round
 _JUMP_REACH = 1 / 8
 
@@ -38,7 +37,10 @@ class LayersSearch:
         while self._shapes and self._cost(self._shapes[0]) < max_cost:
             if not problem.sampler.may_fit or self._work_left <= 0:
                 return
-            error = self._try(widths := self._shapes.pop(0))
+            widths, bigger = self._shapes.pop(0), self._shapes[:1]
+            if bigger and self._cost(*bigger) < min(tuned.SAME_COST * self._cost(widths), max_cost):
+                continue
+            error = self._try(widths)
             if error is None:
                 self._shapes = []
                 return
@@ -107,15 +109,15 @@ class LayersSearch:
         self, layers: Layers, rows: "_Rows", is_trained: Array, aim: float, is_first: bool
     ) -> Layers:
         sampler, allowed = self._problem.sampler, rows.allowed[is_trained]
-        allowed = np.maximum(allowed, np.median(allowed, axis=0) / _HEAVIEST + 1e-100)
+        scales = row_scales(allowed) / np.median(allowed, axis=0).clip(1e-30, 1e30)
         layers, _, n_steps = train(
             layers,
             rows.x[is_trained],
             rows.y[is_trained],
-            allowed**-2.0,
+            scales**2,
             random=self._problem.random,
             worst=not is_first,
-            goal=aim / 8 if is_first else aim / 2,
+            goal=aim / 16 if is_first else aim / 4,
             max_steps=tuned.STEPS_A_ROUND,
             deadline=sampler.fitting_deadline,
             report=sampler.report,
@@ -134,8 +136,8 @@ def _is_hopeless(errors: list[float], ratios: Array, rounds_left: int) -> bool:
     """Return whether the worst ratio, at its recent pace, would stay above 1."""
     if len(errors) < 3:
         return bool(np.sqrt(np.mean(ratios**2)) > tuned.HOPELESS_RMS[len(errors) - 1])
-    gain = min(errors[:-2]) / min(errors)  # in two rounds; it usually halves in the next two
-    return bool(min(errors) > gain ** min(rounds_left / 2, 1.5) * tuned.NEAR)
+    gain = min(errors[:-2]) / min(errors)  # in two rounds, and later ones gain less
+    return bool(errors[-1] == errors[-2] or errors[-1] > gain ** min(rounds_left / 2, 1.5) * tuned.NEAR)
 
 
 class _Scale(NamedTuple):
