@@ -16,6 +16,7 @@ SUITES = (
     "against_r",
     "regression",
     "operations",
+    "calibrate",
     "corpus",
 )
 

@@ -1,7 +1,7 @@
 """The constants that decide results or switch methods, each with its reason.
 
-Those marked "timed" come from ``python -m benchmarks calibrate NAME``, which prints the measured
-value beside the one here. The others follow from float64 or from the reason given, and are held by
+Those marked "timed" come from ``python -m benchmarks calibrate.NAME``, which times both
+sides of the value here. The others follow from float64 or from the reason given, and are held by
 ``python -m benchmarks corpus``: run it before and after changing one. Sizes of blocks, which decide
 neither, stand beside their loops.
 """
