@@ -41,7 +41,7 @@ class LayeredNetwork(NetworkRegressor):
     ----------
     network_ : Network
     layers_ : tuple of int
-        It is empty if the mean or a plane did as well on held-out rows, and `network_` is then that.
+        Empty if the mean or a plane did as well on held-out rows: `network_` is then that.
     error_estimate_ : float, or ndarray of shape (outputs,) after a 2-D y
         The RMSE to expect on new rows like the training rows, in the units of y.
     """

@@ -23,8 +23,9 @@ _MOST_CHANGE = 4  # in a prior's precision at one estimate, which is made far fr
 # A prior on each precision, worth this many parameters of this size, lets a group that has been
 # shrunk to nothing grow again.
 _PRIOR_COUNT, _PRIOR_SIZE = 0.1, 0.01
-# A step's work besides the matrix: by parameters cubed, by parameters times rows, and in Python.
-_FACTORING_WORK, _PASS_WORK, _FIXED_WORK = 1, 150, 5e7
+# A step's work besides matrix products: by inputs squared times rows, by parameters cubed, by
+# parameters times rows, and in Python.
+_PAIR_WORK, _FACTORING_WORK, _PASS_WORK, _FIXED_WORK = 30, 1, 150, 2e7
 
 
 class Objective:
@@ -125,7 +126,7 @@ def step_work(n_rows: int, n_inputs: int, widths: Sequence[int], n_outputs: int)
     """Return about how long a step takes, in operations of a large matrix product."""
     sums = LayerSums((n_inputs, *widths, n_outputs), False)
     size = sums.n_parameters
-    gram = 2 * sums.n_sums * n_rows / _stride(n_rows, size)
+    gram = (2 * sums.n_sums + _PAIR_WORK * n_inputs**2) * n_rows / _stride(n_rows, size)
     return gram + _FACTORING_WORK * size**3 + _PASS_WORK * size * n_rows + _FIXED_WORK
 
 

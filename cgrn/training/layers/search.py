@@ -25,7 +25,9 @@ Widths = tuple[int, ...]
 _SHAPES = ((2,), (4,), (8,), (8, 8), (16, 16), (16,) * 3, (24,) * 3, (32,) * 3, (48,) * 3)
 _PARAMETERS_A_VALUE = 3  # at most: the priors hold that many in check
 _MOST_PARAMETERS = 10_000  # a step then takes ten seconds and gigabytes
-_MISSES = 3  # shapes in a row that do not lower the error, to end the search
+# So many shapes in a row that do not lower the error end the search, but only after this one. If the
+# error is still large there, it is also started steep: gentle units find nothing in a wave.
+_MISSES, _FAIR_SHAPE, _LARGE_ERROR = 2, (16, 16), 0.05
 _FOLDS, _FEWEST_HELD_OUT, _MOST_HELD_OUT, _HELD_OUT = 5, 300, 20_000, 0.1
 _ROWS_A_PARAMETER, _FEWEST_ROWS = 64, 4096  # that a shape is tried on, of a larger table
 _TRIAL_STEPS, _FURTHER_STEPS, _FINAL_STEPS = 70, 300, 40
@@ -66,7 +68,7 @@ class LayeredSearch:
         self._n_held_out = sum(len(held_out) for held_out, _ in self._splits)
         self._scales = np.ones(self._rows.values.shape[1])
         self.budget = _WORK * float(np.clip(self._rows.values.size / _WORK_VALUES, 1, _MOST_WORK))
-        self._spent = 0.0
+        self._spent, self._is_steep = 0.0, False
         if widths and (size := self._size(widths)) > _MOST_PARAMETERS:
             raise InputError(
                 "These {layers} have {size:,} weights, and at most {most:,} can be trained.",
@@ -77,16 +79,22 @@ class LayeredSearch:
 
     def choose(self, report: Report) -> Candidate:
         """Return the smallest candidate that no larger one beats by more than chance."""
-        best, last, misses = self._best_plane(), None, 0
-        for widths in (self._widths,) if self._widths else _SHAPES:
-            if best.error < _EXACT or misses == _MISSES or (last and not self._affords(widths)):
+        best, misses = self._best_plane(), 0
+        shapes = [self._widths] if self._widths else _SHAPES
+        for i, widths in enumerate(shapes):
+            is_in_vain = misses >= _MISSES and _FAIR_SHAPE in shapes[:i]
+            if best.error < _EXACT or is_in_vain or (i and not self._affords(widths)):
                 break
-            last = self._validate(widths, None, _TRIAL_STEPS, report)
-            best, misses = (last, 0) if self._beats(last, best) else (best, misses + 1)
-            if len(self._scales) > 1:
-                floor = max(best.errors.max() / _MOST_OUTPUT_WEIGHT, _EXACT)
-                errors = np.maximum(best.errors, floor)
-                self._scales = errors.min() / errors
+            tried = self._validate(widths, None, _TRIAL_STEPS, report)
+            is_poor = min(best.error, tried.error) > _LARGE_ERROR
+            if is_poor and widths in (self._widths, _FAIR_SHAPE) and self._affords(widths):
+                self._is_steep = True
+                steep = self._validate(widths, None, _TRIAL_STEPS, report)
+                self._is_steep = self._beats(steep, tried)
+                tried = steep if self._is_steep else tried
+            best, misses = (tried, 0) if self._beats(tried, best) else (best, misses + 1)
+            errors = np.maximum(best.errors, max(best.errors.max() / _MOST_OUTPUT_WEIGHT, _EXACT))
+            self._scales = errors.min() / errors
         if widths := best.networks[0].widths:
             left = _FURTHER_FRACTION * self.budget - self._spent
             n_steps = min(int(left / self._trial_work(widths)), _FURTHER_STEPS)
@@ -191,8 +199,12 @@ class LayeredSearch:
             squares = _squares(layers.mixed(back), held_out)
             return _overall(np.sqrt(squares / held_out.dense_weights.sum()))
 
+        if start is None:
+            start = start_layers(x, len(back), widths, self._random, is_steep=self._is_steep)
+        else:
+            start = start.mixed(forth)
         trained = train(
-            start.mixed(forth) if start else start_layers(x, len(back), widths, self._random),
+            start,
             x,
             rows.values @ forth,
             rows.dense_weights[:, None],

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.algebra.arrays import as_matrix
+from cgrn.algebra.arrays import compose
 from cgrn.bases.polynomials import constant
 from cgrn.model.parts import LayersTerm, Polynomial, Term
 from cgrn.training.layers._sums import LayerSums
@@ -72,7 +72,8 @@ class Layers(NamedTuple):
             term = LayersTerm(self.kernel, origin, W, self.matrices[:-1], slopes)
             return constant(len(origin), level), [term]
         if slopes.any():
-            return Polynomial(1, origin, as_matrix(W), np.vstack([level, slopes])), []
+            axes, slopes = np.linalg.qr(slopes)  # no more axes than outputs, for a quick call
+            return Polynomial(1, origin, compose(axes.T, W), np.vstack([level, slopes])), []
         return constant(len(origin), level), []
 
 
@@ -87,11 +88,26 @@ def start_layers(
     widths: Sequence[int],
     random: np.random.Generator,
     kernel: str = KERNELS[0],
+    is_steep: bool = False,
 ) -> Layers:
-    """Return random units, scaled to the rows x, and outputs near 0."""
+    """Return random units, scaled to the rows x, and outputs near 0.
+
+    With `is_steep`, the first layer's units each turn at one of the rows, within about their
+    spacing, as in [1]_. That suits functions with many peaks.
+
+    References
+    ----------
+    .. [1] D. Nguyen and B. Widrow, "Improving the learning speed of 2-layer neural networks by
+       choosing initial values of the adaptive weights", International Joint Conference on Neural
+       Networks, volume 3, 21-26, 1990.
+    """
     h, matrices = _sample(x, random), []
     for width in widths:
-        matrices.append(_new_units(h, width, random))
+        units = _new_units(h, width, random)
+        if is_steep and not matrices:
+            units *= (1 + width ** (1 / x.shape[1]) / 2) / _SPREAD
+            units[:, -1] = np.sum(units[:, :-1] * h[random.integers(len(h), size=width)], axis=1)
+        matrices.append(units)
         h = _activate(kernel, _arguments(matrices[-1], h))
     return Layers(kernel, (*matrices, 0.1 * _new_units(h, n_outputs, random)))
 
