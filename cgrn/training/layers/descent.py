@@ -97,10 +97,10 @@ def _descend(
     best, least, weights = layers, np.inf, objective.weights
     emphasis = np.ones_like(weights) if worst else None
     while (damping := _FIRST_DAMPING * objective.squares(layers.parameters)) > 0:
-        objective.damping, remaining = damping, []
+        remaining = []
         steps = levenberg_marquardt(layers.parameters, objective.linearize, damping, _FACTORS)
         for step in steps:
-            layers, objective.damping = layers.with_parameters(step.state), step.damping
+            layers = layers.with_parameters(step.state)
             yield layers
             if emphasis is not None:
                 misses = np.sqrt(weights) * abs(objective.residuals(step.state))

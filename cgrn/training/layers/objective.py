@@ -12,9 +12,10 @@ from cgrn.training.layers.weights import Layers
 from cgrn.training.levenberg_marquardt import Linearization, Trial
 
 # The matrix only steers, so it may come from some of the rows. With 4 a parameter it steers badly.
-_GRAM_ROWS_A_PARAMETER, _LEAST_GRAM_ROWS = 32, 8192
-# What must be added to the diagonal, as a fraction of its mean, to hide the rounding of the matrix.
-_SINGLE_ROUNDING, _DOUBLE_ROUNDING = 1e-5, 1e-14
+_GRAM_ROWS_A_PARAMETER, _LEAST_GRAM_ROWS = 16, 8192
+# While the residuals are this fraction of y, float32 steers as well in half the time.
+_SINGLE_RESIDUAL = 5e-3
+_SINGLE_ROUNDING, _DOUBLE_ROUNDING = 3e-7, 1e-15  # of the diagonal: added, it hides the rounding
 # Moving units fit more noise than Gauss and Newton's matrix shows. Priors this much stronger than
 # the evidence asks lowered the test error on small tables by 8%.
 _STRENGTH = 2
@@ -43,8 +44,6 @@ class Objective:
     ----------
     weights : ndarray
         W. It may be replaced between steps.
-    damping : float
-        Of the next step. If it is large enough to hide their rounding, products are in float32.
 
     References
     ----------
@@ -53,7 +52,7 @@ class Objective:
     """
 
     def __init__(self, layers: Layers, x: Array, y: Array, weights: Array) -> None:
-        self.weights, self.damping = weights, 0.0
+        self.weights, self._total = weights, float(np.sum(weights * y**2))
         self._x, self._y, self._sums = x, y, layers.sums()
         size = self._sums.n_parameters
         needed = 8 * (3 * size**2 + 9 * self._sums.n_sums)  # matrices, and each thread's sums
@@ -77,10 +76,10 @@ class Objective:
         rows, gram = (self._x, self._y, self.weights), self._gram
         squares, gradient = self._sums.gradient(parameters, parameters, *rows)
         noise = squares / max(self._n_values - self._n_determined, 1)
-        rounding = self._fill_gram(parameters, noise)
+        self._fill_gram(parameters, squares > _SINGLE_RESIDUAL**2 * self._total)
         self._n_steps += 1
         if self._n_steps % (2 if self._n_steps < _EARLY_STEPS else 4) == 0:
-            self._estimate_precisions(parameters, noise, rounding)
+            self._estimate_precisions(parameters, noise)
         penalties = noise * self._precisions[self._groups]
         np.fill_diagonal(gram, gram.diagonal() + penalties)
 
@@ -93,20 +92,17 @@ class Objective:
         gradient += penalties * parameters
         return Linearization(objective, gram.T, gradient, np.ones(len(gram)), move)
 
-    def _fill_gram(self, parameters: Array, noise: float) -> float:
-        """Set JᵀWJ, and return the size of its rounding."""
-        added = self.damping + noise * self._precisions.min()
-        is_single = 0 < _SINGLE_ROUNDING * self._gram.diagonal().mean() < added
+    def _fill_gram(self, parameters: Array, is_single: bool) -> None:
         some = slice(self._n_steps % self._stride, None, self._stride)
         x = np.ascontiguousarray(self._x[some])
         weights = self.weights[some] * (len(self._x) / len(x))
         self._sums.gram(parameters, x, weights, is_single, self._gram)
         rounding = _SINGLE_ROUNDING if is_single else _DOUBLE_ROUNDING
-        return float(rounding * self._gram.diagonal().mean())
+        np.fill_diagonal(self._gram, (1 + rounding) * self._gram.diagonal())
 
-    def _estimate_precisions(self, parameters: Array, noise: float, rounding: float) -> None:
+    def _estimate_precisions(self, parameters: Array, noise: float) -> None:
         matrix = self._gram.T.copy(order="F")
-        penalties = noise * self._precisions[self._groups] + rounding
+        penalties = noise * self._precisions[self._groups]
         np.fill_diagonal(matrix, matrix.diagonal() + penalties)
         factor, failed = lapack.dpotrf(matrix, overwrite_a=True)
         if failed:
@@ -131,7 +127,7 @@ def step_work(n_rows: int, n_inputs: int, widths: Sequence[int], n_outputs: int)
 
 
 def _stride(n_rows: int, n_parameters: int) -> int:
-    return max(n_rows // max(_GRAM_ROWS_A_PARAMETER * n_parameters, _LEAST_GRAM_ROWS), 1)
+    return max(round(n_rows / max(_GRAM_ROWS_A_PARAMETER * n_parameters, _LEAST_GRAM_ROWS)), 1)
 
 
 def _groups(layers: Layers) -> Indices:

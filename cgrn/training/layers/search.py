@@ -31,7 +31,8 @@ _MISSES, _FAIR_SHAPE, _LARGE_ERROR = 2, (16, 16), 0.05
 _FOLDS, _FEWEST_HELD_OUT, _MOST_HELD_OUT, _HELD_OUT = 5, 300, 20_000, 0.1
 _ROWS_A_PARAMETER, _FEWEST_ROWS = 64, 4096  # that a shape is tried on, of a larger table
 _TRIAL_STEPS, _FURTHER_STEPS, _FINAL_STEPS = 70, 300, 40
-_TRIAL_PATIENCE, _FURTHER_PATIENCE = 25, 120
+_FEWEST_STEPS = 40  # by which a network shows its worth: a shape is tried if so many are left
+_TRIAL_PATIENCE, _FURTHER_PATIENCE = 25, 80
 # The work of the whole fit, as `step_work` counts it: ten seconds of one core. It grows with the
 # values beyond so many, up to this factor. Work and not time, so that a fit can be repeated.
 _WORK, _WORK_VALUES, _MOST_WORK = 1e12, 4096, 8
@@ -85,20 +86,18 @@ class LayeredSearch:
             is_in_vain = misses >= _MISSES and _FAIR_SHAPE in shapes[:i]
             if best.error < _EXACT or is_in_vain or (i and not self._affords(widths)):
                 break
-            tried = self._validate(widths, None, _TRIAL_STEPS, report)
+            tried = self._validate(widths, None, report)
             is_poor = min(best.error, tried.error) > _LARGE_ERROR
             if is_poor and widths in (self._widths, _FAIR_SHAPE) and self._affords(widths):
                 self._is_steep = True
-                steep = self._validate(widths, None, _TRIAL_STEPS, report)
+                steep = self._validate(widths, None, report)
                 self._is_steep = self._beats(steep, tried)
                 tried = steep if self._is_steep else tried
             best, misses = (tried, 0) if self._beats(tried, best) else (best, misses + 1)
             errors = np.maximum(best.errors, max(best.errors.max() / _MOST_OUTPUT_WEIGHT, _EXACT))
             self._scales = errors.min() / errors
         if widths := best.networks[0].widths:
-            left = _FURTHER_FRACTION * self.budget - self._spent
-            n_steps = min(int(left / self._trial_work(widths)), _FURTHER_STEPS)
-            further = self._validate(widths, best.networks, n_steps, report)
+            further = self._validate(widths, best.networks, report)
             best = min(best, further, key=lambda candidate: candidate.error)
         return best
 
@@ -152,7 +151,7 @@ class LayeredSearch:
         return sum(self._work(widths, min(len(training), most)) for _, training in self._splits)
 
     def _affords(self, widths: Widths) -> bool:
-        needed = self._spent + _TRIAL_STEPS * self._trial_work(widths)
+        needed = self._spent + _FEWEST_STEPS * self._trial_work(widths)
         return (
             self._size(widths) <= _PARAMETERS_A_VALUE * self._rows.values.size
             and needed <= _SEARCH_FRACTION * self.budget
@@ -162,11 +161,12 @@ class LayeredSearch:
     def _time_at(self, fraction: float) -> float:
         return self._start + fraction * (self._deadline - self._start)
 
-    def _validate(
-        self, widths: Widths, starts: list[Layers] | None, n_steps: int, report: Report
-    ) -> Candidate:
+    def _validate(self, widths: Widths, starts: list[Layers] | None, report: Report) -> Candidate:
         """Train on each split. Only one that holds out many rows may also stop by them."""
-        patience = _TRIAL_PATIENCE if starts is None else _FURTHER_PATIENCE
+        left = int((_FURTHER_FRACTION * self.budget - self._spent) / self._trial_work(widths))
+        n_steps, patience = int(np.clip(left, _FEWEST_STEPS, _TRIAL_STEPS)), _TRIAL_PATIENCE
+        if starts:
+            n_steps, patience = min(left, _FURTHER_STEPS), _FURTHER_PATIENCE
         networks = []
         for i, (held_out, training) in enumerate(self._splits):
             rows = training.take(slice(self._trial_rows(widths)))
