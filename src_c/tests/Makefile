@@ -14,6 +14,8 @@ COMPILER := clang
 ifeq ($(VARIANT),native)
   COMPILER := $(CC)
   FLAGS := -O3
+  # As in setup.py.
+  build/c/native/runtime/%.o: LEVEL := -O2
 else ifeq ($(VARIANT),clang)
   FLAGS := -O2
 else ifeq ($(VARIANT),sanitized)
@@ -77,6 +79,6 @@ $(OUT)/fuzz_%: $(OUT)/tests/fuzz_%.o $(OBJECTS)
 $(OUT)/%.o: src_c/%.c src_c/tests/Makefile
 	@mkdir -p $(@D)
 	@echo "$(VARIANT): compiling $<"
-	@$(COMPILE) -MMD -MP -c $< -o $@
+	@$(COMPILE) $(LEVEL) -MMD -MP -c $< -o $@
 
 -include $(wildcard $(OUT)/*/*.d $(OUT)/*/*/*.d)

@@ -1,4 +1,4 @@
-/* Prints the most bytes of stack that any call of an exported model takes. The calls run on a
+/* Prints the most bytes of stack that any call of a model takes. The calls run on a
  * thread whose stack was filled with a pattern; the depth is how much of that they overwrite. */
 #include <pthread.h>
 #include <stdint.h>
@@ -7,17 +7,29 @@
 
 #include "model.h"
 
-enum { D = MODEL_N_INPUTS, Q = MODEL_N_OUTPUTS, SIZE = 16 << 20, PATTERN = 0xa5 };
+/* With LINKED, the same calls go to the linked runtime and the file model.cgrn. */
+#ifdef LINKED
+#include <cgrn.h>
+static cgrn_network *network;
+#define CALL(name, ...) cgrn_##name(network, __VA_ARGS__)
+#define model_self_test() 0
+#else
+#define CALL(name, ...) model_##name(__VA_ARGS__)
+#endif
+
+enum { N = 5, D = MODEL_N_INPUTS, Q = MODEL_N_OUTPUTS, SIZE = 16 << 20, PATTERN = 0xa5 };
 
 /* Returns the address at which the calls start. */
 static void *call_everything(void *failure) {
-    static double x[D], y[Q], jacobian[Q * D], hessian[Q * D * D];
-    model_eval(x, y);
-    model_eval_batch(1, x, y);
-    model_eval_jacobian(x, y, jacobian);
-    model_eval_hessian(x, y, jacobian, hessian);
-    model_contains(x);
-    model_clamp(x, x);
+    static double x[N * D], y[N * Q], jacobian[Q * D], hessian[Q * D * D];
+    for (int i = 0; i < N * D; i++)
+        x[i] = 1.005;
+    CALL(eval, x, y);
+    CALL(eval_batch, N, x, y);
+    CALL(eval_jacobian, x, y, jacobian);
+    CALL(eval_hessian, x, y, jacobian, hessian);
+    CALL(contains, x);
+    CALL(clamp, x, x);
     *(int *)failure = model_self_test();
     return __builtin_frame_address(0);
 }
@@ -27,6 +39,9 @@ int main(void) {
     unsigned char *stack = room + -(uintptr_t)room % SIZE; /* aligned to any size of page */
     memset(stack, PATTERN, SIZE);
 
+#ifdef LINKED
+    if (cgrn_load("model.cgrn", &network) != CGRN_OK) return 11;
+#endif
     pthread_attr_t attributes;
     pthread_t thread;
     void *start;

@@ -1,4 +1,4 @@
-"""Exported C keeps within its 64 KiB of stack, however it is optimised."""
+"""C keeps within its 64 KiB of stack: linked, and exported however it is optimised."""
 
 from pathlib import Path
 
@@ -16,19 +16,33 @@ def source(make_network, mixed_network, make_layers, every_family, tmp_path_fact
     network = mixed_network.replace(terms=[*mixed_network.terms, *radial, *products, *deepest])
     network = network.replace(inputs="log", bounds=3 * [(1, 1.01)])
     path = network.export_c(tmp_path_factory.mktemp("stack") / "model")[1]
+    network.save(path.with_suffix(".cgrn"))
     # The scratch of the most inputs, without the time of their Hessians.
     text = path.read_text().replace("INPUTS_ROOM 3\n", "INPUTS_ROOM 1024\n")
     path.write_text(text.replace("((d) == CGRN_INPUTS_ROOM)", "((d) == 3)"))
     return path
 
 
+@pytest.fixture
+def check(run, instruction_sets, source, tmp_path):
+    def check(compiler, *arguments):
+        program, folder = tmp_path / "stack", source.parent
+        stack = Path(__file__).with_name("stack.c")
+        run(compiler, stack, "-I.", *arguments, "-pthread", "-lm", "-o", program, cwd=folder)
+        for isa in instruction_sets:
+            assert 0 < int(run(program, env={"CGRN_ISA": isa}, cwd=folder).stdout) < 64 * 1024, isa
+
+    return check
+
+
 # The file makes GCC's other levels -O2, and Clang's -Og is its -O1.
 @pytest.mark.parametrize(
     "build", ["gcc -O0", "gcc -Og", "gcc -Os", "clang -O0", "clang -O1", "clang -O3", "clang -Os"]
 )
-def test_deepest_call(run, cc, tool, instruction_sets, source, tmp_path, build):
+def test_deepest_call_of_an_export(check, cc, tool, source, build):
     compiler, level = build.split()
-    sources = Path(__file__).with_name("stack.c"), source, f"-I{source.parent}"
-    run(tool(compiler), level, *sources, "-pthread", "-lm", "-o", tmp_path / "stack")
-    for isa in instruction_sets:
-        assert 0 < int(run(tmp_path / "stack", env={"CGRN_ISA": isa}).stdout) < 64 * 1024, isa
+    check(tool(compiler), level, source)
+
+
+def test_deepest_call_of_the_library(check, cc, link_flags):
+    check(cc, "-DLINKED", *link_flags)
