@@ -177,7 +177,7 @@ def cells_entry(problem, target):
     network = cgrn.Network(Polynomial(0, zeros, ones, np.zeros((1, 1))), [cells.term()], box)
     c, handle = compile_calls(problem.folder, network)
     loops = {name: problem.loop(c[name]) for name in ("exported", "waiting", "jacobian")}
-    loops["linked"] = problem.loop(c.linked, handle)
+    loops |= {name: problem.loop(c[name], handle) for name in ("linked", "linked_jacobian")}
     samples = len(np.unique(np.vstack(asked), axis=0))
     name = f"cells, degree {cells.term().degree}"
     return Entry(name, problem.error(c.exported), samples, len(network.to_bytes()), loops)

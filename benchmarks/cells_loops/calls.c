@@ -29,6 +29,12 @@ void waiting(int n, const double *x, double *y) {
     }
 }
 
+void linked_jacobian(const cgrn_network *network, int n, const double *x, double *y) {
+    double slopes[Q * D];
+    for (int i = 0; i < n; i++)
+        cgrn_eval_jacobian(network, x + i * D, y + i * Q, slopes);
+}
+
 void jacobian(int n, const double *x, double *y) {
     double slopes[Q * D];
     for (int i = 0; i < n; i++)

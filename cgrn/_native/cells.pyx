@@ -117,7 +117,8 @@ def banded_solve(const double[:, ::1] band, double[:, :, ::1] c):
 
 
 cdef inline void subtract(
-    double *to, double factor, Py_ssize_t shift, Py_ssize_t count, Py_ssize_t stride, Py_ssize_t inner
+    double *to, double factor, Py_ssize_t shift,
+    Py_ssize_t count, Py_ssize_t stride, Py_ssize_t inner,
 ) noexcept nogil:
     """From each of `count` rows of `inner` numbers, subtract a multiple of those `shift` on."""
     cdef Py_ssize_t row, k

@@ -9,8 +9,10 @@ from precise import precise_derivatives
 from random_cells import flattened, network_of, parts_of, random_hierarchy
 from scipy.interpolate import NdBSpline, RectBivariateSpline, make_interp_spline
 
+from cgrn import Network
 from cgrn.bases.cells import Hierarchy, Patch
 from cgrn.bases.cells_tables import interpolate_table
+from cgrn.model.export.precision import evaluate_float32
 from cgrn.model.parts import CellsTerm
 
 
@@ -115,6 +117,23 @@ def test_outside_it_leaves_with_its_slope_and_grows_only_linearly():
 def test_a_face_keeps_its_curvature_despite_rounding():
     net = network_of(flattened(random_hierarchy(1, 3, depth=0)))
     assert_allclose(net.hessian([1 + 1e-15]), net.hessian([1 - 1e-15]))
+
+
+def test_derivatives_pass_through_logarithms():
+    polynomial, terms, box = parts_of(flattened(random_hierarchy(3, 3, outputs=2, depth=2)))
+    kinds = {"inputs": ("log", "linear", "log"), "outputs": ("linear", "log")}
+    net = Network(polynomial, terms, box._replace(lower=box.upper / 2), **kinds)
+    x = np.array([0.6, 0.7, 0.9])
+    expected = precise_derivatives(polynomial, terms, x, **kinds)
+    for ours, wanted in zip(net.value_jacobian_and_hessian(x), expected, strict=True):
+        assert_allclose(ours, wanted, rtol=1e-11)
+
+
+@pytest.mark.parametrize(("degree", "outputs"), [(3, 1), (7, 3), (5, 6)])
+def test_single_precision_finds_the_same_patches(degree, outputs):
+    spline = random_hierarchy(2, degree, outputs, depth=8)
+    net, x = network_of(flattened(spline)), points_near_patches(spline).astype(np.float32)
+    assert_allclose(evaluate_float32(net, x), net(x), atol=1e-5)
 
 
 def test_the_networks_policy_applies_outside():
