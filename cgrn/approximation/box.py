@@ -53,6 +53,7 @@ class Box(NamedTuple):
 
     def contains(self, points: Array) -> Mask:
         """Return which points are inside."""
+        points = points.reshape(-1, len(self.lower))
         return np.asarray(np.all((self.lower <= points) & (points <= self.upper), axis=1))
 
     def mixed(self, cube: Array) -> Array:

@@ -96,7 +96,9 @@ def _check_names(option: str, names: Names, count: int) -> None:
         return
     is_listed = np.iterable(names) and not isinstance(names, str)
     if not (is_listed and all(isinstance(n, str) for n in names) and len({*names}) == count):
-        raise InputError(f"{{{option}}} must be {count} different strings; got {{got!r}}.", got=names)
+        raise InputError(
+            f"{{{option}}} must be {count} different strings; got {{got!r}}.", got=names
+        )
 
 
 def _read_kinds(
@@ -109,7 +111,9 @@ def _read_kinds(
                 raise InputError(f"{{{option}}} has {{key!r}}, which is no column.", key=key)
             listed[column] = kind
     else:
-        listed = list(kinds) if np.iterable(kinds) and not isinstance(kinds, str) else [kinds] * count
+        listed = (
+            list(kinds) if np.iterable(kinds) and not isinstance(kinds, str) else [kinds] * count
+        )
     if len(listed) != count or not all(isinstance(k, str) and k in _KINDS for k in listed):
         wanted = f"{{{option}}} must be one of {_KINDS}, or {count} of those; got {{got!r}}."
         raise InputError(wanted, got=kinds)

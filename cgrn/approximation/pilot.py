@@ -53,15 +53,26 @@ def choose_kinds(
     allowed = np.hstack([tolerance.allowed(values), np.where(has_log, allowed_in_logs, 1)])
     may_log = is_auto & has_log
 
+    # With few samples, accuracy is dearer than nanoseconds.
+    thrift = 1 if problem.budget >= tuned.FEW_SAMPLES else tuned.LOG_THRIFT_OF_FEW
+
+    def price(n_logs: int) -> float:
+        return (
+            (tuned.FIRST_LOG_GAIN * tuned.FURTHER_LOG_GAIN ** (n_logs - 1)) ** thrift
+            if n_logs
+            else 1
+        )
+
     def score(is_log: Mask) -> tuple[float, Mask]:
         """Return the priced error with these logarithmic inputs, and the best outputs for them."""
         fits = _Fits(problem, points, is_log)
         errors = np.sqrt(np.mean(fits.left_out(targets, allowed) ** 2, axis=1)).min(axis=0)
         plain, logged = errors.reshape(2, q) + _EXACT
         choices = must_log, must_log | may_log & (tuned.FURTHER_LOG_GAIN * logged < plain)
-        scores = [np.hypot.reduce(np.where(c, logged, plain)) * _price(c.any()) for c in choices]
-        if __import__("os").environ.get("TRACE"): print(is_log, plain[:4], logged[:4])
-        return min(scores) * _price(is_log.sum()), choices[np.argmin(scores)]
+        scores = [
+            np.hypot.reduce(np.where(c, logged, plain)) * price(int(c.any())) for c in choices
+        ]
+        return min(scores) * price(int(is_log.sum())), choices[np.argmin(scores)]
 
     given, is_open = np.equal(inputs, "log"), np.equal(inputs, "auto") & problem.box.is_wide
     is_log, best = given, score(given)
@@ -74,7 +85,10 @@ def choose_kinds(
 
 def polynomial(problem: Problem, points: Array, values: Array) -> tuple[Network, Array]:
     """Return the polynomial of least degree that may pass, or else the best; and its ratios."""
-    fits, (targets, allowed) = _Fits(problem, points, problem.is_log), problem.targets(points, values)
+    fits, (targets, allowed) = (
+        _Fits(problem, points, problem.is_log),
+        problem.targets(points, values),
+    )
     ratios = fits.left_out(targets, allowed).max(axis=2)
     degree = int(np.argmin(np.maximum(ratios.max(axis=1), _AMPLE)))
     basis, level = fits.basis._replace(degree=degree), _level(targets, allowed)
@@ -92,7 +106,9 @@ def noise(problem: Problem, points: Array, values: Array) -> Array:
     points, values = points[: tuned.NOISE_POINTS], values[: tuned.NOISE_POINTS]
     cube = problem.box.cube(points, problem.is_log)
     step = np.where(cube < 0.5, tuned.NOISE_STEP, -tuned.NOISE_STEP)
-    near, far = (problem.values(problem.box.points(cube + k * step, problem.is_log)) for k in (1, 2))
+    near, far = (
+        problem.values(problem.box.points(cube + k * step, problem.is_log)) for k in (1, 2)
+    )
     ratios = problem.tolerance.ratios(values - 2 * near + far, values)
     return np.asarray(np.sqrt(np.mean(ratios**2, axis=0) / 6))
 
@@ -125,10 +141,6 @@ class _Fits:
 def _level(targets: Array, allowed: Array) -> Array:
     """Return the value that is wanted most exactly. Taking it out keeps a constant exact."""
     return np.asarray(targets[allowed.argmin(axis=0), np.arange(targets.shape[1])])
-
-
-def _price(n_logs: int | np.bool_) -> float:
-    return float(tuned.FIRST_LOG_GAIN * tuned.FURTHER_LOG_GAIN ** (n_logs - 1.0) if n_logs else 1)
 
 
 def _kinds(is_log: Mask) -> transforms.Kinds:

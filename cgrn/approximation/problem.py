@@ -104,6 +104,11 @@ class Problem:
         return transforms.is_log(self.inputs)
 
     @property
+    def budget(self) -> float:
+        """How many samples fitting may have in all, with those that it has."""
+        return self.sampler.spare + np.count_nonzero(self.box.contains(self.sampler.samples.points))
+
+    @property
     def best(self) -> Attempt | None:
         """The attempt of least error."""
         return min(self.attempts.values(), key=lambda attempt: attempt.error, default=None)
@@ -113,6 +118,10 @@ class Problem:
         self.attempts[name] = Attempt(float(error), place, build)
         self.status = f"{name}, {error:.3g} times the tolerance"
         self.sampler.report()
+
+    def offer_network(self, name: str, network: Network, points: Array, ratios: Array) -> None:
+        """Offer a network that has these ratios at these points."""
+        self.offer(name, ratios.max(), points[ratios.argmax()], lambda: network)
 
     def values(self, points: Array, most: float = np.inf) -> Array:
         """Return f, (n, outputs), from at most `most` new calls. Raise Blocked unless finite."""

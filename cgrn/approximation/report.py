@@ -49,7 +49,10 @@ def _shortfall(problem: Problem) -> Blocked:
     if sampler.max_samples < 4 * sampler.n_calls + 4:
         remedies = [*remedies, f"raise {{max_samples}}, {_GO_ON}"]
     if sampler.is_short_of_time:
-        spent, remedies = f"{spent} in {sampler.max_time:g} s", [*remedies, f"raise {{max_time}}, {_GO_ON}"]
+        spent, remedies = (
+            f"{spent} in {sampler.max_time:g} s",
+            [*remedies, f"raise {{max_time}}, {_GO_ON}"],
+        )
     if not best:
         return Blocked(f"No network could be fitted to {spent}.", remedies, None)
     accuracy = best.build().accuracy
@@ -65,4 +68,6 @@ def _shortfall(problem: Problem) -> Blocked:
 def _describe(place: Array, columns: Columns) -> str:
     if not columns.input_names:
         return f"x = [{', '.join(f'{x:.6g}' for x in place)}]"
-    return ", ".join(f"{name} = {x:.6g}" for name, x in zip(columns.input_names, place, strict=True))
+    return ", ".join(
+        f"{name} = {x:.6g}" for name, x in zip(columns.input_names, place, strict=True)
+    )

@@ -1,16 +1,20 @@
 """From a problem to the cheapest network that passes: each kind of term, in order of cost."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from cgrn._native.types import Array
 from cgrn.approximation import failure, pilot, tuned, with_cells, with_centers
+from cgrn.approximation.functions import of_network
 from cgrn.approximation.obstacles import require_room
-from cgrn.approximation.problem import Problem, over
-from cgrn.approximation.sampler import Exhausted
-from cgrn.approximation.verdict import confirm, examine
+from cgrn.approximation.problem import Problem, Tolerance, over
+from cgrn.approximation.sampler import Exhausted, Sampler
+from cgrn.approximation.samples import Samples
+from cgrn.approximation.verdict import Verdict, confirm, examine, substitute
 from cgrn.approximation.with_cells import CellsSearch
 from cgrn.approximation.with_layers import LayersSearch
 from cgrn.model.network import Network
@@ -48,13 +52,13 @@ def salvage(problem: Problem) -> None:
         problem.inputs = ("linear",) * points.shape[1]
         problem.outputs = ("linear",) * values.shape[1]
         network, ratios = pilot.polynomial(problem, points, values)
-        problem.offer(_POLYNOMIAL, ratios.max(), points[ratios.argmax()], lambda: network)
+        problem.offer_network(_POLYNOMIAL, network, points, ratios)
 
 
 def _search_in_coordinates(problem: Problem, points: Array, values: Array) -> None:
     sampler = problem.sampler
     network, ratios = pilot.polynomial(problem, points, values)
-    problem.offer(_POLYNOMIAL, ratios.max(), points[ratios.argmax()], lambda: network)
+    problem.offer_network(_POLYNOMIAL, network, points, ratios)
     require_room(problem, points, values)
     noise = pilot.noise(problem, points, values)
     targets, allowed = problem.targets(points, values)
@@ -69,22 +73,25 @@ def _search_in_coordinates(problem: Problem, points: Array, values: Array) -> No
     def ceiling() -> float:
         return tuned.CHEAPER * problem.passed.cost if problem.passed else np.inf
 
-    budget = sampler.spare + len(problem.known()[0])
     is_too_noisy = in_reach and noise.max() > tuned.INTERPOLABLE_NOISE
     cells = CellsSearch(problem) if CellsSearch.is_possible(problem) and not is_too_noisy else None
-    layers = LayersSearch(problem) if budget >= tuned.FEW_SAMPLES else None
+    layers = LayersSearch(problem) if problem.budget >= tuned.FEW_SAMPLES else None
+    verdict = None
     with suppress(Exhausted):
         if cells and layers and in_reach:
             layers.run(min(tuned.CHEAPER * cells.cost, ceiling()))
         if cells and cells.cost < ceiling():
-            cells.run(may_give_way=in_reach or budget <= tuned.MOST_CENTERS)
+            cells.run(may_give_way=in_reach or problem.budget < tuned.FEW_SAMPLES)
         if layers and (in_reach or not (cells or problem.passed)):
             layers.run(ceiling())
         if (source := sampler.function.network) and problem.passed:
             _keep_if_cheaper(problem, source)
         confirm(problem)
-        if not problem.passed and sampler.spare + len(problem.known()[0]) <= 2 * tuned.MOST_CENTERS:
-            with_centers.run(problem)
+        is_few = problem.budget <= (
+            2 * tuned.MOST_CENTERS if in_reach or not cells else tuned.FEW_SAMPLES
+        )
+        if is_few and not problem.passed:
+            verdict = with_centers.run(problem)
         if cells and not problem.passed:
             cells.run(may_give_way=False)
     if not problem.passed:
@@ -92,7 +99,26 @@ def _search_in_coordinates(problem: Problem, points: Array, values: Array) -> No
         if not (untested := best.build()).accuracy:
             problem.attempts = {}
             problem.offer(name, *best)
-            examine(problem, name, untested, is_probed=name == with_cells.NAME, is_last=True)
+            is_probed = name == with_cells.NAME
+            verdict = examine(problem, name, untested, is_probed=is_probed, is_last=True)
+    if verdict and problem.passed and verdict.slack > tuned.LEAST_SLACK:
+        _resample(problem, problem.passed, verdict)
+
+
+def _resample(problem: Problem, network: Network, verdict: Verdict) -> None:
+    """Spend the slack of a fit to few samples on speed, by approximating it in turn."""
+    outer, fraction = problem.sampler, min(verdict.slack, tuned.MOST_SLACK)
+    if outer.function.network or not outer.may_fit:
+        return
+    tolerance = Tolerance(*(fraction * entries for entries in problem.tolerance))
+    seconds = outer.deadline - time.monotonic()
+    function = of_network(network, tolerance.allowed)
+    sampler = Sampler(function, Samples(), np.inf, seconds, lambda _: outer.report())
+    inner = replace(problem, sampler=sampler, tolerance=tolerance, attempts={}, n_test=0)
+    with suppress(failure.Blocked):  # it starts from the same network, and looks only for cheaper
+        search(inner, lambda _: (problem.inputs, problem.outputs))
+    if inner.passed and inner.passed is not network:
+        substitute(problem, inner.passed, verdict)
 
 
 def _keep_if_cheaper(problem: Problem, source: Network) -> None:

@@ -23,6 +23,7 @@ WIDE = 1.5
 # The first logarithm on either side costs about 5 ns and each further one 1 ns, so they must lower
 # the pilot's error by these factors.
 FIRST_LOG_GAIN, FURTHER_LOG_GAIN = 2.0, 1.2
+LOG_THRIFT_OF_FEW = 0.1  # the power of those that applies under FEW_SAMPLES
 # An output is kept at least this fraction of atol above 0, so that underflow has a logarithm.
 LOG_FLOOR = 1e-6
 # Noise is measured by second differences at this many points, over this fraction of the box.
@@ -55,7 +56,7 @@ CHEAPER = 0.7
 LAYERS_REACH = 1e-5
 # With fewer samples than this, centres are more accurate than layers; with more than the second,
 # they take too long to fit and to call.
-FEW_SAMPLES, MOST_CENTERS = 1500, 3000
+FEW_SAMPLES, MOST_CENTERS = 1500, 2000
 # Cells start only if their first grid takes at most this fraction of the budget.
 FIRST_GRID_FRACTION = 0.3
 
@@ -66,8 +67,9 @@ SAME_COST = 1.15
 # Training takes so many rows, and as many again are watched for misses.
 ROWS_A_PARAMETER, FEWEST_ROWS, MOST_WATCHED = 6, 2048, 60_000
 STEPS_A_ROUND, ROUNDS = 40, 10
-# Training aims this low, since fresh points are worse than the watched ones.
-LAYERS_AIM = 0.7
+# Of the test's limit: watched rows above the first are trained on, and a round ends early at the
+# others, which are low because fresh points fare worse.
+LAYERS_AIM, AMPLE_RMS, AMPLE_WORST = 0.7, 0.04, 0.2
 # A shape is given up if its RMS error is above these after one round and after two, or if its worst
 # is not heading for this.
 HOPELESS_RMS, NEAR = (10, 2), 1.3
@@ -79,3 +81,5 @@ LAYERS_WORK = 1e13
 
 # Each round of centres adds this fraction of the samples, chosen among so many times as many.
 CENTERS_GROWTH, CANDIDATES = 0.35, 30
+# A fit to few samples is copied into cheaper terms, within what it has left of the tolerance.
+LEAST_SLACK, MOST_SLACK = 0.02, 0.25

@@ -21,11 +21,13 @@ _STEP_UP, _STEP_DOWN, _STEP_DECADES = 2.0, 0.7, 1.5  # of a climb; its first ste
 
 
 class Verdict(NamedTuple):
-    """Whether a network passed; and its worst points, from the worst down, with their ratios."""
+    """The outcome of a test."""
 
     has_passed: bool
-    points: Array
-    ratios: Array
+    points: Array  # the worst, from the worst down
+    ratios: Array  # of those
+    scattered: list[Array]  # the batches of corners and random points
+    slack: float  # in tolerances: how much more error would still have passed
 
 
 def margin(n: float) -> float:
@@ -61,18 +63,31 @@ def examine(
     problem.status = f"testing {name}"
     test, limit = _Test(problem, network), 1 if is_probed else 1 / margin(n)
     test.take(*problem.known())
-    first = int(tuned.FIRST_STAGE * n)
+    n_calls, first = problem.sampler.n_calls, int(tuned.FIRST_STAGE * n)
     for count in first, n - first:
         if is_last or (test.ratios.max(initial=0) <= 1 and test.worst_scattered <= limit):
             test.climb(test.scatter(count))
     has_passed = test.ratios[0] <= 1 and test.worst_scattered <= limit
-    tested = network.replace(accuracy=test.accuracy())
-    problem.offer(name, test.ratios[0], test.points[0], lambda: tested)
+    tested = network.replace(accuracy=test.accuracy(problem.sampler.n_calls - n_calls))
+    problem.attempts.pop(name, None)
+    problem.offer_network(f"{name} at sample {n_calls:,}", tested, test.points, test.ratios)
     if problem.is_single:
         has_passed = _survives_float32(problem, tested, test, has_passed)
     if has_passed and (not problem.passed or tested.cost < problem.passed.cost):
         problem.passed, problem.n_calls_at_pass = tested, problem.sampler.n_calls
-    return Verdict(bool(has_passed), test.points, test.ratios)
+    slack = 1 - max(test.ratios[0], test.worst_scattered / limit)
+    return Verdict(bool(has_passed), test.points, test.ratios, test.scattered, slack)
+
+
+def substitute(problem: Problem, network: Network, verdict: Verdict) -> None:
+    """Put a copy, made without calling f, in place of the network that passed, if it does too."""
+    assert problem.passed and problem.passed.accuracy
+    test = _Test(problem, network)
+    test.take(*problem.known())
+    for points in verdict.scattered:
+        test.take(points, problem.values(points), is_scattered=True)
+    if test.ratios[0] <= 1 and network.cost < problem.passed.cost:
+        problem.passed = network.replace(accuracy=test.accuracy(problem.passed.accuracy.n_points))
 
 
 def confirm(problem: Problem) -> None:
@@ -83,7 +98,7 @@ def confirm(problem: Problem) -> None:
         if test.ratios[0] > 1:
             problem.passed, untested = None, network.replace(accuracy=None)
             problem.attempts = {k: a for k, a in problem.attempts.items() if a.error > 1}
-            problem.offer("withdrawn", test.ratios[0], test.points[0], lambda: untested)
+            problem.offer_network("withdrawn", untested, test.points, test.ratios)
 
 
 def _survives_float32(problem: Problem, network: Network, test: "_Test", has_passed: bool) -> bool:
@@ -109,8 +124,8 @@ class _Test:
     def __init__(self, problem: Problem, network: Network) -> None:
         self._problem, self._network = problem, network
         self.points, self.ratios = np.empty((0, network.n_inputs)), np.empty(0)
-        self.worst_scattered, self._n_scattered = 0.0, 0
-        self._calls_before = problem.sampler.n_calls
+        self.worst_scattered = 0.0
+        self.scattered: list[Array] = []
         # By output, of the errors and of their ratios.
         self._worst, self._norms = np.zeros((2, 2, network.n_outputs))
 
@@ -123,6 +138,9 @@ class _Test:
             self._worst, ratios[rows] = np.maximum(self._worst, both.max(axis=1)), both[1].max(1)
             if is_scattered:
                 self._norms = np.hypot(self._norms, np.hypot.reduce(both, axis=1))
+        if is_scattered:
+            self.worst_scattered = max(self.worst_scattered, ratios.max())
+            self.scattered.append(points)
         top = np.argpartition(-ratios, _KEPT)[:_KEPT] if len(ratios) > _KEPT else slice(None)
         merged = np.r_[self.ratios, ratios[top]]
         order = np.argsort(-merged, kind="stable")[:_KEPT]
@@ -140,9 +158,7 @@ class _Test:
         values = problem.values(points)
         require_room(problem, points, values)
         problem.targets(points, values)  # which raises if a logarithm has become impossible
-        ratios = self.take(points, values, is_scattered=True)
-        self.worst_scattered = max(self.worst_scattered, ratios.max())
-        self._n_scattered += n
+        self.take(points, values, is_scattered=True)
         return climbing
 
     def climb(self, count: int) -> None:
@@ -163,9 +179,10 @@ class _Test:
             cube[is_higher], heights[is_higher] = trial[is_higher], ratios[is_higher]
             steps *= np.where(is_higher, _STEP_UP, _STEP_DOWN)
 
-    def accuracy(self) -> Accuracy | None:
-        """Return the worst of all samples, the RMS of the scattered, and the count of the fresh."""
-        if not (n_fresh := self._problem.sampler.n_calls - self._calls_before):
+    def accuracy(self, n_fresh: int) -> Accuracy | None:
+        """Return the worst of all samples, and the RMS of the scattered ones."""
+        if not n_fresh:
             return None
-        (worst, worst_ratio), (rms, rms_ratio) = self._worst, self._norms / self._n_scattered**0.5
+        worst, worst_ratio = self._worst
+        rms, rms_ratio = self._norms / np.sqrt(sum(map(len, self.scattered)))
         return Accuracy(worst, rms, worst_ratio, rms_ratio, *self._problem.tolerance, n_fresh)

@@ -72,9 +72,9 @@ class CellsSearch:
         # A step cannot be stopped between samples, so one that would overrun is not begun.
         if time.monotonic() + cells.needed * self._seconds_a_sample > sampler.fitting_deadline:
             return False
-        budget = sampler.spare + len(sampler.samples.points)
-        if not may_give_way:
+        if not may_give_way or sampler.spare == np.inf:
             return True
+        budget = self._problem.budget
         if cells.error == np.inf:
             return cells.needed <= tuned.FIRST_GRID_FRACTION * budget
         return cells.remaining <= budget

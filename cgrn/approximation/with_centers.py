@@ -1,7 +1,6 @@
 """Centres, the most accurate model of a few samples, with each new one where it errs most."""
 
 import time
-import warnings
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -11,7 +10,7 @@ from cgrn._native.types import Array
 from cgrn.approximation import tuned
 from cgrn.approximation.obstacles import require_room
 from cgrn.approximation.problem import Problem, over
-from cgrn.approximation.verdict import examine, margin, size_of_test
+from cgrn.approximation.verdict import Verdict, examine, margin, size_of_test
 from cgrn.data.observations import Observations
 from cgrn.model import transforms
 from cgrn.model.kernels import get_kernel
@@ -27,7 +26,7 @@ _FEWEST_ADDED = 4
 _FEWEST_CANDIDATES = 2000
 
 
-def run(problem: Problem) -> None:
+def run(problem: Problem) -> Verdict | None:
     """Fit, and add samples where the error is estimated worst, until a test passes or none are left."""
     sampler, seconds = problem.sampler, 0.0
     while time.monotonic() + 2 * seconds < sampler.fitting_deadline:
@@ -36,17 +35,20 @@ def run(problem: Problem) -> None:
         seconds = time.monotonic() - start
         # Leaving a sample out opens a gap twice as wide as any that is really there.
         is_promising = np.quantile(ratios, 0.98) * margin(size_of_test(problem, False)) <= 1
-        if is_promising and examine(problem, NAME, network).has_passed:
-            return
+        if is_promising and (verdict := examine(problem, NAME, network)).has_passed:
+            return verdict
         room = min(sampler.spare, tuned.MOST_CENTERS - len(problem.known()[0]))
         count = max(tuned.CENTERS_GROWTH * len(points), _FEWEST_ADDED)
         if room < 1:
-            return
-        added = _worst_places(problem, fit, points, ratios, int(room if room < 1.5 * count else count))
+            break
+        added = _worst_places(
+            problem, fit, points, ratios, int(room if room < 1.5 * count else count)
+        )
         before = sampler.n_calls
         require_room(problem, added, problem.values(added))
         if sampler.n_calls == before:
-            return
+            break
+    return None
 
 
 def fit_known(problem: Problem, most: int) -> tuple[Network, Array, Array, LinearFit]:
@@ -64,16 +66,15 @@ def fit_known(problem: Problem, most: int) -> tuple[Network, Array, Array, Linea
         move_centers=False,
         optimizer="auto",
         max_time=seconds if np.isfinite(seconds) else None,
+        random=np.random.RandomState(problem.random.integers(2**32)),
     )
     rows = Observations(transforms.forward(problem.inputs, points), np.array(targets))
-    fit = fit_hyperbf(rows, options, np.random.RandomState(problem.random.integers(2**32))).linear
+    fit = fit_hyperbf(rows, options).linear
     network = problem.network(*fit.parts())
     ratios = problem.ratios(network, points, values)
     if len(residuals := fit.loo_residuals()) == len(points):  # unless far rows were left out
         ratios = np.maximum(ratios, over(np.nan_to_num(residuals), allowed).max(axis=1))
-    problem.offer(NAME, ratios.max(), points[ratios.argmax()], lambda: network)
-    from cgrn.approximation.with_layers import TRACE
-    TRACE(NAME, len(points), network.summary, ratios.max(), np.quantile(ratios, .98))
+    problem.offer_network(NAME, network, points, ratios)
     return network, points, ratios, fit
 
 

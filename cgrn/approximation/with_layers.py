@@ -1,7 +1,5 @@
 """Layers: shapes in order of cost, each trained on the samples that it misses most."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from cgrn._native.types import Array
@@ -9,6 +7,7 @@ from cgrn.approximation import tuned
 from cgrn.approximation.obstacles import require_continuity, require_room
 from cgrn.approximation.problem import Problem, over, row_scales
 from cgrn.approximation.verdict import examine, margin, size_of_test
+from cgrn.model import transforms
 from cgrn.model.network import Network
 from cgrn.training.layers.descent import train
 from cgrn.training.layers.objective import step_work
@@ -16,10 +15,10 @@ from cgrn.training.layers.weights import Layers, count_parameters, start_layers
 
 Widths = tuple[int, ...]
 
-_STRETCH = np.sqrt(12)  # gives the cube's coordinates a spread of 1
 _IDLE = 0.25  # tolerances: an output that stays this near a constant is not trained
+_MOST_TRAINED = 0.8  # of the rows at first, so that some are watched even on a tight budget
 _ADDED = 0.1  # of the training rows: the worst watched ones, which join them in each round
-_JUMP_REACH = 1 / 8
+_JUMP_REACH = 1 / 8  # of the box, around the worst point of a shape that has failed
 
 
 class LayersSearch:
@@ -27,67 +26,58 @@ class LayersSearch:
 
     def __init__(self, problem: Problem) -> None:
         self._problem, self._shapes = problem, list(tuned.SHAPES)
-        lower, sides = problem.box.frame(problem.is_log)
-        self._origin, self._W = lower + sides / 2, _STRETCH / sides * problem.box.is_free
         self._work_left = np.inf if np.isfinite(problem.sampler.max_time) else tuned.LAYERS_WORK
 
     def run(self, max_cost: float) -> None:
         """Try the shapes that cost less than this, until one passes."""
-        problem = self._problem
-        while self._shapes and self._cost(self._shapes[0]) < max_cost:
-            if not problem.sampler.may_fit or self._work_left <= 0:
-                return
+        while self._shapes and self._cost(self._shapes[0]) < max_cost and self._may_go_on:
             widths, bigger = self._shapes.pop(0), self._shapes[:1]
             if bigger and self._cost(*bigger) < min(tuned.SAME_COST * self._cost(widths), max_cost):
                 continue
             error = self._try(widths)
             if error is None:
                 self._shapes = []
-                return
-            if error > tuned.FAR and len(widths) > 1 and len(self._shapes) > 1:
+            elif error > tuned.FAR and len(widths) > 1 and len(self._shapes) > 1:
                 self._shapes.pop(0)
 
+    @property
+    def _may_go_on(self) -> bool:
+        return self._problem.sampler.may_fit and self._work_left > 0
+
     def _cost(self, widths: Widths) -> float:
-        q, x = len(self._problem.outputs), np.eye(len(self._W))
-        layers = start_layers(x, q, widths, np.random.default_rng(0))
-        return self._problem.network(*layers.parts(self._origin, self._W, *np.ones((2, q)))).cost
+        x, ones = np.eye(len(self._problem.inputs)), np.ones(len(self._problem.outputs))
+        layers = start_layers(x, len(ones), widths, np.random.default_rng(0))
+        return self._problem.network(*layers.parts(x[0], x.diagonal(), ones, ones)).cost
 
     def _try(self, widths: Widths) -> float | None:
         """Train one shape. Return None if it passes, and otherwise its worst ratio."""
         problem, name = self._problem, "layers of " + " x ".join(map(str, widths))
-        size = count_parameters(len(self._W), widths, 1)
+        size = count_parameters(len(problem.inputs), widths, 1)
         n_rows = max(tuned.ROWS_A_PARAMETER * size, tuned.FEWEST_ROWS)
         self._top_up(2 * n_rows)
-        rows = self._rows(*problem.known(max(tuned.MOST_WATCHED, 2 * n_rows)), None)
-        is_trained = problem.random.random(len(rows.x)) < min(n_rows / len(rows.x), 0.8)
-        is_trained[0] = True
+        rows = _Rows(problem, n_rows)
         layers = start_layers(rows.x, rows.y.shape[1], widths, problem.random)
-        aim, errors = tuned.LAYERS_AIM / margin(size_of_test(problem, False)), []
+        limit, errors = 1 / margin(size_of_test(problem, False)), []
         for rounds_left in reversed(range(tuned.ROUNDS)):
-            layers = self._train(layers, rows, is_trained, aim, is_first=not errors)
-            ratios = rows.ratios(layers)
-            network = problem.network(*rows.scale.parts(layers, self._origin, self._W))
-            problem.offer(name, ratios.max(), rows.points[ratios.argmax()], lambda n=network: n)  # type: ignore[misc]
-            errors.append(ratios.max())
-            TRACE(name, len(rows.x), is_trained.sum(), ratios[is_trained].max(), ratios.max(), np.sqrt(np.mean(ratios**2)))
-            if errors[-1] <= aim / tuned.LAYERS_AIM:
+            layers = self._train(layers, rows, limit, is_first=not errors)
+            network, ratios = rows.network(layers), rows.ratios(layers)
+            problem.offer_network(name, network, rows.points, ratios)
+            errors.append(float(ratios.max()))
+            if errors[-1] <= limit:
                 before = len(problem.sampler.samples.points)
                 if examine(problem, name, network).has_passed:
                     return None
-                points = problem.sampler.samples.points[before:]
-                more = self._rows(points, problem.values(points), rows.scale)
-                rows = _Rows(*map(np.concatenate, zip(rows[:-1], more[:-1], strict=True)), rows.scale)
-                is_trained = np.r_[is_trained, np.zeros(len(points), bool)]
+                rows.watch(problem.sampler.samples.points[before:])
                 ratios = rows.ratios(layers)
             elif _is_hopeless(errors, ratios, rounds_left):
                 break
-            if not problem.sampler.may_fit or self._work_left <= 0:
+            if not self._may_go_on:
                 break
-            watched = np.flatnonzero(~is_trained & (ratios > aim))
-            is_trained[watched[np.argsort(-ratios[watched])[: int(_ADDED * n_rows)]]] = True
+            watched = np.flatnonzero(~rows.is_trained & (ratios > tuned.LAYERS_AIM * limit))
+            rows.is_trained[watched[np.argsort(-ratios[watched])[: int(_ADDED * n_rows)]]] = True
         if not problem.passed and ratios.max() > 1:
             require_continuity(problem, rows.points[ratios.argmax()], _JUMP_REACH)
-        return float(min(errors))
+        return min(errors)
 
     def _top_up(self, wanted: int) -> None:
         """Scatter samples until there are so many, as far as the budget allows."""
@@ -97,84 +87,79 @@ class LayersSearch:
             points = problem.box.scatter(count, problem.random)
             require_room(problem, points, problem.values(points))
 
-    def _rows(self, points: Array, values: Array, scale: "_Scale | None") -> "_Rows":
-        problem = self._problem
-        targets, allowed = problem.targets(points, values)
-        scale = scale or _Scale.of(targets, allowed)
-        x = _STRETCH * (problem.box.cube(points, problem.is_log) - 0.5) * problem.box.is_free
-        y, allowed = (targets - scale.mean) / scale.spread, allowed / scale.spread
-        return _Rows(points, x, y[:, scale.is_active], allowed[:, scale.is_active], scale)
-
-    def _train(
-        self, layers: Layers, rows: "_Rows", is_trained: Array, aim: float, is_first: bool
-    ) -> Layers:
-        sampler, allowed = self._problem.sampler, rows.allowed[is_trained]
+    def _train(self, layers: Layers, rows: "_Rows", limit: float, is_first: bool) -> Layers:
+        """Lower the mean square in the first round, and the worst error in the others."""
+        sampler, allowed = self._problem.sampler, rows.allowed[rows.is_trained]
         scales = row_scales(allowed) / np.median(allowed, axis=0).clip(1e-30, 1e30)
         layers, _, n_steps = train(
             layers,
-            rows.x[is_trained],
-            rows.y[is_trained],
+            rows.x[rows.is_trained],
+            rows.y[rows.is_trained],
             scales**2,
             random=self._problem.random,
             worst=not is_first,
-            goal=aim / 16 if is_first else aim / 4,
+            goal=limit * (tuned.AMPLE_RMS if is_first else tuned.AMPLE_WORST),
             max_steps=tuned.STEPS_A_ROUND,
             deadline=sampler.fitting_deadline,
             report=sampler.report,
         )
-        work = step_work(len(allowed), len(self._W), layers.widths, allowed.shape[1])
+        work = step_work(len(allowed), rows.x.shape[1], layers.widths, allowed.shape[1])
         self._work_left -= max(n_steps, 1) * work
         return layers
-
-
-def TRACE(*a):
-    import os, time
-    if os.environ.get("TRACE"): print("   ", round(time.process_time(), 1), *(f"{v:.3g}" if isinstance(v, float) else v for v in a), flush=True)
 
 
 def _is_hopeless(errors: list[float], ratios: Array, rounds_left: int) -> bool:
     """Return whether the worst ratio, at its recent pace, would stay above 1."""
     if len(errors) < 3:
         return bool(np.sqrt(np.mean(ratios**2)) > tuned.HOPELESS_RMS[len(errors) - 1])
-    gain = min(errors[:-2]) / min(errors)  # in two rounds, and later ones gain less
-    return bool(errors[-1] == errors[-2] or errors[-1] > gain ** min(rounds_left / 2, 1.5) * tuned.NEAR)
+    gain = min(errors[:-2]) / min(errors)  # in two rounds; all later ones give about 1.5 times that
+    reachable = tuned.NEAR * gain ** min(rounds_left / 2, 1.5)
+    return bool(errors[-1] == errors[-2] or errors[-1] > reachable)
 
 
-class _Scale(NamedTuple):
-    """Each output is mean + spread y. Only the active ones have a y; the rest are constants."""
+class _Rows:
+    """Samples as training sees them: x and y of spread 1, and the error allowed in y.
 
-    mean: Array
-    spread: Array
-    is_active: Array
+    About `n_trained` are trained on, and the rest are watched. Idle outputs have no column in y.
+    """
 
-    @classmethod
-    def of(cls, targets: Array, allowed: Array) -> "_Scale":
-        """Return the scale in which the rows that matter most have a spread of 1."""
-        floor = np.maximum(np.quantile(allowed, 0.25, axis=0), np.finfo(float).tiny)
-        weights = (floor / np.maximum(allowed, floor)) ** 2
-        mean = targets[0] + np.average(targets - targets[0], axis=0, weights=weights)
-        departures = over(targets - mean, allowed).max(axis=0)
-        spread = np.hypot.reduce(np.sqrt(weights / weights.sum(axis=0)) * (targets - mean), axis=0)
-        is_active = departures >= min(_IDLE, departures.max())
-        return cls(mean, np.where(spread > 0, spread, 1), is_active)
+    def __init__(self, problem: Problem, n_trained: int) -> None:
+        lower, sides = problem.box.frame(problem.is_log)
+        self._origin, self._W = lower + sides / 2, np.sqrt(12) / sides * problem.box.is_free
+        points, values = problem.known(max(tuned.MOST_WATCHED, 2 * n_trained))
+        targets, allowed = problem.targets(points, values)
+        # Rows that hardly matter, such as logarithms far below atol, do not set the scale.
+        weights = np.minimum(row_scales(allowed), 1) ** 2
+        weights /= weights.sum(axis=0)
+        self._mean = targets[0] + np.sum(weights * (targets - targets[0]), axis=0)
+        spread = np.hypot.reduce(np.sqrt(weights) * (targets - self._mean), axis=0)
+        departures = over(targets - self._mean, allowed).max(axis=0)
+        self._is_active = departures >= min(_IDLE, departures.max())
+        self._problem, self._spread = problem, np.where(spread > 0, spread, 1)
+        self.points, self.x, self.y, self.allowed = self._scaled(points, values)
+        count = np.ceil(min(n_trained, _MOST_TRAINED * len(points)))
+        self.is_trained = problem.random.permutation(len(points)) < count
 
-    def parts(self, layers: Layers, origin: Array, W: Array) -> tuple:
-        """Return the parts of a network of all the outputs."""
-        outputs = np.zeros((len(self.mean), layers.matrices[-1].shape[1]))
-        outputs[self.is_active] = layers.matrices[-1]
-        whole = layers._replace(matrices=(*layers.matrices[:-1], outputs))
-        return whole.parts(origin, W, self.mean, self.spread)
+    def _scaled(self, points: Array, values: Array) -> list[Array]:
+        targets, allowed = self._problem.targets(points, values)
+        x = (transforms.forward(self._problem.inputs, points) - self._origin) * self._W
+        y, allowed = (targets - self._mean) / self._spread, allowed / self._spread
+        return [points, x, y[:, self._is_active], allowed[:, self._is_active]]
 
-
-class _Rows(NamedTuple):
-    """Samples as training sees them, with the error allowed in each y."""
-
-    points: Array
-    x: Array
-    y: Array
-    allowed: Array
-    scale: _Scale
+    def watch(self, points: Array) -> None:
+        """Add the samples at these points."""
+        old = self.points, self.x, self.y, self.allowed
+        new = self._scaled(points, self._problem.values(points))
+        self.points, self.x, self.y, self.allowed = map(np.vstack, zip(old, new, strict=True))
+        self.is_trained = np.r_[self.is_trained, np.zeros(len(points), bool)]
 
     def ratios(self, layers: Layers) -> Array:
         """Return the worst ratio of error to tolerance in each row."""
         return np.asarray(over(layers(self.x) - self.y, self.allowed).max(axis=1))
+
+    def network(self, layers: Layers) -> Network:
+        """Return those layers as a network of all the outputs."""
+        outputs = np.zeros((len(self._mean), layers.matrices[-1].shape[1]))
+        outputs[self._is_active] = layers.matrices[-1]
+        whole = layers._replace(matrices=(*layers.matrices[:-1], outputs))
+        return self._problem.network(*whole.parts(self._origin, self._W, self._mean, self._spread))
