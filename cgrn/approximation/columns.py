@@ -107,9 +107,10 @@ def _read_kinds(
     if isinstance(kinds, Mapping):
         listed, columns = ["auto"] * count, {name: k for k, name in enumerate(names or ())}
         for key, kind in kinds.items():
-            if (column := columns.get(key, key)) not in range(count):
+            column: Any = columns.get(key, key)
+            if column not in range(count):
                 raise InputError(f"{{{option}}} has {{key!r}}, which is no column.", key=key)
-            listed[column] = kind
+            listed[int(column)] = kind
     else:
         listed = (
             list(kinds) if np.iterable(kinds) and not isinstance(kinds, str) else [kinds] * count

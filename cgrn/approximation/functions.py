@@ -16,7 +16,7 @@ _FINEST_SUMS, _COARSEST_SUMS = 1e-15, 1e-4
 
 
 class Function(NamedTuple):
-    """`call` takes one point, or many if `is_vectorized`. `network` is what it stands for, if any."""
+    """`call` takes one point, or many if `is_vectorized`. It may stand for a `network`."""
 
     call: Callable[[Array], Any]
     is_vectorized: bool
@@ -47,7 +47,7 @@ def one_value(result: Any, shape: tuple[int, ...] | None) -> Array:
             f"{{f}} must return a number or a vector; got shape {value.shape}.",
             ["if it takes many points at once, give {vectorized:True}"],
         )
-    return _like_earlier(value[None], shape)[0]
+    return np.asarray(_like_earlier(value[None], shape)[0])
 
 
 def many_values(result: Any, n: int, shape: tuple[int, ...] | None) -> Array:
@@ -79,7 +79,7 @@ def _like_earlier(values: Array, shape: tuple[int, ...] | None) -> Array:
 def _numbers(result: Any) -> Array:
     try:
         if np.ma.isMaskedArray(result):
-            result = result.astype(float).filled(np.nan)
+            result = np.ma.filled(result.astype(float), np.nan)
         if np.asarray(result).dtype.kind in "fiub":
             return np.array(result, np.float64)
         if np.asarray(result).dtype.kind == "O":  # such as fractions; float refuses None

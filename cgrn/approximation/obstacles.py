@@ -21,8 +21,8 @@ def require_room(problem: Problem, points: Array, values: Array) -> None:
         place = _zero(problem, points, values, output)
         cause = "{output} reaches 0 near {place}, where {rtol} alone allows no error."
         raise failure.Blocked(cause, ["give {atol} too"], place, output)
-    dtype = np.dtype(np.float32 if problem.is_single else np.float64)
-    is_too_fine = _ROUNDINGS * float(np.finfo(dtype).eps) * abs(values) > atol + rtol * abs(values)
+    dtype, eps = ("float32", 2.0**-23) if problem.is_single else ("float64", 2.0**-52)
+    is_too_fine = _ROUNDINGS * eps * abs(values) > atol + rtol * abs(values)
     for row, output in np.argwhere(is_too_fine)[:1]:
         cause = f"The tolerance is finer than {dtype} can hold {{output}} at {{place}}."
         raise failure.Blocked(cause, failure.LOOSEN, points[row], output)

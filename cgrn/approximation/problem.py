@@ -45,7 +45,7 @@ class Tolerance(NamedTuple):
         return (values > 0) | (values > -self.atol / 4)
 
     def logged(self, values: Array) -> tuple[Array, Array]:
-        """Return g = ln max(f, floor), and the most that may be added to it: ln(f + allowed) - g."""
+        """Return g = ln max(f, floor), and the error allowed in it, ln(f + allowed) - g."""
         floor = np.maximum(tuned.LOG_FLOOR * self.atol, np.finfo(float).smallest_subnormal)
         raised = np.maximum(values, floor)
         with np.errstate(all="ignore"):

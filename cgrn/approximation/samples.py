@@ -78,7 +78,7 @@ class Samples:
         self._runs = [*runs, (hashes, rows)]
 
     def find(self, points: Array) -> tuple[Indices, Indices]:
-        """Return the row of each point, or -1; and one place in `points` of each that is lacking."""
+        """Return the row of each point, or -1; and where each lacking one is in `points`, once."""
         hashes = _hashes(points)
         order = np.argsort(hashes)
         hashes, found = hashes[order], np.full(len(points), -1)

@@ -1,4 +1,4 @@
-"""The test that a network must pass: fresh points, a climb from the worst, and all earlier samples."""
+"""The test of a network: all earlier samples, fresh points, and a climb from the worst."""
 
 from typing import NamedTuple
 
@@ -81,7 +81,8 @@ def examine(
 
 def substitute(problem: Problem, network: Network, verdict: Verdict) -> None:
     """Put a copy, made without calling f, in place of the network that passed, if it does too."""
-    assert problem.passed and problem.passed.accuracy
+    if not (problem.passed and problem.passed.accuracy):
+        return
     test = _Test(problem, network)
     test.take(*problem.known())
     for points in verdict.scattered:
@@ -102,7 +103,7 @@ def confirm(problem: Problem) -> None:
 
 
 def _survives_float32(problem: Problem, network: Network, test: "_Test", has_passed: bool) -> bool:
-    """Return whether it passed and can be exported; raise Blocked if its inputs' rounding misses."""
+    """Return whether it passed and exports; raise Blocked if its inputs' rounding misses."""
     if has_passed:
         try:
             check_float32(network, None)

@@ -27,7 +27,7 @@ _FEWEST_CANDIDATES = 2000
 
 
 def run(problem: Problem) -> Verdict | None:
-    """Fit, and add samples where the error is estimated worst, until a test passes or none are left."""
+    """Fit and add samples until the budget ends, or else return the test that passed."""
     sampler, seconds = problem.sampler, 0.0
     while time.monotonic() + 2 * seconds < sampler.fitting_deadline:
         start = time.monotonic()
@@ -83,9 +83,9 @@ def _worst_places(
 ) -> Array:
     """Return new points, each where the error is estimated worst given those before it.
 
-    The estimate is e (r / s)², for the distance r to the nearest sample in the fit's own metric, and
-    the leave-one-out error e and the spacing s of the samples around. Half of e is the mean of all,
-    so that no region is trusted for ever.
+    The estimate is e (r / s)², for the distance r to the nearest sample in the fit's own metric,
+    and the leave-one-out error e and the spacing s of the samples around. Half of e is the mean of
+    all, so that no region is trusted for ever.
     """
     random, n = problem.random, max(tuned.CANDIDATES * count, _FEWEST_CANDIDATES)
     candidates = np.vstack([problem.box.scatter(n, random), problem.box.corners(n // 8, random)])
@@ -97,7 +97,8 @@ def _worst_places(
     distances, nearest = tree.query(z, k)
     spacings = np.nan_to_num(tree.query(sites, k + 1)[0], posinf=1).mean(axis=1)
     errors = ratios[nearest].mean(axis=1) + ratios.mean() + 1e-9
-    scales, squares = errors / (spacings[nearest].mean(axis=1) ** 2 + 1e-30), distances[:, 0] ** 2
+    gaps = np.asarray(distances)[:, 0]
+    scales, squares = errors / (spacings[nearest].mean(axis=1) ** 2 + 1e-30), gaps**2
     chosen = []
     for _ in range(count):
         chosen.append(best := np.argmax(scales * squares))

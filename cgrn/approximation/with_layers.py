@@ -57,7 +57,7 @@ class LayersSearch:
         self._top_up(2 * n_rows)
         rows = _Rows(problem, n_rows)
         layers = start_layers(rows.x, rows.y.shape[1], widths, problem.random)
-        limit, errors = 1 / margin(size_of_test(problem, False)), []
+        limit, errors = 1 / margin(size_of_test(problem, False)), list[float]()
         for rounds_left in reversed(range(tuned.ROUNDS)):
             layers = self._train(layers, rows, limit, is_first=not errors)
             network, ratios = rows.network(layers), rows.ratios(layers)

@@ -144,15 +144,13 @@ def _read_function(f: Any, is_vectorized: bool, tolerance: Tolerance, bounds: An
 
 
 def _read_samples(samples: Any, n_inputs: int) -> Samples:
-    if samples is None:
-        return Samples()
-    if not isinstance(samples, Samples):
-        if not isinstance(samples, tuple | list) or len(samples) != 2:
-            raise arguments.invalid("samples", "a Samples or a pair (points, values)", samples)
-        samples = Samples(*samples)
-    if len(samples.points) and (d := samples.points.shape[1]) != n_inputs:
+    is_pair = isinstance(samples, tuple | list) and len(samples) == 2
+    if not (is_pair or isinstance(samples, Samples | None)):
+        raise arguments.invalid("samples", "a Samples or a pair (points, values)", samples)
+    kept = samples if isinstance(samples, Samples) else Samples(*samples or ())
+    if len(kept.points) and (d := kept.points.shape[1]) != n_inputs:
         raise InputError(f"{{samples}} have {d} inputs, but {{bounds}} has {n_inputs} pairs.")
-    return samples
+    return kept
 
 
 def _count(name: str, value: Any) -> int | None:
