@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from cgrn.estimators.hyperbf import HyperBF
     from cgrn.estimators.interpolator import RBFInterpolator
     from cgrn.estimators.kernel_regression import KernelRegression
+    from cgrn.estimators.layered import LayeredNetwork
     from cgrn.estimators.optimizer import random_step
     from cgrn.estimators.regularization import RegularizationNetwork
     from cgrn.estimators.ridge import RidgeNetwork
@@ -49,6 +50,7 @@ __all__ = [
     "FastNetwork",
     "HyperBF",
     "KernelRegression",
+    "LayeredNetwork",
     "Network",
     "RBFInterpolator",
     "RegularizationNetwork",
@@ -70,6 +72,7 @@ _LAZY = {
     "FastNetwork": "cgrn.multipole.network",
     "HyperBF": "cgrn.estimators.hyperbf",
     "KernelRegression": "cgrn.estimators.kernel_regression",
+    "LayeredNetwork": "cgrn.estimators.layered",
     "RBFInterpolator": "cgrn.estimators.interpolator",
     "RegularizationNetwork": "cgrn.estimators.regularization",
     "RidgeNetwork": "cgrn.estimators.ridge",

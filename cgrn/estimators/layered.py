@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -72,7 +71,7 @@ class LayeredNetwork(NetworkRegressor):
 
         fit = fit_on_sites(rows, fit_sites, lambda done: done.error, same_units=False)
         self.layers_, self.error_estimate_ = fit.widths, self._by_output(fit.error)
-        self.network_ = Network(*fit.parts, **self._like_the_data())
+        self.network_ = Network(*fit.parts, fit.domain, **self._like_the_data())
         return self
 
     def _read_widths(self) -> tuple[int, ...] | None:
@@ -80,7 +79,7 @@ class LayeredNetwork(NetworkRegressor):
         if isinstance(given, str) and given == "auto":
             return None
         widths = list(given) if isinstance(given, tuple | list | np.ndarray) else []
-        are_whole = all(isinstance(w, Integral) and w is not True and w > 0 for w in widths)
+        are_whole = all(isinstance(w, int | np.integer) and w is not True and w > 0 for w in widths)
         if not (are_whole and 0 < len(widths) <= MAX_LAYERS and sum(widths) <= MAX_UNITS):
             wanted = f"1 to {MAX_LAYERS} widths, such as (16, 16), of {MAX_UNITS} units in all"
             raise arguments.invalid("layers", wanted, given, "auto")

@@ -9,17 +9,10 @@ import numpy as np
 from cgrn._native.progress import Report, ignore
 from cgrn._native.types import Array
 from cgrn.algebra.threads import serial_blas
+from cgrn.training.layers import tuned
 from cgrn.training.layers.objective import Objective
 from cgrn.training.layers.weights import Layers, renew_units
 from cgrn.training.levenberg_marquardt import levenberg_marquardt
-
-_FIRST_DAMPING = 0.03  # of the sum of squares, which the damping follows as both fall
-_FACTORS = (3, 2)  # on the damping; gentle, because each refused step costs a factorisation
-_STALL_STEPS, _STALLED = 6, 0.85  # so many steps that leave this fraction of the objective
-_TOLERATED = 2  # times the least sum of squares: from a minimum any higher, go back to the best
-_LAWSON_POWER, _SMALL_MISS = 0.3, 0.05  # smaller misses, beside the worst, all count alike
-_LEAST_EMPHASIS = 0.02  # of the mean, so that no row is forgotten
-_WORTHWHILE = 0.98  # of the best error: a smaller gain does not renew the patience
 
 
 class Trained(NamedTuple):
@@ -84,7 +77,7 @@ def train(
             n_steps += 1
             if (now := error(moved)) < least:
                 best, least = moved, now
-            if least < _WORTHWHILE * at_last_gain:
+            if least < tuned.PROGRESS * at_last_gain:
                 last_gain, at_last_gain = n_steps, least
             report(n_steps)
     return Trained(best, least, n_steps)
@@ -96,9 +89,11 @@ def _descend(
     """Yield after each step. Whenever descent stalls, renew some units and go on."""
     best, least, weights = layers, np.inf, objective.weights
     emphasis = np.ones_like(weights) if worst else None
-    while (damping := _FIRST_DAMPING * objective.squares(layers.parameters)) > 0:
+    while (damping := tuned.FIRST_DAMPING * objective.squares(layers.parameters)) > 0:
         remaining = []
-        steps = levenberg_marquardt(layers.parameters, objective.linearize, damping, _FACTORS)
+        steps = levenberg_marquardt(
+            layers.parameters, objective.linearize, damping, tuned.DAMPING_FACTORS
+        )
         for step in steps:
             layers = layers.with_parameters(step.state)
             yield layers
@@ -107,14 +102,17 @@ def _descend(
                 emphasis = _emphasized(emphasis, misses)
                 objective.weights = weights * emphasis
             remaining.append(1 - step.gain)
-            if len(remaining) > _STALL_STEPS and np.prod(remaining[-_STALL_STEPS:]) > _STALLED:
+            if (
+                len(remaining) > tuned.STALL_STEPS
+                and np.prod(remaining[-tuned.STALL_STEPS :]) > tuned.STALLED
+            ):
                 break
         if not remaining:
             yield layers  # a try counts as a step, so that every budget ends
         squares = objective.squares(layers.parameters)
         if squares < least or worst:  # whose sums of squares have different weights
             best, least = layers, squares
-        layers = renew_units(layers if squares < _TOLERATED * least else best, x, random)
+        layers = renew_units(layers if squares < tuned.TOLERATED * least else best, x, random)
 
 
 def _emphasized(emphasis: Array, misses: Array) -> Array:
@@ -127,5 +125,5 @@ def _emphasized(emphasis: Array, misses: Array) -> Array:
     .. [1] C. L. Lawson, "Contributions to the theory of linear least maximum approximation", PhD
        thesis, University of California, Los Angeles, 1961.
     """
-    grown = emphasis * (misses + _SMALL_MISS * misses.max() + 1e-300) ** _LAWSON_POWER
-    return np.asarray((1 - _LEAST_EMPHASIS) * grown / grown.mean() + _LEAST_EMPHASIS)
+    grown = emphasis * (misses + tuned.SMALL_MISS * misses.max() + 1e-300) ** tuned.LAWSON_POWER
+    return np.asarray((1 - tuned.LEAST_EMPHASIS) * grown / grown.mean() + tuned.LEAST_EMPHASIS)

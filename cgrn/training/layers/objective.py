@@ -7,26 +7,10 @@ from scipy.linalg import lapack
 
 from cgrn._native.types import Array, Indices
 from cgrn.memory import require_memory
+from cgrn.training.layers import tuned
 from cgrn.training.layers._sums import LayerSums
 from cgrn.training.layers.weights import Layers
 from cgrn.training.levenberg_marquardt import Linearization, Trial
-
-# The matrix only steers, so it may come from some of the rows. With 4 a parameter it steers badly.
-_GRAM_ROWS_A_PARAMETER, _LEAST_GRAM_ROWS = 16, 8192
-# While the residuals are this fraction of y, float32 steers as well in half the time.
-_SINGLE_RESIDUAL = 5e-3
-_SINGLE_ROUNDING, _DOUBLE_ROUNDING = 3e-7, 1e-15  # of the diagonal: added, it hides the rounding
-# Moving units fit more noise than Gauss and Newton's matrix shows. Priors this much stronger than
-# the evidence asks lowered the test error on small tables by 8%.
-_STRENGTH = 2
-_EARLY_STEPS = 12  # the priors are estimated at every second of these, and every fourth after
-_MOST_CHANGE = 4  # in a prior's precision at one estimate, which is made far from any minimum
-# A prior on each precision, worth this many parameters of this size, lets a group that has been
-# shrunk to nothing grow again.
-_PRIOR_COUNT, _PRIOR_SIZE = 0.1, 0.01
-# A step's work besides matrix products: by inputs squared times rows, by parameters cubed, by
-# parameters times rows, and in Python.
-_PAIR_WORK, _FACTORING_WORK, _PASS_WORK, _FIXED_WORK = 30, 1, 150, 2e7
 
 
 class Objective:
@@ -76,9 +60,9 @@ class Objective:
         rows, gram = (self._x, self._y, self.weights), self._gram
         squares, gradient = self._sums.gradient(parameters, parameters, *rows)
         noise = squares / max(self._n_values - self._n_determined, 1)
-        self._fill_gram(parameters, squares > _SINGLE_RESIDUAL**2 * self._total)
+        self._fill_gram(parameters, squares > tuned.SINGLE_RESIDUAL**2 * self._total)
         self._n_steps += 1
-        if self._n_steps % (2 if self._n_steps < _EARLY_STEPS else 4) == 0:
+        if self._n_steps % (2 if self._n_steps < tuned.EARLY_STEPS else 4) == 0:
             self._estimate_precisions(parameters, noise)
         penalties = noise * self._precisions[self._groups]
         np.fill_diagonal(gram, gram.diagonal() + penalties)
@@ -97,7 +81,7 @@ class Objective:
         x = np.ascontiguousarray(self._x[some])
         weights = self.weights[some] * (len(self._x) / len(x))
         self._sums.gram(parameters, x, weights, is_single, self._gram)
-        rounding = _SINGLE_ROUNDING if is_single else _DOUBLE_ROUNDING
+        rounding = tuned.SINGLE_ROUNDING if is_single else tuned.DOUBLE_ROUNDING
         np.fill_diagonal(self._gram, (1 + rounding) * self._gram.diagonal())
 
     def _estimate_precisions(self, parameters: Array, noise: float) -> None:
@@ -110,9 +94,13 @@ class Objective:
         root = lapack.dtrtri(factor, overwrite_c=True)[0]
         determined = np.maximum(1 - penalties * np.einsum("ij,ij->i", root, root), 0)
         self._n_determined = determined.sum()
-        counts = _STRENGTH * (self._by_group(determined) + _PRIOR_COUNT)
-        wanted = counts / (self._by_group(parameters**2) + _PRIOR_COUNT * _PRIOR_SIZE**2)
-        self._precisions *= np.clip(wanted / self._precisions, 1 / _MOST_CHANGE, _MOST_CHANGE)
+        counts = tuned.PRIOR_STRENGTH * (self._by_group(determined) + tuned.HYPERPRIOR_COUNT)
+        wanted = counts / (
+            self._by_group(parameters**2) + tuned.HYPERPRIOR_COUNT * tuned.HYPERPRIOR_SIZE**2
+        )
+        self._precisions *= np.clip(
+            wanted / self._precisions, 1 / tuned.MOST_PRIOR_CHANGE, tuned.MOST_PRIOR_CHANGE
+        )
 
     def _by_group(self, values: Array) -> Array:
         return np.asarray(np.bincount(self._groups, values), np.float64)
@@ -122,12 +110,16 @@ def step_work(n_rows: int, n_inputs: int, widths: Sequence[int], n_outputs: int)
     """Return about how long a step takes, in operations of a large matrix product."""
     sums = LayerSums((n_inputs, *widths, n_outputs), False)
     size = sums.n_parameters
-    gram = (2 * sums.n_sums + _PAIR_WORK * n_inputs**2) * n_rows / _stride(n_rows, size)
-    return gram + _FACTORING_WORK * size**3 + _PASS_WORK * size * n_rows + _FIXED_WORK
+    gram = (2 * sums.n_sums + tuned.PAIR_WORK * n_inputs**2) * n_rows / _stride(n_rows, size)
+    return (
+        gram + tuned.FACTORING_WORK * size**3 + tuned.PASS_WORK * size * n_rows + tuned.FIXED_WORK
+    )
 
 
 def _stride(n_rows: int, n_parameters: int) -> int:
-    return max(round(n_rows / max(_GRAM_ROWS_A_PARAMETER * n_parameters, _LEAST_GRAM_ROWS)), 1)
+    return max(
+        round(n_rows / max(tuned.GRAM_ROWS_A_PARAMETER * n_parameters, tuned.LEAST_GRAM_ROWS)), 1
+    )
 
 
 def _groups(layers: Layers) -> Indices:

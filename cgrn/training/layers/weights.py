@@ -10,14 +10,10 @@ from cgrn._native.types import Array
 from cgrn.algebra.arrays import compose
 from cgrn.bases.polynomials import constant
 from cgrn.model.parts import LayersTerm, Polynomial, Term
+from cgrn.training.layers import tuned
 from cgrn.training.layers._sums import LayerSums
 
 KERNELS = ("algebraic_sigmoid", "multiquadric")
-# A new unit's argument has this spread over the rows, about a mean drawn from N(0, 1). Units that
-# start nearly straight end in better minima than steep ones.
-_SPREAD = 0.4
-_SAMPLE_ROWS = 1024  # on which units are scaled and compared
-_RCOND = 1e-7  # units that are closer than this to dependent do not stand in for a removed one
 
 
 class Layers(NamedTuple):
@@ -105,7 +101,7 @@ def start_layers(
     for width in widths:
         units = _new_units(h, width, random)
         if is_steep and not matrices:
-            units *= (1 + width ** (1 / x.shape[1]) / 2) / _SPREAD
+            units *= (1 + width ** (1 / x.shape[1]) / 2) / tuned.UNIT_SPREAD
             units[:, -1] = np.sum(units[:, :-1] * h[random.integers(len(h), size=width)], axis=1)
         matrices.append(units)
         h = _activate(kernel, _arguments(matrices[-1], h))
@@ -145,7 +141,7 @@ def renew_units(layers: Layers, x: Array, random: np.random.Generator) -> Layers
 
 
 def _sample(x: Array, random: np.random.Generator) -> Array:
-    return x if len(x) <= _SAMPLE_ROWS else x[random.integers(len(x), size=_SAMPLE_ROWS)]
+    return x if len(x) <= tuned.SAMPLE_ROWS else x[random.integers(len(x), size=tuned.SAMPLE_ROWS)]
 
 
 def _arguments(matrix: Array, h: Array) -> Array:
@@ -159,19 +155,19 @@ def _activate(kernel: str, z: Array) -> Array:
 
 def _new_units(h: Array, count: int, random: np.random.Generator) -> Array:
     w = random.normal(size=(count, h.shape[1]))
-    w *= _SPREAD / np.maximum((h @ w.T).std(axis=0), 0.01)[:, None]
+    w *= tuned.UNIT_SPREAD / np.maximum((h @ w.T).std(axis=0), tuned.FLAT_SPREAD)[:, None]
     return np.column_stack([w, w @ h.mean(axis=0) + random.normal(size=count)])
 
 
 def _regress(h: Array, targets: Array) -> Array:
     """Return the rows (w, t) for which w . h - t is nearest to each column of `targets`."""
     design = np.column_stack([h, -np.ones(len(h))])
-    return np.asarray(np.linalg.lstsq(design, targets, _RCOND)[0].T)
+    return np.asarray(np.linalg.lstsq(design, targets, tuned.DEPENDENT_UNITS)[0].T)
 
 
 def _pass_through(kernel: str, outputs: Array, h: Array) -> list[Array]:
     """Return a layer with a nearly straight unit for each of h, and the outputs from it."""
-    w = np.diag(_SPREAD / 2 / np.maximum(h.std(axis=0), 0.01))
+    w = np.diag(tuned.UNIT_SPREAD / 2 / np.maximum(h.std(axis=0), tuned.FLAT_SPREAD))
     units = np.column_stack([w, w @ h.mean(axis=0) - (kernel == "multiquadric")])
     return [units, _regress(_activate(kernel, _arguments(units, h)), _arguments(outputs, h))]
 
@@ -186,7 +182,9 @@ def _without_a_unit(
     """
     h = _activate(kernel, _arguments(own, inputs))
     gram = np.atleast_2d(np.cov(h.T, bias=True))
-    inverse = np.linalg.inv(gram + (_RCOND**2 * gram.trace() + 1e-30) * np.eye(len(own)))
+    inverse = np.linalg.inv(
+        gram + (tuned.DEPENDENT_UNITS**2 * gram.trace() + 1e-30) * np.eye(len(own))
+    )
     losses = np.sum(following[:, :-1] ** 2, axis=0) / inverse.diagonal()
     j = int(np.argmin(losses * np.exp(random.normal(size=len(own)))))
     stand_in = _regress(np.delete(h, j, axis=1), h[:, [j]])

@@ -1,0 +1,65 @@
+"""Refitting a network that swings between its samples."""
+
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from cgrn import tuned
+from cgrn.algebra.threads import serial_blas
+from cgrn.data.observations import Observations
+from cgrn.data.scaling import Scaling
+from cgrn.data.sites import Sites
+from cgrn.model.network import Network
+from cgrn.model.parts import Polynomial, Term
+from cgrn.selection.validation import Validation
+from cgrn.training.ridge.probes import Probes
+
+
+class _HasParts(Protocol):
+    @property
+    def parts(self) -> tuple[Polynomial, list[Term]]: ...
+
+
+Fit = TypeVar("Fit", bound=_HasParts)
+
+
+def fit_tamely(
+    fit: Callable[[Observations, Validation], Fit],
+    sites: Sites,
+    scaling: Scaling,
+    validation: Validation,
+    random: np.random.RandomState,
+) -> Fit:
+    """Return ``fit(sites, validation)``, where the validation's rows are the sites standardized.
+
+    If that strays from the probes' tame values further than the samples around them do, it is made
+    again with rows at the probes. That is kept only if it strays much less: a swing that the
+    samples ask for outweighs those rows.
+    """
+    best = fit(sites, validation)
+    some = sites.take(validation.order[: tuned.PROBED_SITES])
+    some_scaled = validation.rows.take(slice(tuned.PROBED_SITES))
+    probes = serial_blas()(Probes)(some_scaled.points, np.random.default_rng(0))
+    plausible = probes.scatter(some_scaled.values) + tuned.HARMLESS_SWING
+
+    def swing(fit: Fit) -> float:
+        network = Network(*fit.parts, sites.span.domain)
+        misses = network(probes.between(some.points)) - probes.tame_values(network(some.points))
+        return float(np.max(np.sqrt(np.mean((misses / scaling.spread) ** 2, axis=0)) / plausible))
+
+    def with_probes(rows: Observations, some: Observations, weight: float) -> Observations:
+        points = np.vstack([rows.points, probes.between(some.points)])
+        values = np.vstack([rows.values, probes.tame_values(some.values)])
+        return Observations(points, values, np.append(rows.dense_weights, [weight] * len(probes)))
+
+    for weight in tuned.PROBE_WEIGHTS:
+        if (before := swing(best)) <= 1:
+            break
+        each = weight * len(validation.rows) / len(probes) * np.median(some_scaled.dense_weights)
+        longer = Validation(with_probes(validation.rows, some_scaled, each), random)
+        tamed = fit(with_probes(sites, some, each * scaling.weight), longer)
+        if swing(tamed) > tuned.TAMED * before:
+            break
+        best = tamed
+    return best
