@@ -111,8 +111,10 @@ class Observations:
         """Return some outputs at some of the rows. A range of whole rows is not copied."""
         fields: Any = self.points, self.values[:, outputs], self.weights, self.numbers, self.groups
         if isinstance(rows, slice):
-            return Observations(*[field if field is None else field[rows] for field in fields])
-        return Observations(*[field if field is None else field.take(rows, 0) for field in fields])
+            fields = [field if field is None else field[rows] for field in fields]
+        else:
+            fields = [field if field is None else field.take(rows, 0) for field in fields]
+        return Observations(*fields)
 
     def clip_weights(self, limits: tuple[float, float] = tuned.WEIGHTS_FOR_SCORES) -> Self:
         """Return these rows, or a copy with weights within these multiples of a typical one."""

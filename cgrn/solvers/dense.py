@@ -121,7 +121,9 @@ class DenseSolver(Solver):
         c, d = lu.solve(values - self.offset(values))
         return self._check(values, c, d, smoothing, self._row_scales(smoothing))
 
-    def _check(self, y: Array, c: Array, d: Array, smoothing: Any, scale: Any = None) -> Any:
+    def _check(
+        self, y: Array, c: Array, d: Array, smoothing: Any, scale: Any = None
+    ) -> tuple[Solution, float]:
         """Return the solution, with the offset put back, and its misfit.
 
         That is the residual of w (y - f(x)) = smoothing c (appendix A of the memo), with the rows
