@@ -18,6 +18,7 @@ SUITES = (
     "against_r",
     "regression",
     "operations",
+    "calibrate",
     "corpus",
 )
 
