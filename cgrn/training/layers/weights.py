@@ -117,18 +117,22 @@ def resize(layers: Layers, widths: Sequence[int], x: Array, random: np.random.Ge
     """
     if len(widths) < len(layers.widths):
         raise ValueError("A layer cannot be taken out of a trained network.")
-    h, matrices = _sample(x, random), list(layers.matrices)
-    for i, width in enumerate(widths):
+    kernel, inputs, matrices = layers.kernel, [_sample(x, random)], list(layers.matrices)
+    for i in range(len(widths)):
         if i == len(matrices) - 1:
-            matrices[i:] = _pass_through(layers.kernel, matrices[i], h)
-        own, following = matrices[i : i + 2]
-        while len(own) > width:
-            own, following = _without_a_unit(layers.kernel, own, following, h, random)
-        n_new = width - len(own)
-        matrices[i] = np.vstack([own, _new_units(h, n_new, random)])
-        matrices[i + 1] = np.insert(following, [len(own)] * n_new, 0, axis=1)
-        h = _activate(layers.kernel, _arguments(matrices[i], h))
-    return Layers(layers.kernel, tuple(matrices))
+            matrices[i:] = _pass_through(kernel, matrices[i], inputs[i])
+        inputs.append(_activate(kernel, _arguments(matrices[i], inputs[i])))
+    for i in reversed(range(len(widths))):  # a unit that only fed removed ones then costs nothing
+        while len(matrices[i]) > widths[i]:
+            own, following = matrices[i : i + 2]
+            matrices[i : i + 2] = _without_a_unit(kernel, own, following, inputs[i], random)
+    h = inputs[0]
+    for i, width in enumerate(widths):
+        n_old = len(matrices[i])
+        matrices[i] = np.vstack([matrices[i], _new_units(h, width - n_old, random)])
+        matrices[i + 1] = np.insert(matrices[i + 1], [n_old] * (width - n_old), 0, axis=1)
+        h = _activate(kernel, _arguments(matrices[i], h))
+    return Layers(kernel, tuple(matrices))
 
 
 def renew_units(layers: Layers, x: Array, random: np.random.Generator) -> Layers:
