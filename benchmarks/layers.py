@@ -16,6 +16,7 @@ import cgrn
 from asv_benchmarks.problems import Problem
 from benchmarks.embedding_calls import Program, race
 from benchmarks.measure import read_table, rmse, splits, timed
+from cgrn.algebra.threads import serial_blas
 from cgrn.training.layers.descent import train
 from cgrn.training.layers.objective import step_work
 from cgrn.training.layers.weights import start_layers
@@ -85,7 +86,11 @@ def _nanoseconds(network):
 
 
 def _report(name, model, X, y, queries, truth, unit):
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    is_peer = isinstance(model, TransformedTargetRegressor)  # its small products want one thread
+    with (
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        serial_blas(is_peer),
+    ):
         _, seconds = timed(model.fit, X, y)
     line = f"{name:28} {rmse(model.predict(queries), truth) / unit:9.3g} {seconds:6.1f} s"
     if hasattr(model, "network_"):

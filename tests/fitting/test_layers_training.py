@@ -56,8 +56,7 @@ def test_resizing_keeps_the_function(kernel):
     assert wider.widths == (9, 7)
     assert_allclose(wider(X), layers(X), atol=1e-12)
     assert_allclose(resize(wider, (6, 6), X, random)(X), layers(X), atol=1e-9)
-    assert np.std(resize(layers, (6, 6, 6), X, random)(X) - layers(X)) < 0.05
-    with pytest.raises(ValueError, match="taken out"):
+    with pytest.raises(ValueError, match="number of layers"):
         resize(layers, (6,), X, random)
 
 

@@ -109,19 +109,16 @@ def start_layers(
 
 
 def resize(layers: Layers, widths: Sequence[int], x: Array, random: np.random.Generator) -> Layers:
-    """Return nearly the same function on the rows x, with these widths and at least as many layers.
+    """Return nearly the same function on the rows x, with as many layers of these widths.
 
     New units start unused, so a wider network is exactly the same function. A narrower layer loses
-    the units that the others best stand in for. A new layer starts as a nearly straight copy of the
-    last, which changes the outputs by about a hundredth of their spread.
+    the units that the others best stand in for.
     """
-    if len(widths) < len(layers.widths):
-        raise ValueError("A layer cannot be taken out of a trained network.")
+    if len(widths) != len(layers.widths):
+        raise ValueError("The number of layers cannot change: start a new network.")
     kernel, inputs, matrices = layers.kernel, [_sample(x, random)], list(layers.matrices)
-    for i in range(len(widths)):
-        if i == len(matrices) - 1:
-            matrices[i:] = _pass_through(kernel, matrices[i], inputs[i])
-        inputs.append(_activate(kernel, _arguments(matrices[i], inputs[i])))
+    for matrix in matrices[:-2]:
+        inputs.append(_activate(kernel, _arguments(matrix, inputs[-1])))
     for i in reversed(range(len(widths))):  # a unit that only fed removed ones then costs nothing
         while len(matrices[i]) > widths[i]:
             own, following = matrices[i : i + 2]
@@ -167,13 +164,6 @@ def _regress(h: Array, targets: Array) -> Array:
     """Return the rows (w, t) for which w . h - t is nearest to each column of `targets`."""
     design = np.column_stack([h, -np.ones(len(h))])
     return np.asarray(np.linalg.lstsq(design, targets, tuned.DEPENDENT_UNITS)[0].T)
-
-
-def _pass_through(kernel: str, outputs: Array, h: Array) -> list[Array]:
-    """Return a layer with a nearly straight unit for each of h, and the outputs from it."""
-    w = np.diag(tuned.UNIT_SPREAD / 2 / np.maximum(h.std(axis=0), tuned.FLAT_SPREAD))
-    units = np.column_stack([w, w @ h.mean(axis=0) - (kernel == "multiquadric")])
-    return [units, _regress(_activate(kernel, _arguments(units, h)), _arguments(outputs, h))]
 
 
 def _without_a_unit(
