@@ -5,7 +5,7 @@ VARIANTS := sanitized simde neon clang threads native
 FUZZ_FLAGS ?= -max_total_time=60
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wvla
-SANITIZE := -g -DINSTRUMENTED -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE := -g -DINSTRUMENTED -DCGRN_SANITIZED -fsanitize=address,undefined -fno-sanitize-recover=all
 TESTS := $(basename $(notdir $(wildcard src_c/tests/test_*.c)))
 # A test program skips a set that the processor lacks.
 ISAS := scalar $(if $(filter aarch64 arm64,$(shell uname -m)),neon,avx2 avx512)
@@ -21,7 +21,7 @@ else ifeq ($(VARIANT),clang)
 else ifeq ($(VARIANT),sanitized)
   FLAGS := -O1 $(SANITIZE)
 else ifeq ($(VARIANT),threads)
-  FLAGS := -O1 -g -DINSTRUMENTED -fsanitize=thread
+  FLAGS := -O1 -g -DINSTRUMENTED -DCGRN_SANITIZED -fsanitize=thread
   TESTS := test_threads
 else ifeq ($(VARIANT),simde)
   FLAGS := -O1 -DINSTRUMENTED -DCGRN_SIMDE -Wno-psabi

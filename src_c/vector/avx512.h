@@ -53,8 +53,9 @@ CGRN_INLINE reg ISA(over_root)(reg a, reg b) {
 #ifdef CGRN_FLOAT32
     return ISA(fma)(ISA(mul)(rough, ISA(set)(0.5f)), e, rough);
 #else
-    const reg series =
-        ISA(fma)(ISA(fma)(ISA(set)(5.0 / 16), e, ISA(set)(3.0 / 8)), e, ISA(set)(0.5));
+    /* The term in e^2 is raised to stand in for most of that in e^4. */
+    const reg second = ISA(set)(3.0 / 8 + 0.83 * 35 / 128 * 0x1p-26);
+    const reg series = ISA(fma)(ISA(fma)(ISA(set)(5.0 / 16), e, second), e, ISA(set)(0.5));
     return ISA(fma)(ISA(mul)(rough, e), series, rough);
 #endif
 }

@@ -34,8 +34,9 @@
 #define CGRN_FORCE_INLINE inline
 #elif defined(__GNUC__) || defined(__clang__)
 #define CGRN_TARGET(features) __attribute__((target(features)))
-/* Without optimisation, each inlined call would keep stack of its own: megabytes in all. */
-#if defined(__OPTIMIZE__)
+/* Without optimisation, each inlined call would keep stack of its own: megabytes in all. Under
+ * a sanitizer, each would take long to compile. */
+#if defined(__OPTIMIZE__) && !defined(CGRN_SANITIZED)
 #define CGRN_FORCE_INLINE inline __attribute__((always_inline, unused))
 #else
 #define CGRN_FORCE_INLINE inline __attribute__((unused))
