@@ -62,92 +62,8 @@ static CGRN_FORCE_INLINE size_t cgrn_cells_row_size(size_t n_outputs) {
 #endif
 
 #ifdef CGRN_ISA
-#include "../knots.h"
+#include "cells_search.h"
 #include "cells_sums.h"
-
-/* The cell that holds a point. Along each axis, `bases` has its B-splines as polynomials in the
- * point's fraction of it, and `scales` the rate at which that fraction grows with z. */
-typedef struct {
-    cgrn_cell_coefficients coefficients;
-    uint32_t offset, column; /* of its first line, and its number along the last axis */
-    const real *bases[CGRN_CELLS_MAX_RANK];
-    real fractions[CGRN_CELLS_MAX_RANK], scales[CGRN_CELLS_MAX_RANK];
-} ISA(cell);
-
-/* Whether 0 <= t < limit, by the bits, which put what is negative and NaN above any limit. */
-CGRN_INLINE int ISA(is_below)(real t, real limit) {
-    return cgrn_real_to_bits(t) < cgrn_real_to_bits(limit);
-}
-
-/* Finds the offset of a point's pointer or first line. A point past the grid's cells, as on the
- * cube's upper faces, by rounding or in a false file, is given the nearest if `clamps`; otherwise
- * this returns 0. So the quick way only tests, and does not wait for the answer. */
-CGRN_INLINE int ISA(place_in_grid)(const cgrn_network *network, const cgrn_term *term, size_t d,
-                                   size_t grid, const real *z, int clamps, ISA(cell) * cell) {
-    const real *axis = network->numbers + term->fields[CGRN_CELLS_GRIDS] + 3 * d * grid;
-    const uint32_t *strides = network->indices + term->fields[CGRN_CELLS_STRIDES] + (d + 1) * grid;
-    cell->coefficients.strides = strides, cell->offset = strides[d];
-    CGRN_UNROLL
-    for (size_t a = 0; a < d; a++, axis += 3) {
-        const real t = z[a] * axis[0] - axis[1];
-        real within = t;
-        if (CGRN_RARELY(!ISA(is_below)(t, axis[2]))) {
-            if (!clamps) return 0;
-            within = t > 0 ? axis[2] - 1 : 0;
-        }
-        const int32_t i = (int32_t)within;
-        cell->offset += (uint32_t)i * strides[a], cell->column = (uint32_t)i;
-        /* Processors with vectors have an instruction for floor. */
-        cell->fractions[a] =
-            t - (CGRN_LANES > 1 ? CGRN_BY_PRECISION(floor, floorf)(within) : (real)i);
-        cell->scales[a] = axis[0];
-        cell->bases[a] = network->numbers + term->fields[CGRN_CELLS_BASES];
-    }
-    return 1;
-}
-
-CGRN_INLINE int ISA(place_among_knots)(const cgrn_network *network, const cgrn_term *term, size_t d,
-                                       const real *z, int clamps, ISA(cell) * cell) {
-    const real *knots = network->numbers + term->fields[CGRN_CELLS_KNOTS];
-    const real *bases = network->numbers + term->fields[CGRN_CELLS_BASES];
-    const size_t each = CGRN_CELLS_MAX_ORDER * term->fields[CGRN_CELLS_ORDER];
-    const uint32_t *strides = network->indices + term->fields[CGRN_CELLS_STRIDES];
-    cell->coefficients.strides = strides;
-    cell->offset = 0;
-    CGRN_UNROLL
-    for (size_t a = 0; a < d; a++) {
-        if (!clamps && CGRN_RARELY(!ISA(is_below)(z[a], 1))) return 0;
-        const size_t n = strides[d + 1 + a];
-        const size_t i = n > 1 ? cgrn_count_knots_up_to(knots + 1, n - 1, z[a]) : 0;
-        cell->offset += (uint32_t)i * strides[a], cell->column = (uint32_t)i;
-        cell->scales[a] = 1 / (knots[i + 1] - knots[i]);
-        cell->fractions[a] = (z[a] - knots[i]) * cell->scales[a];
-        cell->bases[a] = bases + i * each;
-        knots += n + 1, bases += n * each;
-    }
-    return 1;
-}
-
-CGRN_INLINE int ISA(find_cell)(const cgrn_network *network, const cgrn_term *term, size_t d,
-                               const real *z, int clamps, ISA(cell) * cell) {
-    const uint32_t *pointers = network->indices + term->fields[CGRN_CELLS_POINTERS];
-    cell->column = 0;
-    if (CGRN_RARELY(term->fields[CGRN_CELLS_N_KNOTS] != 0)) {
-        if (!ISA(place_among_knots)(network, term, d, z, clamps, cell)) return 0;
-    } else {
-        if (!ISA(place_in_grid)(network, term, d, 0, z, clamps, cell)) return 0;
-        for (size_t grid = 0; grid < term->fields[CGRN_CELLS_N_BRANCHES];) {
-            grid = pointers[cell->offset];
-            if (!ISA(place_in_grid)(network, term, d, grid, z, clamps, cell)) return 0;
-        }
-    }
-    const size_t q = cell->coefficients.n_outputs = network->layout.n_outputs;
-    cell->coefficients.first =
-        network->numbers + term->coefficients + cell->column * cgrn_cells_row_size(q);
-    cell->coefficients.n_rows = term->n_coefficients;
-    cell->coefficients.starts = network->indices + term->fields[CGRN_CELLS_LINES] + cell->offset;
-    return 1;
-}
 
 /* The B-splines along one axis, and their first two derivatives in x, where z is `beyond` the cube
  * and grows at `rate`. Each is a bounded part plus a growing part, which inside is not set. */
@@ -187,15 +103,13 @@ CGRN_INLINE void ISA(weigh_with_derivatives)(const ISA(cell) * cell, size_t a, s
 CGRN_INLINE_KNOWN void ISA(add_cells_derivatives)(const cgrn_network *network,
                                                   const cgrn_term *term, const real *z, real *y,
                                                   real *jacobian, real *hessian) {
-    const size_t d = CGRN_MIN(term->map.rank, CGRN_CELLS_MAX_RANK),
-                 order = term->fields[CGRN_CELLS_ORDER];
+    const size_t d = CGRN_MIN(term->map.rank, CGRN_CELLS_MAX_RANK);
+    const size_t order = term->fields[CGRN_CELLS_ORDER];
     const real *rates = network->numbers + term->map.matrix;
     real inside[CGRN_CELLS_MAX_RANK];
     ISA(weights) bounded[CGRN_CELLS_MAX_RANK][3], growing[CGRN_CELLS_MAX_RANK][3];
     ISA(cell) cell;
-    for (size_t a = 0; a < d; a++)
-        inside[a] = z[a] > 0 ? CGRN_MIN(z[a], 1) : 0;
-    ISA(find_cell)(network, term, d, inside, 1, &cell);
+    ISA(find_cell)(network, term, d, z, inside, &cell);
     CGRN_UNROLL_KNOWN
     for (size_t a = 0; a < d; a++)
         ISA(weigh_with_derivatives)(&cell, a, order, z[a] - inside[a], rates[a], bounded[a],
@@ -218,30 +132,45 @@ CGRN_INLINE_KNOWN void ISA(add_cells_derivatives)(const cgrn_network *network,
     }
 }
 
-CGRN_APART void ISA(add_cells_outside)(const cgrn_network *network, const cgrn_term *term,
-                                       const real *z, real *y) {
-    ISA(add_cells_derivatives)(network, term, z, y, NULL, NULL);
+/* What the quick way leaves: uneven cells, the upper faces and the outside. */
+CGRN_APART void ISA(add_cells_anywhere)(const cgrn_network *network, const cgrn_term *term,
+                                        const real *z, real *y) {
+    const size_t d = CGRN_MIN(term->map.rank, CGRN_CELLS_MAX_RANK);
+    const size_t order = term->fields[CGRN_CELLS_ORDER];
+    real inside[CGRN_CELLS_MAX_RANK];
+    ISA(weights) rows[CGRN_CELLS_MAX_RANK];
+    ISA(cell) cell;
+    if (!ISA(find_cell)(network, term, d, z, inside, &cell)) {
+        ISA(add_cells_derivatives)(network, term, z, y, NULL, NULL);
+        return;
+    }
+    CGRN_UNROLL_KNOWN
+    for (size_t a = 0; a < d; a++)
+        ISA(weigh)(cell.bases[a], order, cell.fractions[a], rows[a]);
+    const real *const weights[] = {rows[0], rows[1], rows[2], rows[3]};
+    ISA(add_cell_sum)(&cell.coefficients, weights, d, order, y, 1);
 }
 
-CGRN_INLINE void ISA(add_cell)(const cgrn_network *network, const ISA(cell) * cell, size_t d,
-                               size_t order, real *y) {
+CGRN_INLINE void ISA(add_even_cell)(const ISA(cell) * cell, size_t d, size_t order, real *y) {
     ISA(weights) rows[CGRN_CELLS_MAX_RANK];
     CGRN_UNROLL
-    for (size_t a = 0; a < d; a++) {
+    for (size_t a = 0; a < d; a++)
         if (2 * order <= CGRN_LANES)
-            CGRN_HALF(weigh)(cell->bases[a], order, cell->fractions[a], rows[a]);
+            CGRN_HALF(weigh)(cell->bases[0], order, cell->fractions[a], rows[a]);
         else
-            ISA(weigh)(cell->bases[a], order, cell->fractions[a], rows[a]);
-        /* A broadcast from memory is free, and one from a lane is not. */
+            ISA(weigh)(cell->bases[0], order, cell->fractions[a], rows[a]);
+    /* A broadcast from memory is free, and one from a lane is not. */
+    CGRN_UNROLL
+    for (size_t a = 0; a + 1 < d; a++)
         CGRN_IN_MEMORY(rows[a]);
-    }
-    if (CGRN_LANES > 1 && network->layout.n_outputs <= CGRN_CELLS_FEW_OUTPUTS) {
+    if (CGRN_LANES > 1 && cell->coefficients.n_outputs <= CGRN_CELLS_FEW_OUTPUTS) {
         const real *const weights[] = {rows[0], rows[1], rows[2], rows[3]};
         ISA(sum_few_outputs)(cell->coefficients, weights, d, order, y, 1);
     } else {
         /* The call needs these in memory, which the other case is spared. */
         const real *const weights[] = {rows[0], rows[1], rows[2], rows[3]};
         const cgrn_cell_coefficients c = cell->coefficients;
+        CGRN_IN_MEMORY(rows);
         ISA(add_cell_sum)(&c, weights, d, order, y, 1);
     }
 }
@@ -250,15 +179,17 @@ CGRN_INLINE void ISA(add_cell)(const cgrn_network *network, const ISA(cell) * ce
 CGRN_INLINE void ISA(add_cells_point)(const cgrn_network *network, const cgrn_term *term, size_t d,
                                       const real *z, real *y) {
     ISA(cell) cell;
-    if (!ISA(find_cell)(network, term, d, z, 0, &cell)) {
+    if (CGRN_RARELY(term->fields[CGRN_CELLS_N_KNOTS] != 0) ||
+        !ISA(place_among_grids)(network, term, d, z, 0, &cell)) {
         real copy[CGRN_CELLS_MAX_RANK];
         CGRN_UNROLL
         for (size_t a = 0; a < d; a++)
             copy[a] = z[a];
-        ISA(add_cells_outside)(network, term, copy, y);
+        ISA(add_cells_anywhere)(network, term, copy, y);
         return;
     }
-#define CGRN_CALL(d, order) ISA(add_cell)(network, &cell, d, order, y)
+    ISA(point_to_coefficients)(network, term, &cell);
+#define CGRN_CALL(d, order) ISA(add_even_cell)(&cell, d, order, y)
     CGRN_WITH_CELL_ORDER(d, term->fields[CGRN_CELLS_ORDER], CGRN_CALL);
 #undef CGRN_CALL
 }
