@@ -23,7 +23,7 @@ from cgrn._native.types import Array
 from cgrn.bases.ridges import Profiles
 from cgrn.data.observations import Observations, add_each
 from cgrn.solvers.normal import RidgeSolution, solve_ridge
-from cgrn.training.levenberg_marquardt import Linearization, levenberg_marquardt
+from cgrn.training.levenberg_marquardt import Linearization, Trial, levenberg_marquardt
 
 
 class Ridges(NamedTuple):
@@ -76,10 +76,10 @@ class RidgeModel(NamedTuple):
             if not 0.5 * state.noise < state.squares / dof < 2 * state.noise:
                 state = self.solve(state.rows, rows, state.squares / dof, width)
 
-            def move(step: Array) -> tuple[Ridges, float]:
+            def move(step: Array) -> Trial[Ridges]:
                 moved = state.rows + step.reshape(ridges.shape)
                 trial = self.solve(moved, rows, state.noise, width)
-                return trial, trial.objective
+                return Trial(trial, trial.objective)
 
             gram, gradient = _gauss_newton(state)
             scales = 0.5 * (gram.diagonal() + gram.diagonal().mean()) + 1e-30
