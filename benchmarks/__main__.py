@@ -19,6 +19,8 @@ SUITES = (
     "regression",
     "operations",
     "calibrate",
+    "approximate",
+    "approximate_plot",
     "corpus",
 )
 

@@ -78,7 +78,7 @@ def _search_in_coordinates(problem: Problem, points: Array, values: Array) -> No
     layers = LayersSearch(problem) if problem.budget >= tuned.FEW_SAMPLES else None
     verdict = None
     with suppress(Exhausted):
-        if cells and layers and in_reach:
+        if cells and layers and in_reach and cells.needed > tuned.FEWEST_ROWS:
             layers.run(min(tuned.CHEAPER * cells.cost, ceiling()))
         if cells and cells.cost < ceiling():
             cells.run(may_give_way=in_reach or problem.budget < tuned.FEW_SAMPLES)

@@ -44,6 +44,11 @@ class CellsSearch:
         table = CellsTerm.whole(_USUAL_DEGREE, self._lower, 1 / self._sides, np.zeros(shape))
         return self._with(table).cost
 
+    @property
+    def needed(self) -> int:
+        """About how many samples the next step takes."""
+        return self._cells.needed
+
     def run(self, may_give_way: bool) -> None:
         """Refine and test. If it `may_give_way`, stop once the budget looks too small."""
         problem, cells = self._problem, self._cells
