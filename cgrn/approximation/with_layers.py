@@ -54,7 +54,7 @@ class LayersSearch:
         problem, name = self._problem, "layers of " + " x ".join(map(str, widths))
         size = count_parameters(len(problem.inputs), widths, 1)
         n_rows = max(tuned.ROWS_A_PARAMETER * size, tuned.FEWEST_ROWS)
-        self._top_up(2 * n_rows)
+        self._top_up(tuned.FEWEST_ROWS if problem.passed else 2 * n_rows)
         rows = _Rows(problem, n_rows)
         layers = start_layers(rows.x, rows.y.shape[1], widths, problem.random)
         limit, errors = 1 / margin(size_of_test(problem, False)), list[float]()

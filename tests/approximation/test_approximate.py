@@ -3,6 +3,9 @@
 import ctypes
 import math
 import pickle
+import re
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -223,3 +226,12 @@ def test_a_stiff_solver_takes_no_more_calls_of_the_network():
     )
     assert ours.nfev <= 2 * true.nfev
     np.testing.assert_allclose(ours.y[:, -1], true.y[:, -1], atol=1e-2)
+
+
+def test_the_demo_gives_the_same_friction_from_the_function_python_and_c(cc, tmp_path, capfd):
+    demo = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "demo.py"))
+    demo["approximate_friction"](tmp_path)
+    printed = capfd.readouterr().out
+    values = [float(v) for v in re.findall(r"(?:function|Python|C): +([\d.]+)", printed)]
+    assert values == pytest.approx([0.0221745359] * 3, rel=2e-8)
+    assert float(re.search(r"relative error is (\S+)\.", printed)[1]) <= 1e-8
