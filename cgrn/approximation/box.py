@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import qmc
 
 from cgrn._native.types import Array
 from cgrn.approximation import tuned
@@ -62,18 +63,22 @@ class Box(NamedTuple):
         is_log = np.where(rows % 3 == 2, (rows // 3 + columns) % 2 == 0, rows % 3 == 1)
         return self.points(cube, is_log & self.is_wide)
 
-    def scatter(self, n: int, random: np.random.Generator) -> Array:
-        """Return n random points, in random order: half even, the rest on and towards the faces.
+    def even(self, n: int, random: np.random.Generator) -> Array:
+        """Return n points of a scrambled Sobol sequence, which leaves smaller gaps than chance."""
+        sobol = qmc.Sobol(len(self.lower), seed=random.integers(2**63))
+        return self.mixed(sobol.random_base2(max(n - 1, 0).bit_length())[:n])
+
+    def scatter(self, n: int, random: np.random.Generator, outer: float = 0.5) -> Array:
+        """Return n random points, of which a fraction are on or towards the faces; the rest even.
 
         Errors are largest on faces, edges and corners, which even points never reach.
         """
-        d = len(self.lower)
-        cube, kinds = random.random((n, d)), random.random((n, 1))
-        cube = np.where(kinds < 0.5, np.sin(np.pi / 2 * cube) ** 2, cube)
-        # From one coordinate to all but one go to a face.
-        ranks = random.random((n, d)).argsort(axis=1)
-        is_pinned = (kinds < 0.25) & (ranks < np.ceil((d - 1) * random.random((n, 1)) ** 2))
-        return self.mixed(np.where(is_pinned, cube.round(), cube))
+        shape = int(outer * n), len(self.lower)
+        cube = np.sin(np.pi / 2 * random.random(shape)) ** 2
+        # In half of them, from one coordinate to all but one go to a face.
+        n_pinned = np.ceil((shape[1] - 1) * random.uniform(-1, 1, (len(cube), 1)).clip(0) ** 2)
+        cube = np.where(random.random(shape).argsort(axis=1) < n_pinned, cube.round(), cube)
+        return np.vstack([self.even(n - len(cube), random), self.mixed(cube)])
 
     def corners(self, most: int, random: np.random.Generator) -> Array:
         """Return all the corners, or `most` at random."""

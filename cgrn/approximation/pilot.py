@@ -10,7 +10,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import linalg
-from scipy.stats import qmc
 
 from cgrn._native.types import Array
 from cgrn.approximation import tuned
@@ -28,8 +27,7 @@ def sample_pilot(problem: Problem) -> tuple[Array, Array]:
     """Return space-filling points and their values. Under a tight budget, any known ones count."""
     sampler, d = problem.sampler, len(problem.box.lower)
     n = min(tuned.PILOT_AN_INPUT * d, tuned.LARGEST_PILOT)
-    cube = qmc.Sobol(d, seed=problem.seed).random_base2((n - 1).bit_length())
-    points = problem.box.mixed(cube[:n])
+    points = problem.box.even(n, np.random.default_rng((problem.seed, 0, 1)))
     if np.isfinite(sampler.max_time):
         problem.values(points[:1])  # to learn the pace
     affordable = tuned.PILOT_FRACTION * (sampler.left + sampler.n_calls)

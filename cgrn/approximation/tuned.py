@@ -1,5 +1,7 @@
 """Constants that decide what `approximate` samples and returns. Errors are in tolerances."""
 
+from typing import NamedTuple
+
 # The budget
 
 # The test is kept this fraction of a limited budget, up to this many samples.
@@ -43,8 +45,21 @@ TESTED_ON_NETWORK = 30_000  # whose samples cost little
 MARGIN = 10
 # A test ends after this fraction of its points if they miss.
 FIRST_STAGE = 0.25
-# This fraction of each stage climbs from the worst points, in this many steps.
-CLIMBING, CLIMBING_STEPS = 0.25, 16
+CLIMBING_STEPS = 16  # from each of the worst points
+FEWEST_BENT = 200  # samples in a stage: a smaller one needs them all to be scattered
+
+
+class Plan(NamedTuple):
+    """Fractions of a test. `outer` is of what the others leave, which is scattered."""
+
+    climbing: float
+    bent: float  # drawn by the network's curvature
+    outer: float  # on or towards the faces
+
+
+# The probes of cells have covered the faces and the bends, but not what lies between their nodes.
+PROBED_TEST, UNPROBED_TEST = Plan(0.15, 0, 0.15), Plan(0.25, 0.2, 0.5)
+
 # In float32, half the tolerance is left for rounding, which is what an export allows.
 SINGLE_FRACTION = 0.5
 

@@ -17,6 +17,8 @@ from cgrn.model.parts import Accuracy
 _BLOCK_NUMBERS = 2**20
 _KEPT = 4096  # of the worst points
 _CORNERS = 1 / 8  # of the fresh points, at most
+_BENT_CANDIDATES, _BENT_PASSES = 8, 5  # for each point that is drawn by curvature
+_BENT_STEP = 0.05  # of the box, for its second differences
 _STEP_UP, _STEP_DOWN, _STEP_DECADES = 2.0, 0.7, 1.5  # of a climb; its first steps vary this much
 
 
@@ -66,7 +68,7 @@ def examine(
     n_calls, first = problem.sampler.n_calls, int(tuned.FIRST_STAGE * n)
     for count in first, n - first:
         if is_last or (test.ratios.max(initial=0) <= 1 and test.worst_scattered <= limit):
-            test.climb(test.scatter(count))
+            test.spend(count, is_probed)
     has_passed = test.ratios[0] <= 1 and test.worst_scattered <= limit
     tested = network.replace(accuracy=test.accuracy(problem.sampler.n_calls - n_calls))
     problem.attempts.pop(name, None)
@@ -148,21 +150,50 @@ class _Test:
         self.points, self.ratios = np.vstack([self.points, points[top]])[order], merged[order]
         return ratios
 
-    def scatter(self, count: int) -> int:
-        """Spend most of `count` samples on corners and random points, and return the rest."""
+    def spend(self, count: int, is_probed: bool) -> None:
+        """Take `count` fresh samples: scattered, then where the network bends, then uphill."""
+        plan = tuned.PROBED_TEST if is_probed else tuned.UNPROBED_TEST
+        n_climbing = int(plan.climbing * count)
+        n_bent = int(plan.bent * count) if count >= tuned.FEWEST_BENT else 0
+        if n_scattered := count - n_climbing - n_bent:
+            self._scatter(n_scattered, plan.outer)
+        if n_bent:
+            points = self._where_bent(n_bent)
+            self.take(points, self._problem.values(points))
+        self._climb(n_climbing)
+
+    def _scatter(self, n: int, outer: float) -> None:
         problem = self._problem
-        climbing = int(tuned.CLIMBING * count)
-        if not (n := count - climbing):
-            return 0
         corners = problem.box.corners(int(np.ceil(_CORNERS * n)) - (n == 1), problem.random)
-        points = np.vstack([problem.box.scatter(n - len(corners), problem.random), corners])
+        points = np.vstack([problem.box.scatter(n - len(corners), problem.random, outer), corners])
         values = problem.values(points)
         require_room(problem, points, values)
         problem.targets(points, values)  # which raises if a logarithm has become impossible
         self.take(points, values, is_scattered=True)
-        return climbing
 
-    def climb(self, count: int) -> None:
+    def _where_bent(self, n: int) -> Array:
+        """Return points drawn ever closer to where the network's second differences are large.
+
+        A peak or a crease that few samples touched is rounded off, but it bends the network, which
+        costs little to ask. Each pass draws from around the last one's points, by curvature.
+        """
+        problem, random, box = self._problem, self._problem.random, self._problem.box
+        width = self._network.n_inputs + self._network.n_outputs
+        count = max(min(_BENT_CANDIDATES * n, _BLOCK_NUMBERS // width), n)
+        cube, chosen = box.cube(box.even(count, random), problem.is_log), []
+        for passes_left in range(_BENT_PASSES, 0, -1):
+            step = _BENT_STEP * random.choice([-1.0, 1.0], cube.shape) / np.sqrt(cube.shape[1])
+            middle = cube.clip(abs(step), 1 - abs(step))
+            low, mid, high = (
+                self._network(box.points(middle + k * step, problem.is_log)) for k in (-1, 0, 1)
+            )
+            bends = problem.tolerance.ratios(low - 2 * mid + high, mid).max(axis=1) + 1e-30
+            drawn = cube[random.choice(count, count, p=bends / bends.sum())]
+            cube = (drawn + random.normal(size=cube.shape) * abs(step)).clip(0, 1)
+            chosen.append(cube[: (n - sum(map(len, chosen))) // passes_left])
+        return box.points(np.vstack(chosen), problem.is_log)
+
+    def _climb(self, count: int) -> None:
         """Spend `count` samples on random steps uphill from the worst points."""
         problem, random = self._problem, self._problem.random
         n_steps = min(count, tuned.CLIMBING_STEPS)
