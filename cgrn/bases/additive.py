@@ -2,7 +2,7 @@
 
 Each component is a function of z = scale (x[column] - origin). Its `mixing`, (raw functions,
 size), turns B-splines or kernels into a basis whose roughness is the plain sum of squares of all
-but its first `n_free` coefficients: the mixed-model form of [1], section 5.4.
+but its first `n_free` coefficients: the mixed-model form of [1], chapter 5.
 
 References
 ----------
@@ -44,7 +44,7 @@ class Component(NamedTuple):
     scale: float
     nodes: Array  # the knots, or the centres
     mixing: Array
-    taylor: Array | None = None  # (knots, 4, B-splines): their coefficients right of each knot
+    taylor: Array | None = None  # (knots, 4, B-splines): Taylor coefficients at each knot
 
     @property
     def n_free(self) -> int:
@@ -80,6 +80,8 @@ def spline_component(name: str, axis: tuple[int, float, float], knots: Array) ->
     else:  # f'' is linear on each piece, so two Gauss points integrate its square
         nodes = knots[:-1, None] + gaps[:, None] * (0.5 + np.array([-0.5, 0.5]) / np.sqrt(3))
         root = cardinal(nodes.ravel(), 2) * np.sqrt(np.repeat(gaps, 2) / 2)[:, None]
+    # Split the values at the knots into the penalty's null space and its complement, and scale
+    # the latter by the SVD of `root`, so that the penalty is the identity.
     trend = np.vander(knots - knots.mean(), degree // 2 + 1, increasing=True)
     curved = np.linalg.qr(trend, "complete")[0][:, trend.shape[1] :]
     _, lengths, directions = np.linalg.svd(root @ curved, full_matrices=False)
@@ -97,7 +99,7 @@ def kernel_component(
 ) -> Component:
     """Return Gaussians or sigmoids at these centres. By default their width suits the spacing."""
     spacing = np.ptp(centers) / max(len(centers) - 1, 1) or 1
-    epsilon = epsilon or tuned.WIDTHS_A_SPACING[name] / spacing
+    epsilon = epsilon or tuned.WIDTHS_PER_SPACING[name] / spacing
     centers, mixing = epsilon * centers[:, None], np.eye(len(centers))
     if name == "gaussian":
         eigenvalues, vectors = linalg.eigh(kernel_values(_kernel(name), centers, centers))
@@ -107,7 +109,10 @@ def kernel_component(
 
 
 def normal_sums(components: Sequence[Component], x: Array, roots: Array, y: Array) -> Array:
-    """Return F'F above y'F, for F the components' bases at the rows times `roots`, in one pass."""
+    """Return vstack([F'F, y'F]), (size + outputs, size), in one pass.
+
+    F is the components' bases at x, with its rows scaled by `roots`, sqrt(w). y is already scaled.
+    """
     if not (mixings := [component.mixing for component in components]):
         return np.empty((y.shape[1], 0))
     if is_spline := components[0].kernel in SPLINE_DEGREES:

@@ -121,7 +121,9 @@ class KernelBasis(NamedTuple):
     points: Array | None = None
 
     @staticmethod
-    def on(kernel: AnyKernel, points: Array, W: Array, polynomials: Polynomials) -> "KernelBasis":
+    def at_points(
+        kernel: AnyKernel, points: Array, W: Array, polynomials: Polynomials
+    ) -> "KernelBasis":
         """Return the basis with centres at these points, (m, inputs), under the roughness."""
         centers = matrices.project(points, polynomials.shift, W)
         return KernelBasis(kernel, polynomials.shift, W, centers, polynomials, points)
@@ -130,7 +132,7 @@ class KernelBasis(NamedTuple):
     def at_sites(kernel: AnyKernel, sites: Sites, W: Array, degree: int) -> "KernelBasis":
         """Return the basis with a centre at every site, and their polynomials up to a degree."""
         polynomials = find_polynomials(sites.points, sites.span, degree)
-        return KernelBasis.on(kernel, sites.points, W, polynomials)
+        return KernelBasis.at_points(kernel, sites.points, W, polynomials)
 
     def mapped(self, points: Array) -> Array:
         """Return z = W (x - origin), (points, rank)."""

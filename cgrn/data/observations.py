@@ -64,7 +64,7 @@ class Observations:
     numbers : ndarray of shape (rows,), optional
         Where each row was in the user's table.
     groups : ndarray of shape (rows,), optional
-        Labels from 0. Validation holds out the rows of a group together.
+        Labels from 0. Validation holds out the rows of a group together. Merging drops them.
     source : Source, optional
         The whole table, if these rows are only a sample. They then make the choices, such as
         centres and knots, and the coefficients are solved for on its `chunks`.
@@ -133,4 +133,4 @@ class Observations:
 
 def _typical(weights: Array) -> float:
     """Return a weight that a few extreme ones do not move."""
-    return float(np.quantile(weights, 0.9, method="lower"))
+    return float(np.quantile(weights, tuned.TYPICAL_WEIGHT, method="lower"))

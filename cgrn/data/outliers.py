@@ -57,8 +57,8 @@ def is_outside(fences: Array, points: Array) -> NDArray[np.bool_]:
 def find_fences(points: Array, weights: Array | None, widths: float) -> Array | None:
     """Return limits, (2, inputs), this many widths of the bulk from it, if a few rows are beyond.
 
-    These are Tukey's fences on a wider bulk. Distant rows that are more than a few are part of the
-    data, and are not fenced off.
+    These are Tukey's fences (Exploratory Data Analysis, 1977), on `bulk` in place of the quartiles.
+    Distant rows that are more than a few are part of the data, and are not fenced off.
     """
     fences = np.outer([-1, 1], np.full(points.shape[1], np.inf))
     for j, column in enumerate(points.T):

@@ -21,8 +21,8 @@ def draw_sample(chunks: Chunks[Observations], n_columns: int) -> Observations:
 
     It holds distinct rows, each with the weight of all its copies: those of least hash, which
     depends on neither the chunks nor the order, and the outermost, so that the domain is exact. The
-    k-th least hash also estimates the number of distinct rows [1]. If the sample holds every one
-    of them, it has no `source`.
+    k-th least hash h, scaled to [0, 1], puts the number of distinct rows at k / h [1]. If the
+    sample holds every one of them, it has no `source`.
 
     References
     ----------
@@ -30,11 +30,12 @@ def draw_sample(chunks: Chunks[Observations], n_columns: int) -> Observations:
        distinct-value estimation under multiset operations", SIGMOD, 199-210, 2007.
     """
     n, corners, triangle = chunks.reduce(_survey, _join_surveys)
+    # R'R / n of this block is the covariance, so the rows of +-outline have that covariance.
     outline = triangle[1:, 1:] * np.sqrt(len(triangle[1:]) / n)
     # A few rows may be all that lifts the points off a plane.
     scales = bounding_box(corners, False)[3]
-    _, widths, axes = np.linalg.svd(outline * scales, full_matrices=False)
-    across = axes[widths < tuned.SAMPLED_THINNESS * widths.max(initial=0)] * scales
+    _, singular, axes = np.linalg.svd(outline * scales, full_matrices=False)
+    across = axes[singular < tuned.SAMPLED_THINNESS * singular.max(initial=0)] * scales
     size = min(tuned.SAMPLE_ROWS, tuned.SAMPLE_NUMBERS // n_columns)
     # The first cutoff keeps each chunk's part small. It is too low if most rows are copies.
     for cutoff in 2 * size / n * _HASHES, _HASHES:
@@ -77,7 +78,11 @@ def _join_surveys(first: Any, second: Any) -> tuple[int, Array, Any]:
 
 
 def _hashes(rows: Observations) -> NDArray[np.uint64]:
-    """Return a uniform hash of each row's point and values, by the mixer of SplitMix64."""
+    """Return a uniform hash of each row's point and values, by the mixer of SplitMix64.
+
+    G. L. Steele, D. Lea and C. H. Flood, "Fast splittable pseudorandom number generators", OOPSLA,
+    453-472, 2014.
+    """
     hashes = np.full(len(rows), 0x9E3779B97F4A7C15, np.uint64)
     for column in *rows.points.T, *rows.values.T:
         hashes += (column + 0.0).view(np.uint64)  # -0.0 + 0.0 is 0.0

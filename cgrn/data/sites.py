@@ -21,10 +21,10 @@ from cgrn.data.span import Fit, Span, find_box, find_span, settle_rounding
 
 
 class PureError(NamedTuple):
-    """How the rows at each site differ, as (sites, outputs): direct evidence of noise.
+    """The pure error of a lack-of-fit test: the scatter of replicates, each (sites, outputs).
 
     Rows that agree count as one reading, as does a row of weight 2: a copy is no evidence.
-    `are_tallies` has the exception.
+    `are_true_replicates` has the exception.
     """
 
     lengths: Array  # the root of the weighted sum of squares about the site's mean
@@ -60,7 +60,7 @@ class Sites(Observations):
             rows = shared[np.lexsort((column[shared], site[shared]))]
             is_new = (np.diff(site[rows]) == 0) & (np.diff(column[rows]) > tuned.AGREEMENT)
             counts[:] = np.bincount(site[rows[1:]][is_new], minlength=len(self))
-            if are_tallies(values, int(counts.sum()) + len(self), len(self)):
+            if are_true_replicates(values, int(counts.sum()) + len(self), len(self)):
                 counts[:] = np.maximum(counts, self.dense_weights - 1)
         return PureError(np.where(dof > 0, np.sqrt(squares) * ranges, 0), dof)
 
@@ -100,7 +100,7 @@ def merge_sites(
         A map that the model sees the inputs through: rows that it maps together are one site, and
         polynomials are in its coordinates.
     extent
-        Caps the length that counts as the size of the data.
+        With `same_units`, rows merge within `MERGE_RADIUS` of half this length, at most.
     is_noisy
         The noise is to be estimated, so near copies of a row are one site too.
     to_rounding
@@ -161,8 +161,8 @@ def _ranges(values: Array) -> Array:
     return np.where((ranges := np.ptp(values, axis=0)) > 0, ranges, 1)
 
 
-def are_tallies(values: Array, n_distinct_rows: int, n_sites: int) -> bool:
-    """Whether equal rows are separate readings, as with ratings or counts on a few designs.
+def are_true_replicates(values: Array, n_distinct_rows: int, n_sites: int) -> bool:
+    """Whether identical rows are independent replicates, as with ratings or counts, or copies.
 
     That is so when sites hold several values, and the values have few levels: then they must often
     coincide. Weights are then numbers of readings.

@@ -64,16 +64,19 @@ def find_span(points: Array, box: Box) -> Span:
         return filled
 
     varying = np.flatnonzero(scales)
-    noise = np.full(len(varying), tuned.THIN) if rounding is None else rounding[varying]
+    resolution = np.full(len(varying), tuned.THIN) if rounding is None else rounding[varying]
     centroid, scales = u[:, varying].mean(axis=0), scales[varying]
     u = u[:, varying] - centroid
-    _, widths, axes = linalg.svd(u / noise, full_matrices=len(u) < len(varying))
-    if (rank := np.count_nonzero(widths > len(u) ** 0.5)) == d:
+    _, singular_values, axes = linalg.svd(u / resolution, full_matrices=len(u) < len(varying))
+    if (rank := np.count_nonzero(singular_values > len(u) ** 0.5)) == d:
         return filled
-    axes = np.linalg.qr((axes[rank:] / noise).T, "complete").Q.T
+    # Orthonormal rows in u: `across`, (varying - rank, varying), are the flat's normals, and
+    # `along`, (rank, varying), span it.
+    axes = np.linalg.qr((axes[rank:] / resolution).T, "complete").Q.T
     across, along = np.split(axes, [len(axes) - rank])
     thickness = np.maximum(2 * abs(u @ across.T).max(axis=0), tuned.THIN)
-    # Points drop onto the flat at right angles in the user's coordinates, not in u's.
+    # Project onto the flat orthogonally in the user's coordinates, which is obliquely in u: along
+    # the rows of `drop`. So `coordinates` is `along` on the flat, and 0 on `drop`.
     drop = across * np.minimum(scales / scales.min(initial=np.inf), tuned.COMPARABLE_UNITS) ** 2
     coordinates = along - (along @ drop.T) @ np.linalg.solve(across @ drop.T, across)
 
@@ -88,9 +91,9 @@ def find_span(points: Array, box: Box) -> Span:
 def settle_rounding(
     points: Array, span: Span, fit: Callable[[bool], Fit], error: Callable[[Fit], Array]
 ) -> Fit:
-    """Return ``fit(to_rounding)``, given the span of the points to their rounding.
+    """Return ``fit(True)``, which drops directions as thin as rounding, or ``fit(False)``.
 
-    A direction in which they vary by no more than that is either across a plane, or an input in
+    `span` is the former's. Such a direction is either across a plane, or an input in
     tiny units. Only the errors of two fits can tell which: it is kept if it clearly helps.
     """
     is_reduced = span.directions is not None

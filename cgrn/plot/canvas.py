@@ -13,7 +13,7 @@ from cgrn._native.types import Array
 # Names are the user's text: dollar signs in them are not mathematics.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
-_PANELS_A_ROW = 4
+_PANELS_PER_ROW = 4
 _FEW_POINTS, _MOST_VECTOR_POINTS = 300, 5000
 
 
@@ -32,7 +32,7 @@ def panels(axes: Sequence[Axes] | None, count: int) -> list[Axes]:
         if len(given) != count:
             raise ValueError(f"`axes` must hold {count} axes; got {len(given)}.")
         return given
-    rows = -(-count // _PANELS_A_ROW)
+    rows = -(-count // _PANELS_PER_ROW)
     columns = -(-count // rows)
     size = (0.8 + 2.4 * columns, 0.3 + 2.4 * rows)
     grid = pyplot.subplots(

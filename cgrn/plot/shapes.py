@@ -13,7 +13,7 @@ from cgrn.model.parts import Polynomial, Term, UnitsTerm
 from cgrn.plot.canvas import LITERAL, dots, label, line_with_band, one_panel, panels
 from cgrn.plot.subject import Subject, positions
 
-_ALONG_A_LINE, _ALONG_A_SIDE = 400, 150
+_ALONG_PER_LINE, _ALONG_PER_SIDE = 400, 150
 _MOST_PANELS, _MOST_NAMED, _MOST_TICKS = 16, 3, 300
 _MOST_CENTERS = 5000  # more would hide the surface
 
@@ -62,7 +62,7 @@ def surface(
     if len(pair) != 2 or len(set(pair)) != 2 or (lower == upper).any():
         raise ValueError("A surface needs two inputs that vary. Draw a curve or slices.")
     point = subject.read_point(at)
-    across, up = np.meshgrid(*np.linspace(lower, upper, _ALONG_A_SIDE).T)
+    across, up = np.meshgrid(*np.linspace(lower, upper, _ALONG_PER_SIDE).T)
     points = np.tile(point, (across.size, 1))
     points[:, pair] = np.column_stack([across.ravel(), up.ravel()])
     values = subject.values(points).reshape(across.shape)
@@ -144,7 +144,7 @@ def components(
     drawn = panels(axes, len(chosen))
     for ridge, ax in zip(chosen, drawn, strict=True):
         direction, along = ridge.direction, points @ ridge.direction
-        grid = np.linspace(along.min(), along.max(), _ALONG_A_LINE)
+        grid = np.linspace(along.min(), along.max(), _ALONG_PER_LINE)
         line = points[0] + np.outer(grid - along[0], direction)
         deviations = subject.component_deviations(int(direction.argmax()), grid)
         line_with_band(ax, grid, effect(ridge, line) - effect(ridge, points).mean(), deviations)
@@ -160,8 +160,8 @@ def components(
 def _line(subject: Subject, point: Array, axis: int) -> Array:
     """Return points that cross the training box along one input."""
     lower, upper, _, _ = subject.network.domain
-    line = np.tile(point, (_ALONG_A_LINE, 1))
-    line[:, axis] = np.linspace(lower[axis], upper[axis], _ALONG_A_LINE)
+    line = np.tile(point, (_ALONG_PER_LINE, 1))
+    line[:, axis] = np.linspace(lower[axis], upper[axis], _ALONG_PER_LINE)
     return line
 
 

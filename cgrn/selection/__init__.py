@@ -11,4 +11,6 @@ diagnostics     warnings about rows that an interpolant cannot honour
 regularization  all of those in turn, for `RegularizationNetwork`
 interpolation   the fits of `RBFInterpolator`
 additive, knots a smoothing and a size for each component of an additive network
+
+docs/architecture.md gives the notation, and cites "the memo".
 """

@@ -29,8 +29,9 @@ from cgrn.solvers.svd import require_design_memory, solve_by_svd
 def fellner_schall(equations: AdditiveEquations, moments: Array, squares: float) -> Any:
     """Return REML's smoothing for each component, and `AdditiveEquations.solve` there.
 
-    It is the fixed point of smoothing = variance * dof / roughness [1]. Steps lengthen while they
-    keep their direction: the plain update crawls towards a component that should be straight.
+    It iterates smoothing_j <- variance dof_j / |c_j|^2, over component j's penalised columns [1].
+    `moments` is F'y, (size,), and `squares` is y'y. A step in log smoothing doubles while it keeps
+    its sign: the plain update crawls towards a component that should be straight.
     """
 
     def penalized(values: Any) -> Array:
@@ -39,10 +40,11 @@ def fellner_schall(equations: AdditiveEquations, moments: Array, squares: float)
     logs, starts = np.log(equations.sizes), np.flatnonzero(np.diff(equations.owners, prepend=-1))
     least = np.minimum.reduceat(logs, starts) + tuned.LOG_SMOOTHING_RANGE[0]
     most = np.maximum.reduceat(logs, starts) + tuned.LOG_SMOOTHING_RANGE[1]
-    place, (longest, limit) = penalized(logs) / np.maximum(penalized(1), 1), tuned.REML_STRIDES
-    stride, step, dof, variances = 1 + 0 * place, 0 * place, np.inf + place, [np.inf] * 2
+    log_smoothing = penalized(logs) / np.maximum(penalized(1), 1)
+    (longest, limit), zeros = tuned.REML_STRIDES, np.zeros(len(starts))
+    stride, step, dof, variances = zeros + 1, zeros, zeros + np.inf, [np.inf] * 2
     for _ in range(tuned.MOST_REML_STEPS):
-        smoothing, last_dof, last_step = np.exp(place), dof, step
+        smoothing, last_dof, last_step = np.exp(log_smoothing), dof, step
         c, each_dof, variance = solution = equations.solve(moments, squares, smoothing)
         dof = equations.by_component(each_dof)
         # On nearly exact data, components that can stand in for each other trade their degrees of
@@ -54,17 +56,17 @@ def fellner_schall(equations: AdditiveEquations, moments: Array, squares: float)
         variances.append(variance)
         # Many smoothings could together explain all the noise of a few rows, so each pays more as
         # the rows run out.
-        variance *= 1 + 2 * max(len(dof) - 2, 0) / max(equations.n_rows - dof.sum(), 0.1)
+        variance *= 1 + tuned.REML_INFLATION * max(len(dof) - 2, 0) / equations.residual_dof(dof)
         wanted = np.maximum(variance * penalized(each_dof), 1e-200) / (penalized(c**2) + 1e-250)
-        step = np.log(wanted) - place
+        step = np.log(wanted) - log_smoothing
         stride = np.where(step * last_step > 0, np.minimum(2 * stride, longest), 1)
-        place = np.clip(place + np.clip(stride * step, -limit, limit), least, most)
+        log_smoothing = np.clip(log_smoothing + np.clip(stride * step, -limit, limit), least, most)
     return smoothing, solution
 
 
 @dataclass(eq=False)
 class AdditiveFit:
-    """f(x) = intercept + sum_j (component j with `raw[j]` - `means[j]`). It keeps no row.
+    """f(x) = intercept + sum_j (B_j(x) @ raw[j] - means[j]), for B_j the B-splines or kernels.
 
     Inputs that do not vary have no component. Arrays have a last axis of outputs. `of_mean` begins
     a fit, and `solve` or `solve_by_svd` gives it components.
@@ -73,12 +75,12 @@ class AdditiveFit:
     box: Array  # (3, inputs): the lower and upper ends, and the middles
     total_weight: float
     intercept: Array
-    noise: Array
+    noise: Array  # (outputs,): the standard deviation of a row of weight 1
     smoothing: Array  # (inputs, outputs), as is the next
     dof: Array
     components: list[Component]
-    raw: list[Array]
-    means: Array
+    raw: list[Array]  # for each component, (B-splines or kernels, outputs)
+    means: Array  # (components, outputs): each one's weighted mean over the rows
     has_constant: bool = True
     equations: AdditiveEquations | None = None
     basis_means: Any = None  # of each column of the equations
@@ -100,10 +102,11 @@ class AdditiveFit:
         """Solve for the components, on rows that hold this many independent readings."""
         components, level = self.components, self.intercept * self.has_constant
         chunks = rows.chunks(tuned.HEAVIEST_IN_ADDITIVE)
-        units = np.maximum(abs(rows.values - level).max(axis=0), TINY)
+        y_scales = np.maximum(abs(rows.values - level).max(axis=0), TINY)
 
         def chunk_sums(chunk: Observations) -> tuple[Array, Array]:
-            y = chunk.weighted(np.insert((chunk.values - level) / units, 0, 1, axis=1))
+            # Column 0 is sqrt(w), so that the same pass also sums each basis function.
+            y = chunk.weighted(np.insert((chunk.values - level) / y_scales, 0, 1, axis=1))
             totals = np.array([column_dots(y[:, :1], y), column_dots(y, y)])[:, 1:]
             return normal_sums(components, chunk.points, y[:, 0].copy(), y), totals
 
@@ -117,21 +120,21 @@ class AdditiveFit:
             squares = np.maximum(squares - totals * (totals / self.total_weight), 0)
         n_rows, columns = n_readings - self.has_constant, [one.column for one in components]
         if not components:
-            self.noise = units * np.sqrt(squares / (n_rows if n_rows > 0 else np.nan))
+            self.noise = y_scales * np.sqrt(squares / (n_rows if n_rows > 0 else np.nan))
             return
         flags = [np.arange(one.mixing.shape[1]) >= one.n_free for one in components]
         owners, c = np.repeat(np.arange(len(flags)), list(map(len, flags))), np.empty(moments.shape)
         equations = AdditiveEquations(gram, sizes, owners, np.hstack(flags), n_rows)
         with serial_blas(size < tuned.SERIAL_BLAS_SIZE):
-            for k, unit in enumerate(units):
+            for k, y_scale in enumerate(y_scales):
                 if smoothing is None:
                     chosen, found = fellner_schall(equations, moments[k], squares[k])
                 else:
                     found = equations.solve(moments[k], squares[k], chosen := smoothing[columns, k])
                 self.smoothing[columns, k] = chosen
-                c[k], self.dof[columns, k] = unit * found[0], equations.by_component(found[1])
+                c[k], self.dof[columns, k] = y_scale * found[0], equations.by_component(found[1])
                 if n_rows - np.sum(1 - equations.is_penalized) >= 1:
-                    self.noise[k] = unit * np.sqrt(found[2])
+                    self.noise[k] = y_scale * np.sqrt(found[2])
         self.raw = [one.mixing @ c.T[owners == j] for j, one in enumerate(components)]
         self.means = np.array([c[:, owners == j] @ means[owners == j] for j in range(len(flags))])
         self.equations, self.basis_means = equations, means

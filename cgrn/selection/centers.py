@@ -25,14 +25,14 @@ def at_random(sites: Observations, z: Array, count: int, random: np.random.Rando
 
 
 def at_means(sites: Observations, z: Array, count: int, random: np.random.RandomState) -> Array:
-    """Return the means of clusters.
+    """Return k-means centres, (count, inputs).
 
     A few of Lloyd's steps on a subsample spread the centres evenly, which is all that a fit needs.
     SciPy's own loops lose or warn of empty clusters, which here simply keep their centres.
     """
-    some = random.permutation(len(z))[: max(tuned.SITES_A_MEAN * count, tuned.LEAST_CLUSTERED)]
+    some = random.permutation(len(z))[: max(tuned.SITES_PER_MEAN * count, tuned.LEAST_CLUSTERED)]
     # Gridded data is full of ties, which the rounding of other units must not settle otherwise.
-    z = np.rint((z[some] - z[0]) / (np.ptp(z[some], axis=0).max() or 1) * 2**24)
+    z = np.rint((z[some] - z[0]) / (np.ptp(z[some], axis=0).max() or 1) / tuned.CLUSTERING_GRID)
     table, rank = np.hstack([z, sites.points[some] - sites.points[0]]), z.shape[1]
     means = table[:count].copy()
     for _ in range(tuned.LLOYD_STEPS):
@@ -49,19 +49,19 @@ def greedy_counts(basis: KernelBasis, most: int, growth: float) -> list[int]:
 
 
 def greedy_fits(
-    basis: KernelBasis, sites: Observations, counts: list[int], units: Any = None, **solve: Any
+    basis: KernelBasis, sites: Observations, counts: list[int], y_scales: Any = None, **solve: Any
 ) -> Iterator[tuple[LinearFit, float]]:
     """Yield `fit_linear` and its largest error for each count of centres, of a basis at all sites.
 
-    Centres are added where the last fit was worst [1], a batch at a time. Errors are in `units`; by
-    default, each output's in its own spread.
+    Centres are added where the last fit was worst [1], a batch at a time. Errors are divided by
+    `y_scales`, which by default is each output's spread.
 
     References
     ----------
     .. [1] R. Schaback and H. Wendland, "Adaptive greedy techniques for approximate solution of
        large RBF systems", Numerical Algorithms 24, 239-254, 2000.
     """
-    scale, z = units or np.maximum(spreads(sites.values), TINY), basis.centers
+    scale, z = y_scales or np.maximum(spreads(sites.values), TINY), basis.centers
     chosen = np.linspace(0, len(z) - 1, counts[0]).round().astype(np.intp)
     for count in [*counts[1:], None]:
         some = basis._replace(centers=z[chosen], points=sites.points[chosen])
@@ -75,7 +75,8 @@ def greedy_fits(
 def _add_worst(z: Array, chosen: Indices, errors: Array, count: int) -> Indices:
     """Return `chosen` and `count` more sites: those of largest error, kept apart from each other.
 
-    A new centre is taken to cure the error near it, by as much as it is nearer than the old ones.
+    After each pick, a candidate's priority is capped at its error times its distance to the pick,
+    over its distance to the nearest old centre.
     """
     free, (each, least) = np.setdiff1d(np.arange(len(z)), chosen), tuned.GREEDY_CANDIDATES
     pool = free[np.argsort(-errors[free], kind="stable")[: each * count + least]]

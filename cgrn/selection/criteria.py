@@ -30,23 +30,26 @@ from cgrn.solvers.interface import Solver
 from cgrn.solvers.iterative.solver import IterativeSolver
 
 CRITERIA = ("auto", "gcv", "reml")
-_DECADE = tuned.STEPS_A_DECADE
+_DECADE = tuned.STEPS_PER_DECADE
 Score = Callable[[float, Indices], Array]  # of some outputs, at a smoothing
 
 
 def restricted_likelihood(
-    energy: Any, log_determinant: float, count: int, smoothing: float = 1, pure_error: Any = (0, 0)
+    form: Any, log_determinant: float, count: int, smoothing: float = 1, pure_error: Any = (0, 0)
 ) -> tuple[Array, Array]:
-    """Return the REML score, and all the energy: over its count, that is the signal's variance.
+    """Return the REML score and the quadratic form q, each (outputs,), of `count` contrasts.
 
-    The energy is b'Bb, for `count` contrasts. The pure error is a sum of squares, and its count.
+        q = b'Bb + SS / smoothing,
+        score = (count + dof) log q + log det(M + smoothing I) + dof log(smoothing),
+
+    where `form` is b'Bb, and `pure_error` is (SS, dof). The signal's variance is q / (count + dof).
     """
-    energy, dof = energy + pure_error[0] / smoothing, pure_error[1]
-    return (count + dof) * np.log(energy) + (log_determinant + dof * log(smoothing)), energy
+    form, dof = form + pure_error[0] / smoothing, pure_error[1]
+    return (count + dof) * np.log(form) + (log_determinant + dof * log(smoothing)), form
 
 
 def pooled(pure_error: PureError | None, lengths: Array) -> tuple[Array, Array]:
-    """Return units that suit these lengths and the pure error, and it in those, (2, outputs)."""
+    """Return a scale for each output, and the pure error's (SS / scale^2, dof), (2, outputs)."""
     totals = np.zeros((2, len(lengths)))
     if pure_error is not None:
         lengths = np.maximum(lengths, pure_error.lengths.max(axis=0))
@@ -58,18 +61,18 @@ class Criteria:
     """The scores of a solver's outputs, each in units of its b, so that all scores compare."""
 
     def __init__(self, solver: Solver, pure_error: PureError | None = None) -> None:
-        self.floor, lengths, self._n_contrasts = solver.scale()
-        units, self._pure = pooled(pure_error, lengths)
+        self.floor, lengths, self._n_contrasts = solver.prepare_scores()
+        y_scales, self._pure = pooled(pure_error, lengths)
         self._pure[0] += 1e-280  # for values that the polynomial fits exactly
-        self._solver, self._fractions = solver, (lengths / units) ** 2
+        self._solver, self._fractions = solver, (lengths / y_scales) ** 2
         self._counts = self._n_contrasts + self._pure[1]
 
     def reml(self, smoothing: float, outputs: Indices) -> Array:
         """Return the restricted likelihood score."""
         if (terms := self._solver.likelihood_terms(smoothing, outputs)) is None:
             return np.full(len(outputs), np.inf)
-        energy, pure = terms[0] * self._fractions[outputs], self._pure.take(outputs, axis=1)
-        return restricted_likelihood(energy, terms[1], self._n_contrasts, smoothing, pure)[0]
+        form, pure = terms[0] * self._fractions[outputs], self._pure.take(outputs, axis=1)
+        return restricted_likelihood(form, terms[1], self._n_contrasts, smoothing, pure)[0]
 
     def gcv(self, smoothing: float, outputs: Indices) -> Array:
         """Return the generalized cross-validation score."""
@@ -104,7 +107,7 @@ class Criteria:
         """Return one score for all outputs, at a smoothing or, for None, each at about its best.
 
         A sum of logarithms would give up a hard output for a few more digits of an easy one. So it
-        is the fourth roots of the outputs' variances that are added.
+        adds the fourth roots of their variances: 4 sum(n_k) log sum_k exp(score_k / (4 n_k)).
         """
         score = self.gcv if criterion == "gcv" else self.reml
         if smoothing is None:
@@ -119,11 +122,11 @@ class Criteria:
 
         REML is steady, but biased unless the function is just as rough as the kernel expects. GCV
         aims at the error itself, but often has a false minimum next to interpolation. So "auto"
-        walks down the GCV score from the choice of REML, at a price on the way towards less.
+        descends GCV from REML's choice, adding `PRICE_OF_A_DECADE` for each decade less smoothing.
         """
         search = self._search(self.gcv if criterion == "gcv" else self.reml).scan(step := _DECADE)
         if criterion == "auto":
-            starts = search.refine(step, step := step // 4).best
+            starts, step = search.refine(step, step // 4).best, step // 4
             search = self._search(self._penalized_gcv(starts)).descend(starts, step)
         return np.asarray(self._at(search.refine(step).best))
 
@@ -135,15 +138,16 @@ class IterativeCriteria(Criteria):
     """
 
     _solver: IterativeSolver
-    _STRIDE, _FINEST = _DECADE // 2, _DECADE // tuned.ITERATED_STEPS_A_DECADE
+    _STRIDE, _FINEST = _DECADE // 2, _DECADE // tuned.ITERATED_STEPS_PER_DECADE
 
     def _onset(self, place: int) -> int:
-        """Return the first place from this one at which the smoothing shows at some of the sites.
+        """Return the grid index, from this one up, where 1 - leverage is noticeable at some sites.
 
         Below it the scores are too flat for rough solves to tell which way they slope.
         """
         inverse = self._solver.approximate_inverse(smoothing := self._at(place))
-        taken = np.quantile(smoothing / self._solver.sites.dense_weights * inverse.diagonal(), 0.99)
+        freedom = self._solver.sites.noise_diagonal(smoothing) * inverse.diagonal()
+        taken = np.quantile(freedom, tuned.ONSET_QUANTILE)
         return place + self._STRIDE * max(int(2 * np.log10(tuned.NOTICEABLE_SMOOTHING / taken)), 0)
 
     def _reml_minimum(self, output: int, place: int, first: int) -> int:
@@ -153,8 +157,8 @@ class IterativeCriteria(Criteria):
         def rises(place: int) -> bool:
             """The slope by log smoothing is trace(sB) - n s |Bb|^2 / b'Bb, at the smoothing s."""
             s = self._at(place)
-            energy, squares, trace = self._solver.true_terms(s, np.array([output]))
-            ratio = (s * fraction * squares + pure[0] / s) / (fraction * energy + pure[0] / s)
+            form, squares, trace = self._solver.true_terms(s, np.array([output]))
+            ratio = (s * fraction * squares + pure[0] / s) / (fraction * form + pure[0] / s)
             return bool(s * trace + pure[1] >= self._counts[output] * ratio[0])
 
         places, is_rising = self._search(self.reml, first).places, rises(place)
@@ -177,7 +181,8 @@ class IterativeCriteria(Criteria):
             guesses, starts = rough.best, rough.best.copy()
             for place, outputs in equal_entries(guesses):
                 starts[outputs] = min(self._onset(place), rough.places[-1])
-            # A walk that goes down from the onset wants as good as no smoothing: the guess stands.
+            # True scores are searched only from one stride below the onset. If their minimum is at
+            # that bound, the smoothing is negligible, and the preconditioner's guess is kept.
             least = np.where(starts > guesses, starts - self._STRIDE, 0)
             if criterion == "reml":
                 best = np.array(list(map(self._reml_minimum, range(len(least)), starts, least)))

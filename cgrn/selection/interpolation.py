@@ -36,7 +36,7 @@ class Interpolation(NamedTuple):
     def _extent(self, radius: float = inf) -> float:
         """Points that a narrow kernel or neighbourhood can tell apart stay apart in any data."""
         width = 1 / abs(self.epsilon) if self.kernel.has_width and self.epsilon else inf
-        return tuned.WIDTHS_AN_EXTENT * min(width, radius)
+        return tuned.WIDTHS_PER_EXTENT * min(width, radius)
 
     def solve(self, tol: float | None, method: str) -> LinearFit:
         """Return the fit with a centre at every site."""

@@ -14,7 +14,7 @@ from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import TINY
 from cgrn.bases.additive import SPLINE_DEGREES, Component, kernel_component, spline_component
 from cgrn.data.observations import Observations
-from cgrn.data.sites import are_tallies
+from cgrn.data.sites import are_true_replicates
 from cgrn.data.span import Box, find_box, find_span, settle_rounding
 from cgrn.memory import require_memory
 from cgrn.model.parts import Domain
@@ -49,7 +49,7 @@ class _Input:
         return np.asarray(self._axis[2] * (values - self._axis[1]))
 
     def _spread(self, count: int, by_rank: float) -> Indices:
-        """Return up to `count` of the levels: this fraction by rank, and the rest by distance."""
+        """Return up to `count` levels, even in by_rank * quantile + (1 - by_rank) * position."""
         if len(levels := self._levels) <= count:
             return np.arange(len(levels))
         places = by_rank * self._ranks + (1 - by_rank) * (levels - levels[0]) / np.ptp(levels)
@@ -73,10 +73,14 @@ class _Input:
         return spline_component(options.kernel, self._axis, np.r_[knots[0], apart[1:], knots[-1]])
 
     def wants_more(self, count: int, residuals: Observations, n_readings: float) -> bool:
-        """Whether a chi-square test finds a pattern in bins finer than a basis of this size."""
+        """Whether a chi-square test finds a pattern in bins finer than a basis of this size.
+
+        The statistic is n_readings * (the sum of squares that bin means explain) / (the total). It
+        must exceed dof + `PATTERN_DEVIATIONS` sqrt(2 dof), for dof bins that hold a row.
+        """
         if len(self._levels) <= count or count >= tuned.MOST_KNOTS:
             return False
-        edges = self._levels[self._spread(tuned.BINS_A_KNOT * count, tuned.LATER_BY_RANK)]
+        edges = self._levels[self._spread(tuned.BINS_PER_KNOT * count, tuned.LATER_BY_RANK)]
         bins = np.searchsorted(edges[1:-1], self._mapped(residuals.points[:, self._axis[0]]))
         weights = residuals.dense_weights
         dof = np.count_nonzero(is_held := (totals := np.bincount(bins, weights)) > 0)
@@ -99,20 +103,21 @@ def _count(keys: Array) -> int:
 def _rows_and_pilot(rows: Observations) -> list[tuple[Observations, float]]:
     """Return the rows and a subsample to choose sizes on, each with its number of readings.
 
-    That counts the distinct rows, unless `are_tallies`. Rows are told apart without copying them,
-    but a small table comes back merged and in an order of its own: it may leave the equations
+    That counts the distinct rows, unless `are_true_replicates`. Rows are told apart without copying
+    them, but a small table comes back merged and in an order of its own: it may leave the equations
     barely determined, and then even the order of their sums would show.
     """
     random = np.random.default_rng(0)
     site_keys, value_keys = _keys(rows.points, random), _keys(rows.values, random)
     n, total = _count(keys := site_keys + value_keys), rows.dense_weights.sum()
-    each = total / n if total > n and are_tallies(value_keys, n, _count(site_keys)) else 1
+    each = total / n if total > n and are_true_replicates(value_keys, n, _count(site_keys)) else 1
     if n <= tuned.MERGED_ROWS:
         table = np.hstack([rows.points, rows.values])
         _, first, copies = np.unique(table, return_index=True, return_inverse=True, axis=0)
         weights: Any = np.bincount(copies.ravel(), rows.dense_weights)
         rows, keys = replace(rows.take(first), weights=weights, source=rows.source), keys[first]
     n_all = rows.n_distinct if rows.source else n
+    # frac(9973 key) is a uniform hash, so the pilot does not depend on the order of the rows.
     count, keys = max(tuned.LEAST_PILOT_ROWS, n_all // tuned.ROWS_OVER_PILOT), 9973 * keys
     if count < n and len(kept := np.flatnonzero(keys - np.floor(keys) < count / n)) >= count / 4:
         return [(rows, each * n_all), (rows.take(kept), each * _count(keys[kept]))]
@@ -140,10 +145,13 @@ def fit_additive(rows: Observations, options: AdditiveOptions, box: Box) -> Addi
         return fit
 
     counts, domain = np.full(len(inputs), count), Domain(*box[:3], np.empty((0, len(box.scales))))
-    room, units = min(tuned.KNOTS_IN_ALL, n_pilot / 2), np.maximum(np.ptp(pilot.values, 0), TINY)
+    room = min(tuned.KNOTS_IN_ALL, n_pilot / tuned.ROWS_PER_KNOT)
+    y_scales = np.maximum(np.ptp(pilot.values, 0), TINY)
     while not (options.n_centers or options.centers or options.is_pseudo_inverse):
         fit = solve(pilot, n_pilot, None)
-        errors = replace(pilot, values=(pilot.values - fit.network(domain)(pilot.points)) / units)
+        errors = replace(
+            pilot, values=(pilot.values - fit.network(domain)(pilot.points)) / y_scales
+        )
         errors = errors.clip_weights((0, tuned.HEAVIEST_IN_ADDITIVE))
         more = [j for j, one in enumerate(inputs) if one.wants_more(counts[j], errors, n_pilot)]
         if not more or counts.sum() + counts[more].sum() > room:

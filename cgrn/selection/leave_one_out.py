@@ -35,8 +35,9 @@ from cgrn.solvers.interface import ill_conditioned
 def loo_residuals(r: Array, m: Array, s: Any = None, fraction: Any = 1, offset: Any = 0) -> Array:
     """Return residual / (1 - leverage) for each row, from its site's `Solver.leverage_terms`.
 
-    A row has a fraction of its site's weight, and so of its leverage, and lies an offset from its
-    site's mean. The result is NaN where the model is not determined without the row.
+    That is (offset + s r) / (1 - fraction (1 - s m)), of shape (rows, outputs), where `fraction`
+    is the row's part of its site's weight, and `offset` is its value less the site's mean. It is
+    NaN where the model is not determined without the row.
     """
     least = tuned.LEAST_FREEDOM if s is None else 0
     s = 1 if s is None else np.where(fraction == 1, 1, s)  # it cancels for a row alone at its site
@@ -61,7 +62,8 @@ def factor_block(
 class BlockScore(NamedTuple):
     """A score, on the scale of minus twice a log likelihood, and its derivatives.
 
-    That by the kernel matrix is `symmetric`, given as its upper triangle, plus left right'.
+    d(value)/dK = symmetric + left @ right.T, for `symmetric`, (n, n), given as its upper triangle,
+    and `left` and `right`, (n, outputs).
     """
 
     value: float
@@ -73,8 +75,8 @@ class BlockScore(NamedTuple):
 
 
 def likelihood_weight(n_rows: int, n_parameters: int) -> float:
-    """Return the likelihood's part of the score, which falls with the rows a parameter."""
-    plenty = n_rows / (tuned.ROWS_A_TUNED_PARAMETER * n_parameters)
+    """Return the likelihood's part of the score, which falls as rows per parameter grow."""
+    plenty = n_rows / (tuned.ROWS_PER_TUNED_PARAMETER * n_parameters)
     return max(1 / (1 + plenty**2), tuned.LEAST_LIKELIHOOD_WEIGHT)
 
 
@@ -83,8 +85,8 @@ def score_block(
 ) -> BlockScore:
     """Return (1 - weight) n log(sum of squared errors) + weight REML, for y of spread about 1."""
     factors, matrix, c = factor_block(kernel, z, P, rows, smoothing)
-    n, energy = len(c), abs(np.sum(c * rows.weighted(rows.values))) + 1e-30
-    likelihood, _ = restricted_likelihood(energy, factors.log_determinant(), count := n - len(P.T))
+    n, form = len(c), abs(np.sum(c * rows.weighted(rows.values))) + 1e-30
+    likelihood, _ = restricted_likelihood(form, factors.log_determinant(), count := n - len(P.T))
     factors.invert()
     B = np.triu(matrix, 1)
     B += B.T
@@ -92,9 +94,12 @@ def score_block(
     squares = np.square(errors := loo_residuals(c, diagonal[:, None], 1)).sum(axis=1)
     total = squares.sum() + c.size * tuned.EXACT_LOO_ERROR**2
 
-    # From dB = -B dA B.
+    # For A = S K S + smoothing I, dB = -B dA B and dc = -B dA c. With e = c / diag(B), and
+    # g = 2 (1 - weight) n / total, which is `factor`, d(value)/dA = symmetric + left c', where
+    #     symmetric = weight B + B diag(g e^2 / diag(B)) B,
+    #     left = -g B (e / diag(B)) - weight (count / b'Bb) c.
     factor = 2 * (1 - weight) * n / total
-    left = product(B, -factor * errors / diagonal[:, None]) - weight * count / energy * c
+    left = product(B, -factor * errors / diagonal[:, None]) - weight * count / form * c
     symmetric = np.triu(matrix)
     symmetric *= weight
     B *= np.sqrt(factor * squares / diagonal)[:, None]
@@ -114,11 +119,11 @@ def minimize_score(
     limits: tuple[float, float, int],
     has_time: Callable[[], bool] = lambda: True,
 ) -> Any:
-    """Minimise a score for each row, plus prior |p|^2, over log smoothing and p, by L-BFGS from 0.
+    """Minimise score + prior |p|^2 over log(smoothing) and p, by L-BFGS-B from p = 0.
 
-    ``score(smoothing, p)`` gives its value, its derivatives by both, and something to keep. The
-    best of those is returned, or None. The limits are the most |p|, the least gain of a step, and
-    the most trials.
+    ``score(smoothing, p)`` returns a score divided by its number of rows, its derivatives with
+    respect to smoothing and p, and a result. The best trial's result is returned; None if all fail.
+    `limits` holds the bound on each |p_i|, SciPy's ``ftol``, and the most evaluations.
     """
     bound, gain, most = limits
     trials: list[tuple[Any, Any]] = []

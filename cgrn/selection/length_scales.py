@@ -21,7 +21,7 @@ from cgrn.solvers.averaging import KernelAverage
 from cgrn.solvers.dense import DenseSolver
 from cgrn.solvers.least_squares import LeastSquaresSolver
 
-_OCTAVE = tuned.STEPS_AN_OCTAVE
+_OCTAVE = tuned.STEPS_PER_OCTAVE
 
 
 def search_width(
@@ -100,7 +100,7 @@ def choose_metric(
     pure_error = PureError(*(table[chosen, outputs] for table in pure)) if pure else None
 
     def score(W: Array) -> float:
-        solver = DenseSolver(KernelBasis.on(kernel, some.points, W, polynomials), some)
+        solver = DenseSolver(KernelBasis.at_points(kernel, some.points, W, polynomials), some)
         criteria = Criteria(solver, pure_error)
         # Under a flat kernel, rounding alone smooths noise away: a fine score, but no interpolant.
         if smoothing == 0 and kernel.has_width:

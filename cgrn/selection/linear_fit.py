@@ -63,7 +63,7 @@ class LinearFit:
         """Return it as the parts of a network."""
         return self.basis.parts(*self.solution[:2])
 
-    def after(self, retries: Retries) -> "LinearFit":
+    def with_retries(self, retries: Retries) -> "LinearFit":
         """Put these retries before its own, and return it."""
         if retries:
             self.solution = self.solution._replace(retries=retries + self.solution.retries)
@@ -116,18 +116,18 @@ class LinearFit:
         """The scales and the likelihood, in which the pure error of replicates counts too."""
         values, n_contrasts = self.sites.values, len(self.sites) - self.basis.polynomials.size
         sizes = np.maximum(abs(values - self._solver.offset(values)).max(axis=0), TINY)
-        units, pure_error = pooled(self.sites.pure_error, sizes)
+        y_scales, pure_error = pooled(self.sites.pure_error, sizes)
 
         def report(smoothing: float, outputs: Any) -> Any:
-            scale = units[outputs]
-            energy, logs, smoothing = self._solver.evidence_terms(smoothing, outputs, scale)
+            scale = y_scales[outputs]
+            form, logs, smoothing = self._solver.evidence_terms(smoothing, outputs, scale)
             pure = pure_error[:, outputs] * bool(smoothing)
-            terms = np.maximum(energy, 1e-300), logs, n_contrasts, smoothing or 1, pure
-            score, energy = restricted_likelihood(*terms)
+            terms = np.maximum(form, 1e-300), logs, n_contrasts, smoothing or 1, pure
+            score, form = restricted_likelihood(*terms)
             count = np.where(n_contrasts + pure[1] >= 1, n_contrasts + pure[1], np.nan)
             # What the score leaves out, since it does not depend on the smoothing.
             rest = 1 + np.log(2 * np.pi / count) + 2 * np.log(scale)
-            signal = np.sqrt(energy / count) * scale
+            signal = np.sqrt(form / count) * scale
             return signal, signal * np.sqrt(smoothing), -(score + count * rest) / 2
 
         return Evidence(*self._by_output(report, 3))
@@ -151,7 +151,7 @@ class LinearFit:
         return self.basis.parts(*self._solver.solve(smoothing, self._averaging @ values)[:2])
 
     def transposed(self, points: Array, loads: Array, smoothing: float) -> Array:
-        """Apply the transpose of the map from the rows' values, to loads, (points, columns)."""
+        """Return L' @ loads, (rows, columns), for f(points) = L y and loads, (points, columns)."""
         kernels = np.zeros((len(self.basis.centers), loads.shape[1]))
         polynomials = np.zeros((self.basis.polynomials.size, loads.shape[1]))
         for rows, k, p in self._designs(points):
@@ -160,7 +160,7 @@ class LinearFit:
         return np.asarray(self._averaging.T @ self._solver.adjoint(smoothing, kernels, polynomials))
 
     def dual_kernels(self, points: Array, smoothing: float, out: Array) -> None:
-        """Store the map's matrix in `out`, (points, the user's rows)."""
+        """Store the equivalent kernels L, with f(points) = L y, in `out`, (points, rows)."""
         for rows, k, p in self._designs(points):
             block = self._averaging.T @ self._solver.adjoint(smoothing, k.T, p.T)
             out[rows, self.sites.rows.numbers] = block.T
@@ -201,7 +201,7 @@ def fit_linear(
 
     solvers = choose_solvers(basis, sites, smoothing, method)
     fit, retries = retry(attempt, solvers, "{0.name} solver")
-    return fit.after(retries)
+    return fit.with_retries(retries)
 
 
 def _choose_and_solve(solver: Solver, criterion: str) -> tuple[Array, Solution]:
@@ -211,7 +211,7 @@ def _choose_and_solve(solver: Solver, criterion: str) -> tuple[Array, Solution]:
     pure_error = None if sites.source else getattr(sites, "pure_error", None)
     if margin is None:
         return (wanted := Criteria(solver, pure_error).choose(criterion)), solver.solve(wanted)
-    scorer = solver if (clipped := sites.clip_weights()) is sites else solver.on(clipped)
+    scorer = solver if (clipped := sites.clip_weights()) is sites else solver.with_sites(clipped)
     kind = IterativeCriteria if isinstance(solver, IterativeSolver) else Criteria
     wanted = (criteria := kind(scorer, pure_error)).choose(criterion)
 
@@ -222,7 +222,8 @@ def _choose_and_solve(solver: Solver, criterion: str) -> tuple[Array, Solution]:
     decades = tuned.RETRY_DECADES if may_help else 0
     (smoothing, solution), retries = retry_tenfold(attempt, "smoothing", decades)
     # If the data asks for no more smoothing than rounding gives, what is smoothed away is signal.
-    at_floor = (wanted <= margin * criteria.floor) | (smoothing > 11 * wanted)
+    at_floor = (wanted <= margin * criteria.floor) | (smoothing > tuned.FORCED_SMOOTHING * wanted)
+    # y - f = smoothing c / w. Clipped weights keep nearly weightless rows out of the misfit.
     fitted = sites.values - smoothing * solution.c / scorer.sites.dense_weights[:, None]
     lost = relative_misfit(sites.values.compress(at_floor, 1), fitted.compress(at_floor, 1), True)
     if lost > tuned.MOST_LOST:

@@ -80,7 +80,7 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
         metric, epsilon = choose_metric(sites, kernel, polynomials, *choices)
 
     def basis_on(points: Array, epsilon: float) -> KernelBasis:
-        return KernelBasis.on(kernel, points, metrics[metric] * epsilon, polynomials)
+        return KernelBasis.at_points(kernel, points, metrics[metric] * epsilon, polynomials)
 
     is_tunable = isinstance(kernel, KernelSum) and kernel.is_tunable and kernel.kind != UNITS
     if isinstance(kernel, KernelSum) and is_tunable and len(sites) > polynomials.size + 2:
@@ -116,4 +116,4 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
     # A width chosen on a subsample may be too flat to solve with on all the sites.
     steps = [epsilon * factor for factor in (tuned.NARROWINGS if chooses_width else [1])]
     (fit, epsilon), retries = retry(attempt, steps, "epsilon raised to {:g}")
-    return RegularizationFit(fit.after(retries), metric, epsilon)
+    return RegularizationFit(fit.with_retries(retries), metric, epsilon)

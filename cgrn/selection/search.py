@@ -21,7 +21,11 @@ def geometric_counts(first: int, last: int, ratio: float) -> list[int]:
 
 
 class GridSearch:
-    """The best place so far for each function. ``score(place, chosen)`` evaluates some of them."""
+    """Minimises `count` functions of an integer grid index, called a place.
+
+    ``score(place, chosen)`` returns the values of the functions numbered in `chosen`. `best` and
+    `lowest`, (count,), hold each function's best place so far, and its value there.
+    """
 
     def __init__(self, score: Callable[[int, Indices], Array], count: int, places: range) -> None:
         self._score, self.places = score, places

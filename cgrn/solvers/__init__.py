@@ -7,6 +7,11 @@ least_squares  fewer centres, for any number of smoothings, in memory or in chun
 svd            the memo's pseudo-inverse, for designs that may be singular
 choice         which of those a fit takes
 normal         one Cholesky factor of normal equations, inside searches and additive fits
+additive       the normal equations of an additive network
+whitening      coordinates in which the penalty is a plain sum of squares
+_projected     Cholesky on the null space of P'; _banded does the same for many smoothings
 local          a small dense fit for each query
 averaging      kernel regression, which solves nothing
+
+docs/architecture.md gives the notation, and cites "the memo".
 """

@@ -29,11 +29,15 @@ class AdditiveEquations(NamedTuple):
         """Return the sum over each component's columns."""
         return np.asarray(np.bincount(self.owners, values), np.float64)
 
+    def residual_dof(self, dof: Array) -> float:
+        """Return the degrees of freedom that these leave to the noise."""
+        return float(max(self.n_rows - dof.sum(), tuned.LEAST_RESIDUAL_DOF))
+
     def inverse_root(self, smoothing: Array) -> tuple[Array, Array]:
         """Return the penalties, and an upper triangle R with R R' the inverse of the equations."""
         on_slopes = tuned.SLOPE_JITTER * (len(smoothing) > 1) * self.gram.diagonal()
         penalties = np.where(self.is_penalized, smoothing[self.owners], on_slopes)
-        factor, shift, _ = factor_normal(self.gram, penalties, tuned.ADDITIVE_JITTER * self.sizes)
+        factor, shift = factor_normal(self.gram, penalties, tuned.ADDITIVE_JITTER * self.sizes)
         return shift, lapack.dtrtri(np.triu(factor).T, lower=True, overwrite_c=True)[0].T
 
     def solve(self, moments: Array, squares: float, smoothing: Array) -> tuple[Array, Array, float]:
@@ -41,4 +45,4 @@ class AdditiveEquations(NamedTuple):
         penalties, root = self.inverse_root(smoothing)
         c, dof = root @ (moments @ root), 1 - penalties * column_dots(root.T, root.T)
         residual = max(float(squares - c @ (moments + penalties * c)), 1e-14 * squares)
-        return c, dof, residual / max(self.n_rows - dof.sum(), 0.1)
+        return c, dof, residual / self.residual_dof(dof)

@@ -7,10 +7,9 @@ import numpy as np
 from cgrn import tuned
 from cgrn.bases.kernels import AnyKernel, KernelBasis
 from cgrn.errors import InputError
-from cgrn.memory import has_memory
 from cgrn.model.kernels import RADIAL, Kernel
 from cgrn.multipole.sums import MAX_RANK
-from cgrn.solvers.dense import DenseSolver, require_matrix_memory
+from cgrn.solvers.dense import DenseSolver, has_matrix_memory, require_matrix_memory
 from cgrn.solvers.interface import Solver
 from cgrn.solvers.iterative.solver import IterativeSolver
 from cgrn.solvers.least_squares import LeastSquaresSolver
@@ -44,14 +43,14 @@ class ProblemSize(NamedTuple):
         if method == "iterative":
             return n >= tuned.LEAST_ITERATED_SITES
         may = method == "auto" and can and n > tuned.BREAK_EVEN_SITES[1]
-        if may and (self.advantage > 1 or not has_memory(8 * n**2)):
+        if may and (self.advantage > 1 or not has_matrix_memory(n)):
             return True
         require_matrix_memory(n)
         return False
 
     @property
     def advantage(self) -> float:
-        """The dense solver's time over iteration's. It is cubic, but the outputs share it."""
+        """Dense time over iterative time: n^3 against n; only iteration pays for each output."""
         kernel, even = self.kernel, float(tuned.BREAK_EVEN_SITES[self.rank])
         assert isinstance(kernel, Kernel)
         if self.smoothing is None:
@@ -66,7 +65,7 @@ class ProblemSize(NamedTuple):
 
 
 def choose_solvers(basis: KernelBasis, sites: Any, smoothing: Any, method: str) -> list[Solver]:
-    """Return the fastest solver for one of the `METHODS`, or "pinv", and any that stands by.
+    """Return the fastest solver for one of the `METHODS`, or "pinv", and then its fallback.
 
     The smoothing is numbers, or the name of a criterion.
     """
@@ -76,6 +75,7 @@ def choose_solvers(basis: KernelBasis, sites: Any, smoothing: Any, method: str) 
         least = -1
     if method == "pinv":
         return [PseudoInverseSolver(basis, sites)]
+    # Identity, not equality: a basis with a centre at every site holds the sites' own array.
     if basis.points is not sites.points or sites.source:
         return LeastSquaresSolver(basis, sites).attempts(least or 0)
     n, degree = len(sites), basis.polynomials.degree
@@ -83,7 +83,7 @@ def choose_solvers(basis: KernelBasis, sites: Any, smoothing: Any, method: str) 
     if not size.iterates(method):
         return [DenseSolver(basis, sites)]
     iterative = IterativeSolver(basis, sites)
-    if method != "auto" or n > tuned.MOST_SITES_RETRIED or not has_memory(8 * n**2):
+    if method != "auto" or n > tuned.MOST_SITES_RETRIED or not has_matrix_memory(n):
         return [iterative]
     iterative.budget = max(int(tuned.STEPS_BY_ADVANTAGE * size.advantage), tuned.LEAST_BUDGET)
     return [iterative, DenseSolver(basis, sites)]

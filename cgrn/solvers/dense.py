@@ -18,7 +18,7 @@ from cgrn.bases.kernels import kernel_size, kernel_sums, kernel_triangle, kernel
 from cgrn.memory import has_memory, require_memory
 from cgrn.solvers._banded import Banded
 from cgrn.solvers._projected import Cholesky, Projected
-from cgrn.solvers.interface import Scale, Solution, Solver, ill_conditioned
+from cgrn.solvers.interface import ScoreSetup, Solution, Solver, ill_conditioned
 
 Factors = TypeVar("Factors", bound=Projected)
 
@@ -31,14 +31,22 @@ def weights_of(smoothing: Array) -> Array:
 
 
 def equilibration(kernel_size: float, noise: Array) -> Array:
-    """Return row scales under which a site of huge noise drowns no other in its rounding."""
+    """Return row scales under which a site of huge noise drowns no other in its rounding.
+
+    `noise` is smoothing / w, and the scales are sqrt(min(s) / s), for s = kernel_size + |noise|.
+    """
     sizes = kernel_size + abs(noise)
     return np.asarray(np.sqrt(sizes.min() / sizes))
 
 
+def has_matrix_memory(n_sites: int) -> bool:
+    """Whether there is room for the one matrix of a dense solve."""
+    return has_memory(8 * n_sites**2)
+
+
 def require_matrix_memory(n_sites: int) -> None:
-    """Raise MemoryError if there is no room for the one matrix of a dense solve."""
-    if not has_memory(8 * n_sites**2):
+    """Raise MemoryError if there is not."""
+    if not has_matrix_memory(n_sites):
         remedy = "use fewer centres, as in {RegularizationNetwork:n_centers=1000}"
         require_memory(8 * n_sites**2, f"An exact fit of {n_sites:,} distinct points", remedy)
 
@@ -159,7 +167,7 @@ class DenseSolver(Solver):
     def _solve_again(self, values: Array, smoothing: float) -> Solution:
         return self._accept(*self._solve_by_lu(self._lu(smoothing), values, smoothing))
 
-    def scale(self) -> Scale:
+    def prepare_scores(self) -> ScoreSetup:
         """Reduce M to a band, on which each smoothing costs little."""
         weights, values = self.sites.weights, self.sites.values
         self._roots = None if weights is None else np.sqrt(weights)
@@ -169,7 +177,7 @@ class DenseSolver(Solver):
         self._lengths = np.maximum(np.hypot.reduce(b, axis=1), TINY)
         self._b = b / self._lengths[:, None]
         floor = tuned.SMOOTHING_FLOOR * self._band.size
-        return Scale(floor, self._lengths, len(self.P) - self.P.shape[1])
+        return ScoreSetup(floor, self._lengths, len(self.P) - self.P.shape[1])
 
     def likelihood_terms(self, smoothing: float, outputs: Indices) -> tuple[Array, float] | None:
         """See `Solver`."""
@@ -226,10 +234,10 @@ class DenseSolver(Solver):
         lu = self._lu(smoothing)
         return lu.solve(values)[0], np.log(np.maximum(abs(lu.lu.diagonal()), 1e-300)).sum()
 
-    def evidence_terms(self, smoothing: float, outputs: Indices, units: Array) -> Any:
+    def evidence_terms(self, smoothing: float, outputs: Indices, y_scales: Array) -> Any:
         """See `Solver`. det(M + smoothing I) is that determinant, times det(S)^2 / det(P'SSP)."""
         values = self.sites.values[:, outputs]
-        values = (values - self.offset(values)) / units
+        values = (values - self.offset(values)) / y_scales
         c, log_determinant = self._saddle_terms(smoothing, values)
         log_determinant += np.log(self.sites.dense_weights).sum()
         triangle = np.linalg.qr(self.sites.weighted(self.P)).R

@@ -71,8 +71,8 @@ class Solution(NamedTuple):
     dof: Array | None = None  # the trace of the hat matrix, by output, if it came for free
 
 
-class Scale(NamedTuple):
-    """What `Solver.scale` finds."""
+class ScoreSetup(NamedTuple):
+    """What `Solver.prepare_scores` finds."""
 
     floor: float  # the smoothing that is as small as the rounding of M
     lengths: Array  # of each output's b
@@ -82,10 +82,14 @@ class Scale(NamedTuple):
 class Solver(ABC):
     """Minimises sum_i w_i (y_i - f(x_i))^2 + smoothing * penalty(f), for each output.
 
-    With b the weighted values less their polynomial part, each solver has a matrix M for which the
-    weighted residuals are smoothing B b, where B = (M + smoothing I)^-1. The scores that choose the
-    smoothing are made from B, and the Bayesian reports from the same factors: f is a Gaussian
-    process whose covariance is the kernel, with a flat prior on the polynomials ([1], chapter 1).
+    Take n sites, k polynomials P, (n, k), and S = diag(sqrt(w)). Let b be S y less its projection
+    on S P: it lies in the space of n - k contrasts. On that space the weighted residuals are
+
+        S (y - f) = smoothing B b,    B = (M + smoothing I)^-1.
+
+    M is S K S with a centre at every site, and F F' with fewer (see `least_squares`). REML and GCV
+    are made from B. Variances and likelihoods read f as a Gaussian process whose covariance is the
+    kernel, with a flat prior on the polynomials ([1], chapter 1).
 
     Nothing is computed before it is asked for. After the fit, any thread may ask.
 
@@ -104,8 +108,8 @@ class Solver(ABC):
         self._kept: dict[Any, Any] = {}
         self._lock = RLock()
 
-    def on(self, sites: Observations) -> Self:
-        """Return the same solver for other values or weights at the same points."""
+    def with_sites(self, sites: Observations) -> Self:
+        """Return a copy for other values or weights. Call it before any solve or score is kept."""
         other = copy(self)
         other.sites, other._kept = sites, self._kept.copy()
         return other
@@ -150,25 +154,33 @@ class Solver(ABC):
 
     @abstractmethod
     def leverage_terms(self, smoothing: float, solution: Solution, outputs: Indices) -> Any:
-        """Return r, m and s, each with a row a site: the residuals are s r, the leverages 1 - s m.
+        """Return r, (sites, outputs), and m and s, (sites, 1): y - f = s r, and leverage = 1 - s m.
 
+        With a centre at every site, r = c, m = diag(dc/dy) and s = smoothing / w.
         For an interpolant s is 0, and r / m is still the limit of the leave-one-out residual.
         Solvers that cannot interpolate give None for s, which stands for 1.
         """
 
-    def scale(self) -> Scale:
-        """Prepare to score any smoothing. The next two methods take each b as of length 1."""
+    def prepare_scores(self) -> ScoreSetup:
+        """Factor M for scoring. Call it before `likelihood_terms` or `residual_terms`.
+
+        Those two use b / |b| for each output, and `ScoreSetup.lengths` holds the |b|.
+        """
         raise self._not_offered()
 
     def likelihood_terms(self, smoothing: float, outputs: Indices) -> tuple[Array, float] | None:
-        """Return b'Bb by output, and the log determinant of 1 / B; None if that is not definite."""
+        """Return b'Bb by output, and log det(M + smoothing I); None if that is not definite."""
         raise self._not_offered()
 
     def residual_terms(self, smoothing: float, outputs: Indices) -> tuple[Array, float] | None:
         """Return |smoothing B b|^2 by output, and the trace of smoothing B; or None, likewise."""
         raise self._not_offered()
 
-    def evidence_terms(self, smoothing: float, outputs: Indices, units: Array) -> Any:
+    def dof(self, smoothing: float) -> float:
+        """Return the trace of the hat matrix, for solvers whose `Solution` does not hold it."""
+        raise self._not_offered()
+
+    def evidence_terms(self, smoothing: float, outputs: Indices, y_scales: Array) -> Any:
         """Return `likelihood_terms` in full precision for y / units, and the smoothing they had."""
         raise self._not_offered()
 

@@ -2,8 +2,15 @@
 
 With S = diag(sqrt(w)), the weighted polynomials are S P = Q T, and the weighted values are
 Q trend + b. F is the weighted kernels in the coordinates of `Whitening`, less their part along Q,
-so that M = F F'. The eigenvectors V of F'F then make each smoothing cost O(centres) [1]. Q and F
-have a row for each site, and are only ever summed over, a chunk at a time.
+so that M = F F'. With F'F = V diag(e) V', the moments g = V'F'b, and |b| = 1, each smoothing costs
+O(centres) [1]:
+
+    a = g / (e + smoothing),                       the coefficients, in the basis V
+    b'Bb = (1 - sum(g a)) / smoothing,             by the Woodbury identity
+    dof = polynomials + sum(e / (e + smoothing)).
+
+Q and F have a row for each site, and are only ever summed over, a chunk at a time. T and the trend
+come from a tall-skinny QR over the chunks [2].
 
 References
 ----------
@@ -31,15 +38,15 @@ from cgrn.algebra.arrays import EPSILON, TINY, blocks_of, column_dots, product
 from cgrn.algebra.threads import sum_blocks
 from cgrn.bases.kernels import KernelBasis
 from cgrn.data.observations import Observations, OneChunk, add_each
-from cgrn.solvers.interface import Scale, Solution, Solver, ill_conditioned
+from cgrn.solvers.interface import ScoreSetup, Solution, Solver, ill_conditioned
 from cgrn.solvers.whitening import Whitening
 
 _BLOCK_NUMBERS, _LEAST_BLOCK_ROWS = 1 << 20, 2048
-Chunk = tuple[Observations, Array]  # rows whose values are b, and their rows of Q
+DetrendedChunk = tuple[Observations, Array]  # rows whose values are b, and their rows of Q
 
 
 def _split(P: Array, y: Array) -> tuple[Array, tuple[Any, Array, Array]]:
-    """Return Q, with P = Q T; and T, Q'y and the length of what that leaves of each column."""
+    """Return Q and (T, Q'y, |y - QQ'y| by column), for the thin QR factors P = Q T."""
     Q, T = linalg.qr(P, mode="economic")
     trend = product(Q.T, y)
     return np.ascontiguousarray(Q), (T, trend, np.hypot.reduce(y - product(Q, trend)))
@@ -56,8 +63,8 @@ def _join_splits(first: Any, second: Any) -> Any:
     return T, trend, np.hypot(lengths, np.hypot(first[2], second[2]))
 
 
-def _detrend(T: Array, trend: Array, lengths: Array, split: Any) -> Chunk:
-    """Return the chunk, with b of length 1, and Q orthonormal, over all the chunks."""
+def _detrend(T: Array, trend: Array, lengths: Array, split: Any) -> DetrendedChunk:
+    """Return a chunk's rows of b / |b| and of the whole table's Q, which is Q_own T_own T^-1."""
     rows, Q, (own, _, _) = split
     if not np.array_equal(own, T):
         Q = product(Q, linalg.solve_triangular(T, own.T, "T").T)
@@ -77,8 +84,8 @@ def _sum_kernels(
     return sum_blocks(add_block, blocks, (height, m), show=len(rows) * m > 1e8)
 
 
-def _normal_sums(basis: KernelBasis, whitening: Whitening | None, chunk: Chunk) -> Array:
-    """Return F'F, Q'F and b'F, one above the other, for F the weighted and whitened kernels."""
+def _normal_sums(basis: KernelBasis, whitening: Whitening | None, chunk: DetrendedChunk) -> Array:
+    """Return F'F, Q'F and b'F, one above the other, for F before Q is projected out."""
     m, targets = len(basis.centers), np.hstack([chunk[1], chunk[0].values])
 
     def add(block: slice, kernels: Array, sums: Array) -> None:
@@ -89,7 +96,7 @@ def _normal_sums(basis: KernelBasis, whitening: Whitening | None, chunk: Chunk) 
     return _sum_kernels(basis, chunk[0], m + targets.shape[1], add)
 
 
-def _residual_sums(basis: KernelBasis, c: Array, along: Array, chunk: Chunk) -> Any:
+def _residual_sums(basis: KernelBasis, c: Array, along: Array, chunk: DetrendedChunk) -> Any:
     """Return the products of a chunk's residuals with the kernels, with Q and with themselves."""
     # The polynomial that the sums call for goes first, so that the residual is small.
     residuals = chunk[0].values + product(chunk[1], along)
@@ -125,16 +132,19 @@ class LeastSquaresSolver(Solver):
         weights = sites.clip_weights((0, tuned.HEAVIEST_IN_LEAST_SQUARES)).dense_weights
         weight, penalty = weights.mean() * sites.n_distinct, self.whitening.least_penalty()
         typical = np.square(self.basis.at(sites.points[:: len(sites) // 200 + 1].copy())).mean()
+        # Summing K'SSK rounds by about eps * (total weight) * mean(K^2) * sqrt(m), and whitening
+        # divides that by the penalty's least eigenvalue. Refinement converges only if the result is
+        # well below the least eigenvalue of F'F + smoothing I, which is estimated next.
         rounding = EPSILON * weight * typical * np.sqrt(m) / penalty
-        (quick := self.on(sites)).whitens_rows = False
+        (quick := self.with_sites(sites)).whitens_rows = False
         least_eigenvalue = weight / m * penalty + least_smoothing
         return [quick, self] if rounding < tuned.REFINABLE * least_eigenvalue else [self]
 
-    def scale(self) -> Scale:
+    def prepare_scores(self) -> ScoreSetup:
         """Sum the normal equations, and find their eigenvectors."""
         return self._keep("scale", self._decompose)
 
-    def _decompose(self) -> Scale:
+    def _decompose(self) -> ScoreSetup:
         basis, whiten, offset = self.basis, self.whitening.whiten, self.offset(self.sites.values)
         chunks = self.sites.chunks(tuned.HEAVIEST_IN_LEAST_SQUARES)
         splits = chunks.map(partial(_split_chunk, basis, offset))
@@ -155,11 +165,11 @@ class LeastSquaresSolver(Solver):
         self._moments = product(self._V.T, moments.T)
         n_contrasts = self.sites.n_distinct - len(self._T)
         self._n_zeros = n_contrasts - len(gram)  # eigenvalues of M that F'F does not have
-        return Scale(self._floor, self._lengths, n_contrasts)
+        return ScoreSetup(self._floor, self._lengths, n_contrasts)
 
     def _gains(self, smoothing: Any) -> Array:
         """Return the shifted eigenvalues' inverses, with no less smoothing than rounding."""
-        self.scale()
+        self.prepare_scores()
         return np.asarray(1 / (self._eigenvalues + np.maximum(smoothing, self._floor)))
 
     def _unexplained(self, gains: Array, outputs: Indices) -> Array:
@@ -195,6 +205,8 @@ class LeastSquaresSolver(Solver):
             return super().solve(smoothing, values)
         gains = self._gains(np.full(self.sites.values.shape[1], smoothing))
         a, tol = gains * self._moments, self.tol or tuned.DEFAULT_TOL
+        # Corrected seminormal equations: a += (V'F'r - smoothing a) / (e + smoothing), for the true
+        # residuals r. `missed` is Q'r, and `corrections` is |F V step|, the change in the fit.
         for _ in range(tuned.MOST_REFINEMENTS):
             task = partial(_residual_sums, self.basis, *self._coefficients(a))
             gradient, missed, squares = self._chunks.reduce(task, add_each)
@@ -203,7 +215,7 @@ class LeastSquaresSolver(Solver):
             if np.all((corrections := np.sqrt((self._eigenvalues * step**2).sum(axis=0))) <= tol):
                 break
         residuals = np.sqrt(np.maximum(squares - column_dots(missed, missed), 0))
-        misfit = np.max(corrections * (corrections > tuned.IMMATERIAL * residuals))
+        misfit = np.max(corrections * (corrections > tuned.NEGLIGIBLE_CORRECTION * residuals))
         if not misfit <= tol:
             raise ill_conditioned(self.basis.kernel, misfit, tol)
         c, along = self._coefficients(a)
@@ -212,8 +224,8 @@ class LeastSquaresSolver(Solver):
         dof = len(d) + (self._eigenvalues * gains).sum(axis=0)
         return Solution(c * self._lengths, d, self.whitening.retries, dof)
 
-    def _only_chunk(self) -> Chunk:
-        self.scale()
+    def _only_chunk(self) -> DetrendedChunk:
+        self.prepare_scores()
         assert isinstance(self._chunks, OneChunk), "reports need the rows in memory"
         return self._chunks.item  # type: ignore[no-any-return]
 
@@ -245,11 +257,11 @@ class LeastSquaresSolver(Solver):
         fitted = self.basis.evaluate(rows.points, solution.c[:, outputs], solution.d[:, outputs])
         return self.sites.values[:, outputs] - fitted, freedom, None
 
-    def evidence_terms(self, smoothing: float, outputs: Indices, units: Array) -> Any:
+    def evidence_terms(self, smoothing: float, outputs: Indices, y_scales: Array) -> Any:
         """See `Solver`."""
-        smoothing = max(smoothing, self.scale().floor)
-        energy, log_determinant = self.likelihood_terms(smoothing, outputs)
-        return energy * (self._lengths[outputs] / units) ** 2, log_determinant, smoothing
+        smoothing = max(smoothing, self.prepare_scores().floor)
+        form, log_determinant = self.likelihood_terms(smoothing, outputs)
+        return form * (self._lengths[outputs] / y_scales) ** 2, log_determinant, smoothing
 
     def adjoint(self, smoothing: float, kernels: Array, polynomials: Array) -> Array:
         """See `Solver`."""

@@ -17,11 +17,11 @@ from cgrn.algebra._blas import add_gram, cholesky
 from cgrn.algebra.arrays import blocks_of
 from cgrn.data.observations import Observations
 from cgrn.errors import IllConditioned
-from cgrn.solvers.interface import Retries, retry_tenfold
+from cgrn.solvers.interface import retry_tenfold
 
 
-def factor_normal(gram: Array, penalty: Any, jitter: Any) -> tuple[Array, Any, Retries]:
-    """Return R with R'R = gram + diag(shift), that shift, and what was retried.
+def factor_normal(gram: Array, penalty: Any, jitter: Any) -> tuple[Array, Any]:
+    """Return R with R'R = gram + diag(shift), and that shift, which shows what was retried.
 
     The shift is the penalty plus the jitter, raised as far as it takes. Only upper triangles count.
     """
@@ -33,32 +33,31 @@ def factor_normal(gram: Array, penalty: Any, jitter: Any) -> tuple[Array, Any, R
             raise IllConditioned("The normal equations are singular, or overflow.")
         return matrix, shift
 
-    (factor, shift), retries = retry_tenfold(attempt, "jitter", tuned.JITTER_DECADES)
-    return factor, shift, retries
+    return retry_tenfold(attempt, "jitter", tuned.JITTER_DECADES)[0]
 
 
-class RidgeSolution(NamedTuple):
-    """What `solve_ridge` finds."""
+class PenalizedSolution(NamedTuple):
+    """What `solve_penalized` finds."""
 
     rows: Observations
     c: Array  # (functions, outputs)
     residuals: Array  # the fit less y, times the roots of the weights
-    ridge: float
+    penalty: float
     factor: Array  # R of `factor_normal`
     parts: list[tuple[Observations, Array, Any]]  # some rows, their weighted design, and its extra
 
 
-def solve_ridge(
+def solve_penalized(
     design: Callable[[Observations], tuple[Array, Any]],
     rows: Observations,
-    width: int,
-    ridge: Callable[[Array], float],
+    size: int,
+    penalty: Callable[[Array], float],
     precision: Any = np.float64,
-) -> RidgeSolution:
-    """Return the c that minimises |S (F c - y)|^2 + ridge |c|^2, for S the roots of the weights.
+) -> PenalizedSolution:
+    """Return the c that minimises |S (F c - y)|^2 + penalty |c|^2, for S the roots of the weights.
 
     `design` gives F, (rows, functions), at some rows, and anything else to keep with it. The rows
-    are cut into parts that threads share, if work on `width` columns repays that. `ridge` is given
+    are cut into parts that threads share, if work on `size` columns repays that. `penalty` is given
     the diagonal of F'SSF, which is summed in the given precision. The caller keeps BLAS serial.
     """
 
@@ -70,11 +69,11 @@ def solve_ridge(
         add_gram(matrix if precision is np.float64 else np.add(matrix, 1e-15, dtype="f4"), gram)
         return (some, matrix, extra), gram, matrix.T @ some.weighted(some.values)
 
-    count = min(max(len(rows) * width**2 // tuned.PART_WORK, 1), tuned.MOST_PARTS)
+    count = min(max(len(rows) * size**2 // tuned.PART_WORK, 1), tuned.MOST_PARTS)
     blocks = blocks_of(len(rows), -(-len(rows) // count))
     parts, grams, moments = zip(*for_each(sums, blocks), strict=True)
     gram = sum(grams[1:], grams[0])
-    factor, shift, _ = factor_normal(gram, 0, ridge(gram.diagonal()) + 1e-30)
+    factor, shift = factor_normal(gram, 0, penalty(gram.diagonal()) + 1e-30)
     c = lapack.dpotrs(factor.T, sum(moments), lower=True)[0]
     residuals = np.concatenate([F @ c for _, F, _ in parts]) - rows.weighted(rows.values)
-    return RidgeSolution(rows, c, residuals, shift, factor, list(parts))
+    return PenalizedSolution(rows, c, residuals, shift, factor, list(parts))

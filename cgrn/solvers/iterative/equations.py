@@ -46,8 +46,9 @@ class Iterate(NamedTuple):
 
 
 def least_residuals(steps: Iterator[Iterate]) -> Iterator[tuple[Array, Array]]:
-    """Yield the best blend of each iterate with those before [2]: c, and its residuals' size.
+    """Yield c and its RMS residuals, under minimal residual smoothing [2].
 
+    Each is c + t (c_k - c), for the new iterate c_k and the t of least residual in each column.
     Conjugate gradients shrink the error's energy, while its residuals may rise.
     """
     c, residuals, _ = next(steps)
@@ -98,6 +99,8 @@ class Equations:
         Sums serve for residuals down to `tolerance`. As they are inexact, each direction is made
         conjugate to the last explicitly [1].
         """
+        # Flexible CG on A = D (K + diag(noise)) D, for D = diag(scale), with D P projected out. In
+        # the usual letters, `direction` is p, `image` is A p, `energy` is p'Ap, `length` is alpha.
         scale, r = self.scale, self._off_polynomials(self.scale * values)
         c, direction, image = np.zeros((3, *values.shape))
         energy, best, last_gain = np.zeros(values.shape[1]), np.inf, 0
@@ -112,8 +115,10 @@ class Equations:
             change = scale * direction
             # Steps have a length near 1, so the error of each sum goes into the residual as it is.
             # Near the end, and when progress slows, sums are cheap and those errors matter most.
-            wanted = np.minimum(np.maximum(tolerance, self.K.rounding(c)), rms(r) / 32)
-            wanted /= self.K.margin * 2 ** min(count - last_gain, 8)
+            wanted = np.minimum(
+                np.maximum(tolerance, self.K.rounding(c)), rms(r) / tuned.SUM_OVER_STEP
+            )
+            wanted /= self.K.margin * 2 ** min(count - last_gain, tuned.MOST_SUM_HALVINGS)
             image = scale * (self.K.times(change, wanted) + self.noise * change)
             image = self._off_polynomials(image)
             energy = column_dots(direction, image)
@@ -129,8 +134,8 @@ class Equations:
                 steps = self.steps(residuals, np.maximum(goal, rounding(c)))
                 for change, sizes in least_residuals(steps):
                     # Short of the goal, since the true residual also holds the errors of the sums.
-                    left = (sizes / np.maximum(0.8 * goal, rounding(c + change) / 2)).max()
-                    if left <= 1:
+                    aim = np.maximum(tuned.STEP_GOAL * goal, rounding(c + change) / 2)
+                    if (left := (sizes / aim).max()) <= 1:
                         break
                     report(np.nan_to_num(np.clip(decades - np.log10(left), 0, decades)))
                 c = c + change
@@ -138,7 +143,9 @@ class Equations:
                 d = np.linalg.solve(self._triangle, self._basis.T @ (self.scale * residuals))
                 residuals -= self.K.P @ d
                 sizes, before = rms(self.scale * residuals), excess
-                excess = (sizes / np.maximum(0.9 * goal, 2 * rounding(c))).max()
-                if not 1 < excess < before / 2 or left > 100:  # met, or no longer gaining
+                excess = (sizes / np.maximum(tuned.RESTART_GOAL * goal, 2 * rounding(c))).max()
+                if (
+                    not 1 < excess < before / 2 or left > tuned.HOPELESS
+                ):  # met, or no longer gaining
                     break
         return c, np.asarray(d, np.float64), residuals

@@ -27,8 +27,9 @@ class Neighborhoods:
     points, features : ndarray
         Each bin's mean of the points, and of the polynomials but the constant.
     turns : ndarray of shape (bins,)
-        Each bin's place from coarse to fine.
+        Each bin's position in the coarse-to-fine ordering.
     earlier : ndarray of shape (bins, neighbours)
+        The conditioning sets: each bin's nearest earlier bins, padded with -1.
     """
 
     def __init__(self, sites: "Orderings", bins: Indices, weights: Array) -> None:
@@ -37,6 +38,7 @@ class Neighborhoods:
         centroids, rows = self.means(sites.points), self.means(sites.P)
         # The first pivots determine the polynomials, so that every later bin can be predicted.
         ranks, _, triangle = linalg.lu(rows, p_indices=True)
+        # log |det| of P at those pivots, which is part of the saddle-point determinant.
         self.log_volume = float(np.log(np.maximum(abs(triangle.diagonal()), 1e-300)).sum())
         self._hierarchy = Hierarchy(centroids, np.flatnonzero(ranks < self.n_null))
         order, self.turns = self._hierarchy.order, self._hierarchy.turns
@@ -57,7 +59,10 @@ class Neighborhoods:
         return np.ascontiguousarray(self.averaging @ table)
 
     def nearest(self, before: Table, size: int) -> Table:
-        """Return for each bin about `size` of those whose turn is `before` its entry, or -1."""
+        """Return for bin i about `size` bins j with turns[j] < before[i], padded with -1.
+
+        They are the coarsest few, and then the nearest.
+        """
         anchors = np.flatnonzero(self.turns < max(tuned.ANCHORS, 2 * self.n_null))
         count = len(anchors)
         table = np.empty((len(before), size + max(count - tuned.ANCHORS, 0)), np.int32)
@@ -129,7 +134,8 @@ def _find_bins(kernel: Kernel, points: Array, noise: Array) -> Indices | None:
         is_coarse = bends(totals, boxes.width) & (counts > 1)
         n_bins += int(np.count_nonzero(~is_coarse))
         # A few sites, that would stay apart even in a far smaller box, will not share a bin.
-        is_sparse = (counts <= 64) & bends(totals / counts, boxes.width / 64)
+        few = tuned.SPARSE_BOX
+        is_sparse = (counts <= few) & bends(totals / counts, boxes.width / few)
         if n_bins + counts.sum(where=is_coarse & is_sparse) >= tuned.FEW_BINS * len(points):
             return None
         if not is_coarse.any():

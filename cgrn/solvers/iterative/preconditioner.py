@@ -1,9 +1,11 @@
 """A sparse approximation to the map from values to coefficients.
 
-Order the sites from coarse to fine. What is new in each value, given all the earlier ones, is
-independent of what is new in the others; so the inverse of the matrix is U'DU, where U takes values
-to those innovations and D holds their inverse variances. The nearest earlier sites screen off the
-rest, so a small fit gives each row of U [1, 2].
+This is Vecchia's approximation [1-3]. With the sites in order from coarse to fine,
+
+    (K + diag(noise))^-1 ~ U'DU,    U = I - W,
+
+where row i of W holds the kriging weights that predict site i from its nearest earlier sites, and
+D_ii is the inverse variance of that prediction's error. The near sites screen off the rest.
 
 Noise spoils the screening. So sites that smoothing blurs together enter by their bin's mean, and
 what is left within the bins, less the local trend, is taken for noise.
@@ -14,6 +16,8 @@ References
    J. Royal Statistical Society B 50(2), 297-312, 1988.
 .. [2] A. C. Faul, G. Goodsell and M. J. D. Powell, "A Krylov subspace algorithm for multiquadric
    interpolation in many dimensions", IMA J. Numerical Analysis 25(1), 1-24, 2005.
+.. [3] F. Schafer, M. Katzfuss and H. Owhadi, "Sparse Cholesky factorization by Kullback-Leibler
+   minimization", SIAM J. Scientific Computing 43(3), A2019-A2046, 2021.
 """
 
 import numpy as np
@@ -44,7 +48,10 @@ class Predictions:
         for_ranges(solve, n, size**3 // 16 + 1, longest=1024)
 
     def whiten_twice(self, precisions: Array, means: Array, values: Array) -> Array:
-        """Turn the values into precisions (values - W means), and return -W' times those."""
+        """Overwrite `values` with v = precisions * (values - W @ means), and return -W.T @ v.
+
+        With values = means, the sum of the two is U'DU @ means.
+        """
 
         def block(rows: slice) -> Array:
             matrix, result = (self.weights[rows], self.neighbors[rows]), np.zeros(means.shape)

@@ -12,7 +12,13 @@ from cgrn.data.observations import Observations
 from cgrn.data.span import find_box, find_span
 from cgrn.model.kernels import Kernel
 from cgrn.selection.centers import greedy_counts, greedy_fits
-from cgrn.training.hyperbf.candidates import Candidate, Comparison, SiteCenters, better
+from cgrn.training.hyperbf.candidates import (
+    Candidate,
+    Comparison,
+    SiteCenters,
+    akaike_factor,
+    better,
+)
 from cgrn.training.hyperbf.tuning import Tuned, block_residuals, tune
 
 AtSites = Candidate[SiteCenters]
@@ -48,14 +54,14 @@ def search_unmixed(comparison: Comparison) -> AtSites:
     """Tune each kernel on small blocks, and then the best two on large ones."""
     options, (n, d) = comparison.options, comparison.rows.points.shape
     metrics = ["diagonal" if options.metric in ("auto", "full") else options.metric]
-    metrics += ["scalar"] * (options.metric == "auto" and d > max(n / tuned.ROWS_A_SCALE, 1))
+    metrics += ["scalar"] * (options.metric == "auto" and d > max(n / tuned.ROWS_PER_SCALE, 1))
     W = np.eye(d) * (1 if options.metric == "fixed" else tuned.FIRST_RADIUS / np.sqrt(d))
     starts = [SiteCenters(k, metric, W) for k in tunable_kernels(comparison) for metric in metrics]
     size = n if n <= tuned.UNSPLIT_SITES else tuned.SMALL_BLOCK
     tried = tune(comparison, starts, size, "screening")
 
     def merit(entry: Tuned) -> float:
-        # Twice Akaike's price: at the single one, pure noise would often win its scales.
+        # Twice the AIC penalty: with AIC alone, a scale for each axis often wins on pure noise.
         return entry[1] * _optimism(entry[0], n) ** 2 / tuned.TREND_BONUS ** entry[0].has_trend
 
     leader, (sites_each, each) = min(tried, key=merit)[0], tuned.ROOM_FOR_TREND
@@ -74,17 +80,18 @@ def search_unmixed(comparison: Comparison) -> AtSites:
 
 
 def _optimism(model: SiteCenters, n: float) -> float:
-    """Return Akaike's factor, exp(2 k / n), on a mean square that k parameters were tuned to."""
-    return float(np.exp(min(2 * (2 + len(model.W) * (model.metric == "diagonal")) / n, 3)))
+    """Return Akaike's factor for the parameters that the model has tuned."""
+    return akaike_factor(2 + len(model.W) * (model.metric == "diagonal"), n)
 
 
 def record_exact(comparison: Comparison, stage: str, model: SiteCenters, size: int = 0) -> AtSites:
-    """Record a centre at every site, by its leave-one-out errors in blocks, or in this size."""
+    """Record the model by its leave-one-out errors in blocks of `size`, or `BLOCK_SITES`."""
     model, errors = block_residuals(model, comparison.rows, size or tuned.BLOCK_SITES)
     if model.metric == "full":
         errors = errors[: len(comparison.held_out)]
         return comparison.record(stage, model, comparison.n_sites, errors)
-    # With heavy tails, a few rows decide the tuning: count the normal rows that would weigh alike.
+    # Heavy tails let a few rows decide the tuning. So use the effective sample size
+    # 3 (sum e^2)^2 / sum e^4, which is n for Gaussian errors.
     squares = comparison.rows.dense_weights * np.square(errors).mean(axis=1) + 1e-100
     count = np.clip(3 * squares.sum() ** 2 / (squares @ squares), tuned.LEAST_HELD_OUT, len(errors))
     return comparison.record(stage, model, comparison.n_sites, errors, _optimism(model, count))
@@ -100,6 +107,8 @@ def record_greedy(comparison: Comparison, model: SiteCenters, count: int) -> AtS
     """Record the model with centres at this many sites."""
     rows, x, held_out = comparison.training, comparison.training.points, comparison.held_out
     polynomials = find_polynomials(x, find_span(x, find_box(x, same_units=True)), model.degree)
-    fits = doubling_fits(KernelBasis.on(model.kernel, x, model.W, polynomials), rows, count, "auto")
+    fits = doubling_fits(
+        KernelBasis.at_points(model.kernel, x, model.W, polynomials), rows, count, "auto"
+    )
     errors = deque(fits, maxlen=1)[0].at(held_out.points) - held_out.values
     return comparison.record("greedy", model._replace(n_centers=count), count, errors)

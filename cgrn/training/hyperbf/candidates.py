@@ -128,7 +128,7 @@ class Comparison:
     ) -> Candidate[Model]:
         """Record a model by its errors at the first rows: the held-out ones at least."""
         # Stopping early and picking a winner flatter the held-out rows, as a few parameters would.
-        optimism = optimism or float(np.exp(min(tuned.SEARCH_OPTIMISM / len(errors), 2)))
+        optimism = optimism or akaike_factor(tuned.SEARCH_CHOICES, len(errors))
         weights = self.rows.dense_weights[: len(errors), None]
         squares = weights * errors**2 / weights.mean()
         losses, estimate = squares[: len(self.held_out)].mean(1), optimism * squares.mean(0)
@@ -136,6 +136,11 @@ class Comparison:
         self.history.append(Trial(stage, model.kernel.name, model.metric, n_centers, *outcome))
         self._report(min(len(self.history) / _USUAL_TRIALS, 1))
         return Candidate(model, n_centers, float(losses.mean()), losses, estimate)
+
+
+def akaike_factor(k: float, n: float) -> float:
+    """Return exp(2 k / n), by which tuning k parameters flatters a mean square of n errors."""
+    return float(np.exp(min(2 * k / n, tuned.MOST_LOG_OPTIMISM)))
 
 
 def price_of_size(larger: Candidate[Any], smaller: Candidate[Any]) -> float:
@@ -147,5 +152,6 @@ def better(preferred: Candidate[Any], other: Candidate[Any]) -> Candidate[Any]:
     """Return the preferred one, unless a paired test on the held-out rows favours the other."""
     n = len(gains := price_of_size(preferred, other) * preferred.losses - other.losses)
     # A few rows have heavy tails, so they must show two standard errors; many need show less.
-    margin = min(2, tuned.MARGIN_ROOT_ROWS / np.sqrt(n)) * gains.std() / np.sqrt(n)
+    n_errors = min(tuned.MOST_STANDARD_ERRORS, tuned.MARGIN_ROOT_ROWS / np.sqrt(n))
+    margin = n_errors * gains.std() / np.sqrt(n)
     return other if n >= tuned.LEAST_HELD_OUT and gains.mean() > margin else preferred

@@ -80,8 +80,11 @@ class _FinalSolve:
         is_diagonal = model.metric != "full" and scaling.W.ndim == 1
         self._W = compose(model.W.diagonal() if is_diagonal else model.W, scaling.W)
         # Probes lie where new data is likely: from some sites halfway to a neighbour, and away.
-        points = sites.points[:: -(-len(sites) // (10 * tuned.PROBES))].copy()
-        x, step = project(points, scaling.origin, scaling.W), -(-len(points) // tuned.PROBES)
+        points = sites.points[:: -(-len(sites) // (10 * tuned.DEPARTURE_POINTS))].copy()
+        x, step = (
+            project(points, scaling.origin, scaling.W),
+            -(-len(points) // tuned.DEPARTURE_POINTS),
+        )
         nearest = np.ravel(KDTree(x).query(x[::step], [min(2, len(x))])[1])
         probes = points[::step] + np.multiply.outer([0.5, -0.5], points[nearest] - points[::step])
         self._probes = np.concatenate(probes).clip(*sites.span.domain[:2])
@@ -97,7 +100,7 @@ class _FinalSolve:
         if isinstance(model, MovingCenters):
             # With rows to spare a trend costs nothing, unless it sees what W is meant to ignore.
             rank, d = model.W.shape
-            degree = int(rank == d and len(sites) >= tuned.ROWS_A_SLOPE * d)
+            degree = int(rank == d and len(sites) >= tuned.ROWS_PER_SLOPE * d)
             polynomials = find_polynomials(sites.points, sites.span, degree)
             basis = KernelBasis(model.kernel, origin, self._W, model.centers, polynomials)
             return fit_linear(basis, sites, "auto")
@@ -122,4 +125,4 @@ class _FinalSolve:
                 return solve("auto")
         least = self._model.smoothing * self._scaling.weight
         fit, retries = retry_tenfold(lambda k: solve(k * least), "smoothing", tuned.JITTER_DECADES)
-        return fit.after(retries)
+        return fit.with_retries(retries)

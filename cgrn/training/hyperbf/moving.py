@@ -13,7 +13,7 @@ from cgrn.algebra.threads import serial_blas
 from cgrn.bases.kernels import kernel_values
 from cgrn.data.observations import Observations
 from cgrn.model.kernels import Kernel
-from cgrn.solvers.normal import RidgeSolution
+from cgrn.solvers.normal import PenalizedSolution
 from cgrn.training.hyperbf.candidates import Candidate, Comparison, MovingCenters, price_of_size
 from cgrn.training.hyperbf.optimizers import GradientSteps, RandomSteps, solve_batch
 
@@ -26,7 +26,7 @@ def _batches(n_rows: int, size: int, random: np.random.RandomState) -> Iterator[
 
 
 def _ridge(loss: float) -> float:
-    return float(np.clip(tuned.RIDGE_OVER_LOSS * loss, *tuned.RIDGE_RANGE))
+    return float(np.clip(tuned.PENALTY_OVER_LOSS * loss, *tuned.PENALTY_RANGE))
 
 
 def _errors(model: MovingCenters, c: Array, rows: Observations) -> Array:
@@ -55,11 +55,11 @@ class Trainer:
         is_random = self._options.optimizer == "random_step"
         optimizer = RandomSteps(moves, random) if is_random else GradientSteps(moves)
         n_steps = max(int(effort * optimizer.n_steps), 1)
-        size = max(tuned.LEAST_BATCH, tuned.BATCH_ROWS_A_CENTER * len(model.anchors))
+        size = max(tuned.LEAST_BATCH, tuned.BATCH_ROWS_PER_CENTER * len(model.anchors))
         for step, chosen in enumerate(_batches(len(rows), size, random)):
             batch = solve_batch(model, rows.take(chosen), _ridge(loss))
             is_last = step == n_steps or not self.comparison.has_time()
-            if is_last or step % -(-n_steps // tuned.CHECKS_A_RUN) == 0:
+            if is_last or step % -(-n_steps // tuned.CHECKS_PER_RUN) == 0:
                 yield model, batch.c
             if is_last:
                 return
@@ -84,10 +84,10 @@ class Trainer:
         errors = _errors(best, self._solve(best, least).c, held_out)
         return self.comparison.record(stage, best, len(best.anchors), errors)
 
-    def _solve(self, model: MovingCenters, loss: float) -> RidgeSolution:
+    def _solve(self, model: MovingCenters, loss: float) -> PenalizedSolution:
         """Solve on enough rows for the coefficients to add little to the error."""
         m = len(model.anchors)
-        n_rows = max(tuned.SOLVED_ENTRIES // m, tuned.BATCH_ROWS_A_CENTER * m)
+        n_rows = max(tuned.SOLVED_ENTRIES // m, tuned.BATCH_ROWS_PER_CENTER * m)
         return solve_batch(model, self.comparison.training.take(slice(n_rows)), _ridge(loss))
 
     def grown(self, candidate: Moving, count: int, effort: float = 1) -> Moving:
@@ -95,7 +95,7 @@ class Trainer:
         model, n_new = candidate.model, count - candidate.n_centers
         odds = np.square(self._solve(model, candidate.loss).residuals).mean(axis=1) + 1e-30
         # No few rows may take all the draws, and none is barred.
-        odds = np.minimum(odds, np.quantile(odds, 0.99)) + 0.1 * odds.mean()
+        odds = np.minimum(odds, np.quantile(odds, tuned.DRAW_CAP)) + tuned.DRAW_FLOOR * odds.mean()
         rows = self._options.random.choice(len(odds), n_new, n_new > len(odds), odds / odds.sum())
         anchors = np.vstack([model.anchors, self.comparison.training.points[rows]])
         model = model._replace(anchors=anchors, offsets=np.pad(model.offsets, [(0, n_new), (0, 0)]))

@@ -22,11 +22,11 @@ from cgrn._native.types import Array
 from cgrn.algebra.arrays import apply_map, completed, product
 from cgrn.data.observations import Observations
 from cgrn.model.kernels import Kernel
-from cgrn.solvers.normal import RidgeSolution, solve_ridge
+from cgrn.solvers.normal import PenalizedSolution, solve_penalized
 from cgrn.training.hyperbf.candidates import MovingCenters
 
 
-def solve_batch(model: MovingCenters, rows: Observations, ridge: float) -> RidgeSolution:
+def solve_batch(model: MovingCenters, rows: Observations, ridge: float) -> PenalizedSolution:
     """Return the coefficients under a ridge relative to the mean diagonal of the normal matrix."""
     centers = model.centers
 
@@ -34,12 +34,12 @@ def solve_batch(model: MovingCenters, rows: Observations, ridge: float) -> Ridge
         return kernel_values(model.kernel, z := apply_map(model.W, some.points), centers), z
 
     # Splines grow without bound, and could overflow float32.
-    is_coarse = ridge >= tuned.SINGLE_PRECISION_RIDGE and model.kernel.has_width
+    is_coarse = ridge >= tuned.SINGLE_PRECISION_PENALTY and model.kernel.has_width
     precision = np.float32 if is_coarse else np.float64
-    return solve_ridge(design, rows, len(centers), lambda a: ridge * float(a.mean()), precision)
+    return solve_penalized(design, rows, len(centers), lambda a: ridge * float(a.mean()), precision)
 
 
-def gradients(model: MovingCenters, batch: RidgeSolution) -> tuple[Array, Array]:
+def gradients(model: MovingCenters, batch: PenalizedSolution) -> tuple[Array, Array]:
     """Return the gradients of half the penalised sum of squares, by the offsets and by W."""
     left, right = map(np.ascontiguousarray, (batch.rows.weighted(batch.residuals), batch.c.T))
     z = np.concatenate([z for _, _, z in batch.parts])
@@ -54,6 +54,7 @@ class _Adam:
 
     def direction(self, gradient: Array) -> Array:
         self._count += 1
+        # These rates fold Adam's bias correction into its running means.
         a, b = (rate / (1 - (1 - rate) ** self._count) for rate in tuned.ADAM_RATES)
         self._mean = self._mean + (gradient - self._mean) * a
         self._square = self._square + (gradient**2 - self._square) * b
@@ -63,7 +64,7 @@ class _Adam:
 class GradientSteps:
     """Moves the centres and the metric down the gradient.
 
-    W changes by a factor, which carries the centres with it. So the steps suit any scale, and
+    The update is multiplicative, W <- (I + E) W, and so for the centres. It suits any scale, and
     directions that do not matter die away geometrically.
     """
 
@@ -73,7 +74,7 @@ class GradientSteps:
         self._move_centers = move_centers
         self._offsets, self._factor, self._turn = _Adam(), _Adam(), _Adam()
 
-    def step(self, model: MovingCenters, batch: RidgeSolution, length: float) -> MovingCenters:
+    def step(self, model: MovingCenters, batch: PenalizedSolution, length: float) -> MovingCenters:
         """Return the model after one step, of a length from 0 to 1."""
         size, (rank, n_inputs) = np.square(batch.residuals).sum() + 1e-30, model.W.shape
         by_offsets, by_W = (gradient / size for gradient in gradients(model, batch))
@@ -85,6 +86,7 @@ class GradientSteps:
             diagonal = by_factor.diagonal() * (model.metric != "fixed")
             by_factor = np.eye(rank) * (diagonal if model.metric == "diagonal" else diagonal.mean())
         W = product(factor := np.eye(rank) + rate * self._factor.direction(by_factor), model.W)
+        # (I + E) W keeps the row space of a wide W, so an additive step turns that.
         if rank < n_inputs and model.metric == "full":
             W += rate * np.sqrt(np.mean(W**2)) * self._turn.direction(by_W)
         if self._move_centers:
@@ -100,6 +102,7 @@ def backfit(
     The model is ``sum_a c[a] G(|W x - centers[a]|)``, and the loss is its weighted sum of squared
     residuals, which never increases. Each centre in turn takes some steps, with the best
     coefficients for it alone. Then W does, with c held and the centres carried along.
+    `how` holds the last arguments of `_native.sweep.sweep`: what moves, the steps and the seed.
 
     `how` is whether the centres move, the kind of metric, the steps at each visit, and a seed.
     """
@@ -118,9 +121,9 @@ class RandomSteps:
     def __init__(self, move_centers: bool, random: np.random.RandomState) -> None:
         self._move_centers, self._random = move_centers, random
 
-    def step(self, model: MovingCenters, batch: RidgeSolution, length: float) -> MovingCenters:
+    def step(self, model: MovingCenters, batch: PenalizedSolution, length: float) -> MovingCenters:
         """Return the model after one sweep. The random step sets its own length."""
-        how = self._move_centers, model.metric, tuned.STEPS_A_VISIT, self._random.randint(2**31)
+        how = self._move_centers, model.metric, tuned.STEPS_PER_VISIT, self._random.randint(2**31)
         W, centers, _, _ = backfit(model.kernel, batch.rows, model.W, model.centers, batch.c, *how)
         offsets = centers - apply_map(W, model.anchors) if self._move_centers else model.offsets
         return model._replace(W=W, offsets=offsets)

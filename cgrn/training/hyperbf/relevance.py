@@ -16,8 +16,13 @@ from cgrn.bases.kernels import kernel_profile, kernel_sums
 from cgrn.selection.linear_fit import LinearFit
 
 
-def relevance(fit: LinearFit, points: Array, units: Array, random: np.random.RandomState) -> Array:
-    """Return each input's part of the change in the outputs, when it alone is drawn anew.
+def relevance(
+    fit: LinearFit, points: Array, y_scales: Array, random: np.random.RandomState
+) -> Array:
+    """Return sqrt(T_j) / sum_k sqrt(T_k), (inputs,), for Sobol's total effects T.
+
+    T_j is proportional to the mean of |f(x) - f(x with x_j from x')|^2, over random pairs of
+    points x and x' [1]. Each output is divided by its entry of `y_scales`.
 
     A step h in input j moves z = W x by h w, for w column j of W. In many dimensions the distances
     then follow from those before: |z + h w - t|^2 = |z - t|^2 + 2 h w.(z - t) + h^2 |w|^2.
@@ -39,5 +44,5 @@ def relevance(fit: LinearFit, points: Array, units: Array, random: np.random.Ran
     before = values(0 * first[:, :1], 0 * z[0], 0 * u[0])
     steps = (second - first).T[..., None]
     axes = zip(steps, as_matrix(basis.W).T, as_matrix(polynomial.W).T, strict=True)
-    changes = np.array([np.linalg.norm((values(*axis) - before) / units) for axis in axes])
+    changes = np.array([np.linalg.norm((values(*axis) - before) / y_scales) for axis in axes])
     return np.asarray(changes / (changes.sum() or 1))

@@ -34,7 +34,7 @@ def _search_moving(trainer: Trainer) -> Moving:
     """Try each kernel on a few centres, keep the best two for a round, and grow the better."""
     comparison, options = trainer.comparison, trainer.comparison.options
     count, is_auto, in_time = options.n_centers, options.metric == "auto", comparison.in_time
-    most = min(max(len(comparison.training) // tuned.ROWS_A_CENTER, 1), tuned.MOST_MOVING)
+    most = min(max(len(comparison.training) // tuned.ROWS_PER_CENTER, 1), tuned.MOST_MOVING)
     most, effort = min(count or most, comparison.n_sites), tuned.SCREENING_EFFORT
     first = min(tuned.FIRST_CENTERS, most if count else max(most // 2, 1))
 
@@ -76,6 +76,6 @@ def _compare_at_sites(comparison: Comparison, moving: Moving) -> Candidate[Any]:
     if n <= tuned.MOST_FACTORED_SITES and ratio < tuned.EXACT_MAY_WIN and n**3 < flops:
         return better(at_sites.record_exact(comparison, "all sites", best.model, n), moving)
     count = min(tuned.MOST_GREEDY, int(np.sqrt(tuned.GREEDY_WORK / n)), n // 2)
-    if ratio < tuned.GREEDY_MAY_WIN and 5 * n * count**2 < flops:
+    if ratio < tuned.GREEDY_MAY_WIN and tuned.GREEDY_FLOPS * n * count**2 < flops:
         return better(at_sites.record_greedy(comparison, best.model, count), moving)
     return moving

@@ -54,7 +54,7 @@ def block_residuals(model: SiteCenters, rows: Observations, size: int) -> tuple[
 
 
 def score_metric(model: SiteCenters, weight: float, rows: Observations) -> tuple[Any, ...]:
-    """Return `score_block`, its derivatives by the smoothing and by W, and its sum of squares."""
+    """Return the score, its derivatives in the smoothing and W, and the squared LOO errors."""
     kernel, z, P, _ = _system(model, rows)
     score = loo.score_block(kernel, z, P, rows, model.smoothing, weight)
     symmetric, left, right = map(np.ascontiguousarray, (score.symmetric, score.left, score.right.T))
@@ -67,7 +67,8 @@ def _narrowness(model: SiteCenters, gaps: Array) -> tuple[float, Array]:
     """Return a penalty for not reaching from one level of an input to the next, and its gradient.
 
     On a grid, a kernel that reaches only along its own line has a small leave-one-out error, and is
-    useless between the lines.
+    useless between the lines. The penalty is sum_j max(log(|W[:, j]| gaps[j]), 0)^2, for gaps the
+    spacing of each input's levels.
     """
     lengths = np.linalg.norm(model.W, axis=0) + 1e-100
     excess = np.log(np.maximum(lengths * gaps, 1)) * model.kernel.has_width
@@ -75,7 +76,10 @@ def _narrowness(model: SiteCenters, gaps: Array) -> tuple[float, Array]:
 
 
 def _tune_one(comparison: Comparison, rows: Observations, effort: Any, start: SiteCenters) -> Tuned:
-    """The parameters are the logs of factors on W's rows or, for a full metric, a change to it."""
+    """Tune one start. `effort` is (sites in a block, blocks, evaluations).
+
+    The parameters p give diag(exp(p)) W or, for a full metric, W + p @ completed(W).
+    """
     parts, (rank, d), metric = _partition(rows, start.W, effort[0]), start.W.shape, start.metric
     picked = np.unique(np.linspace(0, len(parts) - 1, effort[1]).round().astype(int))
     n = sum(map(len, blocks := [rows.take(parts[i]) for i in picked]))

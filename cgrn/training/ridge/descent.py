@@ -1,7 +1,11 @@
 """Levenberg and Marquardt's method on the ridges, with their coefficients eliminated.
 
 The objective is |S (F c - y)|^2 + noise (a |c|^2 + b |ridges|^2), for S the roots of the weights
-and two priors a and b. The Jacobian is Kaufman's [1]: the slopes, less what new c could absorb.
+and prior precisions a and b. By variable projection, c is optimal for the given ridges. With
+H = d(S F c)/d(ridges) at fixed c, (rows, ridges x (inputs + 1)), and R'R = F'SSF + noise a I,
+Kaufman's approximation [1] to the Gauss-Newton matrix is, summed over the outputs,
+
+    H'H - Z'Z + noise b I,    Z = R'^-1 F'S H.
 
 References
 ----------
@@ -22,15 +26,20 @@ from cgrn._native.threads import for_each
 from cgrn._native.types import Array
 from cgrn.bases.ridges import Profiles
 from cgrn.data.observations import Observations, add_each
-from cgrn.solvers.normal import RidgeSolution, solve_ridge
+from cgrn.solvers.normal import PenalizedSolution, solve_penalized
 from cgrn.training.levenberg_marquardt import Linearization, levenberg_marquardt
 
 
-class Ridges(NamedTuple):
-    """Rows (w, t), and the best coefficients for them on some rows. The constant's is last."""
+def residual_dof(rows: Observations, n_parameters: int) -> float:
+    """Return the values less the parameters; but the priors leave a quarter of them free."""
+    return max(rows.values.size - n_parameters, rows.values.size / 4)
 
-    rows: Array
-    solution: RidgeSolution
+
+class Ridges(NamedTuple):
+    """A row (w, t) for each ridge, and their best coefficients, with the constant's last."""
+
+    parameters: Array
+    solution: PenalizedSolution
     squares: float
     noise: float  # the variance that scales the priors
     objective: float
@@ -54,31 +63,31 @@ class RidgeModel(NamedTuple):
 
     def errors(self, ridges: Ridges, rows: Observations) -> Array:
         """Return the fit less y, at any rows."""
-        return np.asarray(self.design(ridges.rows, rows)[0] @ ridges.solution.c - rows.values)
+        return np.asarray(self.design(ridges.parameters, rows)[0] @ ridges.solution.c - rows.values)
 
-    def solve(self, ridges: Array, rows: Observations, noise: float, width: int = 1) -> Ridges:
-        """Solve for the coefficients. `width` guesses the columns of the work to come."""
+    def solve(self, ridges: Array, rows: Observations, noise: float, size: int = 1) -> Ridges:
+        """Solve for the coefficients. `size`, the Jacobian's columns, sets the threads."""
         prior, design = tuned.COEFFICIENT_PRIOR * noise, partial(self.design, ridges)
-        found = solve_ridge(design, rows, width, lambda a: prior + tuned.RIDGE_RANGE[0] * a.max())
+        found = solve_penalized(design, rows, size, lambda a: prior + tuned.LEAST_PENALTY * a.max())
         squares = float(np.sum(found.residuals**2))
-        objective = squares + found.ridge * np.sum(found.c**2)
+        objective = squares + found.penalty * np.sum(found.c**2)
         objective += tuned.DIRECTION_PRIOR * noise * np.sum(ridges**2)
         return Ridges(ridges, found, squares, noise, objective)
 
     def improve(self, ridges: Array, rows: Observations, n_steps: int, gain: float) -> Ridges:
         """Return them after up to `n_steps`, each removing the fraction `gain` of the objective."""
         state = self.solve(ridges, rows, tuned.FIRST_NOISE)
-        width = ridges.size + len(state.solution.c)
-        dof = max(rows.values.size - width, rows.values.size / 4)
+        size = ridges.size + len(state.solution.c)
+        dof = residual_dof(rows, size)
 
         def linearize(state: Ridges) -> Linearization[Ridges]:
             # The priors follow the noise, but not at every step.
-            if not 0.5 * state.noise < state.squares / dof < 2 * state.noise:
-                state = self.solve(state.rows, rows, state.squares / dof, width)
+            if not 1 / tuned.NOISE_DRIFT < state.squares / dof / state.noise < tuned.NOISE_DRIFT:
+                state = self.solve(state.parameters, rows, state.squares / dof, size)
 
             def move(step: Array) -> tuple[Ridges, float]:
-                moved = state.rows + step.reshape(ridges.shape)
-                trial = self.solve(moved, rows, state.noise, width)
+                moved = state.parameters + step.reshape(ridges.shape)
+                trial = self.solve(moved, rows, state.noise, size)
                 return trial, trial.objective
 
             gram, gradient = _gauss_newton(state)
@@ -94,7 +103,8 @@ class RidgeModel(NamedTuple):
 
 def _gauss_newton(state: Ridges) -> tuple[Array, Array]:
     """Return J'J and the gradient J'r, by the entries of the ridges."""
-    size, prior, solution = state.rows.size, tuned.DIRECTION_PRIOR * state.noise, state.solution
+    size, solution = state.parameters.size, state.solution
+    prior = tuned.DIRECTION_PRIOR * state.noise
     # The matrix only steers. With noise in the data, float32 steers as well in half the time.
     precision: Any = np.float32 if state.noise > tuned.SINGLE_PRECISION_NOISE else np.float64
 
@@ -105,7 +115,7 @@ def _gauss_newton(state: Ridges) -> tuple[Array, Array]:
         J = np.einsum("ij,ik->ijk", slopes.astype(precision), x.astype(precision)).reshape(-1, size)
         return J.T @ J, F.T.astype(precision) @ J, gradient.ravel()
 
-    gram, gradient = prior * np.eye(size), prior * state.rows.ravel()
+    gram, gradient = prior * np.eye(size), prior * state.parameters.ravel()
     for k in range(solution.c.shape[1]):
         square, cross, more = reduce(add_each, for_each(partial(sums, k), solution.parts))
         absorbed = lapack.dtrtrs(solution.factor.T, np.asarray(cross, np.float64), lower=True)[0]

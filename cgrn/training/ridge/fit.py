@@ -19,6 +19,7 @@ from cgrn.model.network import Network
 from cgrn.model.parts import Domain, Polynomial, Term, UnitsTerm
 from cgrn.selection.knots import AdditiveOptions, fit_additive
 from cgrn.selection.validation import Validation
+from cgrn.training.ridge.descent import residual_dof
 from cgrn.training.ridge.growth import RidgeOptions
 from cgrn.training.ridge.probes import Probes
 from cgrn.training.ridge.search import RidgeSearch
@@ -36,9 +37,9 @@ class RidgeFit(NamedTuple):
 def fit_ridges(sites: Sites, options: RidgeOptions, random: np.random.RandomState) -> RidgeFit:
     """Find the directions on standardized sites, then fit the profiles to the user's numbers.
 
-    If the fit strays from the probes' tame values further than the samples around them do, it is
-    made again with rows at the probes. That is kept only if it strays much less: a swing that the
-    samples ask for outweighs those rows.
+    If the fit is further from the probes' reference values than the nearby samples scatter, it is
+    repeated with lightly weighted pseudo-observations there. The new fit is kept only if it is much
+    nearer: a deviation that the samples support outweighs those rows, and stays.
     """
     scaled, scaling = standardize(sites, same_units=False)
     if not options.has_constant:
@@ -61,27 +62,29 @@ def fit_ridges(sites: Sites, options: RidgeOptions, random: np.random.RandomStat
     best, chosen = fit(sites, validation), validation.order[: tuned.PROBED_SITES]
     some, some_scaled = sites.take(chosen), scaled.take(chosen)
     probes = serial_blas()(Probes)(some_scaled.points, np.random.default_rng(0))
-    plausible = probes.scatter(some_scaled.values) + tuned.HARMLESS_SWING
+    plausible = probes.scatter(some_scaled.values) + tuned.HARMLESS_DEVIATION
 
-    def swing(fit: RidgeFit) -> float:
+    def deviation(fit: RidgeFit) -> float:
         network = Network(*fit.parts, domain)
-        misses = network(probes.between(some.points)) - probes.tame_values(network(some.points))
+        misses = network(probes.between(some.points)) - probes.reference_values(
+            network(some.points)
+        )
         return float(np.max(np.sqrt(np.mean((misses / scaling.spread) ** 2, axis=0)) / plausible))
 
     def with_probes(rows: Observations, some: Observations, weight: float) -> Observations:
         points = np.vstack([rows.points, probes.between(some.points)])
-        values = np.vstack([rows.values, probes.tame_values(some.values)])
+        values = np.vstack([rows.values, probes.reference_values(some.values)])
         return Observations(points, values, np.append(rows.dense_weights, [weight] * len(probes)))
 
     for weight in tuned.PROBE_WEIGHTS:
-        if (before := swing(best)) <= 1:
+        if (before := deviation(best)) <= 1:
             break
         each = weight * len(validation.rows) / len(probes) * np.median(some_scaled.dense_weights)
         longer = Validation(with_probes(validation.rows, some_scaled, each), random)
-        tamed = fit(with_probes(sites, some, each * scaling.weight), longer)
-        if swing(tamed) > tuned.TAMED * before:
+        refit = fit(with_probes(sites, some, each * scaling.weight), longer)
+        if deviation(refit) > tuned.REQUIRED_DEVIATION_RATIO * before:
             break
-        best = tamed
+        best = refit
     return best
 
 
@@ -92,7 +95,7 @@ def _perceptron(rows: Observations, scaling: Scaling, search: Any, units: Array,
     rows = Observations(x, y, rows.dense_weights / scaling.weight)
     if c is None:
         some = rows.take(np.arange(0, len(x), -(-len(x) // tuned.MOST_SEARCHED_ROWS)))
-        dof = max(some.values.size - units.size, some.values.size / 4)
+        dof = residual_dof(some, units.size)
         c = model.solve(units, some, model.solve(units, some, 0).squares / dof).solution.c[:-1]
     for at in blocks_of(len(x), 4096):
         y[at] -= unit_responses(search.kernel, x[at], units)[0] @ c

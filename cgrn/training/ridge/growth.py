@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.linalg import cho_solve
 
 from cgrn import tuned
 from cgrn._native.perceptron import add_and_backfit
@@ -13,6 +14,7 @@ from cgrn._native.types import Array
 from cgrn.bases.ridges import free_profiles, unit_profiles
 from cgrn.data.observations import Observations
 from cgrn.model.kernels import UNITS, get_kernel
+from cgrn.solvers.normal import factor_normal
 from cgrn.training.ridge.descent import RidgeModel, Ridges
 
 
@@ -34,26 +36,32 @@ class RidgeOptions:
 
 def _some_rows(rows: Observations, n_parameters: int, loss: float = 1) -> Observations:
     """Return enough of the shuffled rows to steer this many parameters, at this mean square."""
-    each = tuned.EXACT_ROWS_A_PARAMETER if loss < tuned.NEARLY_EXACT else tuned.ROWS_A_PARAMETER
+    each = tuned.EXACT_ROWS_PER_PARAMETER if loss < tuned.NEARLY_EXACT else tuned.ROWS_PER_PARAMETER
     return rows.take(slice(max(tuned.LEAST_BATCH, each * n_parameters)))
 
 
 class Growth:
-    """Grows the kind of ridges that the options ask for. Each has `width` parameters."""
+    """Grows the kind of ridges that the options ask for. Each has `n_each` parameters."""
 
     def __init__(self, options: RidgeOptions, n_inputs: int, random: np.random.RandomState) -> None:
         self.options, self._random, self.model = options, random, RidgeModel(free_profiles, True)
-        self.width = n_inputs + 2 + options.is_free * tuned.PROFILE_GAUSSIANS[0]
+        self.n_each = n_inputs + 2 + options.is_free * tuned.PROFILE_GAUSSIANS[0]
         if not options.is_free:
             self.kernel = get_kernel(options.kernel, UNITS)
             self.model = RidgeModel(partial(unit_profiles, self.kernel), options.has_constant)
 
     def _starts(self, rows: Observations, residuals: Array, count: int) -> Array:
-        """Return ridges to start from: along the residuals' slope and curvature, and at random."""
+        """Return starting ridges: X'r, the principal Hessian directions [1], and random ones.
+
+        References
+        ----------
+        .. [1] K.-C. Li, "On principal Hessian directions for data visualization and dimension
+           reduction", J. American Statistical Association 87(420), 1025-1039, 1992.
+        """
         x, random = rows.points, self._random
         r = residuals[:, np.argmax(np.sum(residuals**2, axis=0))] * rows.dense_weights
         curvatures, axes = np.linalg.eigh((x.T * (r - r.mean())) @ x)
-        suggested = axes.T[np.argsort(-abs(curvatures))[:4]]
+        suggested = axes.T[np.argsort(-abs(curvatures))[: tuned.HESSIAN_STARTS]]
         w = np.vstack([r @ x, suggested, random.normal(size=(count, x.shape[1]))])
         spreads = (s := x @ w.T).std(axis=0) + 1e-12
         if self.options.is_free:
@@ -72,13 +80,14 @@ class Growth:
             residuals = -model.errors(model.solve(ridges, rows, tuned.FIRST_NOISE), rows)
         starts = self._starts(rows, residuals, max(tuned.RIDGE_STARTS, 4 * count))
         if self.options.is_free:  # three Hermite polynomials are a cheap stand-in for a profile
-            s = (rows.points @ starts[:, :-1].T - starts[:, -1]).clip(-3, 3)
+            s = (rows.points @ starts[:, :-1].T - starts[:, -1]).clip(*tuned.HERMITE_RANGE)
             features = rows.weighted(np.stack([s, s**2 - 1, s * (s**2 - 3)]))
         else:
             features, known = map(rows.weighted, (model.profiles(rows.points, starts)[0][0], known))
             gram = known.T @ known
-            gram += (1e-9 * gram.trace() + 1e-30) * np.eye(len(gram))
-            features = (features - known @ np.linalg.solve(gram, known.T @ features))[None]
+            R, _ = factor_normal(gram, 0, tuned.PROJECTION_JITTER * gram.trace() + 1e-30)
+            features = (features - known @ cho_solve((R, False), known.T @ features))[None]
+        # A feature f would lower the sum of squares by (r'f)^2 / f'f.
         moments = np.square(rows.weighted(residuals).T @ features).sum(axis=1)
         gains = (moments / (np.square(features).sum(axis=1) + 1e-6 * len(rows))).sum(axis=0)
         return np.asarray(starts[np.argsort(-gains, kind="stable")[:count]])
@@ -87,8 +96,8 @@ class Growth:
         """Yield the ridges at each count, and their state. All move whenever some are added."""
         ridges, loss = np.empty((0, rows.points.shape[1] + 1)), 1.0
         for count in counts:
-            some = _some_rows(rows, count * self.width, loss)
-            work = len(some) * (count * self.width) ** 2
+            some = _some_rows(rows, count * self.n_each, loss)
+            work = len(some) * (count * self.n_each) ** 2
             n_tries = int(np.clip(tuned.CHEAP_STEP // work, 1, tuned.MOST_TRIES))
             n_new, n_steps = (count - len(ridges)) * n_tries, tuned.GROWTH_STEPS[n_tries > 1]
             new = self._best_additions(ridges, _some_rows(rows, count), n_new)
@@ -97,7 +106,7 @@ class Growth:
             starts = [np.vstack([ridges, new[i::n_tries]]) for i in range(n_tries)]
             states = [self.model.improve(one, some, n_steps, tuned.GROWTH_GAIN) for one in starts]
             state = min(states, key=lambda state: state.squares)
-            ridges, loss = state.rows, state.mean_square
+            ridges, loss = state.parameters, state.mean_square
             yield ridges, state
 
     def by_random_steps(self, rows: Observations, counts: list[int]) -> Iterator[tuple[Array, Any]]:

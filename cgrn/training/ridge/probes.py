@@ -2,7 +2,7 @@
 
 On a few levels, or along tracks, many sums of ridges match every sample, held-out ones included,
 and differ by any amount in between. Probes in the gaps show that, and lightly weighted rows at them
-choose the tame sum.
+(pseudo-observations) choose the sum nearest to a simple interpolant.
 """
 
 import numpy as np
@@ -16,13 +16,15 @@ from cgrn.bases.polynomials import n_monomials
 class Probes:
     """Random points q = Σ aⱼ xⱼ, each a convex combination of a few sites around it.
 
-    The tame value there is p(q) + Σ aⱼ rⱼ, where p is the least-squares quadratic of the sites (a
+    Its reference value is p(q) + Σ aⱼ rⱼ, where p is the least-squares quadratic of the sites (a
     plane if they are too few) and r is what it leaves.
     """
 
     def __init__(self, x: Array, random: np.random.Generator) -> None:
         self._corners, self._fractions = _surround(x, random)
-        is_few = n_monomials(2, x.shape[1]) - 1 <= min(tuned.MOST_TREND_TERMS, len(x) / 1.5)
+        is_few = n_monomials(2, x.shape[1]) - 1 <= min(
+            tuned.MOST_TREND_TERMS, len(x) / tuned.SITES_PER_TREND_TERM
+        )
         count = n_monomials(1 + is_few, x.shape[1])
         at_sites, at_probes = (monomials(rows, count)[:, 1:] for rows in (x, self.between(x)))
         self._trend = at_sites - at_sites.mean(axis=0)
@@ -37,8 +39,8 @@ class Probes:
         first: Array = rows[0]  # about which constant columns stay exact
         return first + self._mixed(rows[self._corners] - first)
 
-    def tame_values(self, values: Array) -> Array:
-        """Return the tame values (probes, outputs) for values at the sites."""
+    def reference_values(self, values: Array) -> Array:
+        """Return the reference values (probes, outputs) for values at the sites."""
         return self.between(values) + self._curvature @ self._coefficients(values)
 
     def scatter(self, values: Array) -> Array:

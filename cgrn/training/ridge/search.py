@@ -29,8 +29,8 @@ class RidgeSearch(Growth):
         """Return the ridges, with their coefficients if the optimiser has its own."""
         rows, count = validation.rows, self.options.n_ridges
         if count is not None:
-            n_rows = min(len(rows), tuned.POLISHING_ROWS * (width := count * self.width))
-            require_memory(32 * width * (width + n_rows), f"A fit of {count:,} ridges", "use fewer")
+            n_rows = min(len(rows), tuned.POLISHING_ROWS * (size := count * self.n_each))
+            require_memory(32 * size * (size + n_rows), f"A fit of {count:,} ridges", "use fewer")
         else:
             held_out, training = validation.hold_out(len(rows) // tuned.FEW_ROWS_OVER_HELD_OUT)
             ridges, loss = self._validated(held_out, training)
@@ -40,11 +40,11 @@ class RidgeSearch(Growth):
             *_, (ridges, found) = self._grow(rows, count or len(ridges))
             if self.options.is_random_step:
                 return ridges, found
-        width, n_steps = len(ridges) * self.width, tuned.POLISHING_STEPS
-        some = rows.take(slice(tuned.POLISHING_ROWS * width))
+        size, n_steps = len(ridges) * self.n_each, tuned.POLISHING_STEPS
+        some = rows.take(slice(tuned.POLISHING_ROWS * size))
         if self._loss < tuned.NEARLY_EXACT:
-            n_steps = min(int(tuned.EXACT_POLISHING_WORK / (len(some) * width**2)), n_steps)
-        return self.model.improve(ridges, some, n_steps, tuned.POLISHING_GAIN).rows, None
+            n_steps = min(int(tuned.EXACT_POLISHING_WORK / (len(some) * size**2)), n_steps)
+        return self.model.improve(ridges, some, n_steps, tuned.POLISHING_GAIN).parameters, None
 
     def _grow(self, rows: Observations, most: int) -> Iterator[tuple[Array, Any]]:
         """Yield more and more ridges, with the random step's coefficients or descent's state."""
@@ -60,17 +60,19 @@ class RidgeSearch(Growth):
         # A free profile is penalised down to far fewer degrees of freedom than it has parameters.
         budget = min(len(training) // (1 if self.options.is_free else 2), tuned.MOST_PARAMETERS)
         best, least, misses, may_move = np.empty(0), np.inf, 0, not self.options.is_random_step
-        for ridges, state in self._grow(training, max(budget // self.width, 1)):
-            width = len(ridges) * self.width
+        for ridges, state in self._grow(training, max(budget // self.n_each, 1)):
+            size = len(ridges) * self.n_each
             # With no noise to stop it, the error creeps down for ever: a dear search is cut short.
-            is_hurried = least < tuned.NEARLY_EXACT and len(training) * width**2 > tuned.COSTLY_STEP
+            is_hurried = least < tuned.NEARLY_EXACT and len(training) * size**2 > tuned.COSTLY_STEP
             if not (may_move and is_hurried):
-                some = training.take(slice(tuned.ROWS_A_PARAMETER * width + 1000))
-                state = self.model.improve(ridges, some, 2 * may_move, tuned.POLISHING_GAIN)
+                some = training.take(slice(tuned.ROWS_PER_PARAMETER * size + tuned.CHECKING_ROWS))
+                state = self.model.improve(
+                    ridges, some, tuned.CHECKING_STEPS * may_move, tuned.POLISHING_GAIN
+                )
             loss = held_out.mean_square(self.model.errors(state, held_out)) + 1e-12
             misses += 1
-            if not best.size or loss < tuned.WORTHWHILE[is_hurried] * least:
-                best, least, misses = state.rows, loss, 0
+            if not best.size or loss < tuned.REQUIRED_LOSS_RATIOS[is_hurried] * least:
+                best, least, misses = state.parameters, loss, 0
             if misses == tuned.PATIENCE or (is_hurried and least < tuned.EXACT_LOSS):
                 break
         return best, least
@@ -78,7 +80,7 @@ class RidgeSearch(Growth):
 
 def _ridge_regression(held_out: Observations, training: Observations) -> tuple[Array, float]:
     """Return ridge regression's direction and error. On a wide table no free one does as well."""
-    ridges, q = np.logspace(*tuned.LINE_RIDGES), training.values.shape[1]
+    ridges, q = np.logspace(*tuned.LINE_PENALTIES), training.values.shape[1]
     tiled = replace(training, values=np.tile(training.values, len(ridges)))
     c, _, _ = solve_by_svd(tiled.points, tiled.points[:, :0], tiled, ridges.repeat(q))
     lines = np.hsplit(c, len(ridges))
