@@ -15,11 +15,15 @@ COPY_RADIUS, MOST_COPIES = 3e-4, 4  # a row written with four decimals, a few ti
 COPY_ISOLATION, MOSTLY_COPIES = 4, 0.75  # times its gap, with no other site; of the candidates
 TALLY_VALUES, TALLY_ROWS = 1.2, 2  # distinct rows for each site, and for each level of y
 THIN = 1e-6  # of the extent: a direction this thin is rounding, even in float32
-LEAST_ROUNDING = 1e-5  # of the extent: one this thin may be, whatever the format
+LEAST_ROUNDING = 1e-4  # of half the extent: one this thin may be, as four decimals then rescaled
 COARSEST_ROUNDING = 1e-3  # of the extent: coarser steps are levels that were meant
+FINE_LEVELS = 100  # steps of its last decimal, in a column that nobody typed as levels
 # Times eps times the largest coordinate: the error that computing a point may leave.
 COMPUTED_ROUNDINGS = 256
-CLEARLY_HELPS = 0.9  # of the error without it, to keep a direction that may be rounding
+# To keep a direction that may be rounding: the error with it over that without, if it is tilted
+# (searches differ by 20% by chance), and if it is an input; and the least n log(their squares'
+# ratio), a chi-square of p < 0.001.
+TILTED_HELPS, INPUT_HELPS, SIGNIFICANT_GAIN = 0.7, 0.99, 12
 COMPARABLE_UNITS = 1e4  # axes whose extents differ by more have no angle between them
 ALIKE_SPREADS = 1.25  # axes this alike give the same fit, standardized or not
 # Searches see data on this grid: hundreds of stochastic steps would blow rounding up.

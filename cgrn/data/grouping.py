@@ -92,16 +92,21 @@ def join_copies(points: Array, values: Array, tolerance: Array, scales: Array) -
     gaps = np.linalg.norm((points[order[places + 1]] - points[order[places]]) * scales, axis=1)
     agree = (abs(values[order[places + 1]] - values[order[places]]) <= tolerance).all(axis=1)
     places = places[agree & (gaps <= tuned.COPY_RADIUS)]
-    # Each run of copies moves to its first. A long run is a flat stretch of dense data, and stays.
-    starts = np.maximum.accumulate(np.where(np.diff(places, prepend=-2) > 1, places, 0))
-    if not (is_short := np.bincount(starts)[starts] < tuned.MOST_COPIES).any():
+    if not len(places):
         return None
-    copies, originals = order[places + 1][is_short], order[starts[is_short]]
+    # Each run of copies moves to its first row.
+    is_first = np.diff(places, prepend=-2) > 1
+    run, firsts = is_first.cumsum() - 1, np.flatnonzero(is_first)
+    copies, originals = order[places + 1], order[places[firsts]][run]
+    u, joined, sizes = (points - points[0]) * scales, points.copy(), np.bincount(run)[run]
+    gaps, is_short = np.linalg.norm(u[copies] - u[originals], axis=1), sizes < tuned.MOST_COPIES
+    # A long run may be a flat stretch of dense data, so it moves only if it is alone as a whole.
+    gaps = np.where(is_short, gaps, np.maximum.reduceat(gaps, firsts)[run])
+    some = np.flatnonzero(gaps <= tuned.COPY_RADIUS)
     # Points that merely share a value have others as near. In dense data so do a few true copies.
-    u, joined = (points - points[0]) * scales, points.copy()
-    gaps = np.linalg.norm(u[copies] - u[originals], axis=1)
-    near = KDTree(u).query_ball_point(u[originals], tuned.COPY_ISOLATION * gaps, return_length=True)
-    is_alone = near <= np.bincount(originals)[originals] + 1
-    is_copy = (gaps <= tuned.COPY_RADIUS) & (is_alone | (is_alone.mean() > tuned.MOSTLY_COPIES))
-    joined[copies[is_copy]] = points[originals[is_copy]]
-    return joined if is_copy.any() else None
+    reach = tuned.COPY_ISOLATION * gaps[some]
+    near = KDTree(u).query_ball_point(u[originals[some]], reach, return_length=True)
+    is_alone = near <= sizes[some] + 1
+    some = some[is_alone | (is_short[some] & (is_alone.sum() > tuned.MOSTLY_COPIES * len(some)))]
+    joined[copies[some]] = points[originals[some]]
+    return joined if len(some) else None

@@ -41,11 +41,14 @@ class Sites(Observations):
         The rows as they were given, but for their points, which are not kept.
     grouping : Grouping
     span : Span
+    share : float
+        The part of a time budget that a fit may take, if these have a rival: see `fit_on_sites`.
     """
 
     rows: Observations
     grouping: Grouping
     span: Span
+    share: float = 1.0
 
     @cached_property
     def pure_error(self) -> PureError | None:
@@ -139,8 +142,16 @@ def fit_on_sites(
     """Merge the rows as `merge_sites` does, and fit them as `settle_rounding` does."""
     sites = merge_sites(rows, **how, to_rounding=True)
 
-    def attempt(to_rounding: bool) -> Fit:
-        return fit(sites if to_rounding else merge_sites(rows, **how))
+    def attempt(to_rounding: bool, share: float) -> Fit:
+        own = sites if to_rounding else merge_sites(rows, **how)
+        own.share = share
+        return fit(own)
+
+    # Where only such a direction tells different values apart, it was meant.
+    if not how.get("is_noisy") and sites.span.directions is not None and sites.pure_error:
+        finer = merge_sites(rows, **how)
+        if len(finer.conflicting_rows(True)) < len(sites.conflicting_rows(True)):
+            return fit(finer)
 
     return settle_rounding(rows.points, sites.span, attempt, error)
 

@@ -89,23 +89,28 @@ def find_span(points: Array, box: Box) -> Span:
 
 
 def settle_rounding(
-    points: Array, span: Span, fit: Callable[[bool], Fit], error: Callable[[Fit], Array]
+    points: Array, span: Span, fit: Callable[[bool, float], Fit], error: Callable[[Fit], Array]
 ) -> Fit:
-    """Return ``fit(True)``, which drops directions as thin as rounding, or ``fit(False)``.
+    """Return ``fit(to_rounding, share)``, where `span` is that of the points to their rounding.
 
-    `span` is the former's. Such a direction is either across a plane, or an input in
-    tiny units. Only the errors of two fits can tell which: it is kept if it clearly helps.
+    A direction in which they vary by no more than that is either across a plane, or an input in
+    tiny units. Only the errors of two fits can tell which: it is kept if it clearly helps. Each of
+    those has a `share` of any time budget.
     """
-    is_reduced = span.directions is not None
-    if not is_reduced or len(span.W) >= len(find_span(points, find_box(points)).W):
-        return fit(True)
+    if span.directions is None or len(span.W) >= len(
+        (full := find_span(points, find_box(points))).W
+    ):
+        return fit(True, 1.0)
     fits, failures = [], []
     for to_rounding in False, True:
         try:
-            fits.append(fit(to_rounding))
+            fits.append(fit(to_rounding, 0.5))
         except ValueError as failure:  # singular with it, or too little to fit without it
             failures.append(failure)
     if not fits:
         raise failures[0]
-    helps = len(fits) == 2 and np.any(error(fits[0]) < tuned.CLEARLY_HELPS * error(fits[1]))
+    is_input = np.count_nonzero(span.box.scales) < np.count_nonzero(full.box.scales)
+    ratio = tuned.INPUT_HELPS if is_input else tuned.TILTED_HELPS
+    ratio = min(ratio, np.exp(-tuned.SIGNIFICANT_GAIN / (2 * len(points))))
+    helps = len(fits) == 2 and np.any(error(fits[0]) < ratio * error(fits[1]))
     return fits[0] if helps else fits[-1]

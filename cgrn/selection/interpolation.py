@@ -44,10 +44,14 @@ class Interpolation(NamedTuple):
         least = given if isinstance(given, float) else given.min()
         method = method if epsilon else "direct"
 
+        def iterates(sites: Sites, n_outputs: int) -> bool:
+            n, d = sites.points.shape
+            size = kernel, degree, n, d, n_outputs, least
+            return n >= tuned.LEAST_ITERATED_SITES and ProblemSize(*size).iterates(method)
+
         def fit(sites: Sites) -> LinearFit:
-            (n, d), factor = sites.points.shape, 1.0
-            size = kernel, degree, n, d, sites.values.shape[1], least
-            if n >= tuned.LEAST_ITERATED_SITES and ProblemSize(*size).iterates(method):
+            d, factor = sites.points.shape[1], 1.0
+            if iterates(sites, sites.values.shape[1]):
                 # A spline is the same in any units, and its sums round least where r ln r is small.
                 extent = np.hypot.reduce(epsilon * np.ptp(sites.span.domain[:2], axis=0))
                 factor = 1.0 if kernel.has_width else float(np.exp2(-np.rint(np.log2(extent))))
@@ -56,6 +60,8 @@ class Interpolation(NamedTuple):
             return fit_linear(basis, sites, scaled, tol, method, tuned.LENIENT_TOL)
 
         def error(fit: LinearFit) -> Any:
+            # Estimated leverages will do, where exact ones would cost more than the fit.
+            fit = replace(fit, method="iterative") if iterates(fit.sites, 1) else fit
             return np.hypot.reduce(np.nan_to_num(fit.loo_residuals()))
 
         return fit_on_sites(rows, fit, error, same_units=True, extent=self._extent())

@@ -170,7 +170,7 @@ def fit_in_span(rows: Observations, options: AdditiveOptions) -> tuple[AdditiveF
     span = find_span(x[:: len(x) // 5000 + 1].copy(), box)  # if some fill their space, so do all
     span = span if span.directions is None else find_span(x, box)
 
-    def fit(to_rounding: bool) -> tuple[AdditiveFit, Domain]:
+    def fit(to_rounding: bool, _: float) -> tuple[AdditiveFit, Domain]:
         own = span if to_rounding else find_span(x, find_box(x))
         return fit_additive(rows, options, own.box), own.domain
 

@@ -2,13 +2,14 @@
 
 import pickle
 
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import cgrn
 from cgrn.errors import InputError
@@ -122,3 +123,19 @@ def test_braces_in_the_user_s_text_stay_text():
 def test_an_interpolator_takes_other_names_as_scipy_s_does(frame):
     interpolator = cgrn.RBFInterpolator(frame({"a": X[:, 0], "b": X[:, 1]}), y)
     assert_array_equal(interpolator(frame({"u": X[:, 0], "v": X[:, 1]})), interpolator(X))
+
+
+def test_pandas_may_repeat_a_label():
+    points = np.random.default_rng(0).random((30, 2))
+    frame = pd.DataFrame(points, columns=["a", "a"])
+    interpolator = cgrn.RBFInterpolator(frame, frame)
+    assert_allclose(interpolator(frame), points, atol=1e-9)
+    assert_allclose(interpolator.network_(frame), points, atol=1e-9)
+
+
+def test_periods_and_lazy_dates_are_refused():
+    months = pd.DataFrame({"month": pd.period_range("2020-01", periods=9, freq="M")})
+    days = da.from_array(np.arange(9).astype("datetime64[D]")[:, None])
+    for times, column in (months, "month"), (days, "0"):
+        with pytest.raises(ValueError, match=f"Column '?{column}'? of `y` holds dates"):
+            cgrn.RBFInterpolator(times, np.arange(9.0))

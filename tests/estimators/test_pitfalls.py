@@ -108,6 +108,7 @@ ROUNDINGS = {
     "four decimals": lambda points: points.round(4),
     "six digits": np.vectorize(lambda number: float(f"{number:.6g}")),
     "float32": np.float32,
+    "one column": lambda points: np.c_[points[:, :2], points[:, 2].round(6)],
 }
 
 
@@ -135,6 +136,43 @@ def test_an_input_as_fine_as_the_rounding_is_kept_if_it_matters():
     model = RegularizationNetwork().fit(points, y + levels)
     assert abs(model.predict(np.insert(100 * Q, 2, 0.01, axis=1)) - f(Q) - 1).max() < 0.1
     assert_allclose(RBFInterpolator(points, y + levels)(points), y + levels, atol=1e-6)
+
+
+@pytest.mark.parametrize("levels", [(0.1, 0.2), (0.01, 0.02, 0.03), (1e-13, 2e-13 / 3)])
+def test_a_design_with_small_levels_keeps_them(levels):
+    points = np.array([(t, level) for t in np.arange(100.0, 501, 100) for level in levels])
+    values = np.sin(points[:, 0] / 70) * (1 + 0.1 * points[:, 1] / levels[0])
+    net = RegularizationNetwork(smoothing=0).fit(points, values).network_
+    assert_allclose(net(points), values, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("top", "dtype"), [(0.5, np.float32), (1e-8, np.float64), (None, np.float64)]
+)
+def test_a_small_input_with_a_weak_effect_is_kept(top, dtype):
+    random = np.random.default_rng(0)
+    u, noise = random.random((1000, 2)), 0.3 * random.normal(size=1000)
+    points = u * [1e6, top] if top else np.c_[np.rint(500 * u[:, 0]), np.ceil(3 * u[:, 1]) / 10]
+    model = RegularizationNetwork().fit(
+        points.astype(dtype), np.sin(5 * u[:, 0]) + 0.3 * u[:, 1] + noise
+    )
+    ends = [[points[0, 0], end(points[:, 1])] for end in (np.min, np.max)]
+    assert 0.15 < np.diff(model.predict(ends))[0] < 0.4
+
+
+def test_few_points_on_a_plane_get_no_slope_by_chance():
+    axes = Rotation.from_euler("xyz", (0.4, 0.7, 0.1)).as_matrix()
+    for rows in np.arange(192).reshape(-1, 12):
+        points = (X[rows] @ axes[:2]).round(6)
+        interpolator = RBFInterpolator(points, y[rows] + 0.01 * NOISE[rows])
+        assert abs(interpolator(points + 0.01 * axes[2]) - interpolator(points)).max() < 0.05
+
+
+@pytest.mark.parametrize("jitter", [3e-9, 1e-8, 1e-6])
+def test_many_near_copies_do_not_pass_for_clean_data(jitter):
+    points = np.repeat(X, 8, axis=0) + jitter * np.random.default_rng(0).normal(size=(1600, 2))
+    model = RegularizationNetwork().fit(points, np.repeat(y + 0.1 * NOISE, 8))
+    assert (model.predict(Q) - f(Q)).std() < 0.045
 
 
 def test_points_on_a_line(fit):

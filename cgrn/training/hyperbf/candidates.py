@@ -93,8 +93,10 @@ class Trial(NamedTuple):
 class Comparison:
     """A search's options, its standardized sites with the first held out, its clock and history."""
 
-    def __init__(self, sites: Observations, options: HyperBFOptions, report: Report) -> None:
-        self._start, self._max_time = time.perf_counter(), options.max_time or np.inf
+    def __init__(
+        self, sites: Observations, options: HyperBFOptions, report: Report, share: float = 1
+    ) -> None:
+        self._start, self._max_time = time.perf_counter(), share * (options.max_time or np.inf)
         self.n_sites, self.options, self._report = len(sites), options, report
         validation = Validation(sites, options.random, tuned.MOST_SEARCHED_ROWS)
         self.rows, n = validation.rows, len(validation.rows)

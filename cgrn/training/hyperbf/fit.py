@@ -3,7 +3,7 @@
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +52,7 @@ def fit_hyperbf(rows: Observations, options: HyperBFOptions) -> HyperBFFit:
             require_matrix_memory(len(sites))
         scaled, scaling = standardize(sites, options.same_units)
         with progress("learning", 1, show=len(sites) > 300) as report:
-            best = search(comparison := Comparison(scaled, options, report))
+            best = search(comparison := Comparison(scaled, options, report, sites.share))
         error, left_out = np.sqrt(best.estimate) * scaling.spread, far
         final = _FinalSolve(best.model, scaling, sites, error, not options.n_centers)
         fit = final.solve(sites)
@@ -64,8 +64,8 @@ def fit_hyperbf(rows: Observations, options: HyperBFOptions) -> HyperBFFit:
                     fit, left_out = whole, far[:0]
         if sites.is_replicated:  # a new row is likely to be one more reading at a known site
             error = fit.loo_error()
-        parts = relevance(fit, sites.points, scaling.spread, options.random)
-        return HyperBFFit(fit, best.model.metric, error, parts, comparison.history, left_out)
+        shares = relevance(fit, sites.points, scaling.spread, options.random)
+        return HyperBFFit(fit, best.model.metric, error, shares, comparison.history, left_out)
 
     with serial_blas(len(rows) <= tuned.BLOCK_SITES):
         return fit_on_sites(near, learn, lambda done: done.error, **how)
@@ -79,15 +79,17 @@ class _FinalSolve:
         self._error = np.maximum(error, 1e-12 * scaling.spread)
         is_diagonal = model.metric != "full" and scaling.W.ndim == 1
         self._W = compose(model.W.diagonal() if is_diagonal else model.W, scaling.W)
-        # Probes lie where new data is likely: from some sites halfway to a neighbour, and away.
-        points = sites.points[:: -(-len(sites) // (10 * tuned.DEPARTURE_POINTS))].copy()
-        x, step = (
-            project(points, scaling.origin, scaling.W),
-            -(-len(points) // tuned.DEPARTURE_POINTS),
-        )
+        self._sites = sites
+
+    @cached_property
+    def _probes(self) -> Array:
+        """Points where new data is likely: from some sites halfway to a neighbour, and away."""
+        sites, count = self._sites, tuned.DEPARTURE_POINTS
+        points = sites.points[:: -(-len(sites) // (10 * count))].copy()
+        x, step = project(points, self._scaling.origin, self._scaling.W), -(-len(points) // count)
         nearest = np.ravel(KDTree(x).query(x[::step], [min(2, len(x))])[1])
         probes = points[::step] + np.multiply.outer([0.5, -0.5], points[nearest] - points[::step])
-        self._probes = np.concatenate(probes).clip(*sites.span.domain[:2])
+        return np.asarray(np.concatenate(probes).clip(*sites.span.domain[:2]))
 
     def departure(self, first: LinearFit, second: LinearFit) -> float:
         """Return how far two fits differ between the sites, as a fraction of the error."""
