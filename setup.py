@@ -90,7 +90,10 @@ class BuildWithRuntime(build_ext):
 setup(
     cmdclass={"build_ext": BuildWithRuntime},
     options={"build_ext": {"parallel": True}},
-    libraries=[library("cgrn_fitting", "fitting", FLAGS), library("cgrn", "runtime", RUNTIME_FLAGS)],
+    libraries=[
+        library("cgrn_fitting", "fitting", FLAGS),
+        library("cgrn", "runtime", RUNTIME_FLAGS),
+    ],
     ext_modules=cythonize(
         [extension(source) for source in files("**/*.pyx", root="cgrn")],
         build_dir="build",

@@ -1,4 +1,4 @@
-"""`Network.cost` beside measured calls, for every kind of term: this sets the runtime's constants."""
+"""`Network.cost` beside measured calls, for every kind of term; it sets the costs in C."""
 
 import tempfile
 from pathlib import Path

@@ -12,8 +12,17 @@ import numpy as np
 cnp.import_array()
 
 
-class Counts(tuple):
+cdef class Counts:
     """Whole numbers, a word each."""
+
+    cdef tuple numbers
+
+
+def counts(*numbers):
+    """Return the field that holds these whole numbers."""
+    cdef Counts field = Counts.__new__(Counts)
+    field.numbers = numbers
+    return field
 
 
 cdef inline unsigned char *put(unsigned char *to, uint64_t word) noexcept:
@@ -25,7 +34,7 @@ cdef inline unsigned char *put(unsigned char *to, uint64_t word) noexcept:
 
 cdef Py_ssize_t count_words(field) except -1:
     if type(field) is Counts:
-        return len(field)
+        return len((<Counts>field).numbers)
     return (len(field) + 7) // 8 if type(field) is bytes else cnp.PyArray_SIZE(field)
 
 
@@ -51,7 +60,7 @@ def record(bytes tag not None, *fields):
     for field in plain:
         n_words = count_words(field)
         if type(field) is Counts:
-            for count in field:
+            for count in (<Counts>field).numbers:
                 to = put(to, count)
         elif type(field) is bytes:
             memset(to, 0, 8 * n_words)

@@ -73,7 +73,7 @@ def encode(
     links = _transforms(b"LINKS   ", outputs, n_outputs, "outputs")
     if features:
         transforms.check_box(transforms.as_kinds(inputs, n_inputs, "inputs"), domain.lower)
-    if not isinstance(accuracy, Accuracy | None):
+    if not (accuracy is None or isinstance(accuracy, Accuracy)):
         raise TypeError(f"`accuracy` must be an Accuracy or None; got {type(accuracy).__name__}.")
     # The oldest version that holds the network, so that older releases open it if they can.
     version = 2 if features or links or accuracy else 1

@@ -5,17 +5,14 @@ from math import prod
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn._native.words import Counts
+from cgrn._native.words import Counts, counts
+
+__all__ = ["WORD", "Cursor", "Field", "counts", "map_fields"]
 
 Field = Counts | bytes | Array
 
 WORD = 8
 _FLOAT = np.dtype("<f8")
-
-
-def counts(*numbers: int) -> Counts:
-    """Return the field that holds these whole numbers."""
-    return Counts(numbers)
 
 
 def map_fields(origin: Array, W: Array) -> list[Field]:

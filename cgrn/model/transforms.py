@@ -13,6 +13,8 @@ from cgrn.model.fields import Cursor, Field, counts
 # By their numbers in the file format.
 KINDS = ("linear", "log")
 
+_LEAST = np.finfo(np.float64).tiny
+
 Kinds = tuple[str, ...]
 
 
@@ -30,8 +32,15 @@ def is_log(kinds: Kinds) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
 
 
 def forward(kinds: Kinds, columns: Array) -> Array:
-    """Return (..., columns) in the user's units as the sum sees them: u for x, or s for y."""
-    return np.log(columns, out=np.array(columns, np.float64), where=is_log(kinds))
+    """Return (..., columns) in the user's units as the sum sees them: u for x, or s for y.
+
+    As in C, a logarithm is NaN below the least normal number.
+    """
+    result = np.array(columns, np.float64)
+    if "log" in kinds:
+        chosen = result[..., is_log(kinds)]
+        result[..., is_log(kinds)] = np.log(np.where(chosen >= _LEAST, chosen, np.nan))
+    return result
 
 
 def inverse(kinds: Kinds, columns: Array) -> Array:
@@ -39,10 +48,22 @@ def inverse(kinds: Kinds, columns: Array) -> Array:
     return np.exp(columns, out=np.array(columns, np.float64), where=is_log(kinds))
 
 
+def finish(
+    inputs: Kinds, outputs: Kinds, x: Array, sums: Array, slopes: Array | None = None
+) -> list[Array]:
+    """Return y from the sums (n, outputs), and dy / dx from any ds / du (n, outputs, inputs)."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        y = inverse(outputs, sums)
+        if slopes is None:
+            return [y]
+        by_sum, by_input = np.where(is_log(outputs), y, 1), np.where(is_log(inputs), x, 1)
+        return [y, slopes * by_sum[:, :, None] / by_input[:, None]]
+
+
 def check_box(kinds: Kinds, lower: Array) -> None:
     """Raise unless each logarithmic input is positive throughout the box."""
     for column, (kind, least) in enumerate(zip(kinds, lower, strict=False)):
-        if kind == "log" and not least >= np.finfo(np.float64).tiny:
+        if kind == "log" and not least >= _LEAST:
             raise ValueError(
                 f"Input {column} is logarithmic, so its domain must be positive; "
                 f"it starts at {least}."

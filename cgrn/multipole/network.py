@@ -10,6 +10,7 @@ from cgrn._native.matrices import project
 from cgrn._native.progress import progress
 from cgrn._native.scans import bounding_box
 from cgrn._native.types import Array
+from cgrn.model import transforms
 from cgrn.model.kernels import get_kernel
 from cgrn.model.network import Network
 from cgrn.model.parts import RadialTerm
@@ -40,7 +41,8 @@ class FastNetwork:
         The largest error in each output, as a share of half its range over the batch, which is at
         most its largest value. In a Jacobian, it is a share of the largest slope. Where the exact
         sums round by more than that, so may these. Some queries are also summed exactly, as a
-        check; if it fails, the whole batch is summed exactly.
+        check; if it fails, the whole batch is summed exactly. Logarithmic inputs and outputs count
+        as their logarithms.
 
     Examples
     --------
@@ -120,7 +122,10 @@ class _Summer:
         self._network, self._tol, self._has_slopes = network, tol, has_slopes
         self._term = term = network.terms[0]
         self._scales = [np.zeros(1)] * 2  # the largest of the batch so far
-        self._trend = network.replace(terms=[], outside="extrapolate")
+        self._sum = network  # before its transforms
+        if network.has_transforms:
+            self._sum = network.replace(inputs="linear", outputs="linear", outside="extrapolate")
+        self._trend = self._sum.replace(terms=[], outside="extrapolate")
         self._translations = Translations(get_kernel(term.kernel))
 
     def _exactly(self, network: Network, x: Array) -> list[Array]:
@@ -134,7 +139,8 @@ class _Summer:
     def fill(self, x: Array, results: list[Array]) -> None:
         """Store the results at x: fast where that is safe, and exactly elsewhere."""
         term = self._term
-        z = project(x, term.origin, term.W)
+        u = transforms.forward(self._network.inputs, x)
+        z = project(u, term.origin, term.W)
         lower, upper, middle, _ = bounding_box(term.centers, False)
         reach = reduce(np.maximum, abs(z - middle).T) / ((upper - lower).max() or 1)
         if self._network.outside != "extrapolate":
@@ -145,16 +151,20 @@ class _Summer:
             rows = slice(None) if counts[shell] == len(x) else np.flatnonzero(shells == shell)
             parts = None
             if shell < len(_SHELLS) and counts[shell] >= _POINT_COST[z.shape[1]] / 2:
-                parts = self._fast(x[rows], z[rows])
+                parts = self._fast(u[rows], z[rows])
+            if parts and self._network.has_transforms:
+                parts = transforms.finish(
+                    self._network.inputs, self._network.outputs, x[rows], *parts
+                )
             parts = parts or self._exactly(self._network, x[rows])
             for result, part in zip(results, parts, strict=True):
                 result[rows] = part
 
-    def _fast(self, x: Array, z: Array) -> list[Array] | None:
-        """Return the results, or None if the check finds them wanting."""
+    def _fast(self, u: Array, z: Array) -> list[Array] | None:
+        """Return the sums at the transformed inputs u, or None if the check finds them wanting."""
         # Not evenly spaced, which could follow one line of a grid.
-        some = np.random.default_rng(0).integers(len(x), size=_CHECKED)
-        exact, term = self._exactly(self._network, x[some]), self._term
+        some = np.random.default_rng(0).integers(len(u), size=_CHECKED)
+        exact, term = self._exactly(self._sum, u[some]), self._term
         if not all(np.isfinite(part).all() for part in exact):
             return None
         self._scales = list(map(np.maximum, self._scales, scales_of(exact)))
@@ -164,7 +174,7 @@ class _Summer:
             return None
         summation = Summation(self._translations, term.centers, z, self._tol)
         sums = summation(term.coefficients, *budget.tolerances)
-        parts = self._exactly(self._trend, x)
+        parts = self._exactly(self._trend, u)
         parts[0] += sums[:, :, 0]
         if self._has_slopes:
             W = np.diag(term.W) if term.W.ndim == 1 else term.W

@@ -43,9 +43,10 @@ def test_it_agrees_with_float64(request, run, tool, instruction_sets, tmp_path, 
         assert_agrees(run, network, tmp_path / "a.out", isa=isa)
 
 
-def test_it_agrees_on_neon(transformed_network, make_cells, run, tool, tmp_path):
-    terms = [*transformed_network.terms, *make_cells(3, 2).terms]
-    network = transformed_network.replace(terms=terms, inputs="linear")
+def test_it_agrees_on_neon(mixed_network, run, tool, tmp_path):
+    radial, *_, layers, cells = mixed_network.terms
+    small = radial._replace(coefficients=radial.coefficients / 100)
+    network = mixed_network.replace(terms=[small, layers, cells], outputs=("linear", "log"))
     source = network.export_c(tmp_path / "model", dtype=np.float32)[1]
     run(
         tool("aarch64-linux-gnu-gcc"), *STRICT, "-static", "-I.", PROBE, source, "-lm", cwd=tmp_path

@@ -181,3 +181,19 @@ def test_digits_depend_on_no_thread_count_or_earlier_call(layout, run_python, tm
 def test_a_bad_tol_is_refused(tol, layout):
     with pytest.raises(ValueError, match="`tol`"):
         cgrn.FastNetwork(network_on(layout("even", 10, 2)), tol)
+
+
+@pytest.mark.parametrize("outside", ["extrapolate", "clamp"])
+def test_transforms_wrap_the_fast_sums(outside, monkeypatch):
+    monkeypatch.setattr(fast.FastNetwork, "_is_worthwhile", lambda *_: True)
+    rng, zeros, ones = np.random.default_rng(0), np.zeros(2), np.ones(2)
+    term = RadialTerm("cubic", zeros, ones, rng.random((500, 2)), rng.normal(size=(500, 2)) / 50)
+    parts = Polynomial(1, zeros, ones, rng.random((3, 2))), [term]
+    kinds = {"inputs": ("log", "linear"), "outputs": ("linear", "log"), "outside": outside}
+    network = cgrn.Network(*parts, Domain.from_bounds([(1, np.e), (0, 1)], 2), **kinds)
+    x = rng.uniform([1, 0], [np.e, 1], (3000, 2))
+    x[:3, 0] = 0, -1, np.nan
+    results, truths = cgrn.FastNetwork(network).value_and_jacobian(x), network.value_and_jacobian(x)
+    for result, truth in zip(results, truths, strict=True):
+        assert_allclose(result, truth, rtol=0, atol=1e-8 * np.nanmax(abs(truth)))
+        assert np.mean(result != truth) > 0.5  # so the fast way was taken

@@ -266,3 +266,20 @@ def test_a_wrong_request_is_refused_before_a_figure_is_made(learned, draw, messa
     with pytest.raises(ValueError, match=message):
         draw(learned)
     assert not pyplot.get_fignums()
+
+
+def test_logarithmic_inputs_get_logarithmic_axes():
+    X = np.random.default_rng(0).uniform(0, 5, (60, 2))
+    kinds = {"inputs": ("log", "linear"), "outputs": "log", "bounds": [(1, np.exp(5)), (0, 5)]}
+    radial, additive = (
+        model.fit(X, np.sin(X).sum(axis=1)).network_.replace(**kinds)
+        for model in (RegularizationNetwork(), AdditiveNetwork())
+    )
+    ax, points = plot.surface(radial), np.c_[np.exp(X[:, 0]), X[:, 1]]
+    assert (ax.get_xscale(), ax.get_yscale()) == ("log", "linear")
+    assert np.allclose(np.sort(ax.lines[0].get_xdata()), np.sort(points[:, 0]))
+    assert [ax.get_xscale() for ax in plot.slices(radial)] == ["log", "linear"]
+    first, _ = plot.components(additive, points)
+    along, effect = first.lines[0].get_data()
+    assert (first.get_xlabel(), first.get_ylabel()) == ("ln x0", "effect on ln y")
+    assert np.ptp(effect - np.sin(along)) < 0.05

@@ -1,16 +1,14 @@
 """What the self-test of an exported model compares; src_c/export/self_test.h is its other half."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cgrn._native.types import Array
 from cgrn.model import transforms
+from cgrn.model.core import NetworkCore
 from cgrn.model.export.sampling import box_points, span_points
-
-if TYPE_CHECKING:
-    from cgrn.model.network import Network
 
 _N_POINTS = 8
 # Roundings allowed in each product: for the distance, the kernel and the longest run of additions.
@@ -33,7 +31,7 @@ def checksum(numbers: NDArray[Any], indices: NDArray[np.uint32]) -> int:
     return int(words @ np.arange(1, 2 * len(words), 2, dtype=np.uint64))
 
 
-def make_checks(network: "Network") -> Checks:
+def make_checks(network: NetworkCore) -> Checks:
     """Return checks for double precision, at points where the network is not NaN.
 
     Instruction sets round differently. In an ill-conditioned model large products cancel, so the
@@ -55,7 +53,7 @@ def make_checks(network: "Network") -> Checks:
     return Checks(points, values, tolerances)
 
 
-def _sizes(network: "Network", u: Array) -> Array:
+def _sizes(network: NetworkCore, u: Array) -> Array:
     """Return the sizes (points, outputs) of what is rounded in the network's sums at u.
 
     Random changes to the weights do not cancel, so their effect shows the size of the products.

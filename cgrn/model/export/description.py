@@ -1,17 +1,14 @@
 """The comment that describes an exported model, for any language."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
+from cgrn.model.core import NetworkCore
 from cgrn.model.export.literals import in_comment
 from cgrn.model.export.precision import Rounding
 
-if TYPE_CHECKING:
-    from cgrn.model.network import Network
-
 
 def describe(
-    network: "Network", rounding: Rounding | None, element: Callable[[str, int], str]
+    network: NetworkCore, rounding: Rounding | None, element: Callable[[str, int], str]
 ) -> list[str]:
     """Return lines that list the variables and the tests. `element` writes such as x[0]."""
 

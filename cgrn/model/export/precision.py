@@ -1,6 +1,6 @@
 """Whether a network survives single precision, found by running its float32 code."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,12 +8,10 @@ from numpy.typing import ArrayLike
 from cgrn._native.threads import for_ranges
 from cgrn._native.types import Array
 from cgrn.model import transforms
+from cgrn.model.core import NetworkCore
 from cgrn.model.export.checks import Checks
 from cgrn.model.export.sampling import span_points
 from cgrn.model.queries import Query
-
-if TYPE_CHECKING:
-    from cgrn.model.network import Network
 
 # Rounding may take this share of a tested tolerance; or, with no test, of an output's range.
 _SHARE_OF_TOLERANCE, _SHARE_OF_RANGE = 0.5, 1e-4
@@ -33,7 +31,7 @@ class Rounding(NamedTuple):
     checks: Checks
 
 
-def evaluate_float32(network: "Network", x: ArrayLike) -> Array:
+def evaluate_float32(network: NetworkCore, x: ArrayLike) -> Array:
     """Return the values (points, outputs) that the network's float32 export gives, to rounding."""
     with np.errstate(over="ignore"):
         points = np.ascontiguousarray(Query(network, x).rows, np.float32)
@@ -47,7 +45,7 @@ def evaluate_float32(network: "Network", x: ArrayLike) -> Array:
     return values.astype(np.float64)
 
 
-def check_float32(network: "Network", tol: float | None) -> Rounding:
+def check_float32(network: NetworkCore, tol: float | None) -> Rounding:
     """Return what single precision costs across the domain, or raise if it spoils the network."""
     largest = abs(np.frombuffer(network._loaded()[2])).max()
     if largest > np.finfo(np.float32).max:
@@ -78,7 +76,7 @@ def check_float32(network: "Network", tol: float | None) -> Rounding:
     return Rounding(errors.max(axis=0), len(points), first)
 
 
-def _allowed(network: "Network", exact: Array, tol: float | None) -> Array:
+def _allowed(network: NetworkCore, exact: Array, tol: float | None) -> Array:
     """Return the rounding allowed in each of the values (points, outputs)."""
     with np.errstate(all="ignore"):
         ranges = np.ptp(transforms.forward(network.outputs, exact), axis=0)
@@ -90,10 +88,11 @@ def _allowed(network: "Network", exact: Array, tol: float | None) -> Array:
             allowed = np.where(np.isfinite(tested), _SHARE_OF_TOLERANCE * tested, allowed)
     # A constant can only be rounded.
     least: Array = np.where(ranges == 0, _MARGIN * _EPS * abs(exact), 0)
-    return np.maximum(least, allowed, out=least)
+    np.maximum(least, allowed, out=least)
+    return least
 
 
-def _cause(network: "Network", points: Array, exact: Array, allowed: Array, k: int) -> str:
+def _cause(network: NetworkCore, points: Array, exact: Array, allowed: Array, k: int) -> str:
     """Return which rounding spoils output k: that of the result, of an input, or of the sums."""
     if np.any(abs(exact.astype(np.float32) - exact) > allowed / 2):
         return "float32 has too few digits for the output itself"

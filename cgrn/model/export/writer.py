@@ -4,12 +4,13 @@ import os
 import re
 from pathlib import Path
 from string import Template
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from cgrn._native import installed
+from cgrn.model.core import NetworkCore
 from cgrn.model.export.amalgamation import amalgamate
 from cgrn.model.export.checks import Checks, checksum, make_checks
 from cgrn.model.export.description import describe
@@ -18,9 +19,6 @@ from cgrn.model.export.precision import check_float32
 from cgrn.model.files import StrPath, write_atomically
 from cgrn.model.kernels import RADIAL, TENSOR
 from cgrn.model.parts import TERMS
-
-if TYPE_CHECKING:
-    from cgrn.model.network import Network
 
 _TEMPLATES = installed.SOURCES / "export"
 # A leading underscore is reserved by C, and cgrn_ by the runtime.
@@ -55,7 +53,7 @@ def export_paths(path: StrPath) -> tuple[Path, Path, Path]:
 
 
 def write_c(
-    network: "Network", path: StrPath, prefix: str | None, dtype: DTypeLike, tol: float | None
+    network: NetworkCore, path: StrPath, prefix: str | None, dtype: DTypeLike, tol: float | None
 ) -> tuple[Path, Path]:
     """Write the three files, and return the paths of the header and the source."""
     header_path, source_path, fortran_path = export_paths(path)
@@ -136,12 +134,12 @@ def _c_name(kind: Any) -> str:
     return str(kind.tag.decode().strip().lower())
 
 
-def _unused_headers(network: "Network") -> set[str]:
+def _unused_headers(network: NetworkCore) -> set[str]:
     unused = {f"{_c_name(kind)}.h" for kind in set(TERMS) - set(map(type, network.terms))}
     return unused if any(term.has_dense_basis for term in network.terms) else unused | {"sums.h"}
 
 
-def _definitions(network: "Network", terms: list[dict[str, Any]], precision: str) -> str:
+def _definitions(network: NetworkCore, terms: list[dict[str, Any]], precision: str) -> str:
     """Return the macros that specialise the runtime's source."""
     kernels = [term["kernel"] for term in terms]
     families = {kernel["family"] for kernel in kernels if kernel["kind"] in (RADIAL, TENSOR)}
@@ -160,7 +158,7 @@ def _definitions(network: "Network", terms: list[dict[str, Any]], precision: str
     return "\n".join(f"#define {macro}".rstrip() for macro in macros)
 
 
-def _constants(network: "Network", precision: str, checks: Checks) -> dict[str, object]:
+def _constants(network: NetworkCore, precision: str, checks: Checks) -> dict[str, object]:
     """Return the source's initialisers. The structs are copied blind, whatever their fields."""
     layout, terms, pool, whole_numbers = network._loaded()
     numbers, indices = (
