@@ -19,6 +19,9 @@ from cgrn.model.terms.cells import CellsTerm
 BOX_COST = 32
 ENTRY_COST = 0.5
 
+# One patch needs no index, and so is quicker to call: it may be this many times larger.
+WHOLE_PREMIUM = 1.5
+
 # A box is worked out whole, so it may be at most this large, or this many times what it stores.
 LARGE_BOX, MAX_SPARSITY = 2**18, 8
 
@@ -41,7 +44,7 @@ def flatten(spline: Hierarchy, origin: Array, W: Array) -> CellsTerm:
     pointers[pointers == 0] = n_branches  # no search reaches these
 
     finest = np.max([box[0] for box in boxes], axis=0)
-    if np.prod(finest + degree, dtype=float) * n_outputs <= size:
+    if np.prod(finest + degree, dtype=float) * n_outputs <= WHOLE_PREMIUM * size:
         return CellsTerm.whole(degree, origin, W, spline.on_cells(finest, 0 * finest, finest))
 
     lines, rows, n_rows, n_spanned = [], [], 0, 0

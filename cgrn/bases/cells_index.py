@@ -21,13 +21,13 @@ POINTER_SIDE = 4
 # A branch may have this many pointers, or this fraction of the corrections' coefficients below it.
 # One branch is then enough for three or four halvings.
 MIN_POINTERS = 256
-POINTER_FRACTION = 0.5
+POINTER_FRACTION = 0.125
 
 # What one more branch costs, counted in its parent's pointers.
 BRANCH_COST = 32
 
 # A group that wastes no more than this fraction of its cost is not cut.
-SMALL_WASTE = 0.15
+SMALL_WASTE = 0.05
 
 
 class Index(NamedTuple):

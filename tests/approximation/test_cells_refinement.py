@@ -5,6 +5,7 @@ import contextlib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import xlogy
 
 from cgrn import Network
 from cgrn.approximation.cells import Refinement
@@ -32,8 +33,7 @@ def edge(x):
 
 
 def entropy(x):
-    with np.errstate(all="ignore"):
-        return (x * np.log(x)).sum(axis=1)
+    return xlogy(x, x).sum(axis=1)
 
 
 class Trial:

@@ -8,7 +8,7 @@ from cgrn.approximation.cells.cube import Sampler
 from cgrn.approximation.cells.grid import Grid, clusters, contains, union
 from cgrn.approximation.cells.narrow import narrow_interpolant
 from cgrn.approximation.cells.probes import Probes, probed
-from cgrn.bases.cells import END_SITES, Collocation, Hierarchy, Integers, Patch
+from cgrn.bases.cells import Collocation, Hierarchy, Integers, Patch
 
 TINY = np.finfo(float).tiny
 
@@ -48,11 +48,9 @@ def interpolants(sample: Sampler, grid: Grid, degrees: list[int]) -> list[Hierar
     values = sample(grid.points(np.arange(grid.size)))[0].reshape(*grid.shape, -1)
     cells, splines = np.array(grid.cells), []
     for degree in degrees:
-        unused = np.setdiff1d(END_SITES[grid.degree], END_SITES[degree])
-        skipped = np.searchsorted(np.sort([0, 1, *END_SITES[grid.degree]]), unused)
         table = values
-        for axis in range(len(cells)) if len(skipped) else ():
-            table = np.delete(table, np.r_[skipped, -1 - skipped], axis)
+        for axis in range(len(cells)):
+            table = np.delete(table, grid.spare_nodes(degree, axis), axis)
         coefficients = Collocation(degree, cells, 0 * cells, table.shape[:-1]).solve(table)
         splines.append(Hierarchy(degree, Patch(cells, 0 * cells, coefficients)))
     return splines

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cgrn._native.types import Array
-from cgrn.approximation.cells.tuned import HAIR, RESOLUTION
+from cgrn.approximation.cells.tuned import RESOLUTION
 from cgrn.model.terms.cells import MAX_INPUTS
 
 # Points (n, d) to values and the errors allowed them, both (n, outputs).
@@ -59,15 +59,7 @@ class Cube:
     def sample(self, points: Array) -> tuple[Array, Array]:
         """Return the values and the errors allowed. Raises Blocked if a value is not finite."""
         values, allowed = self._sample(self.to_box(points))
-        lacking = np.flatnonzero(~np.isfinite(values).all(axis=1))
-        if len(lacking):
-            rounding = np.spacing(np.abs(self.upper) + self.sides) / self.sides
-            # Unequal steps leave a diagonal too.
-            steps = np.maximum(HAIR, 4 * rounding) * np.arange(1, len(rounding) + 1)
-            moved = points[lacking] + np.where(points[lacking] < 0.5, steps, -steps)
-            values, allowed = values.copy(), allowed.copy()
-            values[lacking], allowed[lacking] = self._sample(self.to_box(moved.clip(0, 1)))
-            lacking = lacking[~np.isfinite(values[lacking]).all(axis=1)]
-            if len(lacking):
-                raise Blocked(Obstacle("undefined", self.to_box(points[lacking[0]])))
+        is_finite = np.isfinite(values).all(axis=1)
+        if not is_finite.all():
+            raise Blocked(Obstacle("undefined", self.to_box(points[np.argmin(is_finite)])))
         return values, self.strictness * allowed

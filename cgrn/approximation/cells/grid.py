@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrn._native.types import Array
-from cgrn.bases.cells import Hierarchy, Integers, sites
+from cgrn.bases.cells import END_SITES, Hierarchy, Integers, sites
 
 MAX_KEYS = 2**62
 
@@ -87,6 +87,12 @@ class Grid:
     def nodes(self, keys: Integers) -> Integers:
         """Return the position along each axis, (d, n)."""
         return np.array(np.unravel_index(keys, self.shape))
+
+    def spare_nodes(self, degree: int, axis: int) -> Integers:
+        """Return the nodes along an axis that a lower degree does without."""
+        unused = np.setdiff1d(END_SITES[self.degree], END_SITES[degree])
+        low = np.searchsorted(np.sort([0, 1, *END_SITES[self.degree]]), unused)
+        return np.concatenate([low, self.shape[axis] - 1 - low])
 
     def is_near_face(self, keys: Integers) -> NDArray[np.bool_]:
         """Return which nodes are among the unevenly spaced ones, along any axis."""

@@ -63,18 +63,18 @@ class Probes(NamedTuple):
         well as in width, so that their size follows only about the square root of a whole grid's.
         """
         d, order = len(self.errors), degree + 1
-        factors = self._replace(grid=Grid(degree, self.grid.cells)).shortfalls().max(axis=1)
+        # Probes from any other nodes would mix the errors of several axes.
+        rows = enumerate(self.grid.nodes(self.keys))
+        own = ~np.any([np.isin(row, self.grid.spare_nodes(degree, a)) for a, row in rows], axis=0)
+        factors = self._replace(grid=Grid(degree, self.grid.cells)).shortfalls()[:, own].max(axis=1)
         if is_resolved:
             size = np.prod(factors * self.grid.cells + degree)
         else:
             size = np.prod(np.sqrt(factors) * (tuned.PATCH_SIDE + 2 * degree))
         loads = order ** (d - 1) * min(n_outputs, order * math.ceil(n_outputs / 8))
         slowing = (1 + 8 * n_outputs * size / tuned.CACHE_BYTES) ** tuned.CACHE_EXPONENT
-        time = (
-            tuned.CALL_TIME
-            + tuned.LOAD_TIME * loads * slowing
-            + (0 if is_resolved else tuned.INDEX_TIME * d)
-        )
+        each_axis = tuned.WEIGHT_TIME * order + (0 if is_resolved else tuned.INDEX_TIME)
+        time = d * each_axis + tuned.LOAD_TIME * loads * slowing
         return float(time * size**tuned.SIZE_EXPONENT)
 
     def next_whole_grid(self, may_leap: bool) -> Grid | None:

@@ -10,10 +10,10 @@ before and after changing one.
 TARGET = 0.9
 # A correction is made where the residual is over EDGE, and solved to SOLVED. Other nodes may be
 # left with up to LEFT, and those not sampled may change by SPILL.
-EDGE, SOLVED, LEFT, SPILL = 0.7, 0.1, 0.8, 0.2
+EDGE, SOLVED, LEFT, SPILL = 0.75, 0.1, 0.85, 0.3
 # It starts with the B-splines that add this much to the full interpolant. With fewer, its own
 # edge is rough enough to call for another grid.
-SIGNIFICANT = 0.9
+SIGNIFICANT = 1.0
 # Sets of B-splines tried before falling back on all of a box, and Krylov steps for each.
 ATTEMPTS, KRYLOV_STEPS = 4, 8
 HOPELESS = 1e18  # greater errors are alike to the plan, and their sums stay finite
@@ -41,8 +41,9 @@ SHARING = 1.8
 
 # Time a call times this power of the size is least: twice the speed is worth 16 times the samples.
 SIZE_EXPONENT = 0.25
-# Timed, in nanoseconds: a call, an index for each input, and each register of coefficients.
-CALL_TIME, INDEX_TIME, LOAD_TIME = 2.0, 4.0, 0.55
+# Timed, in nanoseconds: each B-spline of each axis, an index for each axis, and each register of
+# coefficients.
+WEIGHT_TIME, INDEX_TIME, LOAD_TIME = 0.25, 4.0, 0.5
 CACHE_BYTES, CACHE_EXPONENT = 2**20, 0.45  # timed: loads slow down as this power of the size
 PATCH_SIDE = 30  # cells across a typical local patch, besides twice the degree for its margins
 
@@ -53,6 +54,3 @@ MAX_NODES, MAX_PATCHES = 2**22, 2000  # a minute or so of work, besides the func
 # STALL_STEPS steps is taken for a jump or for noise.
 STALL_NODES, STALL_STEPS, STALL_ERROR = 2**19, 3, 4
 RESOLUTION = 64  # a cell spans at least this many roundings of its coordinates
-# A point with no finite value is asked again this far away, in units of the box: a formula may
-# fail only at the very point, as sin x / x and x ln x do at 0.
-HAIR = 2.0**-44
