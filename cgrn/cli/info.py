@@ -16,11 +16,7 @@ def run(arguments: Namespace) -> None:
     """List the inputs and outputs in the order in which C takes them."""
     network = load(arguments.model)
     lower, upper, _, normals = network.domain
-    show(
-        ["network:", network.summary],
-        ["outside:", network.outside],
-        ["cost:", f"about {network.cost:,.0f} ns a call from C"],
-    )
+    show(["network:", network.summary], ["outside:", network.outside])
     inputs = network.input_names or ["(no name)"] * network.n_inputs
     outputs = network.output_names or ["(no name)"] * network.n_outputs
     rows = [[f"x[{j}]", name, f"{lower[j]} to {upper[j]}"] for j, name in enumerate(inputs)]
@@ -33,6 +29,7 @@ def run(arguments: Namespace) -> None:
     if len(normals):
         spanned = network.n_inputs - len(normals)
         show([f"The samples span only {spanned} of the {network.n_inputs} dimensions."])
+    show([f"A call from C takes about {network.cost:,.0f} ns."])
     if network.accuracy:
         places = [f"y[{k}]" for k in range(network.n_outputs)]
         show(*([line] for line in network.accuracy.describe(places)))
