@@ -89,6 +89,7 @@ MOST_FACTORED_SITES = 12_000  # for a matrix that nobody asked for: a gigabyte, 
 WHITENED_SUMS_WORK = 1e9  # timed: whitening. Sites x centres^2, from which whitening the sums pays
 MOST_BATCHED_NEIGHBORS = 256  # timed: neighbors. Larger fits leave the cache when side by side
 UPDATED_RANK = 64  # timed: relevance. Dimensions, above which distances are updated
+LARGEST_ROWWISE_MAP = 64 * 64  # entries of W: more leave the first cache, so BLAS applies them
 SERIAL_BLAS_SIZE = 1000  # timed: threads. The order of a matrix, below which BLAS's do not pay
 PART_WORK, MOST_PARTS = 6_000_000, 4  # timed: parts. Rows x columns^2, that repay a thread
 PARTIAL_SUM_NUMBERS = 1 << 24  # in all the partial sums of a pass: 128 MiB

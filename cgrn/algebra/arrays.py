@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import blas, svd
 
+from cgrn import tuned
 from cgrn._native.matrices import project
 from cgrn._native.types import Array, Indices
 
@@ -25,9 +26,12 @@ def product(a: NDArray[Any], b: NDArray[Any]) -> Array:
     return np.asarray(blas.dgemm(1, b if flip_b else b.T, left, trans_a=flip_b, trans_b=flip_a)).T
 
 
-def apply_map(W: Array, points: Array) -> Array:
-    """Return W x for each row x of the points."""
-    return project(np.ascontiguousarray(points), np.zeros(points.shape[1]), np.ascontiguousarray(W))
+def apply_map(W: Array, points: Array, origin: Array | None = None) -> Array:
+    """Return W (x - origin) for each row x of the points."""
+    origin = np.zeros(points.shape[1]) if origin is None else origin
+    if W.size > tuned.LARGEST_ROWWISE_MAP:
+        return product(points - origin, W.T)
+    return project(np.ascontiguousarray(points), origin, np.ascontiguousarray(W))
 
 
 def compose(outer: Array, inner: Array) -> Array:

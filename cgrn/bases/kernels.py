@@ -136,7 +136,7 @@ class KernelBasis(NamedTuple):
 
     def mapped(self, points: Array) -> Array:
         """Return z = W (x - origin), (points, rank)."""
-        return matrices.project(points, self.origin, self.W)
+        return apply_map(self.W, points, self.origin)
 
     def at(self, points: Array) -> Array:
         """Return the design matrix of the kernels, (points, m)."""
