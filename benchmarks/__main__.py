@@ -11,6 +11,7 @@ SUITES = (
     "embedding",
     "embedding_layers",
     "embedding_cost",
+    "cells",
     "random_step",
     "large",
     "gravity",

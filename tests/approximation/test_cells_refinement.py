@@ -172,12 +172,14 @@ def test_slight_misses_all_over_tighten_every_cell():
     order = np.argsort(kinks)
     heights = np.cumsum(slopes[order] * np.diff(kinks[order], prepend=0))
     trial = Trial(lambda x: np.interp(x[:, 0], kinks[order], heights), 1, 1e-4).finish()
-    assert np.mean(trial.excess() > 1) > 1e-3
-    for _ in range(3):
-        x = rng.random((5000, 1))
+    rates = [np.mean(trial.excess() > 1)]
+    for n_tested in 5000, 50_000, 50_000:
+        x = rng.random((n_tested, 1))
         trial.cells.refine_at(x[trial.excess(x) > 1])
-        trial.finish()
-    assert np.mean(trial.excess() > 1) < 1e-4
+        rates.append(np.mean(trial.finish().excess() > 1))
+    # The first test finds too few of the places to halve the rate by mending only those.
+    assert rates[0] > max(1e-3, 2 * rates[1])
+    assert rates[-1] < 1e-4
 
 
 def test_a_jump_is_named_and_spoils_only_its_neighbourhood():
