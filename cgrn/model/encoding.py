@@ -12,7 +12,7 @@ from typing import NamedTuple
 from cgrn._native.evaluator import HEADER_SIZE, Evaluator
 from cgrn._native.words import record
 from cgrn.model import transforms
-from cgrn.model.fields import WORD, Cursor, counts, map_fields
+from cgrn.model.fields import Cursor, counts, map_fields
 from cgrn.model.parts import TERMS, Accuracy, AnyTerm, Domain, Polynomial
 
 OUTSIDE = ("extrapolate", "clamp", "nan")
@@ -20,6 +20,7 @@ OUTSIDE = ("extrapolate", "clamp", "nan")
 _SIGNATURE = b"\x89CGRN\r\n\x1a"
 _BY_TAG = {kind.tag: kind for kind in TERMS}
 _HEADER = struct.Struct("<8sQQ")
+_RECORD = struct.Struct("<8sQ")
 _NO_CHECKSUM = bytes(8)
 
 
@@ -105,12 +106,11 @@ def seal(file: bytes) -> bytes:
 
 def _records(network: Evaluator) -> Iterator[tuple[bytes, Cursor]]:
     """Yield each record's tag, and a cursor at its first field."""
-    file, position = network._file, HEADER_SIZE
+    file, position, sizes = network._file, HEADER_SIZE, (network.n_inputs, network.n_outputs)
     while position < len(file) - len(_NO_CHECKSUM):
-        cursor = Cursor(file, position, network.n_inputs, network.n_outputs)
-        tag, length = cursor.raw(WORD), cursor.count()
-        position = cursor.position + length
-        yield tag, cursor
+        tag, length = _RECORD.unpack_from(file, position)
+        yield tag, Cursor(file, position + _RECORD.size, *sizes)
+        position += _RECORD.size + length
 
 
 def _read_domain(cursor: Cursor) -> Domain:

@@ -1,6 +1,6 @@
 """The fields of a record in a model file; see docs/file-format.md."""
 
-from math import prod
+import struct
 
 import numpy as np
 
@@ -30,25 +30,20 @@ class Cursor:
         self._file, self.position = file, position
         self.n_inputs, self.n_outputs = n_inputs, n_outputs
 
-    def raw(self, size: int) -> bytes:
-        """Take this many bytes, and the padding to the end of their last word."""
-        start = self.position
-        self.position += size + -size % WORD
-        return self._file[start : start + size]
+    def counts(self, n: int) -> tuple[int, ...]:
+        """Take n counts."""
+        self.position += WORD * n
+        return struct.unpack_from(f"<{n}Q", self._file, self.position - WORD * n)
 
     def count(self) -> int:
         """Take one count."""
-        return int.from_bytes(self.raw(WORD), "little")
-
-    def counts(self, n: int) -> list[int]:
-        """Take n counts."""
-        return [self.count() for _ in range(n)]
+        return self.counts(1)[0]
 
     def array(self, *shape: int) -> Array:
         """Take an array of this shape."""
-        array = np.frombuffer(self._file, _FLOAT, prod(shape), self.position)
+        array: Array = np.ndarray(shape, _FLOAT, self._file, self.position)
         self.position += array.nbytes
-        return array.reshape(shape)
+        return array
 
     def map(self) -> tuple[Array, Array]:
         """Take a map, and return its origin and W."""

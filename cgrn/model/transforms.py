@@ -77,4 +77,4 @@ def to_fields(kinds: Kinds) -> list[Field]:
 
 def from_fields(cursor: Cursor | None, count: int) -> Kinds:
     """Read those fields. With no record, every column is linear."""
-    return tuple(KINDS[cursor.counts(2)[0] if cursor else 0] for _ in range(count))
+    return tuple(KINDS[k] for k in cursor.counts(2 * count)[::2]) if cursor else KINDS[:1] * count
