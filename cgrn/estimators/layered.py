@@ -21,10 +21,10 @@ from cgrn.training.layers.fit import LayeredFit, fit_layers
 class LayeredNetwork(NetworkRegressor):
     """Ridge networks (eq. 19 of the memo), each on the units of the one before.
 
-    A layer maps h to ``G(W h - t)``, with ``G(s) = s / sqrt(1 + s^2)``; the first h is x, and the
-    outputs are linear in the last. It suits thousands of samples of a smooth function in 3 to 30
-    inputs, which it then evaluates in tens of nanoseconds. Penalties and when to stop are chosen
-    from the data.
+    A layer maps h to ``G(W h - t)``, with G(s) either ``s / sqrt(1 + s^2)`` or ``sqrt(1 + s^2)``.
+    The first h is x, and the outputs are linear in the last. It suits thousands of samples of a
+    smooth function in 3 to 30 inputs, which it then evaluates in tens of nanoseconds. G, the
+    penalties and when to stop are chosen from the data.
 
     Parameters
     ----------

@@ -54,9 +54,9 @@ def test_a_model_survives_pickling_and_saving(exact, tmp_path):
     assert_array_equal(load(tmp_path / "model.cgrn")(Q), exact.predict(Q))
 
 
-def test_far_from_the_data_the_answer_levels_off(exact):
+def test_far_from_the_data_the_answer_is_at_most_linear(exact):
     assert not exact.network_.contains(1e6 * Q).any()
-    assert_allclose(exact.predict(1e9 * Q), exact.predict(1e12 * Q), rtol=1e-3)
+    assert np.all(abs(exact.predict(1e12 * Q)) < 1001 * abs(exact.predict(1e9 * Q)))
 
 
 def test_an_easy_function_gets_a_small_network_and_all_its_digits():

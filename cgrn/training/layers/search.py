@@ -20,6 +20,8 @@ from cgrn.training.layers.outputs import noise_scales, overall, principal_compon
 from cgrn.training.layers.weights import KERNELS, Layers, count_parameters, start_layers
 
 Widths = tuple[int, ...]
+_Start = tuple[str, bool]  # the kernel, and whether the first layer is steep
+_GENTLE, _STEEP, _MULTIQUADRIC = (KERNELS[0], False), (KERNELS[0], True), (KERNELS[1], False)
 
 
 class Candidate(NamedTuple):
@@ -51,26 +53,25 @@ class LayeredSearch:
         if given and (size := self._size(given)) > tuned.MOST_PARAMETERS:
             message = "These {layers} have {size:,} weights, and at most {most:,} can be trained."
             raise InputError(message, ["use narrower ones"], size=size, most=tuned.MOST_PARAMETERS)
-        best, misses, is_steep = self._best_plane(), 0, False
+        best, misses, start = self._best_plane(), 0, _GENTLE
         shapes = (given,) if given else tuned.SHAPES
         for i, widths in enumerate(shapes):
             is_in_vain = misses >= tuned.MISSES and tuned.FAIR_SHAPE in shapes[:i]
             if best.error < tuned.EXACT or is_in_vain or (i and not self._affords(widths)):
                 break
-            tried = self._try_shape(widths, is_steep)
-            is_poor = min(best.error, tried.error) > tuned.LARGE_ERROR
-            if is_poor and widths in (given, tuned.FAIR_SHAPE) and self._affords(widths):
-                steep = self._try_shape(widths, is_steep=True)
-                is_steep = self._beats(steep, tried)
-                tried = steep if is_steep else tried
+            if widths in (given, tuned.FAIR_SHAPE):
+                tried, start = self._try_starts(widths, best)
+            else:
+                tried = self._try_shape(widths, start, *tuned.TRIAL)
             misses += 1
             if self._beats(tried, best):
                 best, misses, self._scales = tried, 0, noise_scales(tried.errors, best.errors)
         if best.ridge is not None or best.error < tuned.EXACT:
             return best
         n_steps = self._steps_left(best.networks[0].widths, tuned.FURTHER_FRACTION)
-        n_steps = min(n_steps, tuned.FURTHER_STEPS)
-        further = self._validate(best.networks, n_steps, tuned.FURTHER_PATIENCE)
+        most, patience = tuned.FURTHER
+        patience = most if best.error < tuned.SMALL_ERROR else patience
+        further = self._validate(best.networks, min(n_steps, most), patience)
         return further if further.error < best.error else best
 
     def finish(self, best: Candidate, rows: Observations) -> Layers:
@@ -95,13 +96,22 @@ class LayeredSearch:
         plane = min(others, key=lambda candidate: candidate.error)
         return plane if self._beats(plane, mean) else mean
 
-    def _try_shape(self, widths: Widths, is_steep: bool) -> Candidate:
+    def _try_starts(self, widths: Widths, best: Candidate) -> tuple[Candidate, _Start]:
+        """Return the better of gentle sigmoids and one other start, and which that was."""
+        gentle = self._try_shape(widths, _GENTLE, *tuned.LONG_TRIAL)
+        if gentle.error < tuned.EXACT or not self._affords(widths):
+            return gentle, _GENTLE
+        start = _STEEP if min(best.error, gentle.error) > tuned.LARGE_ERROR else _MULTIQUADRIC
+        other = self._try_shape(widths, start, *tuned.LONG_TRIAL)
+        return (other, start) if self._beats(other, gentle) else (gentle, _GENTLE)
+
+    def _try_shape(self, widths: Widths, start: _Start, most: int, patience: int) -> Candidate:
         starts = [
-            start_layers(rows.points, len(self._scales), widths, self._random, is_steep=is_steep)
+            start_layers(rows.points, len(self._scales), widths, self._random, *start)
             for _, rows in self._splits
         ]
-        n_steps = np.clip(self._steps_left(widths, tuned.FURTHER_FRACTION), *tuned.TRIAL_STEPS)
-        return self._validate(starts, int(n_steps), tuned.TRIAL_PATIENCE)
+        n_steps = max(self._steps_left(widths, tuned.FURTHER_FRACTION), tuned.FEWEST_STEPS)
+        return self._validate(starts, min(n_steps, most), patience)
 
     def _validate(self, starts: list[Layers], n_steps: int, patience: int) -> Candidate:
         """Train on each split. Only one that holds out many rows may also stop by them."""
@@ -154,7 +164,7 @@ class LayeredSearch:
 
     def _affords(self, widths: Widths) -> bool:
         is_small = self._size(widths) <= tuned.PARAMETERS_A_VALUE * self._rows.values.size
-        return is_small and self._steps_left(widths, tuned.SEARCH_FRACTION) >= tuned.TRIAL_STEPS[0]
+        return is_small and self._steps_left(widths, tuned.SEARCH_FRACTION) >= tuned.FEWEST_STEPS
 
 
 def _splits(validation: Validation) -> list[Split]:

@@ -48,8 +48,9 @@ LEAST_EMPHASIS = 0.02  # of the mean, so that no row is forgotten
 SHAPES = ((2,), (4,), (8,), (8, 8), (16, 16), (16,) * 3, (24,) * 3, (32,) * 3, (48,) * 3)
 PARAMETERS_A_VALUE = 3  # at most: the priors hold that many in check
 MOST_PARAMETERS = 10_000  # a step then takes ten seconds and gigabytes
-# So many shapes in a row that do not lower the error end the search, but only after this one. If
-# the error is still large there, it is also started steep: gentle units find nothing in a wave.
+# So many shapes in a row that do not lower the error end the search, but only after this one. It
+# also gets a second start: steep if the error is still large, since gentle units find nothing in a
+# wave; and otherwise with multiquadrics, which are several times better on some functions.
 MISSES, FAIR_SHAPE, LARGE_ERROR = 2, (16, 16), 0.05
 WORTHWHILE = 0.005  # of the error: the least gain that pays for a larger network, however sure
 EXACT = 2 * SEARCH_GRID  # an error that the rounding of standardized rows would soon hide
@@ -58,9 +59,12 @@ NO_RIDGE = 1e-10  # for a plane through exact data
 FOLDS, HELD_OUT_FRACTION = 5, 0.1
 HELD_OUT_ROWS = (300, 20_000)  # their RMS is known to 4%, and to 0.5%
 TRIAL_ROWS_A_PARAMETER, LEAST_TRIAL_ROWS = 64, 4096  # that a shape is tried on, of a larger table
-TRIAL_STEPS = (40, 70)  # a shape shows its worth in the first, and is at a minimum after the second
-FURTHER_STEPS, FINAL_STEPS = 300, (2, 40)  # for the best shape; and then on all the rows
-TRIAL_PATIENCE, FURTHER_PATIENCE = 25, 80  # steps; recovering from new units takes about 25
+FEWEST_STEPS = 40  # in which a shape shows its worth
+# The most steps, and the patience: for a shape, which is then at its first minimum; for each start
+# at the fair shape; and for the best candidate. Recovering from new units takes 25 or more.
+TRIAL, LONG_TRIAL, FURTHER = (70, 25), (115, 50), (200, 60)
+SMALL_ERROR = 1e-3  # below it, new units pay at long intervals, so the best gets all its steps
+FINAL_STEPS = (2, 25)  # on all the rows
 # The work of a whole fit, as `step_work` counts it: 12 seconds of one core. It grows with the rows
 # beyond so many and with the cube root of the outputs, up to this factor.
 WORK, WORK_ROWS, MOST_WORK_FACTOR = 1e12, 4096, 8
