@@ -5,7 +5,7 @@ VARIANTS := sanitized simde neon clang threads native
 FUZZ_FLAGS ?= -max_total_time=60
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wvla
-SANITIZE := -g -DINSTRUMENTED -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE := -g -DINSTRUMENTED -DCGRN_SANITIZED -fsanitize=address,undefined -fno-sanitize-recover=all
 TESTS := $(basename $(notdir $(wildcard src_c/tests/test_*.c)))
 # A test program skips a set that the processor lacks.
 ISAS := scalar $(if $(filter aarch64 arm64,$(shell uname -m)),neon,avx2 avx512)
@@ -14,12 +14,14 @@ COMPILER := clang
 ifeq ($(VARIANT),native)
   COMPILER := $(CC)
   FLAGS := -O3
+  # As in setup.py.
+  build/c/native/runtime/%.o: LEVEL := -O2
 else ifeq ($(VARIANT),clang)
   FLAGS := -O2
 else ifeq ($(VARIANT),sanitized)
   FLAGS := -O1 $(SANITIZE)
 else ifeq ($(VARIANT),threads)
-  FLAGS := -O1 -g -DINSTRUMENTED -fsanitize=thread
+  FLAGS := -O1 -g -DINSTRUMENTED -DCGRN_SANITIZED -fsanitize=thread
   TESTS := test_threads
 else ifeq ($(VARIANT),simde)
   FLAGS := -O1 -DINSTRUMENTED -DCGRN_SIMDE -Wno-psabi
@@ -77,6 +79,6 @@ $(OUT)/fuzz_%: $(OUT)/tests/fuzz_%.o $(OBJECTS)
 $(OUT)/%.o: src_c/%.c src_c/tests/Makefile
 	@mkdir -p $(@D)
 	@echo "$(VARIANT): compiling $<"
-	@$(COMPILE) -MMD -MP -c $< -o $@
+	@$(COMPILE) $(LEVEL) -MMD -MP -c $< -o $@
 
 -include $(wildcard $(OUT)/*/*.d $(OUT)/*/*/*.d)
