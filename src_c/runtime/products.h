@@ -145,7 +145,7 @@ CGRN_INLINE void ISA(add_to_gradient)(const cgrn_affine *map, cgrn_matrix matrix
         ISA(add_to_any_gradient)(*map, matrix, in, gradient);
         return;
     }
-    real slopes[CGRN_NARROW];
+    real slopes[CGRN_MIN(CGRN_NARROW, CGRN_ROUND_UP(CGRN_INPUTS_ROOM, 4 * CGRN_LANES))];
     ISA(multiply)(cgrn_narrow(matrix), in, NULL, slopes);
     CGRN_UNROLL_WIDE
     for (size_t j = 0; j < map->rank; j++)

@@ -14,7 +14,7 @@
  * work, and suits a tile. A lone register waits less by Estrin's scheme, which sums pairs of terms.
  */
 CGRN_INLINE tile ISA(polynomial)(const real *table, size_t n, tile x, int is_alone) {
-    if (is_alone) {
+    if (is_alone && CGRN_LANES > 1) {
         reg terms[16], power = x.p0;
         CGRN_UNROLL
         for (size_t i = 0; i < n; i++)
