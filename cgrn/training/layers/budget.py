@@ -8,7 +8,7 @@ from cgrn._native.progress import Report
 from cgrn.training.layers import tuned
 
 
-class Budget:
+class WorkBudget:
     """Work, as `step_work` counts it, so that a fit can be repeated; and the user's deadline.
 
     `deadline` is on the clock of `time.monotonic`, or infinite. `report` is given the fraction of

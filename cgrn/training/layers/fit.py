@@ -15,9 +15,9 @@ from cgrn.data.sites import Sites
 from cgrn.model.parts import Domain, Polynomial, Term
 from cgrn.selection.validation import Validation
 from cgrn.training.layers import tuned
-from cgrn.training.layers.budget import Budget
+from cgrn.training.layers.budget import WorkBudget
 from cgrn.training.layers.search import LayeredSearch, Widths
-from cgrn.training.taming import fit_tamely
+from cgrn.training.probing import fit_with_probes
 
 
 class LayeredFit(NamedTuple):
@@ -40,7 +40,7 @@ def fit_layers(
     validation, varies = Validation(scaled, random), np.ptp(sites.values, axis=0) > 0
     spread = scaling.spread * varies  # a constant output stays exactly that
     with serial_blas(), progress("training", 1, show=True) as report:
-        budget = Budget(*scaled.values.shape, deadline, report)
+        budget = WorkBudget(*scaled.values.shape, deadline, report)
         search = LayeredSearch(validation, budget, np.random.default_rng(random.randint(2**31)))
         best = search.choose(widths)
         error = best.errors * spread if len(sites) > 1 else np.full(len(spread), np.nan)
@@ -55,4 +55,4 @@ def fit_layers(
             parts = layers.parts(scaling.origin, scaling.W, scaling.mean, spread)
             return LayeredFit(parts, sites.span.domain, layers.widths, error)
 
-        return fit_tamely(finish, sites, scaling, validation, random)
+        return fit_with_probes(finish, sites, scaling, validation, random)

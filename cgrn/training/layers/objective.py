@@ -118,7 +118,7 @@ def step_work(n_rows: int, n_inputs: int, widths: Sequence[int], n_outputs: int)
 
 def _stride(n_rows: int, n_parameters: int) -> int:
     return max(
-        round(n_rows / max(tuned.GRAM_ROWS_A_PARAMETER * n_parameters, tuned.LEAST_GRAM_ROWS)), 1
+        round(n_rows / max(tuned.GRAM_ROWS_PER_PARAMETER * n_parameters, tuned.LEAST_GRAM_ROWS)), 1
     )
 
 

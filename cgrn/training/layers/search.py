@@ -13,7 +13,7 @@ from cgrn.errors import InputError
 from cgrn.selection.validation import Split, Validation
 from cgrn.solvers.svd import solve_by_svd
 from cgrn.training.layers import tuned
-from cgrn.training.layers.budget import Budget
+from cgrn.training.layers.budget import WorkBudget
 from cgrn.training.layers.descent import train
 from cgrn.training.layers.objective import step_work
 from cgrn.training.layers.outputs import noise_scales, overall, principal_components
@@ -40,7 +40,9 @@ class Candidate(NamedTuple):
 class LayeredSearch:
     """Tries the mean, planes, and larger and larger networks on standardized rows."""
 
-    def __init__(self, validation: Validation, budget: Budget, random: np.random.Generator) -> None:
+    def __init__(
+        self, validation: Validation, budget: WorkBudget, random: np.random.Generator
+    ) -> None:
         self._rows, self._splits = validation.rows, _splits(validation)
         self._budget, self._random = budget, random
         self._scales = np.ones(self._rows.values.shape[1])
@@ -87,7 +89,7 @@ class LayeredSearch:
         return bool(larger.error < (1 - self._margin) * smaller.error)
 
     def _best_plane(self) -> Candidate:
-        ridges = np.r_[np.inf, tuned.NO_RIDGE, np.logspace(*tuned.LINE_RIDGES)]
+        ridges = np.r_[np.inf, tuned.NO_RIDGE, np.logspace(*tuned.LINE_PENALTIES)]
         planes = [_planes(self._trial_rows(training, ()), ridges) for _, training in self._splits]
         mean, *others = (
             Candidate(networks, _errors(networks, self._splits), ridge)
@@ -154,7 +156,7 @@ class LayeredSearch:
         return step_work(n_rows, *self._sizes(widths))
 
     def _trial_rows(self, rows: Observations, widths: Widths) -> Observations:
-        most = max(tuned.TRIAL_ROWS_A_PARAMETER * self._size(widths), tuned.LEAST_TRIAL_ROWS)
+        most = max(tuned.TRIAL_ROWS_PER_PARAMETER * self._size(widths), tuned.LEAST_TRIAL_ROWS)
         return rows.take(slice(most))
 
     def _steps_left(self, widths: Widths, fraction: float) -> int:
@@ -163,7 +165,7 @@ class LayeredSearch:
         return self._budget.steps_left(fraction, sum(self._work(widths, n) for n in counts))
 
     def _affords(self, widths: Widths) -> bool:
-        is_small = self._size(widths) <= tuned.PARAMETERS_A_VALUE * self._rows.values.size
+        is_small = self._size(widths) <= tuned.PARAMETERS_PER_VALUE * self._rows.values.size
         return is_small and self._steps_left(widths, tuned.SEARCH_FRACTION) >= tuned.FEWEST_STEPS
 
 

@@ -3,7 +3,7 @@
 ``python -m benchmarks layers`` holds them: run it before and after changing one.
 """
 
-from cgrn.tuned import LINE_RIDGES as LINE_RIDGES
+from cgrn.tuned import LINE_PENALTIES as LINE_PENALTIES
 from cgrn.tuned import SEARCH_GRID
 
 # ---- Starting and resizing (weights.py) ----
@@ -16,7 +16,7 @@ DEPENDENT_UNITS = 1e-7  # units that are closer than this to dependent do not st
 # ---- The objective (objective.py) ----
 
 # The matrix only steers, so it may come from some of the rows. With 8 a parameter it steers badly.
-GRAM_ROWS_A_PARAMETER, LEAST_GRAM_ROWS = 16, 8192
+GRAM_ROWS_PER_PARAMETER, LEAST_GRAM_ROWS = 16, 8192
 SINGLE_RESIDUAL = 5e-3  # of y: while the residuals are larger, float32 steers as well, and sooner
 SINGLE_ROUNDING, DOUBLE_ROUNDING = 3e-7, 1e-15  # of the diagonal: added, it hides the rounding
 # Moving units fit more noise than Gauss and Newton's matrix shows. Priors this much stronger than
@@ -46,7 +46,7 @@ LEAST_EMPHASIS = 0.02  # of the mean, so that no row is forgotten
 # Each about three times the work of the last. Depth gains more than width, and multiples of 8 fill
 # the evaluator's registers. Each starts afresh, which ends lower than growing the one before.
 SHAPES = ((2,), (4,), (8,), (8, 8), (16, 16), (16,) * 3, (24,) * 3, (32,) * 3, (48,) * 3)
-PARAMETERS_A_VALUE = 3  # at most: the priors hold that many in check
+PARAMETERS_PER_VALUE = 3  # at most: the priors hold that many in check
 MOST_PARAMETERS = 10_000  # a step then takes ten seconds and gigabytes
 # So many shapes in a row that do not lower the error end the search, but only after this one. It
 # also gets a second start: steep if the error is still large, since gentle units find nothing in a
@@ -58,7 +58,7 @@ ROUNDING_SHOWS = 30 * SEARCH_GRID  # an error below which the last steps see the
 NO_RIDGE = 1e-10  # for a plane through exact data
 FOLDS, HELD_OUT_FRACTION = 5, 0.1
 HELD_OUT_ROWS = (300, 20_000)  # their RMS is known to 4%, and to 0.5%
-TRIAL_ROWS_A_PARAMETER, LEAST_TRIAL_ROWS = 64, 4096  # that a shape is tried on, of a larger table
+TRIAL_ROWS_PER_PARAMETER, LEAST_TRIAL_ROWS = 64, 4096  # that a shape is tried on, of a larger table
 FEWEST_STEPS = 40  # in which a shape shows its worth
 # The most steps, and the patience: for a shape, which is then at its first minimum; for each start
 # at the fair shape; and for the best candidate. Recovering from new units takes 25 or more.

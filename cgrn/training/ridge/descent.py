@@ -27,7 +27,7 @@ from cgrn._native.types import Array
 from cgrn.bases.ridges import Profiles
 from cgrn.data.observations import Observations, add_each
 from cgrn.solvers.normal import PenalizedSolution, solve_penalized
-from cgrn.training.levenberg_marquardt import Linearization, Trial, Trial, levenberg_marquardt
+from cgrn.training.levenberg_marquardt import Linearization, Trial, levenberg_marquardt
 
 
 def residual_dof(rows: Observations, n_parameters: int) -> float:

@@ -1,4 +1,4 @@
-"""Refitting a network that swings between its samples."""
+"""Refitting a network that strays between its samples."""
 
 from collections.abc import Callable
 from typing import Protocol, TypeVar
@@ -24,7 +24,7 @@ class _HasParts(Protocol):
 Fit = TypeVar("Fit", bound=_HasParts)
 
 
-def fit_tamely(
+def fit_with_probes(
     fit: Callable[[Observations, Validation], Fit],
     sites: Sites,
     scaling: Scaling,
@@ -33,33 +33,35 @@ def fit_tamely(
 ) -> Fit:
     """Return ``fit(sites, validation)``, where the validation's rows are the sites standardized.
 
-    If that strays from the probes' tame values further than the samples around them do, it is made
-    again with rows at the probes. That is kept only if it strays much less: a swing that the
-    samples ask for outweighs those rows.
+    If the fit is further from the probes' reference values than the nearby samples scatter, it is
+    repeated with lightly weighted pseudo-observations there. The new fit is kept only if it is much
+    nearer: a deviation that the samples support outweighs those rows, and stays.
     """
     best = fit(sites, validation)
     some = sites.take(validation.order[: tuned.PROBED_SITES])
     some_scaled = validation.rows.take(slice(tuned.PROBED_SITES))
     probes = serial_blas()(Probes)(some_scaled.points, np.random.default_rng(0))
-    plausible = probes.scatter(some_scaled.values) + tuned.HARMLESS_SWING
+    plausible = probes.scatter(some_scaled.values) + tuned.HARMLESS_DEVIATION
 
-    def swing(fit: Fit) -> float:
+    def deviation(fit: Fit) -> float:
         network = Network(*fit.parts, sites.span.domain)
-        misses = network(probes.between(some.points)) - probes.tame_values(network(some.points))
+        misses = network(probes.between(some.points)) - probes.reference_values(
+            network(some.points)
+        )
         return float(np.max(np.sqrt(np.mean((misses / scaling.spread) ** 2, axis=0)) / plausible))
 
     def with_probes(rows: Observations, some: Observations, weight: float) -> Observations:
         points = np.vstack([rows.points, probes.between(some.points)])
-        values = np.vstack([rows.values, probes.tame_values(some.values)])
+        values = np.vstack([rows.values, probes.reference_values(some.values)])
         return Observations(points, values, np.append(rows.dense_weights, [weight] * len(probes)))
 
     for weight in tuned.PROBE_WEIGHTS:
-        if (before := swing(best)) <= 1:
+        if (before := deviation(best)) <= 1:
             break
         each = weight * len(validation.rows) / len(probes) * np.median(some_scaled.dense_weights)
         longer = Validation(with_probes(validation.rows, some_scaled, each), random)
-        tamed = fit(with_probes(sites, some, each * scaling.weight), longer)
-        if swing(tamed) > tuned.TAMED * before:
+        refit = fit(with_probes(sites, some, each * scaling.weight), longer)
+        if deviation(refit) > tuned.REQUIRED_DEVIATION_RATIO * before:
             break
-        best = tamed
+        best = refit
     return best
