@@ -64,16 +64,19 @@ def find_span(points: Array, box: Box) -> Span:
         return filled
 
     varying = np.flatnonzero(scales)
-    noise = np.full(len(varying), tuned.THIN) if rounding is None else rounding[varying]
+    resolution = np.full(len(varying), tuned.THIN) if rounding is None else rounding[varying]
     centroid, scales = u[:, varying].mean(axis=0), scales[varying]
     u = u[:, varying] - centroid
-    _, widths, axes = linalg.svd(u / noise, full_matrices=len(u) < len(varying))
-    if (rank := np.count_nonzero(widths > len(u) ** 0.5)) == d:
+    _, singular_values, axes = linalg.svd(u / resolution, full_matrices=len(u) < len(varying))
+    if (rank := np.count_nonzero(singular_values > len(u) ** 0.5)) == d:
         return filled
-    axes = np.linalg.qr((axes[rank:] / noise).T, "complete").Q.T
+    # Orthonormal rows in u: `across`, (varying - rank, varying), are the flat's normals, and
+    # `along`, (rank, varying), span it.
+    axes = np.linalg.qr((axes[rank:] / resolution).T, "complete").Q.T
     across, along = np.split(axes, [len(axes) - rank])
     thickness = np.maximum(2 * abs(u @ across.T).max(axis=0), tuned.THIN)
-    # Points drop onto the flat at right angles in the user's coordinates, not in u's.
+    # Project onto the flat orthogonally in the user's coordinates, which is obliquely in u: along
+    # the rows of `drop`. So `coordinates` is `along` on the flat, and 0 on `drop`.
     drop = across * np.minimum(scales / scales.min(initial=np.inf), tuned.COMPARABLE_UNITS) ** 2
     coordinates = along - (along @ drop.T) @ np.linalg.solve(across @ drop.T, across)
 
@@ -86,23 +89,28 @@ def find_span(points: Array, box: Box) -> Span:
 
 
 def settle_rounding(
-    points: Array, span: Span, fit: Callable[[bool], Fit], error: Callable[[Fit], Array]
+    points: Array, span: Span, fit: Callable[[bool, float], Fit], error: Callable[[Fit], Array]
 ) -> Fit:
-    """Return ``fit(to_rounding)``, given the span of the points to their rounding.
+    """Return ``fit(to_rounding, share)``, where `span` is that of the points to their rounding.
 
     A direction in which they vary by no more than that is either across a plane, or an input in
-    tiny units. Only the errors of two fits can tell which: it is kept if it clearly helps.
+    tiny units. Only the errors of two fits can tell which: it is kept if it clearly helps. Each of
+    those has a `share` of any time budget.
     """
-    is_reduced = span.directions is not None
-    if not is_reduced or len(span.W) >= len(find_span(points, find_box(points)).W):
-        return fit(True)
+    if span.directions is None or len(span.W) >= len(
+        (full := find_span(points, find_box(points))).W
+    ):
+        return fit(True, 1.0)
     fits, failures = [], []
     for to_rounding in False, True:
         try:
-            fits.append(fit(to_rounding))
+            fits.append(fit(to_rounding, 0.5))
         except ValueError as failure:  # singular with it, or too little to fit without it
             failures.append(failure)
     if not fits:
         raise failures[0]
-    helps = len(fits) == 2 and np.any(error(fits[0]) < tuned.CLEARLY_HELPS * error(fits[1]))
+    is_input = np.count_nonzero(span.box.scales) < np.count_nonzero(full.box.scales)
+    ratio = tuned.INPUT_HELPS if is_input else tuned.TILTED_HELPS
+    ratio = min(ratio, np.exp(-tuned.SIGNIFICANT_GAIN / (2 * len(points))))
+    helps = len(fits) == 2 and np.any(error(fits[0]) < ratio * error(fits[1]))
     return fits[0] if helps else fits[-1]
