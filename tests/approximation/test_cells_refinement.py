@@ -98,7 +98,9 @@ def test_each_output_meets_its_own_tolerance(degree):
     def f(x):
         return np.stack([1e6 * smooth(x), np.exp(12 * x[:, 0] * x[:, 1]), 1e-6 * peak(x)], axis=1)
 
-    trial = Trial(f, 2, np.array([100, 0, 1e-10]), np.array([0, 1e-4, 0]), degree=degree).finish()
+    trial = Trial(
+        f, 2, np.array([100, 0, 1e-10]), np.array([0, 1e-4, 0]), degrees=[degree]
+    ).finish()
     assert trial.cells.term().degree == degree
     assert trial.excess().max() <= 1
 
@@ -150,7 +152,7 @@ def test_a_step_that_raises_loses_nothing():
 @pytest.mark.parametrize("degree", [3, 5, 7])
 @pytest.mark.parametrize("atol", [1e-5, 3e-6, 1e-6, 3e-7])
 def test_the_cells_next_to_a_face_are_probed(degree, atol):
-    trial = Trial(lambda x: np.log(x + 3e-4), 1, atol, degree=degree).finish()
+    trial = Trial(lambda x: np.log(x + 3e-4), 1, atol, degrees=[degree]).finish()
     assert trial.excess(np.geomspace(1e-7, 1, 20_000)[:, None]).max() <= 1
 
 
@@ -180,6 +182,15 @@ def test_slight_misses_all_over_tighten_every_cell():
     # The first test finds too few of the places to halve the rate by mending only those.
     assert rates[0] > max(1e-3, 2 * rates[1])
     assert rates[-1] < 1e-4
+
+
+def test_a_period_that_the_grid_shares_is_found_by_a_test():
+    trial = Trial(lambda x: np.sin(64 * np.pi * x[:, 0]) * np.cos(x[:, 1]), 2, 1e-6).finish()
+    x = np.random.default_rng(1).random((1000, 2))
+    assert np.mean(trial.excess(x) > 1) > 0.9
+    trial.cells.refine_at(x[trial.excess(x) > 1])
+    assert trial.finish().excess().max() <= 1
+    assert trial.cells.term().grids[:, 0, 1].max() < 32  # mending point by point halves both axes
 
 
 def test_a_jump_is_named_and_spoils_only_its_neighbourhood():
@@ -216,14 +227,14 @@ def test_a_function_that_is_zero_needs_no_tolerance():
 
 
 @pytest.mark.parametrize(
-    ("lower", "upper", "degree", "cause"),
+    ("lower", "upper", "degrees", "cause"),
     [
-        ([0] * 5, [1] * 5, None, "1 to 4 inputs"),
-        ([0, 1], [1, 1], None, "below"),
-        ([0], [np.inf], None, "finite"),
-        ([0], [1], 4, "degree"),
+        ([0] * 5, [1] * 5, [3], "1 to 4 inputs"),
+        ([0, 1], [1, 1], [3], "below"),
+        ([0], [np.inf], [3], "finite"),
+        ([0], [1], [3, 4], "degrees"),
     ],
 )
-def test_bad_arguments_are_refused(lower, upper, degree, cause):
+def test_bad_arguments_are_refused(lower, upper, degrees, cause):
     with pytest.raises(ValueError, match=cause):
-        Refinement(smooth, lower, upper, degree=degree)
+        Refinement(smooth, lower, upper, degrees=degrees)

@@ -59,6 +59,12 @@ class Misses:
             yield Grid(spline.degree, tuple(cells.tolist())), self.points[own]
 
 
+def is_everywhere(points: Array, cells: Integers) -> bool:
+    """Return whether most cells of a grid hold one of the points."""
+    n_held = len(np.unique((points * cells).astype(np.int64), axis=0))
+    return bool(n_held > tuned.MOST_CELLS * cells.prod())
+
+
 def _is_widespread(cells: Integers) -> bool:
     """Whether cells of the base grid, (d, n), lie in several places or all over."""
     n_places = sum(1 for _ in clusters(cells, tuned.SPREAD))

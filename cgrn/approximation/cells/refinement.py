@@ -5,6 +5,8 @@ After that, each halves the cells where probes missed, along the axes that misse
 interpolant of the residual there. Nothing is random: a function gets the same points every time.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,7 +15,7 @@ from cgrn.approximation.cells import tuned
 from cgrn.approximation.cells.corrections import correct, interpolants, probe
 from cgrn.approximation.cells.cube import Blocked, Cube, Obstacle, Sampler
 from cgrn.approximation.cells.grid import MAX_KEYS, Grid, contains, union
-from cgrn.approximation.cells.misses import Misses
+from cgrn.approximation.cells.misses import Misses, is_everywhere
 from cgrn.approximation.cells.probes import Probes
 from cgrn.bases.cells import END_SITES, Hierarchy, Integers
 from cgrn.bases.cells_flattening import flatten
@@ -30,8 +32,8 @@ class Refinement:
         (n, outputs). Points recur between steps, so it should remember them.
     lower, upper : array_like, (d,)
         The box, in 1 to 4 inputs.
-    degree : {3, 5, 7}, optional
-        By default the samples decide, weighing the time of a call against size.
+    degrees : collection of 3, 5 and 7
+        The samples decide among these, weighing the time of a call against size.
     max_bytes : int
         About the most that the coefficients may take.
 
@@ -53,14 +55,14 @@ class Refinement:
         lower: ArrayLike,
         upper: ArrayLike,
         *,
-        degree: int | None = None,
+        degrees: Collection[int] = tuple(END_SITES),
         max_bytes: int = 2**28,
     ) -> None:
         self._cube, self._max_bytes = Cube(sample, lower, upper), max_bytes
         d = len(self._cube.sides)
-        if degree is not None and degree not in END_SITES:
-            raise ValueError(f"The degree must be one of {list(END_SITES)}, not {degree!r}.")
-        self._degrees = list(END_SITES) if degree is None else [degree]
+        if not degrees or not set(degrees) <= set(END_SITES):
+            raise ValueError(f"The degrees must be among {list(END_SITES)}; got {degrees!r}.")
+        self._degrees = self._allowed_degrees = sorted(degrees)
         self._spline: Hierarchy | None = None
         self._term: CellsTerm | None = None
         # The next step's work: a grid for the whole box, or else seeds on grids for parts of it.
@@ -104,23 +106,31 @@ class Refinement:
     def refine_at(self, points: ArrayLike) -> None:
         """Refine, in the coming steps, until these points, (n, d), are within the tolerance too.
 
-        If they miss slightly and all over, the steps start again from the last whole grid, with a
-        tighter tolerance. Most of their samples then repeat.
+        If they miss slightly in many places, the steps start again from the last whole grid, with
+        a tighter tolerance; most of their samples then repeat. If they miss nearly everywhere, the
+        function has a period that the grid shares, and they start again from one that does not.
         """
         misses, spline, term = self._cube.from_box(points), self._spline, self.term()
         if self.obstacle or not len(misses) or not spline or not term:
             return
+        cells = spline.patches[0].cells
+        if len(spline.patches) == 1 and is_everywhere(misses, cells):
+            self._degrees, self._n_leaps = self._allowed_degrees, 0
+            return self._restart(2 * cells + 1)
         try:
             factor = self._misses.add(term, spline, misses)
         except Blocked as blocked:
             return self._stop(blocked)
         if factor < 1:
             self._cube.strictness *= factor
-            self._whole = Grid(spline.degree, tuple(spline.patches[0].cells.tolist()))
-            self._settled, self._history = (0.0, self.place), []
-            self.remaining = self.needed
+            self._restart(cells)
         elif not self.needed:
             self.step()
+
+    def _restart(self, cells: Integers) -> None:
+        self._whole = Grid(self._degrees[-1], tuple(cells.tolist()))
+        self._settled, self._history = (0.0, self.place), []
+        self.remaining = self.needed
 
     def _stop(self, blocked: Blocked) -> None:
         self.obstacle, self._whole, self._seeds = blocked.args[0], None, {}

@@ -21,6 +21,7 @@ HOPELESS = 1e18  # greater errors are alike to the plan, and their sums stay fin
 # Misses of a test by no more than SLIGHT_MISS, in MANY_PLACES, tighten the tolerance by the worst
 # of them, within these bounds. In a thin plate through noise, a half leaves a hundredth as many.
 SLIGHT_MISS, MANY_PLACES, TIGHTENING = 4, 3, (0.5, 0.8)
+MOST_CELLS = 0.5  # of a whole grid's: misses in more show that it aliased the function
 
 # ---- The next grids ----
 
