@@ -28,15 +28,18 @@ def sample_pilot(problem: Problem) -> tuple[Array, Array]:
     sampler, d = problem.sampler, len(problem.box.lower)
     n = min(tuned.PILOT_AN_INPUT * d, tuned.LARGEST_PILOT)
     points = problem.box.even(n, np.random.default_rng((problem.seed, 0, 1)))
-    if np.isfinite(sampler.max_time):
-        problem.values(points[:1])  # to learn the pace
-    affordable = tuned.PILOT_FRACTION * (sampler.left + sampler.n_calls)
-    if len(lacking := sampler.samples.find(points)[1]) <= affordable:
-        return points, problem.values(points)
-    wanted = int(np.ceil(affordable)) - len(problem.known()[0])
-    if wanted > 0:
+    while True:
+        lacking, n_known = sampler.samples.find(points)[1], len(problem.known()[0])
+        affordable = tuned.PILOT_FRACTION * (sampler.left + sampler.n_calls)
+        # Under a limit on time, the budget is known only as well as the function's pace.
+        most = sampler.n_calls + 1 if np.isfinite(sampler.max_time) else n
+        if len(lacking) <= min(affordable - sampler.n_calls, most):
+            return points, problem.values(points)
+        is_ample = len(lacking) <= affordable - sampler.n_calls
+        wanted = most if is_ample else int(min(np.ceil(affordable) - n_known, most, len(lacking)))
+        if wanted <= 0:
+            return problem.known(tuned.LARGEST_PILOT)
         problem.values(points[lacking[:wanted]])
-    return problem.known(tuned.LARGEST_PILOT)
 
 
 def choose_kinds(

@@ -36,7 +36,10 @@ class Sampler:
         start = time.monotonic()
         self.deadline = start + max_time
         self.fitting_deadline = start + tuned.FITTING_TIME * max_time
-        self.n_calls, self._seconds = 0, 0.0
+        self.n_calls = 0
+        # Σ n t and Σ n² over batches of n points in t seconds. Their ratio, the pace, soon forgets
+        # a slow first call or the fixed cost of small batches.
+        self._moment, self._weight = 0.0, 0.0
         self._batch, self._quickest = _FIRST_BATCH, np.inf
 
     @property
@@ -70,7 +73,7 @@ class Sampler:
         seconds = self.deadline - time.monotonic()
         if seconds <= 0:
             return 0
-        return seconds * self.n_calls / self._seconds if self._seconds else np.inf
+        return seconds * self._weight / self._moment if self._moment else np.inf
 
     def report(self, *_: object) -> None:
         """Show that work goes on."""
@@ -102,7 +105,8 @@ class Sampler:
         start, before = time.monotonic(), self.n_calls
         call(points)
         seconds, count = max(time.monotonic() - start, 1e-9), self.n_calls - before
-        self._seconds, self._quickest = self._seconds + seconds, min(self._quickest, seconds)
+        self._moment, self._weight = self._moment + count * seconds, self._weight + count**2
+        self._quickest = min(self._quickest, seconds)
         wanted = count * max(tuned.BATCH_SECONDS, tuned.BATCH_OVERHEADS * self._quickest) / seconds
         self._batch = int(min(wanted + 1, tuned.BATCH_GROWTH * self._batch, tuned.LARGEST_BATCH))
         self.report()

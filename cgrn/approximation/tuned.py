@@ -72,6 +72,9 @@ LAYERS_REACH = 1e-5
 # With fewer samples than this, centres are more accurate than layers; with more than the second,
 # they take too long to fit and to call.
 FEW_SAMPLES, MOST_CENTERS = 1500, 2000
+# The degrees of cells, by their inputs. BDF, whose order goes up to 5, takes up to twice the steps
+# over the knots of cubics; in 1 or 2 inputs, those would save under 2 ns.
+DEGREES = {1: (5, 7), 2: (5, 7), 3: (3, 5, 7), 4: (3, 5, 7)}
 # Cells start only if their first grid takes at most this fraction of the budget.
 FIRST_GRID_FRACTION = 0.3
 

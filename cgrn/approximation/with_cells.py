@@ -29,7 +29,8 @@ class CellsSearch:
         self._problem, self._reach = problem, _FIRST_REACH
         self._lower, self._sides = problem.box.frame(problem.is_log)
         self._upper = self._lower + self._sides
-        self._cells = Refinement(self._sample, self._lower, self._upper)
+        degrees = tuned.DEGREES[len(self._sides)]
+        self._cells = Refinement(self._sample, self._lower, self._upper, degrees=degrees)
         self._seconds_a_sample = 0.0
 
     @staticmethod

@@ -91,6 +91,7 @@ class LayersSearch:
         """Lower the mean square in the first round, and the worst error in the others."""
         sampler, allowed = self._problem.sampler, rows.allowed[rows.is_trained]
         scales = row_scales(allowed) / np.median(allowed, axis=0).clip(1e-30, 1e30)
+        work = step_work(len(allowed), rows.x.shape[1], layers.widths, allowed.shape[1])
         layers, _, n_steps = train(
             layers,
             rows.x[rows.is_trained],
@@ -99,11 +100,10 @@ class LayersSearch:
             random=self._problem.random,
             worst=not is_first,
             goal=limit * (tuned.AMPLE_RMS if is_first else tuned.AMPLE_WORST),
-            max_steps=tuned.STEPS_A_ROUND,
+            max_steps=int(min(tuned.STEPS_A_ROUND, self._work_left / work + 1)),
             deadline=sampler.fitting_deadline,
             report=sampler.report,
         )
-        work = step_work(len(allowed), rows.x.shape[1], layers.widths, allowed.shape[1])
         self._work_left -= max(n_steps, 1) * work
         return layers
 

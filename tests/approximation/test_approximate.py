@@ -235,3 +235,19 @@ def test_the_demo_gives_the_same_friction_from_the_function_python_and_c(cc, tmp
     values = [float(v) for v in re.findall(r"(?:function|Python|C): +([\d.]+)", printed)]
     assert values == pytest.approx([0.0221745359] * 3, rel=2e-8)
     assert float(re.search(r"relative error is (\S+)\.", printed)[1]) <= 1e-8
+
+
+def test_the_tip_of_a_cone_is_found_among_many_inputs():
+    def cone(x):
+        return np.linalg.norm(x - 0.37, axis=1)
+
+    net = cgrn.approximate(cone, cube(5), atol=4e-2, vectorized=True)
+    assert_within(net, cone, fresh([(0.3, 0.45)] * 5), atol=4e-2)
+
+
+def test_fast_sums_of_a_large_network_see_its_logarithms():
+    u = np.random.default_rng(0).random((8000, 2))
+    plate = cgrn.RBFInterpolator(u, waves(u)).network_
+    large = plate.replace(bounds=[(1.1, 2.6)] * 2, inputs="log", outputs="log")
+    net = cgrn.approximate(large, rtol=1e-3)
+    assert_within(net, large, fresh([(1.1, 2.6)] * 2, 500), rtol=1e-3)

@@ -183,3 +183,19 @@ def test_progress_shows_only_on_a_terminal(is_terminal, monkeypatch):
     monkeypatch.setattr("tqdm.std.time", lambda: next(seconds))
     cgrn.approximate(waves, SQUARE, atol=1e-6)
     assert ("times the tolerance" in screen.getvalue()) == is_terminal
+
+
+@pytest.mark.parametrize("is_only_first", [True, False])
+def test_a_slow_start_or_a_fixed_cost_does_not_pass_for_a_costly_function(
+    is_only_first, monkeypatch
+):
+    clock = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+
+    def f(x):
+        clock[0] += 20 * (not clock[0]) if is_only_first else 1
+        return waves(x)
+
+    net = cgrn.approximate(f, SQUARE, atol=1e-9, max_time=100, vectorized=True)
+    assert net.accuracy.n_points > 900
+    assert clock[0] <= 100
