@@ -26,7 +26,7 @@ ERRORS = {
     3: (1e-3, 1e-5, 1e-7, 1e-9),
     6: (1e-2, 1e-3, 1e-4, 2e-5),
 }
-CENTERS = 16, 64, 256, 1024
+CENTERS = 16, 64, 256, "auto"
 OURS, HYPERBF, LOOP = "cgrn.approximate", "cgrn.HyperBF", "plain perceptron loop"
 MAKERS = {
     OURS: approximate_entry,
@@ -34,20 +34,26 @@ MAKERS = {
     "treeweave": cells.treeweave_entry,
     "uniform cubic table": cells.table_entry,
 }
-STYLES = dict(
-    zip(
-        [*MAKERS, LOOP, HYPERBF],
-        zip("o^vsD*", ["k", *["C0", "C2", "C1", "C3", "C4"]], strict=True),
-        strict=True,
-    )
-)
+STYLES = {
+    OURS: "ko-",
+    "Baobzi": "C0^-",
+    "treeweave": "C2v-",
+    "uniform cubic table": "C1s-",
+    LOOP: "C3D",
+    HYPERBF: "C4*-",
+}
 
 
-def centers(f, d):
-    """Return the time and error of `HyperBF` at each size."""
-    x, samples = uniform([(0, 1)] * d, cells.N_TESTED), qmc.Sobol(d, seed=0).random(N_SAMPLES)
-    fits = (cgrn.HyperBF(n, "gaussian", max_time=3).fit(samples, f(samples)) for n in CENTERS)
-    return [(call_times(m.network_)["independent"], abs(m.predict(x) - f(x)).max()) for m in fits]
+def measured(networks, f):
+    """Return the time and the worst error of each network of f on the unit cube."""
+    x = uniform([(0, 1)] * networks[0].n_inputs, cells.N_TESTED)
+    return [(call_times(net)["independent"], abs(net(x) - f(x)).max()) for net in networks]
+
+
+def fit_centers(f, d):
+    """Return `HyperBF`'s network at each size."""
+    samples = qmc.Sobol(d, seed=0).random(N_SAMPLES)
+    return [cgrn.HyperBF(n).fit(samples, f(samples)).network_ for n in CENTERS]
 
 
 def few_inputs(d, folder):
@@ -58,7 +64,7 @@ def few_inputs(d, folder):
             if entry := make(problem, target):
                 seconds = cells.race(*entry.loops.values(), rounds=1, budget=0.05).min()
                 series[name].append((seconds * 1e9 / cells.N_TIMED, entry.error))
-    return series | {HYPERBF: centers(problem, d)}
+    return series | {HYPERBF: measured(fit_centers(problem, d), problem)}
 
 
 def many_inputs(folder):
@@ -66,7 +72,6 @@ def many_inputs(folder):
     f, bounds = PROBLEMS["circuit"].truth, [(0, 1)] * N_INPUTS
     x, samples = uniform(bounds, cells.N_TESTED), qmc.Sobol(N_INPUTS, seed=0).random(N_SAMPLES)
     networks = [cgrn.approximate(f, bounds, atol=a, vectorized=True) for a in ERRORS[N_INPUTS]]
-    ours = [(call_times(net)["independent"], abs(net(x) - f(x)).max()) for net in networks]
     trained = cgrn.LayeredNetwork((WIDTH, WIDTH)).fit(samples, f(samples)).network_
     error, bare = (
         abs(trained(x) - f(x)).max(),
@@ -78,7 +83,11 @@ def many_inputs(folder):
         for k, flags in enumerate(VARIANTS.get(instruction_set(), [[]]))
     ]
     loop = min(times["independent"] for times in race(loops)), error
-    return {OURS: ours, LOOP: [loop], HYPERBF: centers(f, N_INPUTS)}
+    return {
+        OURS: measured(networks, f),
+        LOOP: [loop],
+        HYPERBF: measured(fit_centers(f, N_INPUTS), f),
+    }
 
 
 def draw(panels, path):
@@ -87,9 +96,8 @@ def draw(panels, path):
     axes, lines = figure.subplots(1, len(panels), sharey=True, sharex=True), {}
     for ax, (title, series) in zip(axes, panels.items(), strict=True):
         for name, pairs in series.items():
-            marker, color = STYLES[name]
             width = 2.2 if name == OURS else 1.1
-            (lines[name],) = ax.loglog(*np.transpose(pairs), marker=marker, c=color, lw=width)
+            (lines[name],) = ax.loglog(*np.transpose(pairs), STYLES[name], lw=width)
         ax.set(title=title, xlabel="nanoseconds a call")
         ax.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
         ax.grid(alpha=0.3)

@@ -95,7 +95,7 @@ def polynomial(problem: Problem, points: Array, values: Array) -> tuple[Network,
     basis, level = fits.basis._replace(degree=degree), _level(targets, allowed)
     design, weights = basis.at(fits.u), row_scales(allowed)
     pairs = zip(weights.T, (targets - level).T, strict=True)
-    coefficients = np.transpose([linalg.lstsq(w[:, None] * design, w * y)[0] for w, y in pairs])
+    coefficients = np.transpose([np.linalg.lstsq(w[:, None] * design, w * y)[0] for w, y in pairs])
     coefficients[0] += level
     return problem.network(basis.polynomial(coefficients), []), ratios[degree]
 

@@ -68,9 +68,15 @@ class Sampler:
         """Whether so much of `max_time` is gone that it may have cut the work short."""
         return self.deadline - time.monotonic() < 0.75 * self.max_time
 
+    def spare_before(self, seconds: float) -> float:
+        """Return how many are left for a fit that then takes so many seconds."""
+        return min(self.spare, self._calls_in(self.fitting_deadline - time.monotonic() - seconds))
+
     @property
     def _in_time(self) -> float:
-        seconds = self.deadline - time.monotonic()
+        return self._calls_in(self.deadline - time.monotonic())
+
+    def _calls_in(self, seconds: float) -> float:
         if seconds <= 0:
             return 0
         return seconds * self._weight / self._moment if self._moment else np.inf

@@ -62,7 +62,9 @@ def _search_in_coordinates(problem: Problem, points: Array, values: Array) -> No
     require_room(problem, points, values)
     noise = pilot.noise(problem, points, values)
     targets, allowed = problem.targets(points, values)
-    in_reach = over(targets.std(axis=0), np.median(allowed, axis=0)).max() * tuned.LAYERS_REACH < 1
+    in_reach = (
+        over(np.ptp(targets, axis=0) / 4, np.median(allowed, axis=0)).max() * tuned.LAYERS_REACH < 1
+    )
     if noise.max() > tuned.HOPELESS_NOISE:
         cause = f"{{output}} is noisy, by about {noise.max():.2g} times the tolerance."
         remedies = ["loosen {rtol} or {atol} to 5 times the noise", "fit {HyperBF} to the samples"]

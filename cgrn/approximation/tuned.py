@@ -99,5 +99,6 @@ LAYERS_WORK = 1e13
 
 # Each round of centres adds this fraction of the samples, chosen among so many times as many.
 CENTERS_GROWTH, CANDIDATES = 0.35, 30
+MOST_SEARCHED_AGAIN = 500  # samples on which several searches for a metric compete
 # A fit to few samples is copied into cheaper terms, within what it has left of the tolerance.
 LEAST_SLACK, MOST_SLACK = 0.02, 0.25

@@ -17,10 +17,16 @@ from cgrn.model.kernels import get_kernel
 from cgrn.model.network import Network
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.training.hyperbf.candidates import HyperBFOptions
-from cgrn.training.hyperbf.fit import fit_hyperbf
+from cgrn.training.hyperbf.fit import HyperBFFit, fit_hyperbf
 
 NAME = "centres"
-_KERNELS = "matern52", "gaussian", "matern32"  # each has the two derivatives that solvers need
+# Metrics, and kernels that have the two derivatives that solvers need.
+_SEARCHES = (
+    ("auto", ["matern52", "gaussian", "matern32"]),
+    ("diagonal", ["gaussian"]),
+    ("diagonal", ["matern52"]),
+)
+_AMPLE_SECONDS = 10  # for all of those
 _NEIGHBOURS = 4
 _FEWEST_ADDED = 4
 _FEWEST_CANDIDATES = 2000
@@ -28,16 +34,16 @@ _FEWEST_CANDIDATES = 2000
 
 def run(problem: Problem) -> Verdict | None:
     """Fit and add samples until the budget ends, or else return the test that passed."""
-    sampler, seconds = problem.sampler, 0.0
-    while time.monotonic() + 2 * seconds < sampler.fitting_deadline:
+    sampler = problem.sampler
+    while sampler.may_fit:
         start = time.monotonic()
-        network, points, ratios, fit = fit_known(problem, tuned.MOST_CENTERS)
+        network, points, ratios, fit = _fit_known(problem)
         seconds = time.monotonic() - start
         # Leaving a sample out opens a gap twice as wide as any that is really there.
         is_promising = np.quantile(ratios, 0.98) * margin(size_of_test(problem, False)) <= 1
         if is_promising and (verdict := examine(problem, NAME, network)).has_passed:
             return verdict
-        room = min(sampler.spare, tuned.MOST_CENTERS - len(problem.known()[0]))
+        room = min(sampler.spare_before(2 * seconds), tuned.MOST_CENTERS - len(problem.known()[0]))
         count = max(tuned.CENTERS_GROWTH * len(points), _FEWEST_ADDED)
         if room < 1:
             break
@@ -51,31 +57,42 @@ def run(problem: Problem) -> Verdict | None:
     return None
 
 
-def fit_known(problem: Problem, most: int) -> tuple[Network, Array, Array, LinearFit]:
-    """Fit at most so many of the samples. Return also those, and their leave-one-out ratios."""
-    points, values = problem.known(most)
+def _fit_known(problem: Problem) -> tuple[Network, Array, Array, LinearFit]:
+    """Return a network of the samples, those, their leave-one-out ratios, and the fit."""
+    points, values = problem.known(tuned.MOST_CENTERS)
     targets, allowed = problem.targets(points, values)
-    seconds = max(problem.sampler.fitting_deadline - time.monotonic(), 0.1) / 3
-    options = HyperBFOptions(
-        kernels=[get_kernel(name) for name in _KERNELS],
-        metric="auto",
-        same_units=False,
-        rank=None,
-        given_metric=None,
-        n_centers=None,
-        move_centers=False,
-        optimizer="auto",
-        max_time=seconds if np.isfinite(seconds) else None,
-        random=np.random.RandomState(problem.random.integers(2**32)),
-    )
     rows = Observations(transforms.forward(problem.inputs, points), np.array(targets))
-    fit = fit_hyperbf(rows, options).linear
+    usual = np.median(allowed, axis=0)
+    # Samples cost more than fits, and one search on few held-out rows may settle on a poor model.
+    seconds = problem.sampler.fitting_deadline - time.monotonic()
+    is_cheap = len(rows) <= tuned.MOST_SEARCHED_AGAIN and seconds > _AMPLE_SECONDS
+    searches = _SEARCHES if is_cheap else _SEARCHES[:1]
+    fits = (_fit(problem, rows, *search, seconds / 2 / len(searches)) for search in searches)
+    fit = min(fits, key=lambda fit: over(np.nan_to_num(fit.error), usual).max()).linear
     network = problem.network(*fit.parts())
     ratios = problem.ratios(network, points, values)
     if len(residuals := fit.loo_residuals()) == len(points):  # unless far rows were left out
         ratios = np.maximum(ratios, over(np.nan_to_num(residuals), allowed).max(axis=1))
     problem.offer_network(NAME, network, points, ratios)
     return network, points, ratios, fit
+
+
+def _fit(
+    problem: Problem, rows: Observations, metric: str, kernels: list[str], seconds: float
+) -> HyperBFFit:
+    options = HyperBFOptions(
+        kernels=[get_kernel(name) for name in kernels],
+        metric=metric,
+        same_units=False,
+        rank=None,
+        given_metric=None,
+        n_centers=None,
+        move_centers=False,
+        optimizer="auto",
+        max_time=max(seconds, 1e-3) if np.isfinite(seconds) else None,
+        random=np.random.RandomState(problem.random.integers(2**32)),
+    )
+    return fit_hyperbf(rows, options)
 
 
 def _worst_places(
