@@ -61,6 +61,7 @@ CGRN_ROUTINE void ISA(plain_jacobian)(const cgrn_network *network, const real *x
     ISA(add_term_derivatives)(network, network->terms, z, y, jacobian, NULL);
 }
 
+/* The route NAME_n_is_plain, for a lone term on n inputs, or on any number if n is 0. */
 #define CGRN_ROUTE(kind, name, n, is_plain)                                                        \
     CGRN_ROUTINE void ISA(name##_##n##_##is_plain)(const cgrn_network *network, const real *x,     \
                                                    real *y) {                                      \
