@@ -140,6 +140,13 @@ def test_weights_decide_between_rows_that_disagree():
     assert rmse(model.predict(Q), Q[:, 0] ** 2) < 1e-3
 
 
+def test_one_pinned_row_does_not_spoil_the_choice():
+    weights = np.r_[1e15, np.ones(149)]
+    model = LayeredNetwork((8,)).fit(X[:150], (f(X) + 0.03 * NOISE)[:150], weights)
+    assert rmse(model.predict(Q), f(Q)) < 0.1 * f(Q).std()
+    assert model.predict(X[:1]) == pytest.approx(f(X[:1]) + 0.03 * NOISE[0], abs=1e-3)
+
+
 def test_units_shifts_weights_and_order_change_nothing():
     y, counts = (f(X) + 0.1 * NOISE)[:200], np.random.default_rng(1).integers(0, 3, 200)
     expected = LayeredNetwork(SMALL).fit(X[:200], y, counts).predict(Q)

@@ -36,7 +36,9 @@ def fit_layers(
 
     `widths` of None are chosen too. `deadline` is on the clock of `time.monotonic`.
     """
-    scaled, scaling = standardize(sites, same_units=False)
+    scaled, scaling = standardize(sites.clip_weights(tuned.TRIED_WEIGHTS), same_units=False)
+    if (weights := sites.clip_weights().weights) is not None:  # rounded, as the other numbers are
+        scaled.weights = (weights / scaling.weight).astype(np.float32).astype(np.float64)
     validation, varies = Validation(scaled, random), np.ptp(sites.values, axis=0) > 0
     spread = scaling.spread * varies  # a constant output stays exactly that
     with serial_blas(), progress("training", 1, show=True) as report:

@@ -43,7 +43,11 @@ class LayeredSearch:
     def __init__(
         self, validation: Validation, budget: WorkBudget, random: np.random.Generator
     ) -> None:
-        self._rows, self._splits = validation.rows, _splits(validation)
+        self._rows = validation.rows
+        self._splits = [
+            (held_out.clip_weights(tuned.JUDGED_WEIGHTS), rest.clip_weights(tuned.TRIED_WEIGHTS))
+            for held_out, rest in _splits(validation)
+        ]
         self._budget, self._random = budget, random
         self._scales = np.ones(self._rows.values.shape[1])
         # The RMS of m errors is uncertain by 1 / √(2m), and a difference on the same rows by less.

@@ -58,6 +58,9 @@ ROUNDING_SHOWS = 30 * SEARCH_GRID  # an error below which the last steps see the
 NO_RIDGE = 1e-10  # for a plane through exact data
 FOLDS, HELD_OUT_FRACTION = 5, 0.1
 HELD_OUT_ROWS = (300, 20_000)  # their RMS is known to 4%, and to 0.5%
+# In typical weights. A pinned row must not set the scale of y and stiffen every step of the search,
+# nor judge for all the other rows. The last steps, on all the rows, give it its weight.
+TRIED_WEIGHTS, JUDGED_WEIGHTS = (0, 16), (0, 4)
 TRIAL_ROWS_PER_PARAMETER, LEAST_TRIAL_ROWS = 64, 4096  # that a shape is tried on, of a larger table
 FEWEST_STEPS = 40  # in which a shape shows its worth
 # The most steps, and the patience: for a shape, which is then at its first minimum; for each start
