@@ -12,6 +12,7 @@ SUITES = (
     "embedding_layers",
     "embedding_cost",
     "cells",
+    "layers",
     "random_step",
     "large",
     "gravity",

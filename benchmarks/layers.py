@@ -81,6 +81,9 @@ def perceptron():
 
 
 def _nanoseconds(network):
+    # Signs do not change the time, and sums that cancel would fail the program's check of values.
+    terms = [term._replace(coefficients=abs(term.coefficients)) for term in network.terms]
+    network = network.replace(terms=terms)
     with tempfile.TemporaryDirectory() as folder:
         return race([Program(Path(folder, "model"), network).exported()])[0]["independent"]
 

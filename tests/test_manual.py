@@ -35,6 +35,7 @@ def blocks(name, language):
         "networks",
         "scipy",
         "additive-and-ridge",
+        "layers",
         "linear",
         "large-data",
         "choosing",

@@ -28,7 +28,7 @@ MOST_PRIOR_CHANGE = 4  # in a precision at one estimate, which is made far from 
 # shrunk to nothing grow again.
 HYPERPRIOR_COUNT, HYPERPRIOR_SIZE = 0.1, 0.01
 # A step's work besides matrix products: by inputs squared times rows, by parameters cubed, by
-# parameters times rows, and in Python. Timed: `layers.steps` prints work a second for each shape.
+# parameters times rows, and in Python. Timed by ``python -m benchmarks layers.steps``.
 PAIR_WORK, FACTORING_WORK, PASS_WORK, FIXED_WORK = 30, 1, 150, 2e7
 
 # ---- Descent (descent.py) ----
