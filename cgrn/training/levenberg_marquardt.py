@@ -119,7 +119,8 @@ def _try_damping(local: Linearization[State], damping: float) -> Trial[State] | 
 
     step = -solve(local.gradient)
     best = trial = local.move(step)
-    corrections, ends = [], []
+    corrections: list[Array] = []
+    ends: list[Array] = []  # where each correction led
     while trial.pull is not None and len(ends) < _MOST_CORRECTIONS:
         correction = -solve(trial.pull + diagonal * step)
         if not ends and not diagonal @ correction**2 < _LONGEST**2 * (diagonal @ step**2):

@@ -1,6 +1,6 @@
 """Refitting a network that strays between its samples."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -11,14 +11,15 @@ from cgrn.data.observations import Observations
 from cgrn.data.scaling import Scaling
 from cgrn.data.sites import Sites
 from cgrn.model.network import Network
-from cgrn.model.parts import Polynomial, Term
+from cgrn.model.parts import Polynomial
+from cgrn.model.terms.base import AnyTerm
 from cgrn.selection.validation import Validation
 from cgrn.training.ridge.probes import Probes
 
 
 class _HasParts(Protocol):
     @property
-    def parts(self) -> tuple[Polynomial, list[Term]]: ...
+    def parts(self) -> tuple[Polynomial, Sequence[AnyTerm]]: ...
 
 
 Fit = TypeVar("Fit", bound=_HasParts)

@@ -59,7 +59,7 @@ def train(
         Is given the number of steps so far.
     """
     x, y = (np.ascontiguousarray(a, np.float64) for a in (x, y))
-    weights = np.ascontiguousarray(np.broadcast_to(1.0 if weights is None else weights, y.shape))
+    weights = np.full(y.shape, 1 if weights is None else weights, np.float64)
     objective = Objective(layers, x, y, weights)
 
     def own_error(layers: Layers) -> float:
@@ -90,11 +90,9 @@ def _descend(
     best, least, weights = layers, np.inf, objective.weights
     emphasis = np.ones_like(weights) if worst else None
     while (damping := tuned.FIRST_DAMPING * objective.squares(layers.parameters)) > 0:
-        remaining = []
-        steps = levenberg_marquardt(
-            layers.parameters, objective.linearize, damping, tuned.DAMPING_FACTORS
-        )
-        for step in steps:
+        remaining: list[float] = []  # of the objective, after each step
+        start = layers.parameters
+        for step in levenberg_marquardt(start, objective.linearize, damping, tuned.DAMPING_FACTORS):
             layers = layers.with_parameters(step.state)
             yield layers
             if emphasis is not None:
@@ -102,10 +100,8 @@ def _descend(
                 emphasis = _emphasized(emphasis, misses)
                 objective.weights = weights * emphasis
             remaining.append(1 - step.gain)
-            if (
-                len(remaining) > tuned.STALL_STEPS
-                and np.prod(remaining[-tuned.STALL_STEPS :]) > tuned.STALLED
-            ):
+            recent = remaining[-tuned.STALL_STEPS :]
+            if len(remaining) > len(recent) and np.prod(recent) > tuned.STALLED:
                 break
         if not remaining:
             yield layers  # a try counts as a step, so that every budget ends

@@ -12,7 +12,8 @@ from cgrn.algebra.threads import serial_blas
 from cgrn.data.observations import Observations
 from cgrn.data.scaling import standardize
 from cgrn.data.sites import Sites
-from cgrn.model.parts import Domain, Polynomial, Term
+from cgrn.model.parts import Domain, Polynomial
+from cgrn.model.terms.base import AnyTerm
 from cgrn.selection.validation import Validation
 from cgrn.training.layers import tuned
 from cgrn.training.layers.budget import WorkBudget
@@ -23,7 +24,7 @@ from cgrn.training.probing import fit_with_probes
 class LayeredFit(NamedTuple):
     """A network's parts, the widths of its layers, and its held-out RMS error by output."""
 
-    parts: tuple[Polynomial, list[Term]]
+    parts: tuple[Polynomial, list[AnyTerm]]
     domain: Domain
     widths: Widths
     error: Array
@@ -42,7 +43,7 @@ def fit_layers(
     validation, varies = Validation(scaled, random), np.ptp(sites.values, axis=0) > 0
     spread = scaling.spread * varies  # a constant output stays exactly that
     with serial_blas(), progress("training", 1, show=True) as report:
-        budget = WorkBudget(*scaled.values.shape, deadline, report)
+        budget = WorkBudget(len(sites), len(spread), deadline, report)
         search = LayeredSearch(validation, budget, np.random.default_rng(random.randint(2**31)))
         best = search.choose(widths)
         error = best.errors * spread if len(sites) > 1 else np.full(len(spread), np.nan)

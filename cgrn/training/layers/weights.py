@@ -9,7 +9,8 @@ import numpy as np
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import compose
 from cgrn.bases.polynomials import constant
-from cgrn.model.parts import LayersTerm, Polynomial, Term
+from cgrn.model.parts import LayersTerm, Polynomial
+from cgrn.model.terms.base import AnyTerm
 from cgrn.training.layers import tuned
 from cgrn.training.layers._sums import LayerSums
 
@@ -60,7 +61,7 @@ class Layers(NamedTuple):
 
     def parts(
         self, origin: Array, W: Array, mean: Array, spread: Array
-    ) -> tuple[Polynomial, list[Term]]:
+    ) -> tuple[Polynomial, list[AnyTerm]]:
         """Return the parts of a `Network` for mean + spread f(W (x - origin))."""
         outputs = self.matrices[-1].T * spread
         slopes, level = outputs[:-1], mean - outputs[-1]
@@ -97,7 +98,8 @@ def start_layers(
        choosing initial values of the adaptive weights", International Joint Conference on Neural
        Networks, volume 3, 21-26, 1990.
     """
-    h, matrices = _sample(x, random), []
+    h = _sample(x, random)
+    matrices: list[Array] = []
     for width in widths:
         units = _new_units(h, width, random)
         if is_steep and not matrices:
