@@ -12,7 +12,8 @@ from cgrn.algebra.threads import serial_blas
 from cgrn.data.observations import Observations
 from cgrn.data.scaling import standardize
 from cgrn.data.sites import Sites
-from cgrn.model.parts import Domain, Polynomial, Term
+from cgrn.model.parts import Domain, Polynomial
+from cgrn.model.terms.base import AnyTerm
 from cgrn.selection.validation import Validation
 from cgrn.training.layers import tuned
 from cgrn.training.layers.budget import WorkBudget
@@ -23,7 +24,7 @@ from cgrn.training.probing import fit_with_probes
 class LayeredFit(NamedTuple):
     """A network's parts, the widths of its layers, and its held-out RMS error by output."""
 
-    parts: tuple[Polynomial, list[Term]]
+    parts: tuple[Polynomial, list[AnyTerm]]
     domain: Domain
     widths: Widths
     error: Array
@@ -36,11 +37,13 @@ def fit_layers(
 
     `widths` of None are chosen too. `deadline` is on the clock of `time.monotonic`.
     """
-    scaled, scaling = standardize(sites, same_units=False)
+    scaled, scaling = standardize(sites.clip_weights(tuned.TRIED_WEIGHTS), same_units=False)
+    if (weights := sites.clip_weights().weights) is not None:  # rounded, as the other numbers are
+        scaled.weights = (weights / scaling.weight).astype(np.float32).astype(np.float64)
     validation, varies = Validation(scaled, random), np.ptp(sites.values, axis=0) > 0
     spread = scaling.spread * varies  # a constant output stays exactly that
     with serial_blas(), progress("training", 1, show=True) as report:
-        budget = WorkBudget(*scaled.values.shape, deadline, report)
+        budget = WorkBudget(len(sites), len(spread), deadline, report)
         search = LayeredSearch(validation, budget, np.random.default_rng(random.randint(2**31)))
         best = search.choose(widths)
         error = best.errors * spread if len(sites) > 1 else np.full(len(spread), np.nan)
