@@ -71,6 +71,10 @@ def build_index(spline: Hierarchy) -> Index:
         low, high = cells.min(axis=1), cells.max(axis=1) + 1
         runs = runs.within(low / parent, high / parent)
         budget = max(MIN_POINTERS, POINTER_FRACTION * n_outputs * runs.lengths.sum())
+        if not tables:
+            # Enough for two halvings. Those cover much of the cube, where a processor could not
+            # predict how many steps a search takes.
+            budget = max(budget, base.cells.prod())
         split = _split(high - low, levels[runs.levels].max(axis=0) / parent, budget)
         across, first, shape = parent * split, low * split, (high - low) * split
         index.grids.append((across, first, shape))
