@@ -2,18 +2,18 @@
 
 The layers, each of which imports only from those after it:
 
-    cli          the command line
-    plot         pictures of models, in Matplotlib
-    estimators   scikit-learn estimators, and the replacement for SciPy's RBFInterpolator
+    cli            the command line
+    plot           pictures of models, in Matplotlib
+    estimators     scikit-learn estimators, and the replacement for SciPy's RBFInterpolator
     approximation  sampling a function until a network is within a tolerance of it
-    training     what is nonlinear: moving centres and metrics, and the directions of ridges
-    selection    criteria, smoothing, length scales, centres, and held-out rows
-    solvers      from a basis, observations and a smoothing to coefficients
-    bases        what is linear in the coefficients: kernels, polynomials, splines, ridges
-    data         observations: checking, merging, scaling, chunks
-    algebra      products and factors, and the threads that they run on
-    multipole    fast sums of large radial networks; NumPy only
-    model        Network, its terms, its file format, and the table of kernels; NumPy only
+    training       what is nonlinear: moving centres and metrics, ridges and layers
+    selection      criteria, smoothing, length scales, centres, and held-out rows
+    solvers        from a basis, observations and a smoothing to coefficients
+    bases          what is linear in the coefficients: kernels, polynomials, splines, ridges
+    data           observations: checking, merging, scaling, chunks
+    algebra        products and factors, and the threads that they run on
+    multipole      fast sums of large radial networks; NumPy only
+    model          Network, its terms, its file format, and the table of kernels; NumPy only
     _native      the Cython binding of src_c, and the threads that run it
 
 `cython_api` and `numba_api` make a Network callable from compiled code; see docs/embedding.md.

@@ -26,7 +26,7 @@ class Wording:
 
     def name(self, name: str, value: str) -> str:
         """Return an option or an estimator, with the value after the colon if there was one."""
-        if name[0].isupper() and name != "X":
+        if name[0].isupper() and len(name) > 1:
             return f"{name}({value})" if value else name
         value = f'"{value}"' if value.isalpha() and value.islower() else value
         return f"`{name}={value}`" if value else f"`{name}`"

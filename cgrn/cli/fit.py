@@ -22,8 +22,9 @@ _PARAMETERS = {
     "metric": "such as euclidean, for points in space",
     "n_centers": "fewer make a smaller, faster model",
     "n_ridges": "the number of directions",
+    "layers": "the units of each, such as 16,16",
     "max_error": "add centres until no row is missed by more",
-    "max_time": "seconds for each of hyperbf's searches",
+    "max_time": "seconds for each search of hyperbf or layered",
 }
 
 
@@ -38,7 +39,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("the model", "What is left out is chosen from the data.")
     group.add_argument("--model", choices=MODELS, default="regularization")
     for name, summary in _PARAMETERS.items():
-        group.add_argument(option(name), type=_number_or_word, metavar="VALUE", help=summary)
+        kind = _widths if name == "layers" else _number_or_word
+        group.add_argument(option(name), type=kind, metavar="VALUE", help=summary)
     group.add_argument(
         "--outside",
         choices=OUTSIDE,
@@ -81,6 +83,10 @@ def _number_or_word(text: str) -> float | str:
         with suppress(ValueError):
             return kind(text)
     return text
+
+
+def _widths(text: str) -> tuple[float | str, ...] | str:
+    return text if text == "auto" else tuple(map(_number_or_word, text.split(",")))
 
 
 def _estimator(arguments: Namespace) -> Any:

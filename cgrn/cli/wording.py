@@ -14,6 +14,7 @@ MODELS = {
     "hyperbf": "HyperBF",
     "additive": "AdditiveNetwork",
     "ridge": "RidgeNetwork",
+    "layered": "LayeredNetwork",
 }
 
 

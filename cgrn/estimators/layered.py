@@ -61,12 +61,12 @@ class LayeredNetwork(NetworkRegressor):
 
         A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
         """
-        start = time.monotonic()
         rows, widths = self._read_rows(X, y, sample_weight), self._read_widths()
-        deadline = start + (arguments.positive("max_time", self.max_time, None) or np.inf)
+        seconds = arguments.positive("max_time", self.max_time, None) or np.inf
         refuse_far_rows(rows, tuned.RIDGE_WIDTHS)
 
         def fit_sites(sites: Sites) -> LayeredFit:
+            deadline = time.monotonic() + sites.share * seconds
             return fit_layers(sites, widths, check_random_state(self.random_state), deadline)
 
         fit = fit_on_sites(rows, fit_sites, lambda done: done.error, same_units=False)

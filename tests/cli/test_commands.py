@@ -40,6 +40,7 @@ def test_fit_saves_the_model_that_python_fits(cli, drag):
     ("options", "estimator"),
     [
         ("--model additive --n-centers 5", cgrn.AdditiveNetwork(n_centers=5)),
+        ("--model layered --layers 3,2", cgrn.LayeredNetwork((3, 2))),
         ("--model ridge --n-ridges 1", cgrn.RidgeNetwork(1)),
         ("--model hyperbf --n-centers 40 --kernel gaussian", cgrn.HyperBF(40, "gaussian")),
         ("--max-error 20.5", RegularizationNetwork(max_error=20.5)),

@@ -27,6 +27,7 @@ MODELS = {
     "iterative": lambda: cgrn.RegularizationNetwork(smoothing=0.01, solver="iterative").fit(X, y),
     "additive": lambda: cgrn.AdditiveNetwork().fit(X, y),
     "hyperbf": lambda: cgrn.HyperBF().fit(X[:60], y[:60]),
+    "layered": lambda: cgrn.LayeredNetwork((4,)).fit(X, y),
     "ridge": lambda: cgrn.RidgeNetwork(2).fit(X, y),
     "averaging": lambda: cgrn.KernelRegression().fit(X, y),
     "interpolator": lambda: cgrn.RBFInterpolator(X, y, smoothing=0.1),
