@@ -20,6 +20,8 @@ SUITES = (
     "regression",
     "operations",
     "calibrate",
+    "approximate",
+    "approximate_plot",
     "corpus",
 )
 

@@ -2,17 +2,18 @@
 
 The layers, each of which imports only from those after it:
 
-    cli          the command line
-    plot         pictures of models, in Matplotlib
-    estimators   scikit-learn estimators, and the replacement for SciPy's RBFInterpolator
-    training     what is nonlinear: moving centres and metrics, and the directions of ridges
-    selection    criteria, smoothing, length scales, centres, and held-out rows
-    solvers      from a basis, observations and a smoothing to coefficients
-    bases        what is linear in the coefficients: kernels, polynomials, splines, ridges
-    data         observations: checking, merging, scaling, chunks
-    algebra      products and factors, and the threads that they run on
-    multipole    fast sums of large radial networks; NumPy only
-    model        Network, its terms, its file format, and the table of kernels; NumPy only
+    cli            the command line
+    plot           pictures of models, in Matplotlib
+    estimators     scikit-learn estimators, and the replacement for SciPy's RBFInterpolator
+    approximation  sampling a function until a network is within a tolerance of it
+    training       what is nonlinear: moving centres and metrics, ridges and layers
+    selection      criteria, smoothing, length scales, centres, and held-out rows
+    solvers        from a basis, observations and a smoothing to coefficients
+    bases          what is linear in the coefficients: kernels, polynomials, splines, ridges
+    data           observations: checking, merging, scaling, chunks
+    algebra        products and factors, and the threads that they run on
+    multipole      fast sums of large radial networks; NumPy only
+    model          Network, its terms, its file format, and the table of kernels; NumPy only
     _native      the Cython binding of src_c, and the threads that run it
 
 `cython_api` and `numba_api` make a Network callable from compiled code; see docs/embedding.md.
@@ -30,10 +31,14 @@ from cgrn.model.network import Network, load
 
 if TYPE_CHECKING:
     from cgrn import plot as plot
+    from cgrn.approximation.failure import ToleranceError
+    from cgrn.approximation.samples import Samples
     from cgrn.estimators.additive import AdditiveNetwork
+    from cgrn.estimators.approximate import approximate
     from cgrn.estimators.hyperbf import HyperBF
     from cgrn.estimators.interpolator import RBFInterpolator
     from cgrn.estimators.kernel_regression import KernelRegression
+    from cgrn.estimators.layered import LayeredNetwork
     from cgrn.estimators.optimizer import random_step
     from cgrn.estimators.regularization import RegularizationNetwork
     from cgrn.estimators.ridge import RidgeNetwork
@@ -49,12 +54,16 @@ __all__ = [
     "FastNetwork",
     "HyperBF",
     "KernelRegression",
+    "LayeredNetwork",
     "Network",
     "RBFInterpolator",
     "RegularizationNetwork",
     "RidgeNetwork",
+    "Samples",
     "SumKernel",
     "TensorKernel",
+    "ToleranceError",
+    "approximate",
     "duchon",
     "get_include",
     "kernel_matrix",
@@ -70,9 +79,13 @@ _LAZY = {
     "FastNetwork": "cgrn.multipole.network",
     "HyperBF": "cgrn.estimators.hyperbf",
     "KernelRegression": "cgrn.estimators.kernel_regression",
+    "LayeredNetwork": "cgrn.estimators.layered",
     "RBFInterpolator": "cgrn.estimators.interpolator",
     "RegularizationNetwork": "cgrn.estimators.regularization",
     "RidgeNetwork": "cgrn.estimators.ridge",
+    "Samples": "cgrn.approximation.samples",
+    "ToleranceError": "cgrn.approximation.failure",
+    "approximate": "cgrn.estimators.approximate",
     "random_step": "cgrn.estimators.optimizer",
 }
 

@@ -21,8 +21,8 @@ def draw_sample(chunks: Chunks[Observations], n_columns: int) -> Observations:
 
     It holds distinct rows, each with the weight of all its copies: those of least hash, which
     depends on neither the chunks nor the order, and the outermost, so that the domain is exact. The
-    k-th least hash also estimates the number of distinct rows [1]. If the sample holds every one
-    of them, it has no `source`.
+    k-th least hash h, scaled to [0, 1], puts the number of distinct rows at k / h [1]. If the
+    sample holds every one of them, it has no `source`.
 
     References
     ----------
@@ -30,17 +30,18 @@ def draw_sample(chunks: Chunks[Observations], n_columns: int) -> Observations:
        distinct-value estimation under multiset operations", SIGMOD, 199-210, 2007.
     """
     n, corners, triangle = chunks.reduce(_survey, _join_surveys)
+    # R'R / n of this block is the covariance, so the rows of +-outline have that covariance.
     outline = triangle[1:, 1:] * np.sqrt(len(triangle[1:]) / n)
     # A few rows may be all that lifts the points off a plane.
     scales = bounding_box(corners, False)[3]
-    _, widths, axes = np.linalg.svd(outline * scales, full_matrices=False)
-    across = axes[widths < tuned.SAMPLED_THINNESS * widths.max(initial=0)] * scales
+    _, singular, axes = np.linalg.svd(outline * scales, full_matrices=False)
+    across = axes[singular < tuned.SAMPLED_THINNESS * singular.max(initial=0)] * scales
     size = min(tuned.SAMPLE_ROWS, tuned.SAMPLE_NUMBERS // n_columns)
     # The first cutoff keeps each chunk's part small. It is too low if most rows are copies.
     for cutoff in 2 * size / n * _HASHES, _HASHES:
         thin = partial(_thin, size, cutoff, across)
         sample = chunks.reduce(thin, partial(_join_samples, thin))
-        if np.count_nonzero((hashes := _hashes(sample)) <= cutoff) >= size:
+        if np.count_nonzero((hashes := row_hashes(sample)) <= cutoff) >= size:
             estimate = max(int(size * _HASHES / (float(hashes[size - 1]) + 1)), len(hashes))
             has_copies = estimate < n * (1 - tuned.COPY_DEVIATIONS / size**0.5)
             source = Source(chunks, estimate if has_copies else n, np.vstack([outline, -outline]))
@@ -76,8 +77,12 @@ def _join_surveys(first: Any, second: Any) -> tuple[int, Array, Any]:
     return first[0] + second[0], corners, np.linalg.qr(np.vstack([first[2], second[2]]), "r")
 
 
-def _hashes(rows: Observations) -> NDArray[np.uint64]:
-    """Return a uniform hash of each row's point and values, by the mixer of SplitMix64."""
+def row_hashes(rows: Observations) -> NDArray[np.uint64]:
+    """Return a uniform hash of each row's point and values, by the mixer of SplitMix64.
+
+    G. L. Steele, D. Lea and C. H. Flood, "Fast splittable pseudorandom number generators", OOPSLA,
+    453-472, 2014.
+    """
     hashes = np.full(len(rows), 0x9E3779B97F4A7C15, np.uint64)
     for column in *rows.points.T, *rows.values.T:
         hashes += (column + 0.0).view(np.uint64)  # -0.0 + 0.0 is 0.0
@@ -89,7 +94,7 @@ def _hashes(rows: Observations) -> NDArray[np.uint64]:
 
 def _thin(size: int, cutoff: float, across: Array, rows: Observations) -> Observations:
     """Return, in order of hash, the rows that could belong to the sample."""
-    hashes = _hashes(rows)
+    hashes = row_hashes(rows)
     columns = *rows.points.T, *rows.values.T, *(across @ rows.points.T)
     outermost = [hashes[x == end].min() for x in columns for end in (x.min(), x.max())]
     last = np.unique(hashes[hashes <= cutoff])[:size].max(initial=0)

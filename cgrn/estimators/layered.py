@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -22,10 +21,10 @@ from cgrn.training.layers.fit import LayeredFit, fit_layers
 class LayeredNetwork(NetworkRegressor):
     """Ridge networks (eq. 19 of the memo), each on the units of the one before.
 
-    A layer maps h to ``G(W h - t)``, with ``G(s) = s / sqrt(1 + s^2)``; the first h is x, and the
-    outputs are linear in the last. It suits thousands of samples of a smooth function in 3 to 30
-    inputs, which it then evaluates in tens of nanoseconds. Penalties and when to stop are chosen
-    from the data.
+    A layer maps h to ``G(W h - t)``, with G(s) either ``s / sqrt(1 + s^2)`` or ``sqrt(1 + s^2)``.
+    The first h is x, and the outputs are linear in the last. It suits thousands of samples of a
+    smooth function in 3 to 30 inputs, which it then evaluates in tens of nanoseconds. G, the
+    penalties and when to stop are chosen from the data.
 
     Parameters
     ----------
@@ -62,17 +61,17 @@ class LayeredNetwork(NetworkRegressor):
 
         A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
         """
-        start = time.monotonic()
         rows, widths = self._read_rows(X, y, sample_weight), self._read_widths()
-        deadline = start + (arguments.positive("max_time", self.max_time, None) or np.inf)
+        seconds = arguments.positive("max_time", self.max_time, None) or np.inf
         refuse_far_rows(rows, tuned.RIDGE_WIDTHS)
 
         def fit_sites(sites: Sites) -> LayeredFit:
+            deadline = time.monotonic() + sites.share * seconds
             return fit_layers(sites, widths, check_random_state(self.random_state), deadline)
 
         fit = fit_on_sites(rows, fit_sites, lambda done: done.error, same_units=False)
         self.layers_, self.error_estimate_ = fit.widths, self._by_output(fit.error)
-        self.network_ = Network(*fit.parts, **self._like_the_data())
+        self.network_ = Network(*fit.parts, fit.domain, **self._like_the_data())
         return self
 
     def _read_widths(self) -> tuple[int, ...] | None:
@@ -80,7 +79,7 @@ class LayeredNetwork(NetworkRegressor):
         if isinstance(given, str) and given == "auto":
             return None
         widths = list(given) if isinstance(given, tuple | list | np.ndarray) else []
-        are_whole = all(isinstance(w, Integral) and w is not True and w > 0 for w in widths)
+        are_whole = all(isinstance(w, int | np.integer) and w is not True and w > 0 for w in widths)
         if not (are_whole and 0 < len(widths) <= MAX_LAYERS and sum(widths) <= MAX_UNITS):
             wanted = f"1 to {MAX_LAYERS} widths, such as (16, 16), of {MAX_UNITS} units in all"
             raise arguments.invalid("layers", wanted, given, "auto")

@@ -10,14 +10,10 @@ from cgrn._native.types import Array
 from cgrn.algebra.arrays import compose
 from cgrn.bases.polynomials import constant
 from cgrn.model.parts import LayersTerm, Polynomial, Term
+from cgrn.training.layers import tuned
 from cgrn.training.layers._sums import LayerSums
 
 KERNELS = ("algebraic_sigmoid", "multiquadric")
-# A new unit's argument has this spread over the rows, about a mean drawn from N(0, 1). Units that
-# start nearly straight end in better minima than steep ones.
-_SPREAD = 0.4
-_SAMPLE_ROWS = 1024  # on which units are scaled and compared
-_RCOND = 1e-7  # units that are closer than this to dependent do not stand in for a removed one
 
 
 class Layers(NamedTuple):
@@ -105,7 +101,7 @@ def start_layers(
     for width in widths:
         units = _new_units(h, width, random)
         if is_steep and not matrices:
-            units *= (1 + width ** (1 / x.shape[1]) / 2) / _SPREAD
+            units *= (1 + width ** (1 / x.shape[1]) / 2) / tuned.UNIT_SPREAD
             units[:, -1] = np.sum(units[:, :-1] * h[random.integers(len(h), size=width)], axis=1)
         matrices.append(units)
         h = _activate(kernel, _arguments(matrices[-1], h))
@@ -113,26 +109,27 @@ def start_layers(
 
 
 def resize(layers: Layers, widths: Sequence[int], x: Array, random: np.random.Generator) -> Layers:
-    """Return nearly the same function on the rows x, with these widths and at least as many layers.
+    """Return nearly the same function on the rows x, with as many layers of these widths.
 
     New units start unused, so a wider network is exactly the same function. A narrower layer loses
-    the units that the others best stand in for. A new layer starts as a nearly straight copy of the
-    last, which changes the outputs by about a hundredth of their spread.
+    the units that the others best stand in for.
     """
-    if len(widths) < len(layers.widths):
-        raise ValueError("A layer cannot be taken out of a trained network.")
-    h, matrices = _sample(x, random), list(layers.matrices)
+    if len(widths) != len(layers.widths):
+        raise ValueError("The number of layers cannot change: start a new network.")
+    kernel, inputs, matrices = layers.kernel, [_sample(x, random)], list(layers.matrices)
+    for matrix in matrices[:-2]:
+        inputs.append(_activate(kernel, _arguments(matrix, inputs[-1])))
+    for i in reversed(range(len(widths))):  # a unit that only fed removed ones then costs nothing
+        while len(matrices[i]) > widths[i]:
+            own, following = matrices[i : i + 2]
+            matrices[i : i + 2] = _without_a_unit(kernel, own, following, inputs[i], random)
+    h = inputs[0]
     for i, width in enumerate(widths):
-        if i == len(matrices) - 1:
-            matrices[i:] = _pass_through(layers.kernel, matrices[i], h)
-        own, following = matrices[i : i + 2]
-        while len(own) > width:
-            own, following = _without_a_unit(layers.kernel, own, following, h, random)
-        n_new = width - len(own)
-        matrices[i] = np.vstack([own, _new_units(h, n_new, random)])
-        matrices[i + 1] = np.insert(following, [len(own)] * n_new, 0, axis=1)
-        h = _activate(layers.kernel, _arguments(matrices[i], h))
-    return Layers(layers.kernel, tuple(matrices))
+        n_old = len(matrices[i])
+        matrices[i] = np.vstack([matrices[i], _new_units(h, width - n_old, random)])
+        matrices[i + 1] = np.insert(matrices[i + 1], [n_old] * (width - n_old), 0, axis=1)
+        h = _activate(kernel, _arguments(matrices[i], h))
+    return Layers(kernel, tuple(matrices))
 
 
 def renew_units(layers: Layers, x: Array, random: np.random.Generator) -> Layers:
@@ -145,7 +142,7 @@ def renew_units(layers: Layers, x: Array, random: np.random.Generator) -> Layers
 
 
 def _sample(x: Array, random: np.random.Generator) -> Array:
-    return x if len(x) <= _SAMPLE_ROWS else x[random.integers(len(x), size=_SAMPLE_ROWS)]
+    return x if len(x) <= tuned.SAMPLE_ROWS else x[random.integers(len(x), size=tuned.SAMPLE_ROWS)]
 
 
 def _arguments(matrix: Array, h: Array) -> Array:
@@ -159,21 +156,14 @@ def _activate(kernel: str, z: Array) -> Array:
 
 def _new_units(h: Array, count: int, random: np.random.Generator) -> Array:
     w = random.normal(size=(count, h.shape[1]))
-    w *= _SPREAD / np.maximum((h @ w.T).std(axis=0), 0.01)[:, None]
+    w *= tuned.UNIT_SPREAD / np.maximum((h @ w.T).std(axis=0), tuned.FLAT_SPREAD)[:, None]
     return np.column_stack([w, w @ h.mean(axis=0) + random.normal(size=count)])
 
 
 def _regress(h: Array, targets: Array) -> Array:
     """Return the rows (w, t) for which w . h - t is nearest to each column of `targets`."""
     design = np.column_stack([h, -np.ones(len(h))])
-    return np.asarray(np.linalg.lstsq(design, targets, _RCOND)[0].T)
-
-
-def _pass_through(kernel: str, outputs: Array, h: Array) -> list[Array]:
-    """Return a layer with a nearly straight unit for each of h, and the outputs from it."""
-    w = np.diag(_SPREAD / 2 / np.maximum(h.std(axis=0), 0.01))
-    units = np.column_stack([w, w @ h.mean(axis=0) - (kernel == "multiquadric")])
-    return [units, _regress(_activate(kernel, _arguments(units, h)), _arguments(outputs, h))]
+    return np.asarray(np.linalg.lstsq(design, targets, tuned.DEPENDENT_UNITS)[0].T)
 
 
 def _without_a_unit(
@@ -186,7 +176,9 @@ def _without_a_unit(
     """
     h = _activate(kernel, _arguments(own, inputs))
     gram = np.atleast_2d(np.cov(h.T, bias=True))
-    inverse = np.linalg.inv(gram + (_RCOND**2 * gram.trace() + 1e-30) * np.eye(len(own)))
+    inverse = np.linalg.inv(
+        gram + (tuned.DEPENDENT_UNITS**2 * gram.trace() + 1e-30) * np.eye(len(own))
+    )
     losses = np.sum(following[:, :-1] ** 2, axis=0) / inverse.diagonal()
     j = int(np.argmin(losses * np.exp(random.normal(size=len(own)))))
     stand_in = _regress(np.delete(h, j, axis=1), h[:, [j]])
