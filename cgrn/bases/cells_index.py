@@ -66,7 +66,8 @@ def build_index(spline: Hierarchy) -> Index:
 
     # Each has its parent's pointer cells across the cube, and those, (d, n), that lead to it.
     branches = [(np.ones(d, np.int64), np.zeros((d, 1), np.int64), runs)]
-    index, tables, start = Index([], np.empty(0, np.int64), defaultdict(list)), [], 0
+    index, start = Index([], np.empty(0, np.int64), defaultdict(list)), 0
+    tables: list[Integers] = []
     for parent, cells, runs in branches:
         low, high = cells.min(axis=1), cells.max(axis=1) + 1
         runs = runs.within(low / parent, high / parent)
