@@ -20,6 +20,7 @@ from cgrn.model.parts import Domain, Polynomial
 # at the very point, as sin x / x and x ln x do at 0.
 _HAIR = 2.0**-44
 _HEAVIEST = 1e4  # times the usual 1 / allowed: rows near a zero must not drown the others
+_FINEST = 1e-13  # of a value: about the least error that cells reach
 _LARGEST_RATIO = 1e30  # whose squares can still be summed
 
 
@@ -97,6 +98,7 @@ class Problem:
     def __post_init__(self) -> None:
         # A call that starts from another's samples must not test on the same points.
         self.random = np.random.default_rng([self.seed, len(self.sampler.samples.points)])
+        self._is_above = self._is_below = np.zeros(1, bool)  # whether each output has been, of 0
 
     @property
     def is_log(self) -> Mask:
@@ -153,8 +155,16 @@ class Problem:
         return (points, values) if len(rows) == len(points) else (points[rows], values[rows])
 
     def targets(self, points: Array, values: Array) -> tuple[Array, Array]:
-        """Return what the network's sum should be, and the error allowed in that."""
-        targets, allowed = values, self.tolerance.allowed(values)
+        """Return what the network's sum should be, and the error to aim at in that.
+
+        An output that changes sign is allowed only atol where it does, which is on a surface that
+        no sample hits. So it is held to atol everywhere, as far as rounding permits.
+        """
+        targets, allowed, atol = values, self.tolerance.allowed(values), self.tolerance.atol
+        self._is_above = self._is_above | np.any(values > atol, axis=0)
+        self._is_below = self._is_below | np.any(values < -atol, axis=0)
+        strict = np.clip(atol, _FINEST * abs(values), allowed)
+        allowed = np.where(self._is_above & self._is_below, strict, allowed)
         if (is_log := transforms.is_log(self.outputs)).any():
             for row, output in np.argwhere(is_log & ~self.tolerance.has_log(values))[:1]:
                 raise failure.NotPositive(output, points[row])

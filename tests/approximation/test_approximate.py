@@ -251,3 +251,12 @@ def test_fast_sums_of_a_large_network_see_its_logarithms():
     large = plate.replace(bounds=[(1.1, 2.6)] * 2, inputs="log", outputs="log")
     net = cgrn.approximate(large, rtol=1e-3)
     assert_within(net, large, fresh([(1.1, 2.6)] * 2, 500), rtol=1e-3)
+
+
+def test_an_output_that_changes_sign_is_within_atol_where_it_does():
+    def f(x):
+        return np.sin(5 * x[:, 0] + x[:, 1])
+
+    net = cgrn.approximate(f, cube(2), rtol=1e-4, atol=1e-9, vectorized=True)
+    along = np.linspace(0, 1, 1000)
+    assert abs(net(np.column_stack([(np.pi - along) / 5, along]))).max() <= 1e-9
