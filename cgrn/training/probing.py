@@ -14,7 +14,7 @@ from cgrn.model.network import Network
 from cgrn.model.parts import Polynomial
 from cgrn.model.terms.base import AnyTerm
 from cgrn.selection.validation import Validation
-from cgrn.training.ridge.probes import Probes
+from cgrn.training.probes import Probes
 
 
 class _HasParts(Protocol):
@@ -46,7 +46,8 @@ def fit_with_probes(
 
     def deviation(fit: Fit) -> float:
         network = Network(*fit.parts, sites.span.domain)
-        misses = network(probes.between(some.points)) - probes.reference_values(
+        reference = probes.reference_values(network(some.points))
+        misses = network(probes.between(some.points)) - reference - probes.reference_values(
             network(some.points)
         )
         return float(np.max(np.sqrt(np.mean((misses / scaling.spread) ** 2, axis=0)) / plausible))

@@ -9,19 +9,17 @@ from cgrn._native.matrices import project
 from cgrn._native.perceptron import unit_responses
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import blocks_of, compose
-from cgrn.algebra.threads import serial_blas
 from cgrn.bases.polynomials import constant
 from cgrn.data.observations import Observations
 from cgrn.data.scaling import Scaling, standardize
 from cgrn.data.sites import Sites
 from cgrn.data.span import find_box
-from cgrn.model.network import Network
 from cgrn.model.parts import Domain, Polynomial, Term, UnitsTerm
 from cgrn.selection.knots import AdditiveOptions, fit_additive
 from cgrn.selection.validation import Validation
+from cgrn.training.probing import fit_with_probes
 from cgrn.training.ridge.descent import residual_dof
 from cgrn.training.ridge.growth import RidgeOptions
-from cgrn.training.ridge.probes import Probes
 from cgrn.training.ridge.search import RidgeSearch
 
 
@@ -35,12 +33,7 @@ class RidgeFit(NamedTuple):
 
 
 def fit_ridges(sites: Sites, options: RidgeOptions, random: np.random.RandomState) -> RidgeFit:
-    """Find the directions on standardized sites, then fit the profiles to the user's numbers.
-
-    If the fit is further from the probes' reference values than the nearby samples scatter, it is
-    repeated with lightly weighted pseudo-observations there. The new fit is kept only if it is much
-    nearer: a deviation that the samples support outweighs those rows, and stays.
-    """
+    """Find the directions on standardized sites, then fit the profiles to the user's numbers."""
     scaled, scaling = standardize(sites, same_units=False)
     if not options.has_constant:
         scaled.values += scaling.mean / scaling.spread
@@ -59,33 +52,7 @@ def fit_ridges(sites: Sites, options: RidgeOptions, random: np.random.RandomStat
         profiles = fit_additive(rows, additive, find_box(z))
         return RidgeFit(profiles.parts(scaling.origin, W), domain, W, profiles.noise)
 
-    best, chosen = fit(sites, validation), validation.order[: tuned.PROBED_SITES]
-    some, some_scaled = sites.take(chosen), scaled.take(chosen)
-    probes = serial_blas()(Probes)(some_scaled.points, np.random.default_rng(0))
-    plausible = probes.scatter(some_scaled.values) + tuned.HARMLESS_DEVIATION
-
-    def deviation(fit: RidgeFit) -> float:
-        network = Network(*fit.parts, domain)
-        misses = network(probes.between(some.points)) - probes.reference_values(
-            network(some.points)
-        )
-        return float(np.max(np.sqrt(np.mean((misses / scaling.spread) ** 2, axis=0)) / plausible))
-
-    def with_probes(rows: Observations, some: Observations, weight: float) -> Observations:
-        points = np.vstack([rows.points, probes.between(some.points)])
-        values = np.vstack([rows.values, probes.reference_values(some.values)])
-        return Observations(points, values, np.append(rows.dense_weights, [weight] * len(probes)))
-
-    for weight in tuned.PROBE_WEIGHTS:
-        if (before := deviation(best)) <= 1:
-            break
-        each = weight * len(validation.rows) / len(probes) * np.median(some_scaled.dense_weights)
-        longer = Validation(with_probes(validation.rows, some_scaled, each), random)
-        refit = fit(with_probes(sites, some, each * scaling.weight), longer)
-        if deviation(refit) > tuned.REQUIRED_DEVIATION_RATIO * before:
-            break
-        best = refit
-    return best
+    return fit_with_probes(fit, sites, scaling, validation, random)
 
 
 def _perceptron(rows: Observations, scaling: Scaling, search: Any, units: Array, c: Any) -> Any:
