@@ -66,11 +66,16 @@ def build_index(spline: Hierarchy) -> Index:
 
     # Each has its parent's pointer cells across the cube, and those, (d, n), that lead to it.
     branches = [(np.ones(d, np.int64), np.zeros((d, 1), np.int64), runs)]
-    index, tables, start = Index([], np.empty(0, np.int64), defaultdict(list)), [], 0
+    index, start = Index([], np.empty(0, np.int64), defaultdict(list)), 0
+    tables: list[Integers] = []
     for parent, cells, runs in branches:
         low, high = cells.min(axis=1), cells.max(axis=1) + 1
         runs = runs.within(low / parent, high / parent)
         budget = max(MIN_POINTERS, POINTER_FRACTION * n_outputs * runs.lengths.sum())
+        if not tables:
+            # Enough for two halvings. Those cover much of the cube, where a processor could not
+            # predict how many steps a search takes.
+            budget = max(budget, base.cells.prod())
         split = _split(high - low, levels[runs.levels].max(axis=0) / parent, budget)
         across, first, shape = parent * split, low * split, (high - low) * split
         index.grids.append((across, first, shape))
