@@ -26,7 +26,7 @@ _AMPLE = 1 / 3  # tolerances: no higher degree is worth a gain below this
 def sample_pilot(problem: Problem) -> tuple[Array, Array]:
     """Return space-filling points and their values. Under a tight budget, any known ones count."""
     sampler, d = problem.sampler, len(problem.box.lower)
-    n = min(tuned.PILOT_AN_INPUT * d, tuned.LARGEST_PILOT)
+    n = min(tuned.PILOT_PER_INPUT * d, tuned.LARGEST_PILOT)
     points = problem.box.even(n, np.random.default_rng((problem.seed, 0, 1)))
     while True:
         lacking, n_known = sampler.samples.find(points)[1], len(problem.known()[0])
@@ -119,7 +119,7 @@ class _Fits:
 
     def __init__(self, problem: Problem, points: Array, is_log: Mask) -> None:
         lower, sides = problem.box.frame(is_log)
-        W, most = np.diag(2 / sides)[problem.box.is_free], len(points) / tuned.SAMPLES_A_MONOMIAL
+        W, most = np.diag(2 / sides)[problem.box.is_free], len(points) / tuned.SAMPLES_PER_MONOMIAL
         sizes = [n_monomials(degree, len(W)) for degree in range(tuned.HIGHEST_DEGREE + 1)]
         self._sizes = [1] + [size for size in sizes[1:] if size <= max(most, 0)]
         self.basis = Polynomials(len(self._sizes) - 1, lower + sides / 2, W)

@@ -56,55 +56,64 @@ def salvage(problem: Problem) -> None:
 
 
 def _search_in_coordinates(problem: Problem, points: Array, values: Array) -> None:
-    sampler = problem.sampler
     network, ratios = pilot.polynomial(problem, points, values)
     problem.offer_network(_POLYNOMIAL, network, points, ratios)
     require_room(problem, points, values)
-    noise = pilot.noise(problem, points, values)
-    targets, allowed = problem.targets(points, values)
-    in_reach = (
-        over(np.ptp(targets, axis=0) / 4, np.median(allowed, axis=0)).max() * tuned.LAYERS_REACH < 1
-    )
-    if noise.max() > tuned.HOPELESS_NOISE:
+    if (noise := pilot.noise(problem, points, values)).max() > tuned.HOPELESS_NOISE:
         cause = f"{{output}} is noisy, by about {noise.max():.2g} times the tolerance."
         remedies = ["loosen {rtol} or {atol} to 5 times the noise", "fit {HyperBF} to the samples"]
         raise failure.Blocked(cause, remedies, None, int(noise.argmax()))
-    if ratios.max() <= 1:
-        examine(problem, _POLYNOMIAL, network)
+    targets, allowed = problem.targets(points, values)
+    spreads = over(np.ptp(targets, axis=0) / 4, np.median(allowed, axis=0))
+    in_reach, verdict = bool(spreads.max() * tuned.LAYERS_REACH < 1), None
+    with suppress(Exhausted):
+        if ratios.max() <= 1:
+            examine(problem, _POLYNOMIAL, network)
+        verdict = _try_terms(problem, in_reach, noise.max() > tuned.INTERPOLABLE_NOISE)
+    if not problem.passed:
+        verdict = _examine_best(problem)
+    if verdict and problem.passed and verdict.slack > tuned.LEAST_SLACK:
+        _resample(problem, problem.passed, verdict)
+
+
+def _try_terms(problem: Problem, in_reach: bool, is_noisy: bool) -> Verdict | None:
+    """Try each kind of term. Return the verdict on one that passed only for want of samples.
+
+    `in_reach` says that the tolerance is one that layers and centres might meet.
+    """
 
     def ceiling() -> float:
         return tuned.CHEAPER * problem.passed.cost if problem.passed else np.inf
 
-    is_too_noisy = in_reach and noise.max() > tuned.INTERPOLABLE_NOISE
-    cells = CellsSearch(problem) if CellsSearch.is_possible(problem) and not is_too_noisy else None
+    has_cells = CellsSearch.is_possible(problem) and not (in_reach and is_noisy)
+    cells, verdict = CellsSearch(problem) if has_cells else None, None
     layers = LayersSearch(problem) if problem.budget >= tuned.FEW_SAMPLES else None
-    verdict = None
-    with suppress(Exhausted):
-        if cells and layers and in_reach and cells.needed > tuned.FEWEST_ROWS:
-            layers.run(min(tuned.CHEAPER * cells.cost, ceiling()))
-        if cells and cells.cost < ceiling():
-            cells.run(may_give_way=in_reach or problem.budget < tuned.FEW_SAMPLES)
-        if layers and (in_reach or not (cells or problem.passed)):
-            layers.run(ceiling())
-        if (source := sampler.function.network) and problem.passed:
-            _keep_if_cheaper(problem, source)
-        confirm(problem)
-        is_few = problem.budget <= (
-            2 * tuned.MOST_CENTERS if in_reach or not cells else tuned.FEW_SAMPLES
-        )
-        if is_few and not problem.passed:
-            verdict = with_centers.run(problem)
-        if cells and not problem.passed:
-            cells.run(may_give_way=False)
-    if not problem.passed:
-        name, best = min(problem.attempts.items(), key=lambda item: item[1].error)
-        if not (untested := best.build()).accuracy:
-            problem.attempts = {}
-            problem.offer(name, *best)
-            is_probed = name == with_cells.NAME
-            verdict = examine(problem, name, untested, is_probed=is_probed, is_last=True)
-    if verdict and problem.passed and verdict.slack > tuned.LEAST_SLACK:
-        _resample(problem, problem.passed, verdict)
+    if cells and layers and in_reach and cells.needed > tuned.FEWEST_ROWS:
+        layers.run(min(tuned.CHEAPER * cells.cost, ceiling()))
+    if cells and cells.cost < ceiling():
+        cells.run(may_give_way=in_reach or not layers)
+    if layers and (in_reach or not (cells or problem.passed)):
+        verdict = layers.run(ceiling())
+    if source := problem.sampler.function.network:
+        _keep_if_cheaper(problem, source)
+    confirm(problem)
+    if problem.passed:
+        return verdict if cells and cells.needed and cells.cost < ceiling() else None
+    few = 2 * tuned.MOST_CENTERS if in_reach or not cells else tuned.FEW_SAMPLES
+    if problem.budget <= few and (verdict := with_centers.run(problem)):
+        return verdict
+    if cells:
+        cells.run(may_give_way=False)
+    return None
+
+
+def _examine_best(problem: Problem) -> Verdict | None:
+    """Give the best attempt a whole test, so that the caller learns how good it is."""
+    name, best = min(problem.attempts.items(), key=lambda item: item[1].error)
+    if (network := best.build()).accuracy:
+        return None
+    problem.attempts = {name: best}
+    return examine(problem, name, network, is_probed=name == with_cells.NAME, is_last=True)
 
 
 def _resample(problem: Problem, network: Network, verdict: Verdict) -> None:

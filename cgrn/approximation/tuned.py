@@ -18,8 +18,8 @@ MULTIPOLE_ERROR = 0.01
 # The pilot
 
 # Enough for a quadratic in ten inputs, and few beside what any other fit takes.
-PILOT_AN_INPUT, LARGEST_PILOT, PILOT_FRACTION = 48, 1024, 1 / 3
-SAMPLES_A_MONOMIAL, HIGHEST_DEGREE = 4, 12
+PILOT_PER_INPUT, LARGEST_PILOT, PILOT_FRACTION = 48, 1024, 1 / 3
+SAMPLES_PER_MONOMIAL, HIGHEST_DEGREE = 4, 12
 # Over a range narrower than this ratio, a logarithm is nearly a straight line.
 WIDE = 1.5
 # The first logarithm on either side costs about 5 ns and each further one 1 ns, so they must lower
@@ -38,7 +38,7 @@ HOPELESS_NOISE, INTERPOLABLE_NOISE = 0.5, 0.1
 
 # Cells have been probed in every cell, so their test only looks for what fell between the probes.
 FEWEST_TESTED, TESTED_FRACTION, MOST_TESTED = 1000, 1 / 8, 100_000
-TESTED_AN_INPUT, MOST_TESTED_UNPROBED = 3000, 20_000
+TESTED_PER_INPUT, MOST_TESTED_UNPROBED = 3000, 20_000
 TESTED_ON_NETWORK = 30_000  # whose samples cost little
 # The worst of n scattered points must be under 1 / (1 + this / sqrt n): the fewer they are, the
 # further the worst of all points is above them.
@@ -83,8 +83,8 @@ SHAPES = ((8,), (8, 8), (16, 16), (16,) * 3, (24,) * 3, (32,) * 3, (32,) * 4)
 # A shape is skipped if the next costs under this many times as much, as it does with many outputs.
 SAME_COST = 1.15
 # Training takes so many rows, and as many again are watched for misses.
-ROWS_A_PARAMETER, FEWEST_ROWS, MOST_WATCHED = 6, 2048, 60_000
-STEPS_A_ROUND, ROUNDS = 40, 10
+ROWS_PER_PARAMETER, FEWEST_ROWS, MOST_WATCHED = 6, 2048, 60_000
+STEPS_PER_ROUND, ROUNDS = 40, 10
 # Of the test's limit: watched rows above the first are trained on, and a round ends early at the
 # others, which are low because fresh points fare worse.
 LAYERS_AIM, AMPLE_RMS, AMPLE_WORST = 0.7, 0.04, 0.2

@@ -44,7 +44,7 @@ def size_of_test(problem: Problem, is_probed: bool) -> int:
         count = tuned.TESTED_FRACTION * len(sampler.samples.points)
         wanted = np.clip(count, tuned.FEWEST_TESTED, tuned.MOST_TESTED)
     else:
-        wanted = min(tuned.TESTED_AN_INPUT * n_free, tuned.MOST_TESTED_UNPROBED)
+        wanted = min(tuned.TESTED_PER_INPUT * n_free, tuned.MOST_TESTED_UNPROBED)
     if sampler.function.network:
         wanted = max(wanted, tuned.TESTED_ON_NETWORK)
     affordable = max(sampler.reserve, sampler.left / 3, problem.n_test)

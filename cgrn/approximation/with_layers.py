@@ -6,7 +6,7 @@ from cgrn._native.types import Array
 from cgrn.approximation import tuned
 from cgrn.approximation.obstacles import require_continuity, require_room
 from cgrn.approximation.problem import Problem, over, row_scales
-from cgrn.approximation.verdict import examine, margin, size_of_test
+from cgrn.approximation.verdict import Verdict, examine, margin, size_of_test
 from cgrn.model import transforms
 from cgrn.model.network import Network
 from cgrn.training.layers.descent import train
@@ -28,17 +28,19 @@ class LayersSearch:
         self._problem, self._shapes = problem, list(tuned.SHAPES)
         self._work_left = np.inf if np.isfinite(problem.sampler.max_time) else tuned.LAYERS_WORK
 
-    def run(self, max_cost: float) -> None:
-        """Try the shapes that cost less than this, until one passes."""
+    def run(self, max_cost: float) -> Verdict | None:
+        """Try the shapes that cost less than this, until one passes, and return its verdict."""
         while self._shapes and self._cost(self._shapes[0]) < max_cost and self._may_go_on:
             widths, bigger = self._shapes.pop(0), self._shapes[:1]
             if bigger and self._cost(*bigger) < min(tuned.SAME_COST * self._cost(widths), max_cost):
                 continue
-            error = self._try(widths)
-            if error is None:
+            outcome = self._try(widths)
+            if isinstance(outcome, Verdict):
                 self._shapes = []
-            elif error > tuned.FAR and len(widths) > 1 and len(self._shapes) > 1:
+                return outcome
+            if outcome > tuned.FAR and len(widths) > 1 and len(self._shapes) > 1:
                 self._shapes.pop(0)
+        return None
 
     @property
     def _may_go_on(self) -> bool:
@@ -49,11 +51,11 @@ class LayersSearch:
         layers = start_layers(x, len(ones), widths, np.random.default_rng(0))
         return self._problem.network(*layers.parts(x[0], x.diagonal(), ones, ones)).cost
 
-    def _try(self, widths: Widths) -> float | None:
-        """Train one shape. Return None if it passes, and otherwise its worst ratio."""
+    def _try(self, widths: Widths) -> Verdict | float:
+        """Train one shape. Return the verdict if it passes, and otherwise its worst ratio."""
         problem, name = self._problem, "layers of " + " x ".join(map(str, widths))
         size = count_parameters(len(problem.inputs), widths, 1)
-        n_rows = max(tuned.ROWS_A_PARAMETER * size, tuned.FEWEST_ROWS)
+        n_rows = max(tuned.ROWS_PER_PARAMETER * size, tuned.FEWEST_ROWS)
         self._top_up(tuned.FEWEST_ROWS if problem.passed else 2 * n_rows)
         rows = _Rows(problem, n_rows)
         layers = start_layers(rows.x, rows.y.shape[1], widths, problem.random)
@@ -65,8 +67,8 @@ class LayersSearch:
             errors.append(float(ratios.max()))
             if errors[-1] <= limit:
                 before = len(problem.sampler.samples.points)
-                if examine(problem, name, network).has_passed:
-                    return None
+                if (verdict := examine(problem, name, network)).has_passed:
+                    return verdict
                 rows.watch(problem.sampler.samples.points[before:])
                 ratios = rows.ratios(layers)
             elif _is_hopeless(errors, ratios, rounds_left):
@@ -100,7 +102,7 @@ class LayersSearch:
             random=self._problem.random,
             worst=not is_first,
             goal=limit * (tuned.AMPLE_RMS if is_first else tuned.AMPLE_WORST),
-            max_steps=int(min(tuned.STEPS_A_ROUND, self._work_left / work + 1)),
+            max_steps=int(min(tuned.STEPS_PER_ROUND, self._work_left / work + 1)),
             deadline=sampler.fitting_deadline,
             report=sampler.report,
         )
