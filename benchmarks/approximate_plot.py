@@ -6,16 +6,18 @@ one call at a time.
 
 import tempfile
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, ScalarFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 from scipy.stats import qmc
 
 import cgrn
 from benchmarks import cells
-from benchmarks.approximate import approximate_entry, call_times, uniform
+from benchmarks.approximate import approximate_entry, uniform
+from benchmarks.cells import N_TIMED
 from benchmarks.embedding_calls import race
 from benchmarks.embedding_layers import N_INPUTS, VARIANTS, WIDTH, plain
 from benchmarks.layers import N_SAMPLES, PROBLEMS
@@ -44,10 +46,15 @@ STYLES = {
 }
 
 
-def measured(networks, f):
+def measured(networks, f, folder):
     """Return the time and the worst error of each network of f on the unit cube."""
-    x = uniform([(0, 1)] * networks[0].n_inputs, cells.N_TESTED)
-    return [(call_times(net)["independent"], abs(net(x) - f(x)).max()) for net in networks]
+    x, y, pairs = uniform([(0, 1)] * networks[0].n_inputs, cells.N_TESTED), np.empty(N_TIMED), []
+    for network in networks:
+        loop = partial(
+            cells.compile_calls(folder, network)[0].exported, N_TIMED, x.ctypes, y.ctypes
+        )
+        pairs.append((cells.race(loop)[0] * 1e9 / N_TIMED, abs(network(x) - f(x)).max()))
+    return pairs
 
 
 def fit_centers(f, d):
@@ -62,9 +69,9 @@ def few_inputs(d, folder):
     for target in ERRORS[d]:
         for name, make in MAKERS.items():
             if entry := make(problem, target):
-                seconds = cells.race(*entry.loops.values(), rounds=1, budget=0.05).min()
-                series[name].append((seconds * 1e9 / cells.N_TIMED, entry.error))
-    return series | {HYPERBF: measured(fit_centers(problem, d), problem)}
+                seconds = cells.race(*entry.loops.values(), rounds=2, budget=0.05).min()
+                series[name].append((seconds * 1e9 / N_TIMED, entry.error))
+    return series | {HYPERBF: measured(fit_centers(problem, d), problem, folder)}
 
 
 def many_inputs(folder):
@@ -84,22 +91,23 @@ def many_inputs(folder):
     ]
     loop = min(times["independent"] for times in race(loops)), error
     return {
-        OURS: measured(networks, f),
+        OURS: measured(networks, f, folder),
         LOOP: [loop],
-        HYPERBF: measured(fit_centers(f, N_INPUTS), f),
+        HYPERBF: measured(fit_centers(f, N_INPUTS), f, folder),
     }
 
 
 def draw(panels, path):
     """Save a panel for each number of inputs."""
     figure = Figure(figsize=(11, 4.3), layout="constrained")
-    axes, lines = figure.subplots(1, len(panels), sharey=True, sharex=True), {}
+    axes, lines = figure.subplots(1, len(panels), sharey=True), {}
     for ax, (title, series) in zip(axes, panels.items(), strict=True):
         for name, pairs in series.items():
             width = 2.2 if name == OURS else 1.1
             (lines[name],) = ax.loglog(*np.transpose(pairs), STYLES[name], lw=width)
         ax.set(title=title, xlabel="nanoseconds a call")
         ax.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         ax.grid(alpha=0.3)
     axes[0].set_ylabel("worst error")
     figure.legend(

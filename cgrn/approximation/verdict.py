@@ -180,7 +180,7 @@ class _Test:
         problem, random, box = self._problem, self._problem.random, self._problem.box
         width = self._network.n_inputs + self._network.n_outputs
         count = max(min(_BENT_CANDIDATES * n, _BLOCK_NUMBERS // width), n)
-        cube, chosen = box.cube(box.even(count, random), problem.is_log), []
+        cube, chosen = box.cube(box.even(count, random), problem.is_log), list[Array]()
         for passes_left in range(_BENT_PASSES, 0, -1):
             step = _BENT_STEP * random.choice([-1.0, 1.0], cube.shape) / np.sqrt(cube.shape[1])
             middle = cube.clip(abs(step), 1 - abs(step))
