@@ -46,6 +46,9 @@ MARGIN = 10
 # A test ends after this fraction of its points if they miss.
 FIRST_STAGE = 0.25
 CLIMBING_STEPS = 16  # from each of the worst points
+# Locally refined cells may follow a crease, whose errors are narrower than their probes can see.
+# They get this fraction of the samples again beside the worst.
+NEAR_FRACTION = 0.25
 FEWEST_BENT = 200  # samples in a stage: a smaller one needs them all to be scattered
 
 

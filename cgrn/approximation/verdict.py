@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import blocks_of
@@ -18,6 +19,7 @@ _BLOCK_NUMBERS = 2**20
 _KEPT = 4096  # of the worst points
 _CORNERS = 1 / 8  # of the fresh points, at most
 _BENT_CANDIDATES, _BENT_PASSES = 8, 5  # for each point that is drawn by curvature
+_NEAR_PASSES, _HIGH = 8, 0.25  # each draws around the points within this fraction of the worst
 _BENT_STEP = 0.05  # of the box, for its second differences
 _STEP_UP, _STEP_DOWN, _STEP_DECADES = 2.0, 0.7, 1.5  # of a climb; its first steps vary this much
 
@@ -69,6 +71,9 @@ def examine(
     for count in first, n - first:
         if is_last or (test.ratios.max(initial=0) <= 1 and test.worst_scattered <= limit):
             test.spend(count, is_probed)
+    if is_probed and len(network.terms[0].grids) > 1 and test.ratios[0] <= 1:
+        n_near = tuned.NEAR_FRACTION * len(problem.sampler.samples.points)
+        test.spend_near(int(min(n_near, tuned.MOST_TESTED, problem.sampler.left / 2)))
     has_passed = test.ratios[0] <= 1 and test.worst_scattered <= limit
     tested = network.replace(accuracy=test.accuracy(problem.sampler.n_calls - n_calls))
     problem.attempts.pop(name, None)
@@ -161,6 +166,22 @@ class _Test:
             points = self._where_bent(n_bent)
             self.take(points, self._problem.values(points))
         self._climb(n_climbing)
+
+    def spend_near(self, count: int) -> None:
+        """Take `count` more beside the worst points so far, drawn by error and by their spacing.
+
+        The spacing spreads them along a whole crease, where the very worst would share one spot.
+        """
+        problem, random = self._problem, self._problem.random
+        for _ in range(_NEAR_PASSES if count >= _NEAR_PASSES else 0):
+            cube = problem.box.cube(self.points, problem.is_log)
+            high = cube[: max(np.count_nonzero(self.ratios > _HIGH * self.ratios[0]), 2)]
+            gaps = np.asarray(KDTree(high).query(high, [2])[0]).clip(1e-16, _BENT_STEP)
+            odds = gaps[:, 0] * self.ratios[: len(high)] ** 2 + 1e-300
+            rows = random.choice(len(high), count // _NEAR_PASSES, p=odds / odds.sum())
+            moved = high[rows] + gaps[rows] * random.uniform(-1, 1, high[rows].shape)
+            points = problem.box.points(moved.clip(0, 1), problem.is_log)
+            self.take(points, problem.values(points))
 
     def _scatter(self, n: int, outer: float) -> None:
         problem = self._problem
