@@ -30,6 +30,7 @@ def blocks(name, language):
     "name",
     [
         "../README",
+        "approximate",
         "fitting",
         "hyperbf",
         "networks",

@@ -78,6 +78,9 @@ FEW_SAMPLES, MOST_CENTERS = 1500, 2000
 # The degrees of cells, by their inputs. BDF, whose order goes up to 5, takes up to twice the steps
 # over the knots of cubics; in 1 or 2 inputs, those would save under 2 ns.
 DEGREES = {1: (5, 7), 2: (5, 7), 3: (3, 5, 7), 4: (3, 5, 7)}
+# A step that gains under this factor, this near the tolerance, shows a crease. Probes see as little
+# as half of the error along one, so cells start again with this fraction of the tolerance.
+ROUGH_GAIN, ROUGH_ERROR, ROUGH_STRICTNESS = 3, 12, 0.55
 # Cells start only if their first grid takes at most this fraction of the budget.
 FIRST_GRID_FRACTION = 0.3
 

@@ -29,9 +29,13 @@ class CellsSearch:
         self._problem, self._reach = problem, _FIRST_REACH
         self._lower, self._sides = problem.box.frame(problem.is_log)
         self._upper = self._lower + self._sides
-        degrees = tuned.DEGREES[len(self._sides)]
-        self._cells = Refinement(self._sample, self._lower, self._upper, degrees=degrees)
         self._seconds_a_sample = 0.0
+        self._start(1.0)
+
+    def _start(self, strictness: float) -> None:
+        """Start from the first grid, aiming at this fraction of the tolerance."""
+        self._strictness, degrees = strictness, tuned.DEGREES[len(self._sides)]
+        self._cells = Refinement(self._sample, self._lower, self._upper, degrees=degrees)
 
     @staticmethod
     def is_possible(problem: Problem) -> bool:
@@ -52,9 +56,9 @@ class CellsSearch:
 
     def run(self, may_give_way: bool) -> None:
         """Refine and test. If it `may_give_way`, stop once the budget looks too small."""
-        problem, cells = self._problem, self._cells
+        problem = self._problem
         for _ in range(_MOST_TESTS):
-            while cells.needed:
+            while (cells := self._cells).needed:
                 if not self._affords(may_give_way):
                     return
                 try:
@@ -65,7 +69,7 @@ class CellsSearch:
                 if cells.obstacle.kind == "abrupt":
                     raise failure.abrupt(self._in_box(cells.obstacle.place))
                 return
-            verdict = examine(problem, NAME, self._network(), is_probed=True)
+            verdict = examine(problem, NAME, self._with(cells.term()), is_probed=True)
             if verdict.has_passed:
                 return
             misses = verdict.points[verdict.ratios > 1]
@@ -91,10 +95,15 @@ class CellsSearch:
         cells.step()
         self._seconds_a_sample = (time.monotonic() - start) / needed if before < np.inf else 0
         if cells.error < np.inf:
-            problem.offer(NAME, cells.error, self._in_box(cells.place), self._network)
+            error = self._strictness * cells.error
+            problem.offer(NAME, error, self._in_box(cells.place), lambda: self._with(cells.term()))
         if cells.error > max(before / _SLOW, 1):
             require_continuity(problem, self._in_box(cells.place), self._reach)
             self._reach /= 2
+        is_rough = max(before / tuned.ROUGH_GAIN, 1) < cells.error < before < tuned.ROUGH_ERROR
+        is_affordable = problem.sampler.spare > 4 * problem.sampler.n_calls
+        if is_rough and is_affordable and self._strictness == 1:
+            self._start(tuned.ROUGH_STRICTNESS)  # most samples recur
 
     def _sample(self, u: Array) -> tuple[Array, Array]:
         problem, points = self._problem, self._in_box(u)
@@ -103,14 +112,12 @@ class CellsSearch:
         values = problem.values(points, problem.sampler.spare)
         if len(values):
             require_room(problem, points, values)
-        return problem.targets(points, values)
+        targets, allowed = problem.targets(points, values)
+        return targets, self._strictness * allowed
 
     def _in_box(self, u: Array) -> Array:
         box, is_log = self._problem.box, self._problem.is_log
         return box.from_frame(u, is_log, u <= self._lower, u >= self._upper)
-
-    def _network(self) -> Network:
-        return self._with(self._cells.term())
 
     def _with(self, term: CellsTerm | None) -> Network:
         zero = constant(len(self._sides), np.zeros(len(self._problem.outputs)))

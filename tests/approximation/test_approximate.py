@@ -260,3 +260,12 @@ def test_an_output_that_changes_sign_is_within_atol_where_it_does():
     net = cgrn.approximate(f, cube(2), rtol=1e-4, atol=1e-9, vectorized=True)
     along = np.linspace(0, 1, 1000)
     assert abs(net(np.column_stack([(np.pi - along) / 5, along]))).max() <= 1e-9
+
+
+@pytest.mark.parametrize("atol", [1e-2, 1.65e-3])
+def test_a_crease_is_followed_along_its_whole_length(atol):
+    def f(x):
+        return abs(x[:, 0] - 0.3 - 0.3 * x[:, 1] ** 2) + np.sin(4 * x[:, 1])
+
+    net, along = cgrn.approximate(f, cube(2), atol=atol, vectorized=True), np.linspace(0, 1, 5000)
+    assert abs(net(x := np.column_stack([0.3 + 0.3 * along**2, along])) - f(x)).max() <= 1.5 * atol
