@@ -47,8 +47,10 @@ def fit_with_probes(
     def deviation(fit: Fit) -> float:
         network = Network(*fit.parts, sites.span.domain)
         reference = probes.reference_values(network(some.points))
-        misses = network(probes.between(some.points)) - reference - probes.reference_values(
-            network(some.points)
+        misses = (
+            network(probes.between(some.points))
+            - reference
+            - probes.reference_values(network(some.points))
         )
         return float(np.max(np.sqrt(np.mean((misses / scaling.spread) ** 2, axis=0)) / plausible))
 

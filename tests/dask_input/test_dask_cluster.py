@@ -81,7 +81,7 @@ def test_more_data_than_the_memory_limit(client):
 
 
 def test_a_worker_may_be_killed_in_the_middle_of_a_pass(client, tmp_path):
-    fatal_pass = 6  # it sums the kernels
+    fatal_pass = 4  # it sums the kernels
 
     def die_once(log, index):
         if index == 7:

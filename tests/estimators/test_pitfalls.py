@@ -14,7 +14,14 @@ from scipy.spatial.transform import Rotation
 from sklearn.base import clone
 
 import cgrn
-from cgrn import AdditiveNetwork, HyperBF, RBFInterpolator, RegularizationNetwork, RidgeNetwork
+from cgrn import (
+    AdditiveNetwork,
+    HyperBF,
+    LayeredNetwork,
+    RBFInterpolator,
+    RegularizationNetwork,
+    RidgeNetwork,
+)
 
 rng = np.random.default_rng(0)
 X = rng.random((200, 2))
@@ -40,6 +47,7 @@ OTHERS = {
     "additive": AdditiveNetwork(),
     "ridge": RidgeNetwork(2),
     "perceptron": RidgeNetwork(3, "ramp"),
+    "layered": LayeredNetwork((4,)),
 }
 INTERPOLATORS = {
     "RBFInterpolator": lambda X, y, **options: RBFInterpolator(X, y, **options).network_,

@@ -206,7 +206,7 @@ def test_many_outputs_favour_the_direct_solver():
 
 
 def test_ctrl_c_stops_a_fit(layout, smooth, sums, interrupt_when, monkeypatch):
-    monkeypatch.setattr(tuned, "AIM", 1e-13)
+    monkeypatch.setattr(tuned, "ITERATION_TOL", 1e-13)
     X = layout("even", 50_000, 2)
     interrupt_when(lambda: sums)
     with pytest.raises(KeyboardInterrupt):

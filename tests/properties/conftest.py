@@ -33,6 +33,7 @@ ESTIMATORS = {
     "additive gaussian": cgrn.AdditiveNetwork("gaussian"),
     "ridge": cgrn.RidgeNetwork(),
     "perceptron": cgrn.RidgeNetwork(3, "sigmoid"),
+    "layered": cgrn.LayeredNetwork((3,)),
     "mean": cgrn.KernelRegression(),
 }
 INTERPOLATORS = {

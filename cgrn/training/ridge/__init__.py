@@ -3,7 +3,6 @@
     descent  moving all the ridges at once
     growth   adding ridges
     search   how many to have
-    probes   points between the samples, at which a fit is checked for oscillation
     fit      the ridges' profiles, in the user's own numbers
 
 References

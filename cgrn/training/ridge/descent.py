@@ -76,7 +76,8 @@ class RidgeModel(NamedTuple):
 
     def improve(self, ridges: Array, rows: Observations, n_steps: int, gain: float) -> Ridges:
         """Return them after up to `n_steps`, each removing the fraction `gain` of the objective."""
-        state = self.solve(ridges, rows, tuned.FIRST_NOISE)
+        # The first noise is only a guess, so the first step estimates it in any case.
+        state = self.solve(ridges, rows, tuned.FIRST_NOISE)._replace(noise=np.inf)
         size = ridges.size + len(state.solution.c)
         dof = residual_dof(rows, size)
 
