@@ -14,5 +14,4 @@ with_cells, with_layers, with_centers    each kind of term, from samples to a pa
 search        those in order of cost
 columns       the bounds, kinds and names that the user gave
 report        what is left with the caller when nothing passes
-tuned         their constants
 """

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.stats import qmc
 
 from cgrn._native.types import Array
-from cgrn.approximation import tuned
+from cgrn.tuned import approximation as tuned
 
 Mask = NDArray[np.bool_]
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.approximation import tuned
 from cgrn.errors import InputError
 from cgrn.model.network import Network
 from cgrn.multipole.network import FastNetwork
+from cgrn.tuned import approximation as tuned
 
 _SCOUTS = 64  # exact values of a network, which show how fine its fast sums must be
 _FINEST_SUMS, _COARSEST_SUMS = 1e-15, 1e-4

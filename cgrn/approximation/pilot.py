@@ -12,12 +12,12 @@ import numpy as np
 from scipy import linalg
 
 from cgrn._native.types import Array
-from cgrn.approximation import tuned
 from cgrn.approximation.box import Mask
 from cgrn.approximation.problem import Problem, over, row_scales
 from cgrn.bases.polynomials import Polynomials, n_monomials
 from cgrn.model import transforms
 from cgrn.model.network import Network
+from cgrn.tuned import approximation as tuned
 
 _EXACT = 1e-3  # tolerances: no logarithm is worth a gain below this
 _AMPLE = 1 / 3  # tolerances: no higher degree is worth a gain below this

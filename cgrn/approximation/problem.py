@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.approximation import failure, tuned
+from cgrn.approximation import failure
 from cgrn.approximation.box import Box, Mask
 from cgrn.approximation.sampler import Sampler
 from cgrn.errors import InputError
@@ -15,6 +15,7 @@ from cgrn.model import transforms
 from cgrn.model.export.precision import evaluate_float32
 from cgrn.model.network import Network
 from cgrn.model.parts import Domain, Polynomial
+from cgrn.tuned import approximation as tuned
 
 # A point that gives NaN is asked again this far away, in units of the box: a formula may fail only
 # at the very point, as sin x / x and x ln x do at 0.

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.approximation import tuned
 from cgrn.approximation.functions import Function, many_values, one_value
 from cgrn.approximation.samples import Samples
+from cgrn.tuned import approximation as tuned
 
 _FIRST_BATCH = 2
 

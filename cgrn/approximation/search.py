@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.approximation import failure, pilot, tuned, with_cells, with_centers
+from cgrn.approximation import failure, pilot, with_cells, with_centers
 from cgrn.approximation.functions import of_network
 from cgrn.approximation.obstacles import require_room
 from cgrn.approximation.problem import Problem, Tolerance, over
@@ -18,6 +18,7 @@ from cgrn.approximation.verdict import Verdict, confirm, examine, substitute
 from cgrn.approximation.with_cells import CellsSearch
 from cgrn.approximation.with_layers import LayersSearch
 from cgrn.model.network import Network
+from cgrn.tuned import approximation as tuned
 
 _POLYNOMIAL = "a polynomial"
 

@@ -6,13 +6,14 @@ import numpy as np
 
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import blocks_of
-from cgrn.approximation import failure, tuned
+from cgrn.approximation import failure
 from cgrn.approximation.obstacles import require_room
 from cgrn.approximation.problem import Problem
 from cgrn.approximation.sampler import Exhausted
 from cgrn.model.export.precision import check_float32
 from cgrn.model.network import Network
 from cgrn.model.parts import Accuracy
+from cgrn.tuned import approximation as tuned
 
 _BLOCK_NUMBERS = 2**20
 _KEPT = 4096  # of the worst points
@@ -180,7 +181,8 @@ class _Test:
         problem, random, box = self._problem, self._problem.random, self._problem.box
         width = self._network.n_inputs + self._network.n_outputs
         count = max(min(_BENT_CANDIDATES * n, _BLOCK_NUMBERS // width), n)
-        cube, chosen = box.cube(box.even(count, random), problem.is_log), []
+        cube = box.cube(box.even(count, random), problem.is_log)
+        chosen: list[Array] = []
         for passes_left in range(_BENT_PASSES, 0, -1):
             step = _BENT_STEP * random.choice([-1.0, 1.0], cube.shape) / np.sqrt(cube.shape[1])
             middle = cube.clip(abs(step), 1 - abs(step))

@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.approximation import failure, tuned
+from cgrn.approximation import failure
 from cgrn.approximation.cells import Refinement
 from cgrn.approximation.obstacles import require_continuity, require_room
 from cgrn.approximation.problem import Problem
@@ -14,6 +14,7 @@ from cgrn.approximation.verdict import examine
 from cgrn.bases.polynomials import constant
 from cgrn.model.network import Network
 from cgrn.model.terms.cells import MAX_INPUTS, CellsTerm
+from cgrn.tuned import approximation as tuned
 
 NAME = "cells"
 _USUAL_DEGREE = 5

@@ -7,7 +7,6 @@ from scipy.spatial import KDTree
 
 from cgrn._native.matrices import project
 from cgrn._native.types import Array
-from cgrn.approximation import tuned
 from cgrn.approximation.obstacles import require_room
 from cgrn.approximation.problem import Problem, over
 from cgrn.approximation.verdict import Verdict, examine, margin, size_of_test
@@ -18,6 +17,7 @@ from cgrn.model.network import Network
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.training.hyperbf.candidates import HyperBFOptions
 from cgrn.training.hyperbf.fit import HyperBFFit, fit_hyperbf
+from cgrn.tuned import approximation as tuned
 
 NAME = "centres"
 # Metrics, and kernels that have the two derivatives that solvers need.

@@ -3,7 +3,6 @@
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.approximation import tuned
 from cgrn.approximation.obstacles import require_continuity, require_room
 from cgrn.approximation.problem import Problem, over, row_scales
 from cgrn.approximation.verdict import examine, margin, size_of_test
@@ -12,6 +11,7 @@ from cgrn.model.network import Network
 from cgrn.training.layers.descent import train
 from cgrn.training.layers.objective import step_work
 from cgrn.training.layers.weights import Layers, count_parameters, start_layers
+from cgrn.tuned import approximation as tuned
 
 Widths = tuple[int, ...]
 

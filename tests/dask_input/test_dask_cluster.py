@@ -3,6 +3,7 @@
 import os
 import signal
 from functools import partial
+from unittest.mock import patch
 
 import dask
 import dask.array as da
@@ -32,6 +33,7 @@ def low_limits(monkeypatch):
 def client(tmp_path_factory):
     on_loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
+        patch.dict(os.environ),  # Dask sets OMP_NUM_THREADS in the parent too
         # A paused worker may never resume. One that passes its limit is still killed.
         dask.config.set({"distributed.worker.memory.pause": False}),
         LocalCluster(

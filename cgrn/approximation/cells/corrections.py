@@ -3,12 +3,12 @@
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.approximation.cells import tuned
 from cgrn.approximation.cells.cube import Sampler
 from cgrn.approximation.cells.grid import Grid, clusters, contains, union
 from cgrn.approximation.cells.narrow import narrow_interpolant
 from cgrn.approximation.cells.probes import Probes, probed
 from cgrn.bases.cells import Collocation, Hierarchy, Integers, Patch
+from cgrn.tuned import cells as tuned
 
 TINY = np.finfo(float).tiny
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cgrn._native.types import Array
-from cgrn.approximation.cells.tuned import RESOLUTION
 from cgrn.model.terms.cells import MAX_INPUTS
+from cgrn.tuned.cells import RESOLUTION
 
 # Points (n, d) to values and the errors allowed them, both (n, outputs).
 Sampler = Callable[[Array], tuple[Array, Array]]

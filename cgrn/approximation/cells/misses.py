@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.approximation.cells import tuned
 from cgrn.approximation.cells.corrections import excess
 from cgrn.approximation.cells.cube import Cube
 from cgrn.approximation.cells.grid import Grid, clusters
@@ -13,6 +12,7 @@ from cgrn.bases.cells import Hierarchy, Integers
 from cgrn.bases.polynomials import constant
 from cgrn.model.network import Network
 from cgrn.model.parts import CellsTerm, Domain
+from cgrn.tuned import cells as tuned
 
 
 class Misses:

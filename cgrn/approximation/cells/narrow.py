@@ -16,9 +16,9 @@ from scipy.sparse.linalg import LinearOperator, gmres
 
 from cgrn._native.cells import bspline_weights
 from cgrn._native.types import Array
-from cgrn.approximation.cells import tuned
 from cgrn.approximation.cells.grid import Grid
 from cgrn.bases.cells import DECAY, Collocation, Integers, Patch
+from cgrn.tuned import cells as tuned
 
 Mask = NDArray[np.bool_]
 

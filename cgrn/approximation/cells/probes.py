@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.approximation.cells import tuned
 from cgrn.approximation.cells.grid import Grid, clusters
 from cgrn.bases.cells import Integers
+from cgrn.tuned import cells as tuned
 
 
 def probed(grid: Grid, keys: Integers) -> Integers:

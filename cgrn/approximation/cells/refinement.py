@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cgrn._native.types import Array
-from cgrn.approximation.cells import tuned
 from cgrn.approximation.cells.corrections import correct, interpolants, probe
 from cgrn.approximation.cells.cube import Blocked, Cube, Obstacle, Sampler
 from cgrn.approximation.cells.grid import MAX_KEYS, Grid, contains, union
@@ -20,6 +19,7 @@ from cgrn.approximation.cells.probes import Probes
 from cgrn.bases.cells import END_SITES, Hierarchy, Integers
 from cgrn.bases.cells_flattening import flatten
 from cgrn.model.parts import CellsTerm
+from cgrn.tuned import cells as tuned
 
 
 class Refinement:

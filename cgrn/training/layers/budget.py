@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from cgrn._native.progress import Report
-from cgrn.training.layers import tuned
+from cgrn.tuned import layers as tuned
 
 
 class WorkBudget:

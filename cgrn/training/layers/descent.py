@@ -9,10 +9,10 @@ import numpy as np
 from cgrn._native.progress import Report, ignore
 from cgrn._native.types import Array
 from cgrn.algebra.threads import serial_blas
-from cgrn.training.layers import tuned
 from cgrn.training.layers.objective import Objective
 from cgrn.training.layers.weights import Layers, renew_units
 from cgrn.training.levenberg_marquardt import levenberg_marquardt
+from cgrn.tuned import layers as tuned
 
 
 class Trained(NamedTuple):

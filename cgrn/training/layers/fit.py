@@ -15,10 +15,10 @@ from cgrn.data.sites import Sites
 from cgrn.model.parts import Domain, Polynomial
 from cgrn.model.terms.base import AnyTerm
 from cgrn.selection.validation import Validation
-from cgrn.training.layers import tuned
 from cgrn.training.layers.budget import WorkBudget
 from cgrn.training.layers.search import LayeredSearch, Widths
 from cgrn.training.probing import fit_with_probes
+from cgrn.tuned import layers as tuned
 
 
 class LayeredFit(NamedTuple):

@@ -7,10 +7,10 @@ from scipy.linalg import lapack
 
 from cgrn._native.types import Array, Indices
 from cgrn.memory import require_memory
-from cgrn.training.layers import tuned
 from cgrn.training.layers._sums import LayerSums
 from cgrn.training.layers.weights import Layers
 from cgrn.training.levenberg_marquardt import Linearization, Trial
+from cgrn.tuned import layers as tuned
 
 
 class Objective:

@@ -4,7 +4,7 @@ import numpy as np
 
 from cgrn._native.types import Array
 from cgrn.data.observations import Observations
-from cgrn.training.layers import tuned
+from cgrn.tuned import layers as tuned
 
 
 def overall(errors: Array) -> float:

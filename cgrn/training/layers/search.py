@@ -12,12 +12,12 @@ from cgrn.data.observations import Observations
 from cgrn.errors import InputError
 from cgrn.selection.validation import Split, Validation
 from cgrn.solvers.svd import solve_by_svd
-from cgrn.training.layers import tuned
 from cgrn.training.layers.budget import WorkBudget
 from cgrn.training.layers.descent import train
 from cgrn.training.layers.objective import step_work
 from cgrn.training.layers.outputs import noise_scales, overall, principal_components
 from cgrn.training.layers.weights import KERNELS, Layers, count_parameters, start_layers
+from cgrn.tuned import layers as tuned
 
 Widths = tuple[int, ...]
 _Start = tuple[str, bool]  # the kernel, and whether the first layer is steep

@@ -11,8 +11,8 @@ from cgrn.algebra.arrays import compose
 from cgrn.bases.polynomials import constant
 from cgrn.model.parts import LayersTerm, Polynomial
 from cgrn.model.terms.base import AnyTerm
-from cgrn.training.layers import tuned
 from cgrn.training.layers._sums import LayerSums
+from cgrn.tuned import layers as tuned
 
 KERNELS = ("algebraic_sigmoid", "multiquadric")
 

@@ -3,7 +3,7 @@
 Those marked "timed" come from ``python -m benchmarks calibrate.NAME``, which times both
 sides of the value here. The others follow from float64 or from the reason given, and are held by
 ``python -m benchmarks corpus``: run it before and after changing one. Sizes of blocks, which decide
-neither, stand beside their loops.
+neither, stand beside their loops. `layers`, `cells` and `approximation` hold those of their names.
 """
 
 # ---- Rows and sites (data) ----
