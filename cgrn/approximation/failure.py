@@ -35,7 +35,7 @@ class Blocked(Exception):
     """No network can pass. `cause` is a template, which may name the {place} and the {output}."""
 
     def __init__(
-        self, cause: str, remedies: Sequence[str], place: Array | None, output: int = 0
+        self, cause: str, remedies: Sequence[str], place: Array | None, output: int | None = None
     ) -> None:
         self.cause, self.remedies, self.place, self.output = cause, remedies, place, output
 
@@ -56,7 +56,7 @@ def undefined(place: Array, value: float, output: int) -> Blocked:
     return Blocked(f"{{output}} is {value} at {{place}}.", AVOID, place, output)
 
 
-def abrupt(place: Array, output: int = 0) -> Blocked:
+def abrupt(place: Array, output: int | None = None) -> Blocked:
     """Return the cause for a change that no smooth function follows."""
     cause = "{output} jumps or is singular at {place}, and no smooth network can follow it."
     return Blocked(cause, [*AVOID, "approximate each side by itself"], place, output)

@@ -7,6 +7,7 @@ from cgrn.approximation import failure
 from cgrn.approximation.problem import Problem, over
 
 _ROUNDINGS = 2  # of a value: the least error that sums can be held to
+_LOW = 0.1  # the quantile of an output's sizes whose rounding its zeros cannot escape
 _PARTS = 8  # into which a line is cut at each zoom
 _ZOOMS = 18  # which reach the rounding of the cube's coordinates
 _LASTING_ZOOMS = 4  # over which a jump keeps half its size; even x^0.1 loses more
@@ -26,6 +27,13 @@ def require_room(problem: Problem, points: Array, values: Array) -> None:
     for row, output in np.argwhere(is_too_fine)[:1]:
         cause = f"The tolerance is finer than {dtype} can hold {{output}} at {{place}}."
         raise failure.Blocked(cause, failure.LOOSEN, points[row], output)
+    is_crossed = (values.min(axis=0) < -atol) & (values.max(axis=0) > atol)
+    for output in np.flatnonzero(is_crossed).tolist():
+        if atol[output] < (least := _ROUNDINGS * eps * np.quantile(abs(values[:, output]), _LOW)):
+            cause = "{output} changes sign near {place}, where only {atol} applies, and "
+            cause += f"{dtype} rounds by more."
+            place = _zero(problem, points, values, output)
+            raise failure.Blocked(cause, [f"raise {{atol}} well above {least:.0e}"], place, output)
 
 
 def _zero(problem: Problem, points: Array, values: Array, output: int) -> Array:

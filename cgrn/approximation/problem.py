@@ -107,6 +107,11 @@ class Problem:
         return transforms.is_log(self.inputs)
 
     @property
+    def is_strict_at_zeros(self) -> bool:
+        """Whether an output with a relative tolerance has changed sign."""
+        return bool(np.any(self._is_above & self._is_below & (self.tolerance.rtol > 0)))
+
+    @property
     def budget(self) -> float:
         """How many samples fitting may have in all, with those that it has."""
         return self.sampler.spare + np.count_nonzero(self.box.contains(self.sampler.samples.points))

@@ -2,8 +2,11 @@
 
 from contextlib import suppress
 
+import numpy as np
+
 from cgrn._native.types import Array
 from cgrn.approximation import failure
+from cgrn.approximation.box import Box
 from cgrn.approximation.columns import Columns
 from cgrn.approximation.failure import Blocked, ToleranceError
 from cgrn.approximation.problem import Problem
@@ -17,11 +20,14 @@ def miss(problem: Problem, columns: Columns, blocked: Blocked | None) -> Toleran
     """Return the error for a search that was blocked, or else ran out."""
     network, blocked = _best_network(problem, columns), blocked or _shortfall(problem)
     n_outputs, names = len(problem.outputs), columns.output_names
-    output = "f" if n_outputs == 1 else f"Output {blocked.output} of f"
-    if names and len(names) > blocked.output:
-        output = f"Output {names[blocked.output]!r}"
+    output, k = "f", blocked.output
+    if k is not None and names and len(names) > k:
+        output = f"Output {names[k]!r}"
+    elif k is not None and n_outputs > 1:
+        output = f"Output {k} of f"
     place = "" if blocked.place is None else _describe(blocked.place, columns)
-    error = ToleranceError(blocked.cause, blocked.remedies, place=place, output=output)
+    remedies = [*_negations(problem), *blocked.remedies]
+    error = ToleranceError(blocked.cause, remedies, place=place, output=output)
     error.network, error.samples, error.place = network, problem.sampler.samples, blocked.place
     return error
 
@@ -43,6 +49,17 @@ def _best_network(problem: Problem, columns: Columns) -> Network | None:
     return columns.dress(network, problem.sampler.samples) if network else None
 
 
+def _negations(problem: Problem) -> list[str]:
+    """Return remedies for columns that are negative over decades, and so get no logarithm."""
+    remedies = []
+    for role, table in zip(("input", "output"), problem.known(), strict=True):
+        if len(table):
+            negated = Box(-table.max(axis=0), -table.min(axis=0))
+            columns = np.flatnonzero(negated.is_wide)[:1]
+            remedies += [f"negate {role} {j}, so that it has a logarithm" for j in columns]
+    return remedies
+
+
 def _shortfall(problem: Problem) -> Blocked:
     sampler, best = problem.sampler, problem.best
     spent, remedies = f"{sampler.n_calls:,} samples", failure.LOOSEN
@@ -53,6 +70,10 @@ def _shortfall(problem: Problem) -> Blocked:
             f"{spent} in {sampler.max_time:g} s",
             [*remedies, f"raise {{max_time}}, {_GO_ON}"],
         )
+    if problem.is_strict_at_zeros:
+        remedies = ["raise {atol}, which alone applies where an output changes sign", *remedies]
+    if problem.is_single:
+        remedies = [*remedies, "use {dtype:float64}"]
     if not best:
         return Blocked(f"No network could be fitted to {spent}.", remedies, None)
     accuracy = best.build().accuracy

@@ -37,6 +37,10 @@ class Sampler:
         self.deadline = start + max_time
         self.fitting_deadline = start + tuned.FITTING_TIME * max_time
         self.n_calls = 0
+        self._may_be_transposed = True  # while every batch has had as many points as outputs
+        # A value that was not finite is asked for again: the function may have been mended.
+        if not (is_finite := np.isfinite(samples.values)).all():
+            samples.keep(is_finite.reshape(len(is_finite), -1).all(axis=1))
         # Σ n t and Σ n² over batches of n points in t seconds. Their ratio, the pace, soon forgets
         # a slow first call or the fixed cost of small batches.
         self._moment, self._weight = 0.0, 0.0
@@ -125,7 +129,14 @@ class Sampler:
 
     def _call_together(self, points: Array) -> None:
         result = self.function.call(points.copy())
-        self._keep(points, many_values(result, len(points), self._shape))
+        try:
+            values = many_values(result, len(points), self._shape)
+        except ValueError:
+            if self._may_be_transposed:
+                self.samples.keep(slice(len(self.samples.points) - self.n_calls))
+            raise
+        self._may_be_transposed &= values.shape == (len(points), len(points))
+        self._keep(points, values)
 
     def _call_singly(self, points: Array) -> None:
         values: list[float | Array] = []

@@ -77,6 +77,12 @@ class Samples:
             hashes, rows = hashes[order], rows[order]
         self._runs = [*runs, (hashes, rows)]
 
+    def keep(self, rows: Any) -> None:
+        """Forget all but these rows."""
+        kept = Samples()
+        kept.add(self.points[rows], self.values[rows])
+        vars(self).update(vars(kept))
+
     def find(self, points: Array) -> tuple[Indices, Indices]:
         """Return the row of each point, or -1; and where each lacking one is in `points`, once."""
         hashes = _hashes(points)

@@ -12,6 +12,7 @@ from cgrn.approximation.obstacles import require_room
 from cgrn.approximation.problem import Problem
 from cgrn.approximation.sampler import Exhausted
 from cgrn.model.export.precision import check_float32
+from cgrn.model.export.sampling import zero_points
 from cgrn.model.network import Network
 from cgrn.model.parts import Accuracy
 from cgrn.tuned import approximation as tuned
@@ -157,15 +158,18 @@ class _Test:
         return ratios
 
     def spend(self, count: int, is_probed: bool) -> None:
-        """Take `count` fresh samples: scattered, then where the network bends, then uphill."""
+        """Take `count` fresh samples: scattered, where the network bends or is 0, and uphill."""
         plan = tuned.PROBED_TEST if is_probed else tuned.UNPROBED_TEST
         n_climbing = int(plan.climbing * count)
         n_bent = int(plan.bent * count) if count >= tuned.FEWEST_BENT else 0
-        if n_scattered := count - n_climbing - n_bent:
+        zeros = self._where_zero(int(np.ceil(tuned.ZEROS_FRACTION * count)) if count > 3 else 0)
+        if n_scattered := count - n_climbing - n_bent - len(zeros):
             self._scatter(n_scattered, plan.outer)
         if n_bent:
             points = self._where_bent(n_bent)
             self.take(points, self._problem.values(points))
+        if len(zeros):
+            self.take(zeros, self._problem.values(zeros))
         self._climb(n_climbing)
 
     def spend_near(self, count: int) -> None:
@@ -192,6 +196,13 @@ class _Test:
         require_room(problem, points, values)
         problem.targets(points, values)  # which raises if a logarithm has become impossible
         self.take(points, values, is_scattered=True)
+
+    def _where_zero(self, n: int) -> Array:
+        """Return the network's zeros, where only atol is allowed, and no other point would fall."""
+        problem = self._problem
+        if not problem.is_strict_at_zeros:
+            return self.points[:0]
+        return zero_points(self._network, problem.box.scatter(_KEPT, problem.random), n)
 
     def _where_bent(self, n: int) -> Array:
         """Return points drawn ever closer to where the network's second differences are large.

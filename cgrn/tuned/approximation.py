@@ -108,3 +108,4 @@ CENTERS_GROWTH, CANDIDATES = 0.35, 30
 MOST_SEARCHED_AGAIN = 500  # samples on which several searches for a metric compete
 # A fit to few samples is copied into cheaper terms, within what it has left of the tolerance.
 LEAST_SLACK, MOST_SLACK = 0.02, 0.25
+ZEROS_FRACTION = 0.05  # of a test: the error changes slowly along a surface of zeros

@@ -10,7 +10,7 @@ from cgrn._native.types import Array
 from cgrn.model import transforms
 from cgrn.model.core import NetworkCore
 from cgrn.model.export.checks import Checks
-from cgrn.model.export.sampling import span_points
+from cgrn.model.export.sampling import cell_points, span_points, zero_points
 from cgrn.model.queries import Query
 
 # Rounding may take this share of a tested tolerance; or, with no test, of an output's range.
@@ -51,7 +51,9 @@ def check_float32(network: NetworkCore, tol: float | None) -> Rounding:
     if largest > np.finfo(np.float32).max:
         raise _refusal(f"it holds the number {largest:.1e}, which float32 cannot")
     n = int(np.clip(_BUDGET / network.cost, _FEWEST_POINTS, _MOST_POINTS))
-    points = span_points(network._parts, n)
+    points = np.vstack([span_points(network._parts, n), cell_points(network._parts, n)])
+    if network.accuracy:  # whose tolerance is finest where an output is 0
+        points = np.vstack([points, zero_points(network, points, _FEWEST_POINTS)])
     strict = network.replace(outside="nan", is_scalar=False)
     exact, rounded = strict(points), evaluate_float32(strict, points)
     if not len(points) or (len(network.domain.normals) and np.isnan(rounded).any()):

@@ -1,13 +1,16 @@
-"""Points of a network's domain, at which an export is checked."""
+"""Points of a network's domain, at which it and its export are checked."""
 
 import numpy as np
 
 from cgrn._native.types import Array
 from cgrn.model import transforms
+from cgrn.model.core import NetworkCore
 from cgrn.model.encoding import Parts
+from cgrn.model.terms.cells import CellsTerm
 
 # Each coordinate is drawn from a range this much wider on both sides, and clipped to reach faces.
 _OVERHANG = 0.02
+_HALVINGS = 52  # which reach the rounding of a point
 
 
 def box_points(parts: Parts, n: int) -> Array:
@@ -34,3 +37,33 @@ def span_points(parts: Parts, n: int) -> Array:
     points = (anchor + steps * shares.min(axis=1, keepdims=True).clip(0, 1)).clip(lower, upper)
     kept: Array = points[np.all(abs((points - anchor) @ normals.T) <= 0.5, axis=1)]
     return kept
+
+
+def cell_points(parts: Parts, n: int) -> Array:
+    """Return n points for each term of cells, as many in a tiny patch as in a large one."""
+    random, points = np.random.default_rng(0), [np.empty((0, len(parts.inputs)))]
+    for term in parts.terms:
+        if isinstance(term, CellsTerm) and not len(parts.domain.normals):
+            grids = term.grids[np.linspace(0, len(term.grids), n, endpoint=False, dtype=np.intp)]
+            z = (grids[:, 1] + random.random(grids[:, 2].shape) * grids[:, 2]) / grids[:, 0]
+            points.append(transforms.inverse(parts.inputs, term.origin + z / term.W))
+    return np.vstack(points).clip(parts.domain.lower, parts.domain.upper)
+
+
+def zero_points(network: NetworkCore, points: Array, n: int) -> Array:
+    """Return n points at which an output is 0, by bisection between these; none if none is."""
+    values = network(points).reshape(len(points), network.n_outputs)
+    crossing = np.flatnonzero((values > 0).any(axis=0) & (values < 0).any(axis=0))
+    if not (n and len(crossing)):
+        return points[:0]
+    random, outputs = np.random.default_rng(0), np.resize(crossing, n)
+    ends, rows = np.empty((2, n, network.n_inputs)), np.arange(n)
+    for k in crossing[:n]:
+        for end, sign in zip(ends, (-1, 1), strict=True):
+            side = np.flatnonzero(sign * values[:, k] > 0)
+            end[outputs == k] = points[random.choice(side, np.count_nonzero(outputs == k))]
+    for _ in range(_HALVINGS):
+        middles = ends.mean(axis=0)
+        is_above = network(middles).reshape(n, -1)[rows, outputs] > 0
+        ends[is_above.astype(np.intp), rows] = middles
+    return np.asarray(middles)
