@@ -47,11 +47,7 @@ def fit_with_probes(
     def deviation(fit: Fit) -> float:
         network = Network(*fit.parts, sites.span.domain)
         reference = probes.reference_values(network(some.points))
-        misses = (
-            network(probes.between(some.points))
-            - reference
-            - probes.reference_values(network(some.points))
-        )
+        misses = network(probes.between(some.points)) - reference
         return float(np.max(np.sqrt(np.mean((misses / scaling.spread) ** 2, axis=0)) / plausible))
 
     def with_probes(rows: Observations, some: Observations, weight: float) -> Observations:
