@@ -115,7 +115,7 @@ def parts():
 
 def preconditioner():
     """An iterative fit, by the neighbours that predict each site."""
-    factors = 0.6, 1, 1.5
+    factors = 0.75, 1, 1.5  # the least must leave more neighbours than anchors
     print(f"NEIGHBORS = {tuned.NEIGHBORS}. Times at {factors} of them, over that at them:")
     for d, (base, by_order) in tuned.NEIGHBORS.items():
         job = partial(cgrn.RBFInterpolator, *samples(30_000, d, 0))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cgrn import tuned
 from cgrn._native import matrices
 from cgrn._native.perceptron import unit_responses
 from cgrn._native.types import Array
@@ -14,6 +15,7 @@ from cgrn.data.sites import Sites
 from cgrn.model.kernels import UNITS, Kernel
 from cgrn.model.parts import TERMS, Polynomial, Term
 
+_STRIP_ROWS = 128  # few, so that little of the lower triangle is computed
 _TILE_ROWS, _TILE_NUMBERS = 256, 1 << 16  # of kernel values: these stay in the second-level cache
 
 
@@ -93,6 +95,20 @@ def kernel_sums(kernel: AnyKernel, z: Array, t: Array, c: Array) -> Array:
         return np.asarray(sum(kernel_values(kernel, z[rows], t[at]) @ c[at] for at in tiles))
 
     return np.vstack(map_blocks(sums, blocks_of(len(z), min(len(z) // 2, _TILE_ROWS))))
+
+
+def kernel_product(kernel: AnyKernel, t: Array, c: Array) -> Array:
+    """Return G(t, t) @ c. A small one is summed from its upper triangle, in strips."""
+    if len(t) > tuned.LARGEST_SYMMETRIC_PRODUCT:
+        return kernel_sums(kernel, t, t, c)
+    if len(t) <= _STRIP_ROWS:
+        return product(kernel_values(kernel, t, t), c)
+    sums = np.zeros(c.shape)
+    for rows in blocks_of(len(t), _STRIP_ROWS):
+        strip = kernel_values(kernel, t[rows], t[rows.start :])
+        sums[rows] += product(strip, c[rows.start :])
+        sums[rows.stop :] += product(strip.T, c[rows])[len(strip) :]
+    return sums
 
 
 def kernel_terms(kernel: AnyKernel, origin: Array, W: Array, t: Array, c: Array) -> list[Term]:

@@ -14,7 +14,7 @@ from cgrn import tuned
 from cgrn._native.scans import first_bad_row, relative_misfit
 from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import TINY, blocks_of, column_dots, equal_entries
-from cgrn.bases.kernels import kernel_size, kernel_sums, kernel_triangle, kernel_values
+from cgrn.bases.kernels import kernel_product, kernel_size, kernel_triangle, kernel_values
 from cgrn.memory import has_memory, require_memory
 from cgrn.solvers._banded import Banded
 from cgrn.solvers._projected import Cholesky, Projected
@@ -141,7 +141,7 @@ class DenseSolver(Solver):
         d[:1] += self.offset(y)
         if first_bad_row(np.ascontiguousarray(c.T)) >= 0:
             return Solution(c, d), np.inf
-        fitted = self.P @ d + kernel_sums(basis.kernel, basis.centers, basis.centers, c)
+        fitted = self.P @ d + kernel_product(basis.kernel, basis.centers, c)
         if not isinstance(smoothing, float) or smoothing:
             fitted += smoothing * c if weights is None else smoothing / weights[:, None] * c
         fitted = fitted if scale is None else y + scale[:, None] * (fitted - y)
