@@ -60,6 +60,7 @@ def build_index(spline: Hierarchy) -> Index:
     base, *patches = spline.patches
     d, n_outputs = len(base.cells), base.coefficients.shape[-1]
     levels, numbers = np.unique([p.cells for p in spline.patches], axis=0, return_inverse=True)
+    numbers = numbers.ravel()  # NumPy 2.0.0 gives a column
     whole = _Runs(np.zeros((d, 1)), np.ones((d, 1)), numbers[:1], np.array([0]))
     parts = [_runs(spline.degree, *pair) for pair in zip(patches, numbers[1:], strict=True)]
     runs = _Runs(*(np.hstack(field) for field in zip(whole, *parts, strict=True)))
