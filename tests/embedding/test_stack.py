@@ -37,7 +37,7 @@ def check(run, instruction_sets, source, tmp_path):
 
 # The file makes GCC's other levels -O2, and Clang's -Og is its -O1.
 @pytest.mark.parametrize(
-    "build", ["gcc -O0", "gcc -Os", "clang -O0", "clang -O1", "clang -O3", "clang -Os"]
+    "build", ["gcc -O0", "gcc -Og", "gcc -Os", "clang -O0", "clang -O1", "clang -O3", "clang -Os"]
 )
 def test_deepest_call_of_an_export(check, cc, tool, source, build):
     compiler, level = build.split()
