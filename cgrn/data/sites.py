@@ -141,17 +141,18 @@ def fit_on_sites(
 ) -> Fit:
     """Merge the rows as `merge_sites` does, and fit them as `settle_rounding` does."""
     sites = merge_sites(rows, **how, to_rounding=True)
+    finer = None
 
-    def attempt(to_rounding: bool, share: float) -> Fit:
-        own = sites if to_rounding else merge_sites(rows, **how)
-        own.share = share
-        return fit(own)
-
-    # Where only such a direction tells different values apart, it was meant.
+    # Where only a direction as thin as rounding tells different values apart, it was meant.
     if not how.get("is_noisy") and sites.span.directions is not None and sites.pure_error:
         finer = merge_sites(rows, **how)
         if len(finer.conflicting_rows(True)) < len(sites.conflicting_rows(True)):
             return fit(finer)
+
+    def attempt(to_rounding: bool, share: float) -> Fit:
+        own = sites if to_rounding else finer or merge_sites(rows, **how)
+        own.share = share
+        return fit(own)
 
     return settle_rounding(rows.points, sites.span, attempt, error)
 
