@@ -8,6 +8,8 @@ A message is a template for `str.format`. Each interface words it in its own ter
     {value!r}                       anything passed by keyword, such as the user's own text
 """
 
+import sys
+import warnings
 from collections.abc import Iterable, Sequence
 from string import Formatter
 from typing import Any, Self
@@ -114,3 +116,11 @@ class NotConverged(Explained, np.linalg.LinAlgError):
 
 class DataWarning(Explained, UserWarning):
     """Some rows could not be fitted as they were given."""
+
+
+def warn(warning: Warning) -> None:
+    """Issue a warning from the line that called into this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "cgrn":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(warning, stacklevel=level)

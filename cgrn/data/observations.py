@@ -68,6 +68,8 @@ class Observations:
     source : Source, optional
         The whole table, if these rows are only a sample. They then make the choices, such as
         centres and knots, and the coefficients are solved for on its `chunks`.
+    gradients : ndarray of shape (rows, outputs, inputs), optional
+        The derivatives of the values by the points; NaN where one is not known.
     """
 
     points: Array
@@ -76,6 +78,7 @@ class Observations:
     numbers: Indices | None = None
     groups: Indices | None = None
     source: Source | None = None
+    gradients: Array | None = None
 
     def __len__(self) -> int:
         return len(self.points)
@@ -110,6 +113,7 @@ class Observations:
     def take(self, rows: Indices | slice, outputs: slice = slice(None)) -> "Observations":
         """Return some outputs at some of the rows. A range of whole rows is not copied."""
         fields: Any = self.points, self.values[:, outputs], self.weights, self.numbers, self.groups
+        fields += None, None if self.gradients is None else self.gradients[:, outputs]
         if isinstance(rows, slice):
             fields = [field if field is None else field[rows] for field in fields]
         else:

@@ -1,7 +1,7 @@
 """`AdditiveNetwork`: a sum of smooth functions of one input each."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,11 +9,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from cgrn._native.types import Array
 from cgrn.bases.additive import SPLINE_DEGREES
+from cgrn.data.observations import Observations
 from cgrn.data.outliers import refuse_far_rows
 from cgrn.errors import InputError
 from cgrn.estimators import arguments
 from cgrn.estimators.base import PINV_NEEDS_ROWS, NetworkRegressor
+from cgrn.estimators.columns import Declared
 from cgrn.model.inputs import finite_array
+from cgrn.selection.fitted import Fitted
 from cgrn.selection.knots import AdditiveOptions, fit_in_span
 
 
@@ -42,6 +45,8 @@ class AdditiveNetwork(NetworkRegressor):
     solver : {"auto", "pinv"}
         "pinv" is the memo's, for Gaussians and sigmoids: the shortest least-squares solution. The
         smoothing must then be one number, and is a plain ridge on the coefficients.
+    inputs, outputs : kind, or dict or list of kinds
+        What each column is, such as "log" or `Periodic`: see `NetworkRegressor`.
 
     Attributes
     ----------
@@ -63,6 +68,8 @@ class AdditiveNetwork(NetworkRegressor):
         normalize: bool = True,
         fit_intercept: bool = True,
         solver: str = "auto",
+        inputs: Declared = "auto",
+        outputs: Declared = "auto",
     ) -> None:
         self.kernel = kernel
         self.n_centers = n_centers
@@ -72,13 +79,10 @@ class AdditiveNetwork(NetworkRegressor):
         self.normalize = normalize
         self.fit_intercept = fit_intercept
         self.solver = solver
+        self.inputs = inputs
+        self.outputs = outputs
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to X, shape (rows, inputs), and y, shape (rows,) or (rows, outputs).
-
-        A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
-        """
-        rows = self._read_rows(X, y, sample_weight)
+    def _fit(self, rows: Observations) -> Fitted:
         refuse_far_rows(rows)
         options = self._read_options(d := rows.points.shape[1], rows.values.shape[1])
         fit, domain = fit_in_span(rows, options)
@@ -88,8 +92,8 @@ class AdditiveNetwork(NetworkRegressor):
         self.noise_std_ = self._by_output(fit.noise)
         self.smoothing_ = fit.smoothing.reshape(d, *self._output_shape).copy()
         self.effective_dof_ = fit.dof.reshape(d, *self._output_shape)
-        self.network_ = fit.network(domain, **self._like_the_data())
-        return self
+        network = fit.network(domain)
+        return Fitted((network.polynomial, network.terms), domain)
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """Return the predictions at X and, if asked, their posterior standard deviations."""

@@ -1,7 +1,7 @@
 """What the estimators share."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,7 @@ from cgrn.model.frames import check_columns, column_names, refuse_times
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.network import Network
 from cgrn.multipole.network import predictor
+from cgrn.selection.fitted import Fitted
 
 _FEW = 256  # queries, for which even asking about fast sums would show in the time
 PINV_NEEDS_ROWS = '`solver="pinv"` needs all the rows at once. Use `solver="auto"`.'
@@ -179,6 +180,32 @@ class NetworkRegressor(Regressor):
     """Predicts with ``network_``."""
 
     network_: Network
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        gradients: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to X, shape (rows, inputs), and y, shape (rows,) or (rows, outputs).
+
+        A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
+        """
+        rows = self._read_rows(X, y, sample_weight)
+        if gradients is not None:
+            shape = self._n_rows, rows.values.shape[1], rows.points.shape[1]
+            rows.gradients = np.array(gradients, np.float64).reshape(shape)[rows.numbers]
+        if groups is not None:
+            rows.groups = np.unique(np.asarray(groups)[rows.numbers], return_inverse=True)[1]
+        fitted = self._fit(rows)
+        self.network_ = Network(*fitted.parts, fitted.domain, **self._like_the_data())
+        return self
+
+    def _fit(self, rows: Observations) -> Fitted:
+        """Check the options, fit the rows, and keep this estimator's own attributes."""
+        raise NotImplementedError
 
     def predict(self, X: ArrayLike) -> Any:
         """Return the predictions at X: shape (rows,), or (rows, outputs) after a 2-D y.

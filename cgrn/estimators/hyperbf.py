@@ -1,8 +1,6 @@
 """`HyperBF`: a small radial network whose centres and metric are learned."""
 
-import warnings
 from numbers import Integral
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +8,13 @@ from sklearn.utils.validation import check_random_state
 
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import as_matrix
-from cgrn.errors import DataWarning, InputError
+from cgrn.data.observations import Observations
+from cgrn.errors import DataWarning, InputError, warn
 from cgrn.estimators import arguments
 from cgrn.estimators.base import NetworkRegressor
+from cgrn.estimators.columns import Declared
 from cgrn.model.kernels import get_kernel
-from cgrn.model.network import Network
+from cgrn.selection.fitted import Fitted
 from cgrn.solvers.whitening import require_basis_memory
 from cgrn.training.hyperbf.candidates import HyperBFOptions
 from cgrn.training.hyperbf.fit import fit_hyperbf
@@ -53,6 +53,8 @@ class HyperBF(NetworkRegressor):
         Seconds after which the search stops with its best model so far. The final solve follows.
         With a budget, the result depends on the machine's speed.
     random_state : int, RandomState or None
+    inputs, outputs : kind, or dict or list of kinds
+        What each column is, such as "log" or `Periodic`: see `NetworkRegressor`.
 
     Attributes
     ----------
@@ -85,6 +87,8 @@ class HyperBF(NetworkRegressor):
         *,
         max_time: float | None = None,
         random_state: int | np.random.RandomState | None = 0,
+        inputs: Declared = "auto",
+        outputs: Declared = "auto",
     ) -> None:
         self.n_centers = n_centers
         self.kernel = kernel
@@ -93,13 +97,10 @@ class HyperBF(NetworkRegressor):
         self.optimizer = optimizer
         self.max_time = max_time
         self.random_state = random_state
+        self.inputs = inputs
+        self.outputs = outputs
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to X, shape (rows, inputs), and y, shape (rows,) or (rows, outputs).
-
-        A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
-        """
-        rows = self._read_rows(X, y, sample_weight)
+    def _fit(self, rows: Observations) -> Fitted:
         options = self._read_options(*rows.points.shape)
         fit = fit_hyperbf(rows, options)
         basis, domain = fit.linear.basis, fit.linear.sites.span.domain
@@ -111,15 +112,15 @@ class HyperBF(NetworkRegressor):
         self.error_estimate_ = self._by_output(fit.error)
         self.relevance_, self.history_, self.outliers_ = fit.relevance, fit.history, fit.left_out
         self.retries_ = fit.linear.solution.retries
-        self.network_ = Network(*fit.linear.parts(), domain, **self._like_the_data())
+
         if count := len(self.outliers_):
             warning = DataWarning(
                 f"{count} rows of {{X}}, from row {{row}} on, lie so far from the others that they "
                 "would spoil the fit, and were left out. {outliers_} lists them.",
                 rows=self.outliers_,
             )
-            warnings.warn(warning, stacklevel=2)
-        return self
+            warn(warning)
+        return Fitted(fit.linear.parts(), domain, linear=fit.linear)
 
     def _obstacle_to_chunks(self) -> None:
         return None

@@ -2,19 +2,19 @@
 
 import time
 from collections.abc import Sequence
-from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_random_state
 
 from cgrn import tuned
 from cgrn._native.evaluator import MAX_LAYERS, MAX_UNITS
+from cgrn.data.observations import Observations
 from cgrn.data.outliers import refuse_far_rows
 from cgrn.data.sites import Sites, fit_on_sites
 from cgrn.estimators import arguments
 from cgrn.estimators.base import NetworkRegressor
-from cgrn.model.network import Network
+from cgrn.estimators.columns import Declared
+from cgrn.selection.fitted import Fitted
 from cgrn.training.layers.fit import LayeredFit, fit_layers
 
 
@@ -35,6 +35,8 @@ class LayeredNetwork(NetworkRegressor):
         Seconds after which training stops with its best network so far. With a budget, the result
         depends on the machine's speed.
     random_state : int, RandomState or None
+    inputs, outputs : kind, or dict or list of kinds
+        What each column is, such as "log" or `Periodic`: see `NetworkRegressor`.
 
     Attributes
     ----------
@@ -51,17 +53,17 @@ class LayeredNetwork(NetworkRegressor):
         *,
         max_time: float | None = None,
         random_state: int | np.random.RandomState | None = 0,
+        inputs: Declared = "auto",
+        outputs: Declared = "auto",
     ) -> None:
         self.layers = layers
         self.max_time = max_time
         self.random_state = random_state
+        self.inputs = inputs
+        self.outputs = outputs
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to X, shape (rows, inputs), and y, shape (rows,) or (rows, outputs).
-
-        A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
-        """
-        rows, widths = self._read_rows(X, y, sample_weight), self._read_widths()
+    def _fit(self, rows: Observations) -> Fitted:
+        widths = self._read_widths()
         seconds = arguments.positive("max_time", self.max_time, None) or np.inf
         refuse_far_rows(rows, tuned.RIDGE_WIDTHS)
 
@@ -71,8 +73,7 @@ class LayeredNetwork(NetworkRegressor):
 
         fit = fit_on_sites(rows, fit_sites, lambda done: done.error, same_units=False)
         self.layers_, self.error_estimate_ = fit.widths, self._by_output(fit.error)
-        self.network_ = Network(*fit.parts, fit.domain, **self._like_the_data())
-        return self
+        return Fitted(fit.parts, fit.domain)
 
     def _read_widths(self) -> tuple[int, ...] | None:
         given = self.layers

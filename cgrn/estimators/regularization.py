@@ -1,7 +1,6 @@
 """`RegularizationNetwork`: a radial network whose smoothing, width and metric choose themselves."""
 
 from collections.abc import Callable
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +14,7 @@ from cgrn.data.outliers import refuse_far_rows
 from cgrn.errors import InputError
 from cgrn.estimators import arguments
 from cgrn.estimators.base import PINV_NEEDS_ROWS
+from cgrn.estimators.columns import Declared
 from cgrn.estimators.kernel_options import read_kernel
 from cgrn.estimators.linear import LinearRegressor
 from cgrn.estimators.support_vectors import at_support_vectors
@@ -27,6 +27,7 @@ from cgrn.multipole.network import predictor
 from cgrn.selection.centers import Placement, at_means, at_random
 from cgrn.selection.criteria import CRITERIA
 from cgrn.selection.diagnostics import warn_of_conflicts, warn_of_overshoot
+from cgrn.selection.fitted import Fitted
 from cgrn.selection.regularization import RegularizationOptions, fit_regularization
 from cgrn.solvers.choice import METHODS
 
@@ -89,6 +90,8 @@ class RegularizationNetwork(LinearRegressor):
         1e-5 or, from that solver, up to 1e-3 where rounding allows no better.
     random_state : int, RandomState or None
         Draws the subsample on which the width and the metric are chosen, and the centres.
+    inputs, outputs : kind, or dict or list of kinds
+        What each column is, such as "log" or `Periodic`: see `NetworkRegressor`.
 
     Attributes
     ----------
@@ -127,6 +130,8 @@ class RegularizationNetwork(LinearRegressor):
         normalize: bool = True,
         tol: float | None = None,
         random_state: int | np.random.RandomState | None = 0,
+        inputs: Declared = "auto",
+        outputs: Declared = "auto",
     ) -> None:
         self.kernel = kernel
         self.smoothing = smoothing
@@ -140,13 +145,10 @@ class RegularizationNetwork(LinearRegressor):
         self.normalize = normalize
         self.tol = tol
         self.random_state = random_state
+        self.inputs = inputs
+        self.outputs = outputs
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to X, shape (rows, inputs), and y, shape (rows,) or (rows, outputs).
-
-        A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
-        """
-        rows = self._read_rows(X, y, sample_weight)
+    def _fit(self, rows: Observations) -> Fitted:
         rows.values = rows.values.copy()  # which later reports need as they are now
         options = self._read_options(rows)
         refuse_far_rows(rows)
@@ -154,17 +156,16 @@ class RegularizationNetwork(LinearRegressor):
         self.metric_ = metric if options.given_metric is None else options.given_metric.copy()
         kernel, sites = fit.basis.kernel, fit.sites
         self.theta_ = kernel.theta.copy() if isinstance(kernel, KernelSum) else None
-        network = Network(*fit.parts(), sites.span.domain, **self._like_the_data())
+        parts, domain = fit.parts(), sites.span.domain
 
         is_few = (options.n_centers or np.inf) < len(sites) and not options.max_error
         if not (is_chosen := isinstance(options.smoothing, str)):
             if not (is_few or rows.source):
                 warn_of_conflicts(sites, np.equal(options.smoothing, 0))
             if self.n_centers is None and isinstance(self.centers, str):
-                warn_of_overshoot(network, sites)
+                warn_of_overshoot(Network(*parts, domain), sites)
         self._keep(fit, is_chosen)
-        self.network_ = network
-        return self
+        return Fitted(parts, domain, linear=fit)
 
     def _predictor(self) -> Callable[[ArrayLike], Array]:
         return predictor(self.network_, self.tol)

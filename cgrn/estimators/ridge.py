@@ -1,19 +1,18 @@
 """`RidgeNetwork`: projection pursuit, and the perceptron with one hidden layer."""
 
-from typing import Self
-
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_random_state
 
 from cgrn import tuned
+from cgrn.data.observations import Observations
 from cgrn.data.outliers import refuse_far_rows
 from cgrn.data.sites import Sites, fit_on_sites
 from cgrn.errors import InputError
 from cgrn.estimators import arguments
 from cgrn.estimators.base import NetworkRegressor
+from cgrn.estimators.columns import Declared
 from cgrn.model.kernels import UNIT_NAMES
-from cgrn.model.network import Network
+from cgrn.selection.fitted import Fitted
 from cgrn.training.ridge.fit import RidgeFit, fit_ridges
 from cgrn.training.ridge.growth import RidgeOptions
 
@@ -40,6 +39,8 @@ class RidgeNetwork(NetworkRegressor):
     fit_intercept : bool
         False leaves a perceptron with no constant, as in the memo.
     random_state : int, RandomState or None
+    inputs, outputs : kind, or dict or list of kinds
+        What each column is, such as "log" or `Periodic`: see `NetworkRegressor`.
 
     Attributes
     ----------
@@ -58,6 +59,8 @@ class RidgeNetwork(NetworkRegressor):
         *,
         fit_intercept: bool = True,
         random_state: int | np.random.RandomState | None = 0,
+        inputs: Declared = "auto",
+        outputs: Declared = "auto",
     ) -> None:
         self.n_ridges = n_ridges
         self.kernel = kernel
@@ -65,13 +68,11 @@ class RidgeNetwork(NetworkRegressor):
         self.optimizer = optimizer
         self.fit_intercept = fit_intercept
         self.random_state = random_state
+        self.inputs = inputs
+        self.outputs = outputs
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to X, shape (rows, inputs), and y, shape (rows,) or (rows, outputs).
-
-        A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
-        """
-        rows, options = self._read_rows(X, y, sample_weight), self._read_options()
+    def _fit(self, rows: Observations) -> Fitted:
+        options = self._read_options()
         refuse_far_rows(rows, tuned.RIDGE_WIDTHS)
 
         def fit_sites(sites: Sites) -> RidgeFit:
@@ -79,8 +80,7 @@ class RidgeNetwork(NetworkRegressor):
 
         fit = fit_on_sites(rows, fit_sites, lambda done: done.error, same_units=False)
         self.directions_, self.n_ridges_ = fit.directions, len(fit.directions)
-        self.network_ = Network(*fit.parts, fit.domain, **self._like_the_data())
-        return self
+        return Fitted(fit.parts, fit.domain)
 
     def _read_options(self) -> RidgeOptions:
         kernel = arguments.choice(

@@ -4,7 +4,6 @@ Such an interpolant is the correct one, and in real surveys close readings are n
 merged or refused, and the user is told only of a swing that has been seen in the fitted function.
 """
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,12 @@ from cgrn import tuned
 from cgrn._native.matrices import distances
 from cgrn._native.scans import bounding_box, has_steep_pair
 from cgrn.data.sites import Sites
-from cgrn.errors import DataWarning
+from cgrn.errors import DataWarning, warn
 from cgrn.model.network import Network
 
 # Along the line through a pair, in gaps: out to 1e8, within which they would have been merged.
 _STEPS = np.outer([-1, 1], np.geomspace(2, 1e8, 52)).reshape(-1, 1)
 _CHOSEN = "or leave it out of {RegularizationNetwork} to have it chosen"
-_CALLER = 3  # the stack level of the user's call of `fit`
 
 
 def warn_of_conflicts(sites: Sites, is_exact: Any) -> None:
@@ -27,7 +25,7 @@ def warn_of_conflicts(sites: Sites, is_exact: Any) -> None:
     if sites.grouping.starts is not None and len(rows := sites.conflicting_rows(is_exact)):
         message = "Rows {rows} repeat a point with different values, which no function can "
         message += "interpolate. Their weighted mean is fitted."
-        warnings.warn(DataWarning(message, rows=sites.rows.row_numbers(rows)), stacklevel=_CALLER)
+        warn(DataWarning(message, rows=sites.rows.row_numbers(rows)))
 
 
 def warn_of_overshoot(network: Network, sites: Sites) -> None:
@@ -61,4 +59,4 @@ def warn_of_overshoot(network: Network, sites: Sites) -> None:
                 ["if the values are noisy, use more {smoothing}, " + _CHOSEN],
                 sites.rows.row_numbers(np.flatnonzero(np.isin(sites.grouping.site_of_row(), pair))),
             )
-            return warnings.warn(warning, stacklevel=_CALLER)
+            return warn(warning)

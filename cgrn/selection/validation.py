@@ -1,13 +1,22 @@
 """`Validation`: the one way in which rows are held out."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from cgrn._native.types import Array
 from cgrn.data.observations import Observations
 
 Random = np.random.RandomState | np.random.Generator
 Split = tuple[Observations, Observations]  # the rows held out, and those to train on
+
+
+class HeldOut(NamedTuple):
+    """Rows, and what was predicted for each by a fit that saw neither it nor its group."""
+
+    rows: Observations
+    predictions: Array  # (rows, outputs)
 
 
 class Validation:
