@@ -87,6 +87,11 @@ cdef class Evaluator:
         return opened(self).layout.n_outputs
 
     @property
+    def _sum_shape(self):
+        """The numbers of features and of sums: the inputs and outputs of the terms."""
+        return opened(self).layout.n_inputs, self.network.layout.n_outputs
+
+    @property
     def output_shape(self):
         """The shape of the value at one point: () after a one-dimensional y, else (outputs,)."""
         return () if opened(self).layout.is_scalar else (self.network.layout.n_outputs,)

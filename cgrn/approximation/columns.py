@@ -9,14 +9,13 @@ from scipy.optimize import Bounds
 from cgrn.approximation.box import Box
 from cgrn.approximation.samples import Samples
 from cgrn.errors import InputError
-from cgrn.model import transforms
 from cgrn.model.inputs import check_n_inputs
 from cgrn.model.network import Network
 
 Kinds = str | Sequence[str] | Mapping[Any, str]
 Names = Sequence[str] | None
 
-_KINDS = ("auto", *transforms.KINDS)
+_KINDS = ("auto", "linear", "log")
 
 
 class Columns:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from cgrn._native.evaluator import Evaluator
 from cgrn._native.types import Array
 from cgrn.model import encoding, queries
+from cgrn.model.kinds import Kind, Kinds
 from cgrn.model.parts import Accuracy, AnyTerm, Domain, Polynomial, Term
 
 # From here on, one matrix product beats a pass over the kernel values for each output.
@@ -29,8 +30,8 @@ class NetworkCore(Evaluator):
         outside: str = "extrapolate",
         input_names: Sequence[str] | None = None,
         output_names: Sequence[str] | None = None,
-        inputs: str | Sequence[str] = "linear",
-        outputs: str | Sequence[str] = "linear",
+        inputs: Kind | Sequence[Kind] = "linear",
+        outputs: Kind | Sequence[Kind] = "linear",
         accuracy: Accuracy | None = None,
     ) -> None:
         file = encoding.encode(
@@ -75,13 +76,13 @@ class NetworkCore(Evaluator):
         return self._parts.outside
 
     @property
-    def inputs(self) -> tuple[str, ...]:
-        """The kind of each input: "linear" or "log"."""
+    def inputs(self) -> Kinds:
+        """The kind of each input."""
         return self._parts.inputs
 
     @property
-    def outputs(self) -> tuple[str, ...]:
-        """The kind of each output: "linear" or "log"."""
+    def outputs(self) -> Kinds:
+        """The kind of each output."""
         return self._parts.outputs
 
     @property
@@ -127,7 +128,7 @@ class NetworkCore(Evaluator):
             "output_names": self.output_names,
         }
         for side in "inputs", "outputs":  # one kind for all also fits a new number of columns
-            if len(set(current[side])) == 1:
+            if len(set(current[side])) == 1 and isinstance(current[side][0], str):
                 current[side] = current[side][0]
         if self.accuracy and (
             changes.keys() & {"polynomial", "terms", "inputs", "outputs"}
@@ -139,6 +140,12 @@ class NetworkCore(Evaluator):
     def contains(self, x: ArrayLike) -> NDArray[np.bool_]:
         """Return whether each point is inside the domain's box and on the span of the data."""
         return queries.locate(self, queries.Query(self, x))[()]
+
+    @property
+    def _bare(self) -> Self:
+        """The sums as a function of the features, with no transforms and no domain."""
+        anywhere = Domain.from_bounds([(0, 1)] * self._sum_shape[0], self._sum_shape[0])
+        return type(self)(self.polynomial, self.terms, anywhere)
 
     @property
     def _summands(self) -> list[Any]:

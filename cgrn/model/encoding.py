@@ -7,12 +7,13 @@ import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from math import comb
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cgrn._native.evaluator import HEADER_SIZE, Evaluator
 from cgrn._native.words import record
-from cgrn.model import transforms
+from cgrn.model import kind_fields, limits, transforms
 from cgrn.model.fields import Cursor, counts, map_fields
+from cgrn.model.kinds import Kind, Kinds, Sphere, as_kinds, is_single
 from cgrn.model.parts import TERMS, Accuracy, AnyTerm, Domain, Polynomial
 
 OUTSIDE = ("extrapolate", "clamp", "nan")
@@ -31,8 +32,8 @@ class Parts(NamedTuple):
     terms: tuple[AnyTerm, ...]
     domain: Domain
     outside: str
-    inputs: transforms.Kinds
-    outputs: transforms.Kinds
+    inputs: Kinds
+    outputs: Kinds
     accuracy: Accuracy | None
 
 
@@ -46,11 +47,24 @@ def _names(tag: bytes, names: Sequence[str] | None, count: int) -> bytes:
     return record(tag, "".join(name + "\0" for name in names).encode())
 
 
-def _transforms(tag: bytes, kinds: str | Sequence[str], count: int, name: str) -> bytes:
+def _kinds(kinds: Kind | Sequence[Kind], n_seen: int, side: str) -> Kinds:
+    """Return the kinds of a side of which the sum has `n_seen` features or sums."""
     if isinstance(kinds, str) and kinds == "linear":
-        return b""
-    kinds = transforms.as_kinds(kinds, count, name)
-    return record(tag, *transforms.to_fields(kinds)) if set(kinds) - {"linear"} else b""
+        return ("linear",) * n_seen
+    each: Any = kinds
+    count = n_seen // transforms.width(each, -1) if is_single(kinds) else len(each)
+    count = 2 if isinstance(kinds, Sphere) else count
+    is_plain = not is_single(kinds) and all(isinstance(kind, str) for kind in each)
+    listed = as_kinds(kinds, n_seen if is_plain else count, side)
+    if (n := len(transforms.owners(listed))) != n_seen:
+        seen = "features" if side == "inputs" else "sums"
+        raise ValueError(f"These `{side}` have {n} {seen}, but the polynomial has {n_seen}.")
+    return listed
+
+
+def _transforms(tag: bytes, kinds: Kinds) -> bytes:
+    is_plain = kinds.count("linear") == len(kinds)
+    return b"" if is_plain else record(tag, *kind_fields.to_fields(kinds))
 
 
 def encode(
@@ -61,19 +75,22 @@ def encode(
     outside: str,
     input_names: Sequence[str] | None,
     output_names: Sequence[str] | None,
-    inputs: str | Sequence[str],
-    outputs: str | Sequence[str],
+    inputs: Kind | Sequence[Kind],
+    outputs: Kind | Sequence[Kind],
     accuracy: Accuracy | None,
 ) -> bytes:
     """Return the file, with its checksum left for `seal`: most networks are never saved."""
     if outside not in OUTSIDE:
         raise ValueError(f"`outside` must be one of {OUTSIDE}; got {outside!r}.")
     degree, shift, W, coefficients = polynomial
-    n_inputs, n_outputs = len(shift), coefficients.shape[1]
-    features = _transforms(b"FEATURES", inputs, n_inputs, "inputs")
-    links = _transforms(b"LINKS   ", outputs, n_outputs, "outputs")
-    if features:
-        transforms.check_box(transforms.as_kinds(inputs, n_inputs, "inputs"), domain.lower)
+    n_features, n_sums = len(shift), coefficients.shape[1]
+    inputs, outputs = _kinds(inputs, n_features, "inputs"), _kinds(outputs, n_sums, "outputs")
+    n_inputs, n_outputs = len(inputs), len(outputs)
+    features, links = _transforms(b"FEATURES", inputs), _transforms(b"LINKS   ", outputs)
+    levels = kind_fields.texts(inputs) if features else []
+    if features or links:
+        limits.check_room(inputs, outputs)
+        limits.check_box(inputs, domain.lower, domain.upper)
     if not (accuracy is None or isinstance(accuracy, Accuracy)):
         raise TypeError(f"`accuracy` must be an Accuracy or None; got {type(accuracy).__name__}.")
     # The oldest version that holds the network, so that older releases open it if they can.
@@ -86,13 +103,14 @@ def encode(
         record(b"POLYNOM ", counts(degree), *map_fields(shift, W), coefficients),
         _names(b"INPUTS  ", input_names, n_inputs),
         _names(b"OUTPUTS ", output_names, n_outputs),
+        _names(b"LEVELS  ", levels or None, len(levels)),
         record(b"ACCURACY", *accuracy.to_fields(n_outputs)) if accuracy else b"",
     ]
     for term in terms:
         if type(term) not in TERMS:
             classes = ", ".join(known.__name__ for known in TERMS)
             raise TypeError(f"A term must be one of {classes}; got {type(term).__name__}.")
-        records.append(record(term.tag, *term.to_fields(n_inputs, n_outputs)))
+        records.append(record(term.tag, *term.to_fields(n_features, n_sums)))
         version = max(version, term.version)
     length = HEADER_SIZE + sum(map(len, records)) + len(_NO_CHECKSUM)
     return b"".join([_HEADER.pack(_SIGNATURE, version, length), *records, _NO_CHECKSUM])
@@ -106,9 +124,11 @@ def seal(file: bytes) -> bytes:
 
 def _records(network: Evaluator) -> Iterator[tuple[bytes, Cursor]]:
     """Yield each record's tag, and a cursor at its first field."""
-    file, position, sizes = network._file, HEADER_SIZE, (network.n_inputs, network.n_outputs)
+    file, position = network._file, HEADER_SIZE
     while position < len(file) - len(_NO_CHECKSUM):
         tag, length = _RECORD.unpack_from(file, position)
+        is_part_of_sum = tag == b"POLYNOM " or tag in _BY_TAG
+        sizes = network._sum_shape if is_part_of_sum else (network.n_inputs, network.n_outputs)
         yield tag, Cursor(file, position + _RECORD.size, *sizes)
         position += _RECORD.size + length
 
@@ -129,12 +149,13 @@ def decode(network: Evaluator) -> Parts:
     records = list(_records(network))
     by_tag = dict(records)
     tested = by_tag.get(b"ACCURACY")
+    levels = by_tag[b"LEVELS  "].texts() if b"LEVELS  " in by_tag else iter(())
     return Parts(
         _read_polynomial(by_tag[b"POLYNOM "]),
         tuple(_BY_TAG[tag].from_fields(cursor) for tag, cursor in records if tag in _BY_TAG),
         _read_domain(by_tag[b"DOMAIN  "]),
         OUTSIDE[by_tag[b"NETWORK "].counts(4)[-1]],
-        transforms.from_fields(by_tag.get(b"FEATURES"), network.n_inputs),
-        transforms.from_fields(by_tag.get(b"LINKS   "), network.n_outputs),
+        kind_fields.from_fields(by_tag.get(b"FEATURES"), network.n_inputs, levels),
+        kind_fields.from_fields(by_tag.get(b"LINKS   "), network.n_outputs, levels),
         Accuracy.from_fields(tested, network.output_shape) if tested else None,
     )

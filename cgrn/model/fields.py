@@ -1,6 +1,7 @@
 """The fields of a record in a model file; see docs/file-format.md."""
 
 import struct
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -44,6 +45,12 @@ class Cursor:
         array: Array = np.ndarray(shape, _FLOAT, self._file, self.position)
         self.position += array.nbytes
         return array
+
+    def texts(self) -> Iterator[str]:
+        """Take texts that end in a zero byte, for as long as they are asked for."""
+        while True:
+            start, self.position = self.position, self._file.index(0, self.position) + 1
+            yield self._file[start : self.position - 1].decode()
 
     def map(self) -> tuple[Array, Array]:
         """Take a map, and return its origin and W."""

@@ -16,13 +16,13 @@ _PLAIN = (np.ndarray, list, tuple, int, float, type(None))
 _TIMES = (np.datetime64, np.timedelta64, datetime.date, datetime.time, datetime.timedelta)
 
 
-def _is_pandas(table: Any) -> bool:
+def is_pandas(table: Any) -> bool:
     """Its frames are read directly, since they may repeat a label, which Narwhals refuses."""
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(table, pandas.DataFrame)
 
 
-def _as_frame(table: Any) -> Any:
+def as_frame(table: Any) -> Any:
     """Return a Narwhals frame, or None if this is not a data frame."""
     if isinstance(table, _PLAIN):
         return None
@@ -36,10 +36,10 @@ def _as_frame(table: Any) -> Any:
 
 def column_names(table: Any) -> tuple[Any, ...] | None:
     """Return the labels of a data frame's columns, or None if it has none that is text."""
-    if _is_pandas(table):
+    if is_pandas(table):
         labels = tuple(table.columns)
     else:
-        labels = () if (frame := _as_frame(table)) is None else tuple(frame.collect_schema())
+        labels = () if (frame := as_frame(table)) is None else tuple(frame.collect_schema())
     return labels if any(isinstance(label, str) for label in labels) else None
 
 
@@ -56,27 +56,28 @@ def check_columns(table: Any, names: Sequence[str] | None, name: str) -> None:
 
 def refuse_times(table: Any, name: str) -> None:
     """Raise if a column holds dates or durations, which would convert to ticks of any length."""
-    if _is_pandas(table):
+    if is_pandas(table):
         for j, dtype in enumerate(table.dtypes):
             if dtype.kind in "mMO":  # objects and categories may be times too
-                _refuse_time_entries(table.iloc[:, j].to_numpy(), name, [table.columns[j]])
-    elif (frame := _as_frame(table)) is not None:
+                refuse_time_entries(table.iloc[:, j].to_numpy(), name, [table.columns[j]])
+    elif (frame := as_frame(table)) is not None:
         schema = frame.collect_schema()
         for label, dtype in schema.items():
             if dtype.is_temporal():
                 raise _time_error(name, label)
         if not all(dtype.is_numeric() for dtype in schema.values()) and hasattr(frame, "to_numpy"):
             for label in schema:
-                _refuse_time_entries(frame.get_column(label).to_numpy(), name, [label])
+                refuse_time_entries(frame.get_column(label).to_numpy(), name, [label])
     elif hasattr(table, "dask"):  # whose objects are checked chunk by chunk
         if getattr(getattr(table, "dtype", None), "kind", "f") in "mM":
             raise _time_error(name, 0)
     else:
         entries, label = np.asarray(table), getattr(table, "name", None)
-        _refuse_time_entries(entries, name, [label] if isinstance(label, str) else None)
+        refuse_time_entries(entries, name, [label] if isinstance(label, str) else None)
 
 
-def _refuse_time_entries(entries: np.ndarray, name: str, labels: list[Any] | None) -> None:
+def refuse_time_entries(entries: np.ndarray, name: str, labels: list[Any] | None) -> None:
+    """Raise if an array holds dates or durations. `labels` has the label of a single column."""
     if entries.dtype.kind not in "mMO":
         return
     columns = entries.reshape(-1, entries.shape[-1] if entries.ndim > 1 else 1).T

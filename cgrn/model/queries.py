@@ -10,6 +10,7 @@ from cgrn._native.progress import progress
 from cgrn._native.threads import for_ranges
 from cgrn._native.types import Array
 from cgrn.model.frames import check_columns, refuse_times
+from cgrn.model.labels import takes_labels, to_numbers
 
 _BLOCK_NUMBERS = 1 << 16  # of the query, converted to float64 at a time
 _BASIS_NUMBERS = 1 << 22  # of kernel values, multiplied by the coefficients at a time
@@ -33,12 +34,18 @@ def as_floats(rows: NDArray[Any]) -> Array:
     return np.require(rows, np.float64, ["C", "A", "E"])
 
 
+def _may_hold_labels(x: ArrayLike) -> bool:
+    return not (isinstance(x, np.ndarray) and x.dtype.kind in "biuf")
+
+
 class Query:
     """Points for a network, checked and seen as rows."""
 
     def __init__(self, network: Evaluator, x: ArrayLike) -> None:
         d = network.n_inputs
         check_columns(x, network.input_names, "x")
+        if _may_hold_labels(x) and takes_labels(kinds := network.inputs):  # type: ignore[attr-defined]
+            x = to_numbers(x, kinds, "x")
         points = real_numbers(x)
         if points.shape[-1:] != (d,) and not (d == 1 and points.ndim == 0):
             hint = " For many values of one input, pass x[:, None]." if d == 1 else ""

@@ -60,7 +60,7 @@ def _sizes(network: NetworkCore, u: Array) -> Array:
     Rounding W (u - origin) also moves the point, which matters even where a function crosses zero:
     that adds each slope times the reach of its coordinate.
     """
-    lower, upper = (transforms.forward(network.inputs, end) for end in network.domain[:2])
+    lower, upper = (transforms.take_logs(network.inputs, end) for end in network.domain[:2])
     origins = np.array([network.polynomial.shift, *(term.origin for term in network.terms)])
     farthest = np.maximum(abs(u - origins.min(axis=0)), abs(u - origins.max(axis=0)))
     reach = upper - lower + farthest + abs(u) * transforms.is_log(network.inputs)

@@ -15,9 +15,9 @@ _HALVINGS = 52  # which reach the rounding of a point
 
 def box_points(parts: Parts, n: int) -> Array:
     """Return the same n points of the box each time, even in each input's own scale."""
-    lower, upper = (transforms.forward(parts.inputs, end) for end in parts.domain[:2])
+    lower, upper = (transforms.take_logs(parts.inputs, end) for end in parts.domain[:2])
     fractions = np.random.default_rng(0).uniform(-_OVERHANG, 1 + _OVERHANG, (n, len(lower)))
-    points = transforms.inverse(parts.inputs, lower + fractions * (upper - lower))
+    points = transforms.undo_logs(parts.inputs, lower + fractions * (upper - lower))
     return points.clip(parts.domain.lower, parts.domain.upper)
 
 
@@ -46,7 +46,7 @@ def cell_points(parts: Parts, n: int) -> Array:
         if isinstance(term, CellsTerm) and not len(parts.domain.normals):
             grids = term.grids[np.linspace(0, len(term.grids), n, endpoint=False, dtype=np.intp)]
             z = (grids[:, 1] + random.random(grids[:, 2].shape) * grids[:, 2]) / grids[:, 0]
-            points.append(transforms.inverse(parts.inputs, term.origin + z / term.W))
+            points.append(transforms.undo_logs(parts.inputs, term.origin + z / term.W))
     return np.vstack(points).clip(parts.domain.lower, parts.domain.upper)
 
 
