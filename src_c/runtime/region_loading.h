@@ -62,7 +62,8 @@ static inline void cgrn_put_index(cgrn_pool *pool, uint64_t index) {
 static inline void cgrn_lay_out_region(cgrn_pool *pool, size_t d, cgrn_region *region) {
     if (!region->is_given) return;
     cgrn_move(pool, &region->limits, d * CGRN_REGION_N_LIMITS);
-    cgrn_move(pool, &region->ellipsoid, region->rank ? d * (CGRN_REGION_WEIGHTS + region->rank) : 0);
+    cgrn_move(pool, &region->ellipsoid,
+              region->rank ? d * (CGRN_REGION_WEIGHTS + region->rank) : 0);
     /* The reader has checked the masks, so this cursor needs no end. */
     cgrn_cursor cursor = {pool->file, region->masks, SIZE_MAX, CGRN_OK};
     region->edges = pool->n_numbers;
