@@ -223,6 +223,15 @@ cdef class Evaluator:
             for i in range(inside.shape[0]):
                 inside[i] = c.cgrn_contains(self.network, points + i * d)
 
+    def _contains_all(self, x):
+        """Return whether every row of the plain array x is in the domain."""
+        cdef Py_ssize_t i, n = extent(x, 0), d = opened(self).layout.n_inputs
+        cdef const double *points = numbers(x, n * d)
+        for i in range(n):
+            if not c.cgrn_contains(self.network, points + i * d):
+                return False
+        return True
+
     def _basis(self, x):
         """Return what the coefficients multiply at each row of x: monomials, then kernels."""
         cdef Py_ssize_t n = extent(x, 0)

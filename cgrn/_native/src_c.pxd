@@ -21,6 +21,9 @@ cdef extern from "runtime/network.h" nogil:
     ctypedef struct cgrn_domain:
         size_t lower, upper, anchor, n_normals, normals
 
+    ctypedef struct cgrn_region:
+        size_t is_given, limits, rank, ellipsoid, n_masks, edges, masks
+
     ctypedef struct cgrn_polynomial:
         cgrn_map map
         size_t degree, n_monomials, coefficients
@@ -37,6 +40,7 @@ cdef extern from "runtime/network.h" nogil:
     ctypedef struct cgrn_layout:
         size_t n_inputs, n_outputs, is_scalar, outside
         cgrn_domain domain
+        cgrn_region region
         cgrn_transforms inputs, outputs
         cgrn_polynomial polynomial
         size_t n_terms

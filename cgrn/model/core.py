@@ -11,6 +11,7 @@ from cgrn._native.evaluator import Evaluator
 from cgrn._native.types import Array
 from cgrn.model import encoding, queries
 from cgrn.model.parts import Accuracy, AnyTerm, Domain, Polynomial, Term
+from cgrn.model.region import Region
 
 # From here on, one matrix product beats a pass over the kernel values for each output.
 _MANY_OUTPUTS, _MANY_POINTS = 32, 8
@@ -32,6 +33,7 @@ class NetworkCore(Evaluator):
         inputs: str | Sequence[str] = "linear",
         outputs: str | Sequence[str] = "linear",
         accuracy: Accuracy | None = None,
+        region: Region | None = None,
     ) -> None:
         file = encoding.encode(
             polynomial,
@@ -44,6 +46,7 @@ class NetworkCore(Evaluator):
             inputs,
             outputs,
             accuracy,
+            region,
         )
         self._open(file, False)
 
@@ -68,6 +71,11 @@ class NetworkCore(Evaluator):
     def domain(self) -> Domain:
         """The box and the span of the training inputs."""
         return self._parts.domain
+
+    @property
+    def region(self) -> Region | None:
+        """What the training inputs cover, which `contains` tests in place of the box; or None."""
+        return self._parts.region
 
     @property
     def outside(self) -> str:
@@ -121,6 +129,8 @@ class NetworkCore(Evaluator):
             if "domain" in changes:
                 raise ValueError("Give `bounds` or `domain`, not both.")
             changes["domain"] = Domain.from_bounds(changes.pop("bounds"), self.n_inputs)
+        if "domain" in changes:
+            changes.setdefault("region", None)
         current: dict[str, Any] = self._parts._asdict() | {
             "is_scalar": not self.output_shape,
             "input_names": self.input_names,
@@ -137,7 +147,7 @@ class NetworkCore(Evaluator):
         return type(self)(**(current | changes))
 
     def contains(self, x: ArrayLike) -> NDArray[np.bool_]:
-        """Return whether each point is inside the domain's box and on the span of the data."""
+        """Return whether each point is in the region of the data, or in the declared bounds."""
         return queries.locate(self, queries.Query(self, x))[()]
 
     @property

@@ -14,6 +14,7 @@ from cgrn._native.words import record
 from cgrn.model import transforms
 from cgrn.model.fields import Cursor, counts, map_fields
 from cgrn.model.parts import TERMS, Accuracy, AnyTerm, Domain, Polynomial
+from cgrn.model.region import Region
 
 OUTSIDE = ("extrapolate", "clamp", "nan")
 
@@ -34,6 +35,7 @@ class Parts(NamedTuple):
     inputs: transforms.Kinds
     outputs: transforms.Kinds
     accuracy: Accuracy | None
+    region: Region | None
 
 
 def _names(tag: bytes, names: Sequence[str] | None, count: int) -> bytes:
@@ -64,6 +66,7 @@ def encode(
     inputs: str | Sequence[str],
     outputs: str | Sequence[str],
     accuracy: Accuracy | None,
+    region: Region | None,
 ) -> bytes:
     """Return the file, with its checksum left for `seal`: most networks are never saved."""
     if outside not in OUTSIDE:
@@ -77,10 +80,11 @@ def encode(
     if not (accuracy is None or isinstance(accuracy, Accuracy)):
         raise TypeError(f"`accuracy` must be an Accuracy or None; got {type(accuracy).__name__}.")
     # The oldest version that holds the network, so that older releases open it if they can.
-    version = 2 if features or links or accuracy else 1
+    version = 2 if features or links or accuracy or region else 1
     records = [
         record(b"NETWORK ", counts(n_inputs, n_outputs, is_scalar, OUTSIDE.index(outside))),
         record(b"DOMAIN  ", counts(len(domain.normals)), *domain),
+        record(b"REGION  ", *region.to_fields(n_inputs)) if region else b"",
         features,
         links,
         record(b"POLYNOM ", counts(degree), *map_fields(shift, W), coefficients),
@@ -137,4 +141,5 @@ def decode(network: Evaluator) -> Parts:
         transforms.from_fields(by_tag.get(b"FEATURES"), network.n_inputs),
         transforms.from_fields(by_tag.get(b"LINKS   "), network.n_outputs),
         Accuracy.from_fields(tested, network.output_shape) if tested else None,
+        Region.from_fields(by_tag[b"REGION  "]) if b"REGION  " in by_tag else None,
     )

@@ -47,6 +47,8 @@ class Network(NetworkCore):
         positive. A "log" output is the exponential of their sum.
     accuracy : Accuracy, optional
         The result of a test, to be kept with the network.
+    region : Region, optional
+        What the training inputs cover. Without it, `contains` tests the domain's box.
     """
 
     @classmethod

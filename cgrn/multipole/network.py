@@ -125,6 +125,9 @@ class _Summer:
         self._sum = network  # before its transforms
         if network.has_transforms:
             self._sum = network.replace(inputs="linear", outputs="linear", outside="extrapolate")
+        # A clamp acts at the faces of the box, which a region may reach beyond.
+        is_clamped = network.outside == "clamp"
+        self._unaltered = network.replace(terms=[], region=None) if is_clamped else network
         self._trend = self._sum.replace(terms=[], outside="extrapolate")
         self._translations = Translations(get_kernel(term.kernel))
 
@@ -144,7 +147,7 @@ class _Summer:
         lower, upper, middle, _ = bounding_box(term.centers, False)
         reach = reduce(np.maximum, abs(z - middle).T) / ((upper - lower).max() or 1)
         if self._network.outside != "extrapolate":
-            reach[~self._network.contains(x)] = np.inf
+            reach[~self._unaltered.contains(x)] = np.inf
         # Far sums round more, so each shell has a budget of its own. NaN sorts last.
         shells = np.searchsorted(_SHELLS, reach)
         for shell in np.flatnonzero(counts := np.bincount(shells)):

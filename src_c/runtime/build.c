@@ -3,6 +3,7 @@
 
 #include "pool.h"
 #include "reader.h"
+#include "region_loading.h"
 
 #define CGRN_LOADING
 #include "transforms.h"
@@ -30,6 +31,7 @@ static void cgrn_move_all(cgrn_pool *pool, cgrn_layout *layout, cgrn_term *terms
     cgrn_move(pool, &domain->upper, d);
     cgrn_move(pool, &domain->anchor, d);
     cgrn_move(pool, &domain->normals, domain->n_normals * d);
+    cgrn_lay_out_region(pool, d, &layout->region);
     cgrn_lay_out_transforms(pool, &layout->inputs);
     cgrn_lay_out_transforms(pool, &layout->outputs);
     cgrn_move_map(pool, &polynomial->map, d);

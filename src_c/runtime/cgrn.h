@@ -62,7 +62,7 @@ void cgrn_eval_jacobian(const cgrn_network *network, const double *x, double *y,
 void cgrn_eval_hessian(const cgrn_network *network, const double *x, double *y, double *jacobian,
                        double *hessian);
 
-/* 1 if x is inside the box of the training inputs and on their span, else 0. */
+/* 1 if x is in the region that the training inputs cover, or in the declared bounds; else 0. */
 int cgrn_contains(const cgrn_network *network, const double *x);
 
 /* Clips each coordinate to the box of the training inputs. `clamped` may be x itself. */

@@ -2,15 +2,19 @@
 #ifndef CGRN_DOMAIN_H
 #define CGRN_DOMAIN_H
 
-#include "network.h"
+#include "region.h"
 
 static CGRN_FORCE_INLINE int cgrn_is_inside(const cgrn_network *network, const real *x) {
     const cgrn_domain *domain = &network->layout.domain;
     const size_t d = network->layout.n_inputs;
     const real *lower = network->numbers + domain->lower, *upper = network->numbers + domain->upper;
     const real *anchor = network->numbers + domain->anchor;
-    for (size_t j = 0; j < d; j++)
-        if (!cgrn_is_finite(x[j]) || x[j] < lower[j] || x[j] > upper[j]) return 0;
+    if (network->layout.region.is_given) {
+        if (!cgrn_in_region(network, x)) return 0;
+    } else {
+        for (size_t j = 0; j < d; j++)
+            if (!cgrn_is_finite(x[j]) || x[j] < lower[j] || x[j] > upper[j]) return 0;
+    }
     for (size_t i = 0; i < domain->n_normals; i++) {
         const real *normal = network->numbers + domain->normals + i * d;
         real height = 0;

@@ -74,6 +74,16 @@ typedef struct {
     size_t normals; /* [n_normals][inputs]: on the span, |normal . (x - anchor)| <= 1 */
 } cgrn_domain;
 
+/* If it is given, it takes the place of the domain's box in the test. region.h has the details. */
+typedef struct {
+    size_t is_given;
+    size_t limits;          /* [inputs][3] */
+    size_t rank, ellipsoid; /* [inputs][3 + rank], unless the rank is 0 */
+    size_t n_masks;
+    size_t edges; /* of each axis of each mask in turn */
+    size_t masks; /* indices: each mask's rank, each axis's input and count of edges, the bits */
+} cgrn_region;
+
 typedef struct {
     cgrn_map map;
     size_t degree;
@@ -101,6 +111,7 @@ typedef struct {
     size_t is_scalar; /* fitted to a one-dimensional y: Python drops the output axis */
     size_t outside;
     cgrn_domain domain;
+    cgrn_region region;
     cgrn_transforms inputs, outputs;
     cgrn_polynomial polynomial;
     size_t n_terms;

@@ -1,5 +1,6 @@
 /* Trusts nothing in a file: every count is checked against the bytes that remain. */
 #include "reader.h"
+#include "region_loading.h"
 
 #define CGRN_LOADING
 #include "transforms.h"
@@ -136,6 +137,8 @@ static void cgrn_read_before_sum(cgrn_cursor *record, const unsigned char *tag,
         cgrn_read_input_transforms(record, layout);
     else if (cgrn_is_tag(tag, "LINKS   "))
         cgrn_read_transforms(record, layout->n_outputs, &layout->outputs);
+    else if (cgrn_is_tag(tag, "REGION  "))
+        cgrn_read_region(record, layout);
     else
         cgrn_expect(record, 0, CGRN_ERROR_NEWER);
 }

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from cgrn._native.types import Array
 from cgrn.model import transforms
 from cgrn.model.core import NetworkCore
-from cgrn.model.export.sampling import box_points, span_points
+from cgrn.model.export.sampling import box_points, contained_points
 
 _N_POINTS = 8
 # Roundings allowed in each product: for the distance, the kernel and the longest run of additions.
@@ -39,9 +39,10 @@ def make_checks(network: NetworkCore) -> Checks:
     """
     limits = np.finfo(np.float64)
     with np.errstate(all="ignore"):
-        points = (span_points if network.outside == "nan" else box_points)(
-            network._parts, _N_POINTS
-        )
+        if network.outside == "nan":
+            points = contained_points(network, _N_POINTS)
+        else:
+            points = box_points(network._parts, _N_POINTS)
         values = np.reshape(network(points), (len(points), network.n_outputs))
         sizes = _sizes(network, transforms.forward(network.inputs, points))
         sizes = np.where(transforms.is_log(network.outputs), (sizes + 1) * values, sizes)

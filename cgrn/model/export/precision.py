@@ -10,7 +10,7 @@ from cgrn._native.types import Array
 from cgrn.model import transforms
 from cgrn.model.core import NetworkCore
 from cgrn.model.export.checks import Checks
-from cgrn.model.export.sampling import cell_points, span_points, zero_points
+from cgrn.model.export.sampling import cell_points, contained_points, span_points, zero_points
 from cgrn.model.queries import Query
 
 # Rounding may take this share of a tested tolerance; or, with no test, of an output's range.
@@ -54,7 +54,11 @@ def check_float32(network: NetworkCore, tol: float | None) -> Rounding:
     points = np.vstack([span_points(network._parts, n), cell_points(network._parts, n)])
     if network.accuracy:  # whose tolerance is finest where an output is 0
         points = np.vstack([points, zero_points(network, points, _FEWEST_POINTS)])
-    strict = network.replace(outside="nan", is_scalar=False)
+    n_checks = _N_CHECKS
+    if network.region:  # the self-test takes the first points, which must have a value
+        n_checks = len(inside := contained_points(network, _N_CHECKS))
+        points = np.vstack([inside, points])
+    strict = network.replace(outside="nan", is_scalar=False, region=None)
     exact, rounded = strict(points), evaluate_float32(strict, points)
     if not len(points) or (len(network.domain.normals) and np.isnan(rounded).any()):
         raise _refusal("its data lie on a line or a plane that is thinner than float32 resolves")
@@ -74,7 +78,7 @@ def check_float32(network: NetworkCore, tol: float | None) -> Rounding:
     relative = np.divide(errors, scales, out=np.zeros_like(errors), where=scales > 0)
     tolerances = _MARGIN * (relative.max(axis=0) * scales + _EPS * abs(exact))
     checks = (points, exact, tolerances + np.finfo(np.float32).tiny)
-    first = Checks(*(array[:_N_CHECKS].astype(np.float32) for array in checks))
+    first = Checks(*(array[:n_checks].astype(np.float32) for array in checks))
     return Rounding(errors.max(axis=0), len(points), first)
 
 

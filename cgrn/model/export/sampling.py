@@ -10,6 +10,7 @@ from cgrn.model.terms.cells import CellsTerm
 
 # Each coordinate is drawn from a range this much wider on both sides, and clipped to reach faces.
 _OVERHANG = 0.02
+_DRAWS = 16  # for each point that is wanted of a region, which may fill little of its box
 _HALVINGS = 52  # which reach the rounding of a point
 
 
@@ -36,6 +37,15 @@ def span_points(parts: Parts, n: int) -> Array:
     shares = np.divide(room, steps, out=np.ones_like(steps), where=steps != 0)
     points = (anchor + steps * shares.min(axis=1, keepdims=True).clip(0, 1)).clip(lower, upper)
     kept: Array = points[np.all(abs((points - anchor) @ normals.T) <= 0.5, axis=1)]
+    return kept
+
+
+def contained_points(network: NetworkCore, n: int) -> Array:
+    """Return up to n such points that the network contains."""
+    if network.region is None:
+        return span_points(network._parts, n)
+    points = np.vstack([network.region.typical, span_points(network._parts, _DRAWS * n)])
+    kept: Array = points[network.contains(points)][:n]
     return kept
 
 
