@@ -1,4 +1,4 @@
-"""Print src_c/vector/coefficients.h: the polynomials behind the vector exp and log.
+"""Print src_c/vector/coefficients.h: the polynomials behind exp, log, the sine and atan.
 
 Usage: python tools/elementary_coefficients.py > src_c/vector/coefficients.h
 """
@@ -22,8 +22,8 @@ def table(name: str, meaning: str, function: Function, interval: list[mp.mpf], s
     )
 
 
-def tables(exp_size: int, log_size: int) -> str:
-    """Return both arrays."""
+def tables(exp_size: int, log_size: int, sine_size: int, atan_size: int) -> str:
+    """Return the arrays."""
     half_ln2 = mp.log(2) / 2
     widest_ratio = (mp.sqrt(2) - 1) / (mp.sqrt(2) + 1)
     exp = table(
@@ -40,7 +40,21 @@ def tables(exp_size: int, log_size: int) -> str:
         [mp.mpf(0), widest_ratio**2],
         size=log_size,
     )
-    return f"{exp}\n{log}"
+    sine = table(
+        "cgrn_sine_polynomial",
+        "sin(2 pi t) / t in powers of t^2, for |t| <= 1/4",
+        lambda square: 2 * mp.pi * mp.hyp0f1(1.5, -(mp.pi**2) * square),
+        [mp.mpf(0), mp.mpf(1) / 16],
+        size=sine_size,
+    )
+    atan = table(
+        "cgrn_atan_polynomial",
+        "atan(t) / (2 pi t) in powers of t^2, for |t| <= 0.4143",
+        lambda square: mp.hyp2f1(1, 0.5, 1.5, -square) / (2 * mp.pi),
+        [mp.mpf(0), mp.tan(mp.pi / 8) ** 2],
+        size=atan_size,
+    )
+    return f"{exp}\n{log}\n{sine}\n{atan}"
 
 
 def header() -> str:
@@ -48,7 +62,8 @@ def header() -> str:
     return (
         "/* Written by tools/elementary_coefficients.py. */\n"
         "#ifndef CGRN_COEFFICIENTS_H\n#define CGRN_COEFFICIENTS_H\n\n"
-        f"/* clang-format off */\n#ifdef CGRN_FLOAT32\n{tables(6, 3)}#else\n{tables(11, 7)}#endif\n"
+        f"/* clang-format off */\n#ifdef CGRN_FLOAT32\n{tables(6, 3, 5, 5)}"
+        f"#else\n{tables(11, 7, 9, 11)}#endif\n"
         "/* clang-format on */\n\n#endif\n"
     )
 

@@ -89,7 +89,7 @@ cdef class Evaluator:
     @property
     def _sum_shape(self):
         """The numbers of features and of sums: the inputs and outputs of the terms."""
-        return opened(self).layout.n_inputs, self.network.layout.n_outputs
+        return opened(self).layout.n_features, self.network.layout.n_sums
 
     @property
     def output_shape(self):
@@ -152,8 +152,7 @@ cdef class Evaluator:
     def __call__(self, x, out=None):
         """Evaluate at one point (inputs,) or many (..., inputs), into `out` if it is given."""
         cdef double value
-        if type(x) is list or type(x) is tuple:
-            x = cnp.PyArray_FROM_O(x)
+        x = as_array(x)
         cdef Py_ssize_t n = self.quick_rows(x, 0)
         if n < 0 or not (out is None or receives(self.network, out, x)):
             return self._evaluate(x, 0, out)[0]
@@ -168,8 +167,7 @@ cdef class Evaluator:
         return result
 
     cdef tuple derivatives(self, x, int order):
-        if type(x) is list or type(x) is tuple:
-            x = cnp.PyArray_FROM_O(x)
+        x = as_array(x)
         cdef Py_ssize_t n = self.quick_rows(x, 1 if order == 1 else self.n_inputs)
         if n < 0:
             return self._evaluate(x, order, None)
@@ -249,6 +247,14 @@ cdef class Evaluator:
         with nogil:
             c.cgrn_basis_rows(self.network, n, points, out)
         return basis
+
+
+cdef inline object as_array(x):
+    """A list or a tuple of numbers as an array. One that holds text or times stays as it is."""
+    if type(x) is not list and type(x) is not tuple:
+        return x
+    array = cnp.PyArray_FROM_O(x)
+    return array if cnp.PyArray_ISNUMBER(<cnp.ndarray>array) else x
 
 
 cdef bint receives(const c.cgrn_network *network, out, x) noexcept:

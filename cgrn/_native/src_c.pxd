@@ -35,13 +35,17 @@ cdef extern from "runtime/network.h" nogil:
         size_t[12] fields
 
     ctypedef struct cgrn_transforms:
-        size_t n_logs, logs
+        size_t n_logs, n_shifted, logs, n_columns, columns, n_parameters, parameters
+
+    ctypedef struct cgrn_partials:
+        size_t are_used, count, starts, ends
 
     ctypedef struct cgrn_layout:
-        size_t n_inputs, n_outputs, is_scalar, outside
+        size_t n_inputs, n_outputs, n_features, n_sums, is_scalar, outside
         cgrn_domain domain
         cgrn_region region
         cgrn_transforms inputs, outputs
+        cgrn_partials partials
         cgrn_polynomial polynomial
         size_t n_terms
 

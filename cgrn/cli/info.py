@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from cgrn.cli.options import add_model
 from cgrn.cli.terminal import show
+from cgrn.model.kinds import Category, describe, list_codes
 from cgrn.model.network import load
 
 
@@ -22,10 +23,13 @@ def run(arguments: Namespace) -> None:
     rows = [[f"x[{j}]", name, f"{lower[j]} to {upper[j]}"] for j, name in enumerate(inputs)]
     rows += [[f"y[{k}]", name, ""] for k, name in enumerate(outputs)]
     if network.has_transforms:
-        rows = [
-            [*row, kind] for row, kind in zip(rows, network.inputs + network.outputs, strict=True)
-        ]
+        sides = network.inputs, network.outputs
+        kinds = [describe(side, column) for side in sides for column in range(len(side))]
+        rows = [[*row, kind] for row, kind in zip(rows, kinds, strict=True)]
     show(*rows)
+    for j, kind in enumerate(network.inputs):
+        if isinstance(kind, Category):
+            show([f"The codes of x[{j}] are {', '.join(list_codes(kind, repr))}."])
     if len(normals):
         spanned = network.n_inputs - len(normals)
         show([f"The samples span only {spanned} of the {network.n_inputs} dimensions."])

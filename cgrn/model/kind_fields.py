@@ -6,12 +6,12 @@ from math import inf, isfinite
 import numpy as np
 
 from cgrn.model.fields import Cursor, Field, counts
-from cgrn.model.kinds import FORMS, Bounded, Category, Kind, Kinds, Periodic, Sphere
+from cgrn.model.kinds import FORMS, Bounded, Category, Kind, Kinds, Log, Periodic, Sphere
 
 # By their numbers in the file format.
 _KINDS = (
     *("linear", "log", "time", "duration"),
-    *("periodic", "longitude", "latitude", "category", "bounded"),
+    *("periodic", "longitude", "latitude", "category", "bounded", "shifted_log"),
 )
 _TEXTS, _NUMBERS, _BOOLEANS = range(3)
 _BELOW, _ABOVE = 1, 2
@@ -33,15 +33,22 @@ def _describe(kind: Kind, column: int) -> tuple[str, list[int], list[float]]:
         sides = _BELOW * isfinite(kind.lower) + _ABOVE * isfinite(kind.upper)
         ends = [end if isfinite(end) else 0 for end in (kind.lower, kind.upper)]
         return "bounded", [sides], [*ends, kind.margin or 0]
+    if isinstance(kind, Log):
+        return "shifted_log", [], [kind.shift, kind.knee]
     return kind, [], []
+
+
+def parameters(kind: Kind) -> list[float]:
+    """Return the numbers that a column of this kind keeps."""
+    return _describe(kind, 0)[2]
 
 
 def to_fields(kinds: Kinds) -> list[Field]:
     """Return the fields of FEATURES or LINKS."""
     fields: list[Field] = []
     for column, kind in enumerate(kinds):
-        name, options, parameters = _describe(kind, column)
-        fields += [counts(_KINDS.index(name), len(parameters)), np.array(parameters, np.float64)]
+        name, options, numbers = _describe(kind, column)
+        fields += [counts(_KINDS.index(name), len(numbers)), np.array(numbers, np.float64)]
         fields += [counts(int(option)) for option in options]
     return fields
 
@@ -75,4 +82,4 @@ def _read(cursor: Cursor, column: int, texts: Iterator[str]) -> Kind:
         sides, (lower, upper, margin) = cursor.count(), parameters
         lower, upper = lower if sides & _BELOW else -inf, upper if sides & _ABOVE else inf
         return Bounded(lower, upper, margin=margin or None)
-    return name
+    return Log(*parameters) if name == "shifted_log" else name

@@ -1,7 +1,7 @@
 """The kinds of input and output: what the user knows of a column beyond its numbers."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from math import inf, isfinite
 from numbers import Integral, Real
@@ -105,6 +105,22 @@ class Bounded:
 
 
 @dataclass(frozen=True)
+class Log:
+    """An input seen as ln(x + shift), which goes on along its tangent where x + shift < knee.
+
+    Unlike "log", it has a value at every finite x. Fits use it for the logarithms that they choose.
+    """
+
+    shift: float
+    knee: float
+
+    def __post_init__(self) -> None:
+        _set(self, shift=_number(self.shift, "shift"), knee=_number(self.knee, "knee"))
+        if not (isfinite(self.shift) and np.finfo(float).tiny <= self.knee < inf):
+            raise ValueError(f"Log needs a finite shift and a positive knee; got {self}.")
+
+
+@dataclass(frozen=True)
 class Sphere:
     """The kind of both columns of a point on the sphere, in degrees. These are their indices."""
 
@@ -164,12 +180,12 @@ def _is_code(level: Any) -> bool:
     return abs(int(level) if isinstance(level, Integral) else float(level)) <= _EXACT_INTEGERS
 
 
-Kind: TypeAlias = str | Periodic | Bounded | Sphere | Category
+Kind: TypeAlias = str | Log | Periodic | Bounded | Sphere | Category
 Kinds: TypeAlias = tuple[Kind, ...]
 
 # The names and the classes that each side takes.
 NAMES = {"inputs": ("linear", "log", "time", "duration"), "outputs": ("linear", "log")}
-CLASSES = {"inputs": (Periodic, Sphere, Category), "outputs": (Periodic, Bounded)}
+CLASSES = {"inputs": (Log, Periodic, Sphere, Category), "outputs": (Periodic, Bounded)}
 
 
 def is_single(kinds: Kind | Sequence[Kind]) -> bool:
@@ -205,6 +221,8 @@ def describe(kinds: Kinds, column: int) -> str:
             return "duration, in seconds"
         case Periodic(period=period, is_time=True):
             return f"time, in seconds since 1970-01-01 UTC, of period {period!r}"
+        case Periodic(period=period, start=start) if start:
+            return f"period {period!r} from {start!r}"
         case Periodic(period=period):
             return f"period {period!r}"
         case Bounded(lower=lower, upper=upper):
@@ -212,6 +230,17 @@ def describe(kinds: Kinds, column: int) -> str:
             return " and ".join(ends + [f"at most {upper!r}"] * isfinite(upper))
         case Sphere(longitude=longitude):
             return f"{'longitude' if column == longitude else 'latitude'}, in degrees"
+        case Log(shift=shift):
+            return f"log, shifted by {shift:.6g}" if shift else "log"
         case Category():
             return "category"
     return str(kind)
+
+
+def list_codes(category: Category, quote: Callable[[str], str]) -> list[str]:
+    """Return a line for each level: its code, and what that stands for unless it is a number."""
+    if category.is_text:
+        return [f"{code} for {quote(level)}" for code, level in enumerate(category.levels)]
+    if isinstance(category.levels[0], bool):
+        return [f"{level:d} for {str(level).lower()}" for level in category.levels]
+    return list(map(repr, category.levels))

@@ -5,7 +5,7 @@ import numpy as np
 from cgrn._native.evaluator import MAX_INPUTS
 from cgrn._native.types import Array
 from cgrn.errors import InputError
-from cgrn.model.kinds import Category, Kinds, Periodic, Sphere
+from cgrn.model.kinds import Category, Kinds, Log, Periodic, Sphere
 from cgrn.model.transforms import owners, width
 
 # The numbers that C keeps on its stack for one query.
@@ -31,9 +31,9 @@ def check_box(inputs: Kinds, lower: Array, upper: Array) -> None:
             )
 
 
-def _n_slopes(inputs: Kinds) -> int:
+def _n_partials(inputs: Kinds) -> int:
     """Return the number of derivatives of a feature by an input that C keeps."""
-    if all(isinstance(kind, str) for kind in inputs):
+    if all(isinstance(kind, str | Log) for kind in inputs):
         return 0
     return sum(
         width(kind, j) + isinstance(kind, Sphere)
@@ -42,10 +42,17 @@ def _n_slopes(inputs: Kinds) -> int:
     )
 
 
+def rooms(inputs: Kinds, outputs: Kinds) -> tuple[int, int]:
+    """Return the scratch that C's transforms need for a value, and for derivatives."""
+    d, n_features, n_sums = len(inputs), len(owners(inputs)), len(owners(outputs))
+    apart = n_sums * (n_sums > len(outputs))
+    return n_features + apart, n_features + _n_partials(inputs) + apart * (1 + d + d * d)
+
+
 def check_room(inputs: Kinds, outputs: Kinds) -> None:
     """Raise unless C has room on its stack for the transforms of a query."""
     d, n_features = len(inputs), len(owners(inputs))
-    needed = 2 * n_features + _n_slopes(inputs)
+    needed = n_features + rooms(inputs, ())[1]
     if needed > _ROOM:
         widest = max(range(d), key=lambda j: width(inputs[j], j))
         raise InputError(

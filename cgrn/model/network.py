@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from cgrn._native.evaluator import HEADER_SIZE, check_header
 from cgrn._native.integrand import as_capsule
-from cgrn.model import encoding
+from cgrn.model import encoding, transforms
 from cgrn.model.core import NetworkCore
 from cgrn.model.export.writer import write_c
 from cgrn.model.files import StrPath, write_atomically
@@ -24,8 +24,8 @@ class Network(NetworkCore):
     """A polynomial plus a sum of terms: immutable, and safe to share between threads.
 
     Each term is a function of its own z = W (x - origin): radial, a tensor product, perceptron
-    units, a spline, layers or cells. The sum may take the logarithm of an input, and may be the
-    logarithm of an output.
+    units, a spline, layers or cells. The kinds of the inputs say what features the terms see,
+    and those of the outputs what becomes of the sums.
 
     Get one from an estimator's ``network_`` or from `load`. Call it on one point, shape
     (inputs,), or on many, shape (..., inputs), optionally with ``out=``. Inputs, values and
@@ -42,9 +42,11 @@ class Network(NetworkCore):
         What becomes of a query for which `contains` is false: nothing; each coordinate is clipped
         to the training box; or the result is NaN.
     input_names, output_names : sequence of str, optional
-    inputs, outputs : {"linear", "log"}, or one for each
-        The polynomial and the terms see ln x for a "log" input, which gives NaN unless it is
-        positive. A "log" output is the exponential of their sum.
+    inputs : kind, or one for each
+        "linear", "log", "time", "duration", or a `Periodic`, `Sphere`, `Category` or `Log` from
+        `cgrn.model.kinds`. `cgrn.model.transforms` lists the features of each.
+    outputs : kind, or one for each
+        "linear", "log", `Bounded` or `Periodic`. A periodic output is the angle of two sums.
     accuracy : Accuracy, optional
         The result of a test, to be kept with the network.
     region : Region, optional
@@ -57,6 +59,8 @@ class Network(NetworkCore):
         network = cls.__new__(cls)
         network._open(file if type(file) is bytes else bytes(memoryview(file)), True)
         _ = network.input_names, network.output_names  # C does not check that they are UTF-8
+        if b"LEVELS  " in network._file:
+            _ = network.inputs  # nor that levels are, and differ
         return network
 
     def to_bytes(self) -> bytes:
@@ -106,9 +110,9 @@ class Network(NetworkCore):
 
         if not 0 <= operator.index(output) < self.n_outputs:
             raise ValueError(f"`output` must be from 0 to {self.n_outputs - 1}; got {output}.")
+        sums = transforms.owners(self.outputs) == output
         polynomial, *terms = (
-            part._replace(coefficients=part.coefficients[..., output, None])
-            for part in self._summands
+            part._replace(coefficients=part.coefficients[..., sums]) for part in self._summands
         )
         single = self.replace(
             polynomial=polynomial, terms=terms, output_names=None, outputs=self.outputs[output]

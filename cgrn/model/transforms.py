@@ -3,7 +3,7 @@
 Feature j stands in the place of input j, and any more follow the last input, in order:
 
     kind                         in its place           more
-    "log"                        ln x
+    "log"; Log                   ln x; ln(x + shift)
     Periodic, form "vector"      cos                    sin
               "scalar", "both"   x within one period    none; cos, sin
     Sphere, longitude            cos lat cos lon        cos lat sin lon
@@ -19,14 +19,14 @@ from numpy.typing import NDArray
 
 from cgrn._native.types import Array
 from cgrn.model import angles
-from cgrn.model.kinds import DEGREES, Bounded, Category, Kind, Kinds, Periodic, Sphere
+from cgrn.model.kinds import DEGREES, Bounded, Category, Kind, Kinds, Log, Periodic, Sphere
 
 _LEAST = np.finfo(np.float64).tiny
 
 
 def is_log(kinds: Kinds) -> NDArray[np.bool_]:
     """Return which columns are logarithmic."""
-    return np.array([kind == "log" for kind in kinds])
+    return np.array([kind == "log" or isinstance(kind, Log) for kind in kinds])
 
 
 def width(kind: Kind, column: int) -> int:
@@ -50,15 +50,24 @@ def take_logs(kinds: Kinds, columns: Array) -> Array:
     As in C, a logarithm is NaN below the least normal number.
     """
     result = np.array(columns, np.float64)
-    if "log" in kinds:
-        chosen = result[..., is_log(kinds)]
-        result[..., is_log(kinds)] = np.log(np.where(chosen >= _LEAST, chosen, np.nan))
+    for j, kind in enumerate(kinds):
+        if kind == "log":
+            result[..., j] = np.log(np.where(result[..., j] >= _LEAST, result[..., j], np.nan))
+        elif isinstance(kind, Log):
+            w = result[..., j] + kind.shift
+            below = np.minimum(w - kind.knee, 0) / kind.knee
+            result[..., j] = np.log(np.maximum(w, kind.knee)) + below
     return result
 
 
 def undo_logs(kinds: Kinds, columns: Array) -> Array:
     """Undo `take_logs`."""
-    return np.exp(columns, out=np.array(columns, np.float64), where=is_log(kinds))
+    result = np.exp(columns, out=np.array(columns, np.float64), where=is_log(kinds))
+    for j, kind in enumerate(kinds):
+        if isinstance(kind, Log):
+            below = np.minimum(np.asarray(columns)[..., j] - np.log(kind.knee), 0) * kind.knee
+            result[..., j] = np.maximum(result[..., j], kind.knee) + below - kind.shift
+    return np.asarray(result)
 
 
 def positions(category: Category, codes: Array) -> Array:
@@ -124,6 +133,8 @@ def slopes(kinds: Kinds, x: Array) -> tuple[Array, dict[Sphere, Array]]:
     for j, kind in enumerate(kinds):
         if kind == "log":
             own[:, j] = 1 / x[:, j]
+        elif isinstance(kind, Log):
+            own[:, j] = 1 / np.maximum(x[:, j] + kind.shift, kind.knee)
         elif isinstance(kind, Category):
             own[:, owner == j] = 0
         elif isinstance(kind, Periodic) and kind.form != "scalar":
@@ -142,6 +153,7 @@ def pull_back(inputs: Kinds, x: Array, by_feature: Array) -> Array:
     """Return derivatives by x, (n, any, inputs), from those by u, (n, any, features)."""
     owner, d = owners(inputs), len(inputs)
     own, across = slopes(inputs, x)
+    by_feature = np.broadcast_to(by_feature, (len(x), *by_feature.shape[1:]))
     products = by_feature * own[:, None]
     by_input = products[:, :, :d].copy()
     for j in np.unique(owner[d:]):
@@ -152,35 +164,29 @@ def pull_back(inputs: Kinds, x: Array, by_feature: Array) -> Array:
     return by_input
 
 
-def forward_gradients(inputs: Kinds, outputs: Kinds, x: Array, y: Array, gradients: Array) -> Array:
-    """Return ds / du, (n, sums, features), from dy / dx, (n, outputs, inputs).
+def forward_gradients(
+    inputs: Kinds, outputs: Kinds, x: Array, y: Array, gradients: Array
+) -> tuple[Array, Array | None]:
+    """Return the sums' slopes along each input's direction, from dy / dx (n, outputs, inputs).
 
-    Off a circle or a sphere a function may go on in any way, and here it is level along the radius.
-    NaN stands for what is unknown: any slope along a category, or on a bound. A periodic input of
-    form "both" has none.
+    The slopes are (n, sums, inputs), and NaN along a category or on a bound. The directions are
+    those in which the inputs move the features, (n, inputs, features), or None if each only moves
+    its own. A slope by a logarithm is that by its feature.
     """
-    owner = owners(inputs)
-    own, across = slopes(inputs, x)
-    with np.errstate(all="ignore"):
-        # The columns of du / dx are orthogonal, so its pseudo-inverse only divides by their norms.
-        norms = np.column_stack(
-            [np.hypot.reduce(abs(own[:, owner == j]), 1) for j in owner[: len(inputs)]]
-        )
-        for sphere in across:
-            norms[:, sphere.latitude] = np.radians(1)
-        along = gradients / norms[:, None]
-        by_feature = along[:, :, owner] * (own / norms[:, owner])[:, None]
-        for sphere, slope in across.items():
-            northward = along[:, :, [sphere.latitude]] * np.degrees(slope)[:, None]
-            by_feature[:, :, owner == sphere.longitude] += northward
-        for j, kind in enumerate(inputs):
-            if isinstance(kind, Periodic) and kind.form == "both":
-                by_feature[:, :, owner == j] = np.nan
-        by_output = slopes(outputs, y)[0]
+    n_features, are_logs = len(owners(inputs)), is_log(inputs)
+    by_output = slopes(outputs, y)[0]
     for k, kind in enumerate(outputs):
         if isinstance(kind, Bounded):
             by_output[(y[:, k] <= kind.lower) | (y[:, k] >= kind.upper), k] = np.nan
-    return np.asarray(by_feature[:, owners(outputs)] * by_output[:, :, None])
+    along = gradients[:, owners(outputs)] * by_output[:, :, None]
+    along[:, :, are_logs] /= slopes(inputs, x)[0][:, None, np.flatnonzero(are_logs)]
+    along[:, :, [isinstance(kind, Category) for kind in inputs]] = np.nan
+    if n_features == len(inputs):
+        return along, None
+    unlogged = tuple(
+        "linear" if is_one else kind for kind, is_one in zip(inputs, are_logs, strict=True)
+    )
+    return along, pull_back(unlogged, x, np.eye(n_features)[None]).transpose(0, 2, 1).copy()
 
 
 def _bound(kind: Bounded, s: Array) -> tuple[Array, Array]:

@@ -42,7 +42,7 @@ class FastNetwork:
         most its largest value. In a Jacobian, it is a share of the largest slope. Where the exact
         sums round by more than that, so may these. Some queries are also summed exactly, as a
         check; if it fails, the whole batch is summed exactly. Logarithmic inputs and outputs count
-        as their logarithms.
+        as their logarithms, and a periodic output as its cosine and sine.
 
     Examples
     --------
@@ -122,9 +122,7 @@ class _Summer:
         self._network, self._tol, self._has_slopes = network, tol, has_slopes
         self._term = term = network.terms[0]
         self._scales = [np.zeros(1)] * 2  # the largest of the batch so far
-        self._sum = network  # before its transforms
-        if network.has_transforms:
-            self._sum = network.replace(inputs="linear", outputs="linear", outside="extrapolate")
+        self._sum = network._bare if network.has_transforms else network
         # A clamp acts at the faces of the box, which a region may reach beyond.
         is_clamped = network.outside == "clamp"
         self._unaltered = network.replace(terms=[], region=None) if is_clamped else network

@@ -2,7 +2,7 @@
 #include "../runtime/evaluator.h"
 
 CGRN_APART void ISA(model_point)(const real *x, real *y) {
-    real room[CGRN_INPUTS_ROOM], z[CGRN_INPUTS_ROOM];
+    real room[CGRN_VALUE_ROOM], z[CGRN_INPUTS_ROOM];
     ISA(evaluate_point)(&cgrn_model, x, room, z, y);
 }
 
@@ -17,11 +17,11 @@ CGRN_ROUTINE void ISA(model_batch)(size_t n, const real *x, real *y) {
 }
 
 CGRN_ROUTINE void ISA(model_jacobian)(const real *x, real *y, real *jacobian) {
-    real room[CGRN_INPUTS_ROOM], z[CGRN_INPUTS_ROOM];
+    real room[CGRN_DERIVATIVES_ROOM], z[CGRN_INPUTS_ROOM];
     ISA(evaluate_derivatives)(&cgrn_model, x, room, z, y, jacobian, NULL);
 }
 
 CGRN_ROUTINE void ISA(model_hessian)(const real *x, real *y, real *jacobian, real *hessian) {
-    real room[CGRN_INPUTS_ROOM], z[CGRN_INPUTS_ROOM];
+    real room[CGRN_DERIVATIVES_ROOM], z[CGRN_INPUTS_ROOM];
     ISA(evaluate_derivatives)(&cgrn_model, x, room, z, y, jacobian, hessian);
 }

@@ -4,9 +4,9 @@
 #include "pool.h"
 #include "reader.h"
 #include "region_loading.h"
+#include "transforms_loading.h"
 
 #define CGRN_LOADING
-#include "transforms.h"
 #include "terms/all.h"
 
 /* The network, first so that it shares this struct's address, and the memory it owns. */
@@ -16,7 +16,7 @@ typedef struct {
 } cgrn_owner;
 
 static void cgrn_lay_out_term(cgrn_pool *pool, const cgrn_layout *layout, cgrn_term *term) {
-    cgrn_move_map(pool, &term->map, layout->n_inputs);
+    cgrn_move_map(pool, &term->map, layout->n_features);
 #define CGRN_ROW(constant, number, name, ...)                                                      \
     case constant: cgrn_lay_out_##name(pool, layout, term); break;
     switch (term->kernel.kind) { CGRN_TERMS(CGRN_ROW) }
@@ -32,10 +32,9 @@ static void cgrn_move_all(cgrn_pool *pool, cgrn_layout *layout, cgrn_term *terms
     cgrn_move(pool, &domain->anchor, d);
     cgrn_move(pool, &domain->normals, domain->n_normals * d);
     cgrn_lay_out_region(pool, d, &layout->region);
-    cgrn_lay_out_transforms(pool, &layout->inputs);
-    cgrn_lay_out_transforms(pool, &layout->outputs);
-    cgrn_move_map(pool, &polynomial->map, d);
-    cgrn_move(pool, &polynomial->coefficients, polynomial->n_monomials * layout->n_outputs);
+    cgrn_lay_out_transforms(pool, layout);
+    cgrn_move_map(pool, &polynomial->map, layout->n_features);
+    cgrn_move(pool, &polynomial->coefficients, polynomial->n_monomials * layout->n_sums);
     for (size_t t = 0; t < layout->n_terms; t++) {
         cgrn_term term = terms[t];
         cgrn_lay_out_term(pool, layout, &term);

@@ -2,7 +2,64 @@
 #ifndef CGRN_DOMAIN_H
 #define CGRN_DOMAIN_H
 
+#include "angles.h"
+#include "columns.h"
 #include "region.h"
+
+#define CGRN_POLE 90 /* its latitude */
+
+/* The position of x among the ascending codes, or their count if it is none of them. */
+static CGRN_FORCE_INLINE size_t cgrn_find_level(const real *codes, size_t count, real x) {
+    /* Most codes are consecutive. */
+    const real guess = x - codes[0];
+    if (guess >= 0 && guess < (real)count && codes[(int32_t)guess] == x)
+        return (size_t)(int32_t)guess;
+    const size_t after = cgrn_count_knots_up_to(codes, count, x);
+    return after && codes[after - 1] == x ? after - 1 : count;
+}
+
+/* A periodic input or a longitude, in the turn that is centred on its side of the box. */
+static CGRN_FORCE_INLINE real cgrn_turned(const cgrn_network *network, cgrn_column column,
+                                          const real *x) {
+    const real lower = network->numbers[network->layout.domain.lower + column.place];
+    const real upper = network->numbers[network->layout.domain.upper + column.place];
+    const real angle = x[column.place], middle = lower / 2 + upper / 2;
+    if (!cgrn_is_finite(angle) || (lower <= angle && angle <= upper)) return angle;
+    const int is_longitude = column.kind == CGRN_LONGITUDE;
+    if (is_longitude && cgrn_size(x[column.option]) == CGRN_POLE) return middle;
+    const real period =
+        is_longitude ? CGRN_DEGREES : network->numbers[column.parameters + CGRN_PERIOD];
+    /* Only whole periods are added to the angle, so that an end of the arc stays one. */
+    real turned = cgrn_nearest(angle, period);
+    turned += period * CGRN_BY_PRECISION(floor, floorf)((middle - turned) / period + (real)0.5);
+    /* A whole turn has no outside, whatever the rounding. */
+    if (upper >= lower + period) turned = turned < lower ? lower : CGRN_MIN(turned, upper);
+    return turned;
+}
+
+/* The query as the box knows it: with its angles turned, and NaN for a code or a latitude that does
+ * not exist. Returns x itself, or `room`, which may be x. */
+static CGRN_FORCE_INLINE const real *cgrn_normalized(const cgrn_network *network, const real *x,
+                                                     real *room) {
+    const cgrn_transforms *inputs = &network->layout.inputs;
+    if (!network->layout.partials.are_used) return x;
+    for (size_t j = 0; j < network->layout.n_inputs; j++)
+        room[j] = x[j];
+    for (size_t i = 0; i < inputs->n_columns; i++) {
+        const cgrn_column column = cgrn_column_at(network, inputs, i);
+        const size_t n = column.n_parameters;
+        real *own = room + column.place;
+        if (column.kind == CGRN_PERIODIC || column.kind == CGRN_LONGITUDE)
+            *own = cgrn_turned(network, column, room);
+        else if ((column.kind == CGRN_LATITUDE && cgrn_size(*own) > CGRN_POLE) ||
+                 (column.kind == CGRN_CATEGORY &&
+                  cgrn_find_level(network->numbers + column.parameters, n, *own) == n))
+            cgrn_fill_nan(own, 1);
+    }
+    return room;
+}
+
+/* From here on, x is normalized. */
 
 static CGRN_FORCE_INLINE int cgrn_is_inside(const cgrn_network *network, const real *x) {
     const cgrn_domain *domain = &network->layout.domain;

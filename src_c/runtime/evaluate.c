@@ -1,16 +1,17 @@
 /* Evaluation: each call takes the route that was chosen when the network was loaded. */
 #include "network.h"
 
-/* A constant plus one term, with a diagonal W. */
+/* A constant plus one term, with a diagonal W and a sum for each output. */
 static int cgrn_is_lone(const cgrn_network *network) {
     return network->layout.n_terms == 1 && !network->layout.polynomial.degree &&
-           !network->terms->map.dense;
+           !network->terms->map.dense && network->layout.n_sums == network->layout.n_outputs;
 }
 
 /* One output, no transforms, and no test of the domain. */
 static int cgrn_is_plain(const cgrn_network *network) {
     const cgrn_layout *layout = &network->layout;
     return layout->n_outputs == 1 && !layout->inputs.n_logs && !layout->outputs.n_logs &&
+           !layout->inputs.n_columns && !layout->outputs.n_columns &&
            layout->outside == CGRN_EXTRAPOLATE;
 }
 

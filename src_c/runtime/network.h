@@ -1,8 +1,10 @@
 /* What a network is made of:
  *
- *     s(x) = p(W_p (x - shift)) + a sum of terms, each a function of its own z = W (x - origin)
+ *     s(u) = p(W_p (u - shift)) + a sum of terms, each a function of its own z = W (u - origin)
  *
- * Transforms may take the logarithm of an input before the sum, and the exponential of it after.
+ * Transforms make the features u from the inputs x, and the outputs y from the sums s. With none,
+ * u is x and y is s; the headers of the terms use those letters.
+ *
  * Arrays are named by their offset into one pool of numbers, so the same structs describe a file
  * (the pool is its bytes), a loaded network, and the static constants of an exported one. */
 #ifndef CGRN_NETWORK_H
@@ -21,8 +23,11 @@
 #define CGRN_CENTER(panels, rank, i)                                                               \
     ((panels) + (i) / CGRN_PANEL * CGRN_PANEL * (rank) + (i) % CGRN_PANEL)
 
-/* The sizes of scratch arrays: for one point, and for a term's `room` up to a limit. An exported
- * model knows its own. */
+/* The most numbers that a query may need for z and for its transforms. */
+#define CGRN_MAX_SCRATCH (2 * CGRN_MAX_INPUTS)
+
+/* The sizes of scratch arrays: for one point's features, and for a term's `room` up to a limit. An
+ * exported model knows its own. */
 #ifndef CGRN_INPUTS_ROOM
 #define CGRN_INPUTS_ROOM CGRN_MAX_INPUTS
 #define CGRN_TERM_ROOM SIZE_MAX
@@ -101,18 +106,30 @@ typedef struct {
     size_t fields[12];                   /* any other sizes and offsets, which the kind names */
 } cgrn_term;
 
-/* The inputs or outputs that are logarithmic. transforms.h has the formulas. */
+/* What is done to the inputs, or to the outputs. transforms.h has the formulas. */
 typedef struct {
-    size_t n_logs, logs;
+    size_t n_logs, n_shifted, logs; /* indices: the logarithmic columns, with the shifted last */
+    size_t n_columns, columns;      /* indices: the table of columns.h */
+    size_t n_parameters, parameters;
 } cgrn_transforms;
+
+/* The partial derivatives of features by inputs that are not always 0. They are not used if
+ * each feature is a function of the input in its place. */
+typedef struct {
+    size_t are_used, count;
+    size_t starts; /* indices [features + 1]: the first partial of each feature */
+    size_t ends;   /* indices [count][2]: the feature and the input of each partial */
+} cgrn_partials;
 
 typedef struct {
     size_t n_inputs, n_outputs;
-    size_t is_scalar; /* fitted to a one-dimensional y: Python drops the output axis */
+    size_t n_features, n_sums; /* as many, unless an input or an output needs several */
+    size_t is_scalar;          /* fitted to a one-dimensional y: Python drops the output axis */
     size_t outside;
     cgrn_domain domain;
     cgrn_region region;
     cgrn_transforms inputs, outputs;
+    cgrn_partials partials;
     cgrn_polynomial polynomial;
     size_t n_terms;
 } cgrn_layout;
@@ -137,7 +154,16 @@ struct cgrn_network {
 
 /* Whether a batch gains by taking queries in blocks: a lone term that keeps no scratch does not. */
 static CGRN_FORCE_INLINE int cgrn_gains_by_blocks(const cgrn_network *network) {
-    return network->layout.n_terms != 1 || network->terms->room;
+    return (network->layout.n_terms != 1 || network->terms->room) &&
+           network->layout.n_sums == network->layout.n_outputs;
+}
+
+/* The scratch for a query's features and partials, and for its sums and their derivatives if the
+ * caller's arrays are too small for those. */
+static CGRN_FORCE_INLINE uint64_t cgrn_room_size(const cgrn_layout *layout) {
+    const uint64_t d = layout->n_inputs, sums = layout->n_sums * (1 + d + d * d);
+    return layout->n_features + layout->partials.count +
+           (layout->n_sums > layout->n_outputs) * sums;
 }
 
 static inline const char *cgrn_name_at(const char *const *names, size_t count, size_t index) {

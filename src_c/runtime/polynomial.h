@@ -50,7 +50,7 @@ static inline void cgrn_add_monomial_derivatives(const cgrn_affine *map,
         cgrn_add_gradient(map, monomial->axes[a], first, gradient);
         if (!hessian) continue;
         real row[CGRN_INPUTS_ROOM];
-        memset(row, 0, map->n_inputs * sizeof *row);
+        memset(row, 0, map->n_slopes * sizeof *row);
         for (size_t b = 0; b < monomial->degree; b++) {
             real second = b == a ? 0 : coefficient * cgrn_product_without(monomial, u, a, b);
             cgrn_add_gradient(map, monomial->axes[b], second, row);
@@ -60,11 +60,11 @@ static inline void cgrn_add_monomial_derivatives(const cgrn_affine *map,
 }
 
 /* The monomials of degree 2 and more. */
-static inline void cgrn_add_curved_part(const cgrn_network *network, const real *u, real *y,
-                                        real *jacobian, real *hessian) {
+static inline void cgrn_add_curved_part(const cgrn_network *network, const real *u,
+                                        const real *chain, real *y, real *jacobian, real *hessian) {
     const cgrn_polynomial *polynomial = &network->layout.polynomial;
-    const cgrn_affine map = cgrn_locate(network, &polynomial->map);
-    const size_t d = map.n_inputs, q = network->layout.n_outputs;
+    const cgrn_affine map = cgrn_locate_with_chain(network, &polynomial->map, chain);
+    const size_t d = map.n_slopes, q = network->layout.n_sums;
     cgrn_monomial monomial = {.degree = 2};
     for (size_t i = 1 + map.rank; i < polynomial->n_monomials; i++) {
         const real *coefficients = network->numbers + polynomial->coefficients + i * q;
@@ -80,23 +80,23 @@ static inline void cgrn_add_curved_part(const cgrn_network *network, const real 
 
 /* Sets y, and adds to the derivatives that are not NULL. u is scratch for one point. */
 static CGRN_FORCE_INLINE void cgrn_eval_polynomial(const cgrn_network *network, const real *x,
-                                                   real *u, real *y, real *jacobian,
-                                                   real *hessian) {
+                                                   real *u, const real *chain, real *y,
+                                                   real *jacobian, real *hessian) {
     const cgrn_polynomial *polynomial = &network->layout.polynomial;
-    const cgrn_affine map = cgrn_locate(network, &polynomial->map);
-    const size_t q = network->layout.n_outputs, n_slopes = polynomial->degree ? map.rank : 0;
+    const cgrn_affine map = cgrn_locate_with_chain(network, &polynomial->map, chain);
+    const size_t q = network->layout.n_sums, rank = polynomial->degree ? map.rank : 0;
     const real *constants = network->numbers + polynomial->coefficients, *slopes = constants + q;
-    if (n_slopes) cgrn_project(&map, x, u);
+    if (rank) cgrn_project(&map, x, u);
     for (size_t k = 0; k < q; k++) {
         real sum = 0;
         CGRN_UNROLL_KNOWN
-        for (size_t axis = 0; axis < n_slopes; axis++)
+        for (size_t axis = 0; axis < rank; axis++)
             sum += slopes[axis * q + k] * u[axis];
-        y[k] = n_slopes ? constants[k] + sum : constants[k];
-        for (size_t axis = 0; jacobian && axis < n_slopes; axis++)
-            cgrn_add_gradient(&map, axis, slopes[axis * q + k], jacobian + k * map.n_inputs);
+        y[k] = rank ? constants[k] + sum : constants[k];
+        for (size_t axis = 0; jacobian && axis < rank; axis++)
+            cgrn_add_gradient(&map, axis, slopes[axis * q + k], jacobian + k * map.n_slopes);
     }
-    if (polynomial->degree > 1) cgrn_add_curved_part(network, u, y, jacobian, hessian);
+    if (polynomial->degree > 1) cgrn_add_curved_part(network, u, chain, y, jacobian, hessian);
 }
 
 #endif

@@ -141,7 +141,7 @@ CGRN_INLINE_KNOWN void ISA(add_to_any_gradient)(cgrn_affine map, cgrn_matrix mat
 /* The same, and quick for a diagonal W of few inputs. */
 CGRN_INLINE void ISA(add_to_gradient)(const cgrn_affine *map, cgrn_matrix matrix, const real *in,
                                       real *gradient) {
-    if (map->dense || map->rank > CGRN_NARROW) {
+    if (map->dense || map->chain || map->rank > CGRN_NARROW) {
         ISA(add_to_any_gradient)(*map, matrix, in, gradient);
         return;
     }

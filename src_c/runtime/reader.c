@@ -1,9 +1,9 @@
 /* Trusts nothing in a file: every count is checked against the bytes that remain. */
 #include "reader.h"
 #include "region_loading.h"
+#include "transforms_loading.h"
 
 #define CGRN_LOADING
-#include "transforms.h"
 #include "terms/all.h"
 
 /* CRC-32 as in zlib, eight bytes a step (Kounavis and Berry's slicing). Building the tables takes
@@ -49,8 +49,8 @@ cgrn_status cgrn_verify(const unsigned char *bytes, size_t size) {
 }
 
 static void cgrn_read_shape(cgrn_cursor *cursor, cgrn_layout *layout) {
-    layout->n_inputs = cgrn_read_count(cursor, 1, CGRN_MAX_INPUTS);
-    layout->n_outputs = cgrn_read_count(cursor, 1, SIZE_MAX);
+    layout->n_features = layout->n_inputs = cgrn_read_count(cursor, 1, CGRN_MAX_INPUTS);
+    layout->n_sums = layout->n_outputs = cgrn_read_count(cursor, 1, SIZE_MAX);
     layout->is_scalar = cgrn_read_count(cursor, 0, layout->n_outputs == 1);
     layout->outside = cgrn_read_choice(cursor, CGRN_NAN);
 }
@@ -68,8 +68,9 @@ static void cgrn_read_domain(cgrn_cursor *cursor, cgrn_layout *layout) {
 
 static void cgrn_read_polynomial(cgrn_cursor *cursor, cgrn_layout *layout) {
     cgrn_polynomial *polynomial = &layout->polynomial;
+    cgrn_expect(cursor, cgrn_has_room(layout), CGRN_ERROR_INVALID);
     polynomial->degree = cgrn_read_count(cursor, 0, CGRN_MAX_DEGREE);
-    polynomial->map = cgrn_read_map(cursor, layout->n_inputs, 0);
+    polynomial->map = cgrn_read_map(cursor, layout->n_features, 0);
     /* The binomial coefficient (rank + degree, degree), stopped before it can overflow. */
     uint64_t count = 1;
     for (size_t k = 1; k <= polynomial->degree && cursor->status == CGRN_OK; k++) {
@@ -77,7 +78,7 @@ static void cgrn_read_polynomial(cgrn_cursor *cursor, cgrn_layout *layout) {
         cgrn_expect(cursor, count <= cursor->end, CGRN_ERROR_INVALID);
     }
     polynomial->n_monomials = (size_t)count;
-    polynomial->coefficients = cgrn_read_array(cursor, polynomial->n_monomials, layout->n_outputs);
+    polynomial->coefficients = cgrn_read_array(cursor, polynomial->n_monomials, layout->n_sums);
 }
 
 /* A record cannot be in a file of a version before its own. */
@@ -127,16 +128,17 @@ static int cgrn_is_tag(const unsigned char *tag, const char *name) { return !mem
 
 /* The records between the domain and the polynomial say what its map and the terms' maps act on. */
 static void cgrn_read_before_sum(cgrn_cursor *record, const unsigned char *tag,
-                                 cgrn_layout *layout) {
+                                 cgrn_contents *contents) {
+    cgrn_layout *layout = &contents->layout;
     if (cgrn_is_tag(tag, "POLYNOM ")) {
         cgrn_read_polynomial(record, layout);
         return;
     }
     cgrn_expect_version(record, 2);
     if (cgrn_is_tag(tag, "FEATURES"))
-        cgrn_read_input_transforms(record, layout);
+        contents->n_levels = cgrn_read_features(record, layout);
     else if (cgrn_is_tag(tag, "LINKS   "))
-        cgrn_read_transforms(record, layout->n_outputs, &layout->outputs);
+        cgrn_read_links(record, layout);
     else if (cgrn_is_tag(tag, "REGION  "))
         cgrn_read_region(record, layout);
     else
@@ -156,6 +158,9 @@ static void cgrn_read_after_polynomial(cgrn_cursor *record, const unsigned char 
     } else if (cgrn_is_tag(tag, "OUTPUTS ")) {
         cgrn_expect(record, !contents->output_names, CGRN_ERROR_INVALID);
         contents->output_names = cgrn_read_names(record, layout->n_outputs);
+    } else if (cgrn_is_tag(tag, "LEVELS  ")) {
+        cgrn_expect(record, contents->n_levels && !contents->levels, CGRN_ERROR_INVALID);
+        contents->levels = cgrn_read_names(record, contents->n_levels);
     } else if (cgrn_is_tag(tag, "ACCURACY")) {
         cgrn_expect_version(record, 2);
         cgrn_expect(record, !contents->accuracy, CGRN_ERROR_INVALID);
@@ -188,12 +193,12 @@ cgrn_status cgrn_read(const unsigned char *bytes, size_t size, cgrn_contents *co
             cgrn_expect(&record, cgrn_is_tag(tag, "DOMAIN  "), CGRN_ERROR_INVALID);
             cgrn_read_domain(&record, layout);
         } else if (!layout->polynomial.n_monomials) {
-            cgrn_read_before_sum(&record, tag, layout);
+            cgrn_read_before_sum(&record, tag, contents);
         } else {
             cgrn_read_after_polynomial(&record, tag, contents, terms);
         }
         if (!cgrn_expect(&record, record.next == record.end, CGRN_ERROR_INVALID))
             return record.status;
     }
-    return CGRN_OK;
+    return contents->n_levels && !contents->levels ? CGRN_ERROR_INVALID : CGRN_OK;
 }

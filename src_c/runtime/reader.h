@@ -13,6 +13,7 @@
 typedef struct {
     cgrn_layout layout;
     size_t input_names, output_names; /* each name ends in a zero byte; 0 if there are none */
+    size_t n_levels, levels;          /* the texts of the categories' levels, likewise */
     size_t accuracy;                  /* 0 if there is no such record */
 } cgrn_contents;
 

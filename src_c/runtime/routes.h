@@ -5,7 +5,7 @@
 #include "evaluator.h"
 
 CGRN_ROUTINE void ISA(any_point)(const cgrn_network *network, const real *x, real *y) {
-    real room[CGRN_MAX_INPUTS], z[CGRN_MAX_INPUTS];
+    real z[CGRN_MAX_SCRATCH], *room = z + network->layout.n_features;
     ISA(evaluate_point)(network, x, room, z, y);
 }
 
@@ -15,7 +15,7 @@ CGRN_ROUTINE void ISA(any_batch)(const cgrn_network *network, size_t n, const re
 
 CGRN_ROUTINE void ISA(any_derivatives)(const cgrn_network *network, const real *x, real *y,
                                        real *jacobian, real *hessian) {
-    real room[CGRN_MAX_INPUTS], z[CGRN_MAX_INPUTS];
+    real z[CGRN_MAX_SCRATCH], *room = z + network->layout.n_features;
     ISA(evaluate_derivatives)(network, x, room, z, y, jacobian, hessian);
 }
 
@@ -24,7 +24,7 @@ CGRN_ROUTINE void ISA(any_jacobian)(const cgrn_network *network, const real *x, 
     ISA(any_derivatives)(network, x, y, jacobian, NULL);
 }
 
-/* Starts a call of a lone term on d inputs: sets z, and y to the constant. Returns 0 for NaN. */
+/* Starts a call of a lone term on d features: sets z, and y to the constant. Returns 0 for NaN. */
 CGRN_INLINE int ISA(start_lone)(const cgrn_network *network, size_t d, int is_plain, const real *x,
                                 real *z, real *y) {
     const size_t q = is_plain ? 1 : network->layout.n_outputs;
@@ -58,17 +58,17 @@ CGRN_ROUTINE void ISA(plain_jacobian)(const cgrn_network *network, const real *x
         return;
     }
     cgrn_fill(jacobian, d, 0);
-    ISA(add_term_derivatives)(network, network->terms, z, y, jacobian, NULL);
+    ISA(add_term_derivatives)(network, network->terms, z, NULL, y, jacobian, NULL);
 }
 
-/* The route NAME_n_is_plain, for a lone term on n inputs, or on any number if n is 0. */
+/* The route NAME_n_is_plain, for a lone term on n features, or on any number if n is 0. */
 #define CGRN_ROUTE(kind, name, n, is_plain)                                                        \
     CGRN_ROUTINE void ISA(name##_##n##_##is_plain)(const cgrn_network *network, const real *x,     \
                                                    real *y) {                                      \
-        const size_t d = n ? n : network->layout.n_inputs;                                         \
+        const size_t d = n ? n : network->layout.n_features;                                       \
         real z[n ? n : CGRN_MAX_INPUTS];                                                           \
         if (!ISA(start_lone)(network, d, is_plain, x, z, y)) return;                               \
-        if (is_plain) CGRN_ASSUME(network->layout.n_outputs == 1);                                 \
+        if (is_plain) CGRN_ASSUME(network->layout.n_sums == 1);                                    \
         ISA(add_##name##_point)(network, network->terms, d, z, y);                                 \
         if (!is_plain) ISA(leave)(network, y);                                                     \
     }
@@ -81,7 +81,7 @@ CGRN_ROUTINE cgrn_routes ISA(choose_routes)(const cgrn_network *network) {
     if (!cgrn_is_lone(network)) return routes;
     if (cgrn_is_plain(network)) routes.jacobian = ISA(plain_jacobian);
 #define CGRN_ROW(its_kind, name, d)                                                                \
-    if (network->terms->kernel.kind == its_kind && (!d || network->layout.n_inputs == d))          \
+    if (network->terms->kernel.kind == its_kind && (!d || network->layout.n_features == d))        \
         routes.point = cgrn_is_plain(network) ? ISA(name##_##d##_1) : ISA(name##_##d##_0);
     CGRN_ROUTES(CGRN_ROW)
 #undef CGRN_ROW

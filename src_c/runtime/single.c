@@ -10,7 +10,7 @@ void cgrn_eval_single(const cgrn_layout *layout, const cgrn_term *terms, const f
                       const uint32_t *indices, size_t n, const float *x, float *y) {
     const cgrn_network network = {
         .layout = *layout, .terms = terms, .numbers = numbers, .indices = indices};
-    float room[CGRN_MAX_INPUTS], z[CGRN_MAX_INPUTS];
+    float z[CGRN_MAX_SCRATCH], *room = z + layout->n_features;
     for (size_t i = 0; i < n; i++)
         cgrn_scalar_evaluate_point(&network, x + i * layout->n_inputs, room, z,
                                    y + i * layout->n_outputs);

@@ -1,57 +1,10 @@
-/* The transforms around a network's sum s(u): u = ln x for some inputs, and y = exp s for some
- * outputs. Loaded, each side is the list of those columns. */
-
-#ifdef CGRN_LOADING
-#include "pool.h"
-
-/* The numbers of the file format. */
-enum { CGRN_LINEAR = 0, CGRN_LOG = 1 };
-
-/* Nanoseconds for one register of logarithms or exponentials, and for each column in it. */
-#define CGRN_TRANSFORM_COST 5.0
-#define CGRN_COLUMN_COST 0.8
-
-/* Each column has a kind and a count of parameters, which neither of these kinds takes. */
-static inline void cgrn_read_transforms(cgrn_cursor *cursor, size_t n_columns,
-                                        cgrn_transforms *transforms) {
-    cgrn_expect(cursor, !transforms->logs && n_columns == (uint32_t)n_columns, CGRN_ERROR_INVALID);
-    transforms->logs = cursor->next;
-    for (size_t column = 0; column < n_columns && cursor->status == CGRN_OK; column++) {
-        transforms->n_logs += cgrn_read_choice(cursor, CGRN_LOG) == CGRN_LOG;
-        cgrn_read_count(cursor, 0, 0);
-    }
-}
-
-static inline int cgrn_is_logged(const unsigned char *file, size_t record, size_t column) {
-    return cgrn_word(file, record + 2 * column) == CGRN_LOG;
-}
-
-/* A logarithmic input is positive throughout the box. */
-static inline void cgrn_read_input_transforms(cgrn_cursor *cursor, cgrn_layout *layout) {
-    cgrn_read_transforms(cursor, layout->n_inputs, &layout->inputs);
-    for (size_t j = 0; j < layout->n_inputs && cursor->status == CGRN_OK; j++) {
-        const double lower = cgrn_from_bits(cgrn_word(cursor->bytes, layout->domain.lower + j));
-        if (cgrn_is_logged(cursor->bytes, layout->inputs.logs, j))
-            cgrn_expect(cursor, lower >= DBL_MIN, CGRN_ERROR_INVALID);
-    }
-}
-
-static inline void cgrn_lay_out_transforms(cgrn_pool *pool, cgrn_transforms *transforms) {
-    const size_t record = transforms->logs;
-    transforms->logs = cgrn_reserve_indices(pool, transforms->n_logs);
-    for (size_t column = 0, found = 0; pool->numbers && found < transforms->n_logs; column++)
-        if (cgrn_is_logged(pool->file, record, column))
-            pool->indices[transforms->logs + found++] = (uint32_t)column;
-}
-
-static inline double cgrn_transforms_cost(const cgrn_transforms *transforms) {
-    return CGRN_TRANSFORM_COST * (double)((transforms->n_logs + 7) / 8) +
-           CGRN_COLUMN_COST * (double)transforms->n_logs;
-}
-#endif /* CGRN_LOADING */
-
-#ifdef CGRN_ISA
-#include "domain.h"
+/* The transforms around a network's sums s(u). Included once per instruction set.
+ *
+ * Logarithms are here, since they share a register: u = ln x for an input, and y = exp s for an
+ * output. A shifted one is u = ln w for w = x + shift, and its tangent where w is below the knee.
+ */
+#include "expansions.h"
+#include "outputs.h"
 
 /* to[column] = ln or exp of from[column], for up to a register of columns. It is gathered lane by
  * lane: a vector load of numbers that were just stored one by one would stall. */
@@ -90,37 +43,117 @@ CGRN_INLINE void ISA(transform)(const cgrn_network *network, const cgrn_transfor
         ISA(transform_many)(is_inverse, transforms->n_logs, columns, from, to);
 }
 
-/* The point u at which to take the sum for the query x: x itself, `room`, or NULL for NaN. */
-CGRN_INLINE const real *ISA(enter)(const cgrn_network *network, const real *x, real *room) {
+/* Takes the logarithms of `point` into `room`. Returns 0 if the answer is NaN. */
+CGRN_INLINE int ISA(take_logs)(const cgrn_network *network, const real *point, real *room) {
     const cgrn_transforms *inputs = &network->layout.inputs;
-    const real *point = cgrn_admit(network, x, room);
-    if (!point || !inputs->n_logs) return point;
     CGRN_UNROLL_KNOWN
     for (size_t i = 0; i < inputs->n_logs; i++)
-        if (CGRN_RARELY(point[network->indices[inputs->logs + i]] < CGRN_LEAST_NORMAL)) return NULL;
+        if (CGRN_RARELY(point[network->indices[inputs->logs + i]] < CGRN_LEAST_NORMAL)) return 0;
+    ISA(transform)(network, inputs, 0, point, room);
+    return 1;
+}
+
+/* What a logarithm is given for input j of the query x. */
+CGRN_INLINE real ISA(admitted)(const cgrn_network *network, const real *x, size_t j) {
+    return network->layout.outside == CGRN_CLAMP ? cgrn_clipped(network, j, x[j]) : x[j];
+}
+
+/* Replaces each shifted input by what its logarithm is taken of; or after that, adds its tangent.
+ */
+CGRN_INLINE void ISA(shift_logs)(const cgrn_network *network, const real *x, int is_after,
+                                 real *u) {
+    const cgrn_transforms *inputs = &network->layout.inputs;
+    CGRN_UNROLL_KNOWN
+    for (size_t i = 0; i < inputs->n_columns; i++) {
+        const cgrn_column column = cgrn_column_at(network, inputs, i);
+        if (column.kind != CGRN_SHIFTED_LOG) continue;
+        const real *parameters = network->numbers + column.parameters, knee = parameters[CGRN_KNEE];
+        const real w = ISA(admitted)(network, x, column.place) + parameters[CGRN_SHIFT];
+        if (!is_after)
+            u[column.place] = w < knee ? knee : w;
+        else if (CGRN_RARELY(w < knee))
+            u[column.place] += (w - knee) / knee;
+    }
+}
+
+/* `enter`, for a network with a table of inputs. Returns 0 if the answer is NaN. */
+CGRN_INLINE_KNOWN int ISA(make_features)(const cgrn_network *network, const real *x, real *u) {
+    const cgrn_layout *layout = &network->layout;
+    const real *point = layout->outside == CGRN_EXTRAPOLATE ? x : cgrn_normalized(network, x, u);
+    if (CGRN_RARELY(!(point = cgrn_admit(network, point, u)))) return 0;
+    CGRN_UNROLL_KNOWN
+    for (size_t j = 0; j < layout->n_inputs; j++)
+        u[j] = point[j];
+    if (layout->inputs.n_shifted) ISA(shift_logs)(network, x, 0, u);
+    if (layout->inputs.n_logs && !ISA(take_logs)(network, u, u)) return 0;
+    if (layout->inputs.n_shifted) ISA(shift_logs)(network, x, 1, u);
+    return !layout->partials.are_used || cgrn_expand(network, u);
+}
+
+/* The features at which to take the sums for the query x: x itself, `room`, or NULL for NaN. */
+CGRN_INLINE const real *ISA(enter)(const cgrn_network *network, const real *x, real *room) {
+    const cgrn_transforms *inputs = &network->layout.inputs;
+    if (inputs->n_columns) return ISA(make_features)(network, x, room) ? room : NULL;
+    const real *point = cgrn_admit(network, x, room);
+    if (!point || !inputs->n_logs) return point;
     if (inputs->n_logs < network->layout.n_inputs) {
         CGRN_UNROLL_KNOWN
         for (size_t j = 0; j < network->layout.n_inputs; j++)
             room[j] = point[j];
     }
-    ISA(transform)(network, inputs, 0, point, room);
-    return room;
+    return ISA(take_logs)(network, point, room) ? room : NULL;
 }
 
-/* Turns the sums into the outputs. */
+/* These keep their loops out of the library's routes. */
+
+CGRN_INLINE_KNOWN void ISA(set_chain)(const cgrn_network *network, const real *x, const real *u,
+                                      cgrn_derivative derivative, real *chain) {
+    cgrn_set_chain(network, x, u, derivative, chain);
+}
+
+CGRN_INLINE_KNOWN void ISA(flatten)(const cgrn_network *network, const real *x, real *room,
+                                    real *jacobian, real *hessian) {
+    cgrn_flatten_clipped_axes(network, cgrn_normalized(network, x, room), jacobian, hessian);
+}
+
+CGRN_INLINE_KNOWN void ISA(respond)(const cgrn_network *network, real *sums) {
+    cgrn_respond(network, sums, NULL, NULL);
+}
+
+/* Turns the first sums into the outputs. */
 CGRN_INLINE void ISA(leave)(const cgrn_network *network, real *y) {
+    if (network->layout.outputs.n_columns) ISA(respond)(network, y);
     ISA(transform)(network, &network->layout.outputs, 1, y, y);
 }
 
-/* Also turns derivatives of the sums by u into those of the outputs y by the query x:
+/* For u = ln w in the place of input j, where w has the slope 1 by x:
  *
- *     y = exp s:   y_i = y s_i,     y_ij = y (s_ij + s_i s_j)
- *     u = ln x:    y_x = y_u / x,   y_xx = (y_uu - y_u) / x^2,   y_xv = y_uv / x */
+ *     y_x = y_u / w,   y_xx = (y_uu - y_u) / w^2,   y_xv = y_uv / w
+ *
+ * Below a knee, w is the knee and u is straight. */
+CGRN_INLINE void ISA(chain_log)(const cgrn_layout *layout, size_t j, real w, int is_curved,
+                                real *jacobian, real *hessian) {
+    const size_t d = layout->n_inputs;
+    const real slope = 1 / w;
+    for (size_t k = 0; k < layout->n_outputs; k++) {
+        if (hessian && is_curved) hessian[(k * d + j) * d + j] -= jacobian[k * d + j];
+        for (size_t i = 0; hessian && i < d; i++) {
+            hessian[(k * d + i) * d + j] *= slope;
+            hessian[(k * d + j) * d + i] *= slope;
+        }
+        jacobian[k * d + j] *= slope;
+    }
+}
+
+/* Also turns derivatives of the sums into those of the outputs y, and those by logarithms into
+ * those by the query x. For y = exp s, y_i = y s_i and y_ij = y (s_ij + s_i s_j). */
 CGRN_INLINE_KNOWN void ISA(leave_with_derivatives)(const cgrn_network *network, const real *x,
                                                    real *y, real *jacobian, real *hessian) {
     const cgrn_layout *layout = &network->layout;
+    const cgrn_transforms *inputs = &layout->inputs;
     const size_t d = layout->n_inputs;
-    ISA(leave)(network, y);
+    cgrn_respond(network, y, jacobian, hessian);
+    ISA(transform)(network, &layout->outputs, 1, y, y);
     for (size_t n = 0; n < layout->outputs.n_logs; n++) {
         const size_t k = network->indices[layout->outputs.logs + n];
         real *gradient = jacobian + k * d;
@@ -130,18 +163,15 @@ CGRN_INLINE_KNOWN void ISA(leave_with_derivatives)(const cgrn_network *network, 
         for (size_t j = 0; j < d; j++)
             gradient[j] *= y[k];
     }
-    for (size_t n = 0; n < layout->inputs.n_logs; n++) {
-        const size_t j = network->indices[layout->inputs.logs + n];
-        const real slope =
-            1 / (layout->outside == CGRN_CLAMP ? cgrn_clipped(network, j, x[j]) : x[j]);
-        for (size_t k = 0; k < layout->n_outputs; k++) {
-            if (hessian) hessian[(k * d + j) * d + j] -= jacobian[k * d + j];
-            for (size_t i = 0; hessian && i < d; i++) {
-                hessian[(k * d + i) * d + j] *= slope;
-                hessian[(k * d + j) * d + i] *= slope;
-            }
-            jacobian[k * d + j] *= slope;
-        }
+    for (size_t n = 0; n < inputs->n_logs - inputs->n_shifted; n++) {
+        const size_t j = network->indices[inputs->logs + n];
+        ISA(chain_log)(layout, j, ISA(admitted)(network, x, j), 1, jacobian, hessian);
+    }
+    for (size_t i = 0; inputs->n_shifted && i < inputs->n_columns; i++) {
+        const cgrn_column column = cgrn_column_at(network, inputs, i);
+        if (column.kind != CGRN_SHIFTED_LOG) continue;
+        const real *parameters = network->numbers + column.parameters, knee = parameters[CGRN_KNEE];
+        const real w = ISA(admitted)(network, x, column.place) + parameters[CGRN_SHIFT];
+        ISA(chain_log)(layout, column.place, w < knee ? knee : w, w >= knee, jacobian, hessian);
     }
 }
-#endif /* CGRN_ISA */

@@ -66,9 +66,9 @@ static void the_triangle_matches_the_full_matrix(void) { for_each_size(check_tri
 static void projection_subtracts_the_origin_first(void) {
     const double x[] = {1e15 + 1, 2, 1e15 + 3, 5}, origin[] = {1e15, 1}, W[] = {0.1, 4};
     double z[4];
-    cgrn_project_rows(&(cgrn_affine){2, 2, 0, origin, W, 0, 0}, 2, x, z);
+    cgrn_project_rows(&(cgrn_affine){2, 2, 0, origin, .matrix = W}, 2, x, z);
     CHECK(same_bits(z, (double[]){0.1, 4, 0.1 * 3, 16}, 4), "diagonal");
-    cgrn_project_rows(&(cgrn_affine){2, 1, 1, origin, W, 0, 0}, 2, x, z);
+    cgrn_project_rows(&(cgrn_affine){2, 1, 1, origin, .matrix = W}, 2, x, z);
     CHECK(is_close(z[0], 4.1L) && is_close(z[1], 16.3L), "one row: %g, %g", z[0], z[1]);
 }
 

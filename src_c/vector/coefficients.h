@@ -20,6 +20,24 @@ static const real cgrn_log_polynomial[3] = {
     (real)0x1.997c305d84f6dp-3,
     (real)0x1.55555b7f8de11p-2,
 };
+
+/* sin(2 pi t) / t in powers of t^2, for |t| <= 1/4, highest power first; error 2.7e-08. */
+static const real cgrn_sine_polynomial[5] = {
+    (real)0x1.3e142039107c0p+5,
+    (real)-0x1.32531eebf2072p+6,
+    (real)0x1.4668ef90b4960p+6,
+    (real)-0x1.4abbc30ba0011p+5,
+    (real)0x1.921fb5273e319p+2,
+};
+
+/* atan(t) / (2 pi t) in powers of t^2, for |t| <= 0.4143, highest power first; error 2.9e-09. */
+static const real cgrn_atan_polynomial[5] = {
+    (real)0x1.9ffa8c88f2566p-7,
+    (real)-0x1.691ccb9217513p-6,
+    (real)0x1.046bea703cdadp-5,
+    (real)-0x1.b2978a9d69c18p-5,
+    (real)0x1.45f3067628148p-3,
+};
 #else
 /* (exp(-t) - 1) / t for |t| <= ln(2) / 2, highest power first; error 1.8e-17. */
 static const real cgrn_exp_polynomial[11] = {
@@ -45,6 +63,34 @@ static const real cgrn_log_polynomial[7] = {
     (real)0x1.2492492df148dp-3,
     (real)0x1.99999999952e2p-3,
     (real)0x1.5555555555558p-2,
+};
+
+/* sin(2 pi t) / t in powers of t^2, for |t| <= 1/4, highest power first; error 1.3e-18. */
+static const real cgrn_sine_polynomial[9] = {
+    (real)0x1.9d462020fcc78p-4,
+    (real)-0x1.6f7acdb8f6580p-1,
+    (real)0x1.e8f3675ee37ddp+1,
+    (real)-0x1.e3074dfaf87afp+3,
+    (real)0x1.5078348551854p+5,
+    (real)-0x1.32d2cce627c86p+6,
+    (real)0x1.466bc6775aa7dp+6,
+    (real)-0x1.4abbce625be52p+5,
+    (real)0x1.921fb54442d18p+2,
+};
+
+/* atan(t) / (2 pi t) in powers of t^2, for |t| <= 0.4143, highest power first; error 5.5e-18. */
+static const real cgrn_atan_polynomial[11] = {
+    (real)0x1.b8e65e5a99193p-9,
+    (real)-0x1.c584af1c4e465p-8,
+    (real)0x1.28a87e08b3caep-7,
+    (real)-0x1.5a4cfeaec7608p-7,
+    (real)0x1.910bade784720p-7,
+    (real)-0x1.da19dc02aaf4ep-7,
+    (real)0x1.21bb8be53fdffp-6,
+    (real)-0x1.74837560979a9p-6,
+    (real)0x1.04c26be370508p-5,
+    (real)-0x1.b2995e7b7b1a1p-5,
+    (real)0x1.45f306dc9c882p-3,
 };
 #endif
 /* clang-format on */

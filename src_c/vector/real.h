@@ -56,4 +56,9 @@ static CGRN_FORCE_INLINE void cgrn_fill(real *values, size_t count, real value) 
         values[i] = value;
 }
 
+static CGRN_FORCE_INLINE void cgrn_copy_reals(real *to, const real *from, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = from[i];
+}
+
 #endif

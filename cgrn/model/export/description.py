@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from cgrn.model.core import NetworkCore
 from cgrn.model.export.literals import in_comment
 from cgrn.model.export.precision import Rounding
+from cgrn.model.kinds import Category, list_codes
+from cgrn.model.kinds import describe as describe_kind
 
 
 def describe(
@@ -23,12 +25,18 @@ def describe(
     ranges = zip(inputs, network.domain.lower.tolist(), network.domain.upper.tolist(), strict=True)
     variables = [f"{entry:{width}}  from {lower!r} to {upper!r}" for entry, lower, upper in ranges]
     variables += entries("y", network.n_outputs, network.output_names)
-    lines = [
-        line if kind == "linear" else f"{line}  ({kind})"
-        for line, kind in zip(variables, network.inputs + network.outputs, strict=True)
-    ]
+    sides = [(network.inputs, j) for j in range(network.n_inputs)]
+    sides += [(network.outputs, k) for k in range(network.n_outputs)]
+    lines = []
+    for line, (kinds, column) in zip(variables, sides, strict=True):
+        kind = kinds[column]
+        lines.append(line if kind == "linear" else f"{line}  ({describe_kind(kinds, column)})")
+        if isinstance(kind, Category):
+            lines += [f"      {entry}" for entry in list_codes(kind, in_comment)]
     if network.has_transforms:
-        lines.append("The model takes any logarithms itself: x and y are in your units.")
+        lines.append("The model makes any transforms itself: x and y are in your units.")
+    if any(isinstance(kind, Category) for kind in network.inputs):
+        lines.append("A category takes the codes listed; any other number gives NaN.")
     outputs = [element("y", k) for k in range(network.n_outputs)]
     if network.accuracy:
         lines += ["", *network.accuracy.describe(outputs)]

@@ -3,14 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from cgrn._native.threads import for_ranges
 from cgrn._native.types import Array
-from cgrn.model import transforms
+from cgrn.model import angles, kind_fields, transforms
 from cgrn.model.core import NetworkCore
-from cgrn.model.export.checks import Checks
+from cgrn.model.export.checks import Checks, across_seams
 from cgrn.model.export.sampling import cell_points, contained_points, span_points, zero_points
+from cgrn.model.kinds import Bounded, Category
 from cgrn.model.queries import Query
 
 # Rounding may take this share of a tested tolerance; or, with no test, of an output's range.
@@ -20,7 +21,7 @@ _BUDGET, _FEWEST_POINTS, _MOST_POINTS = 5e7, 500, 20_000
 # The self-test's points, and how many times the worst rounding found it allows in another build.
 _N_CHECKS, _MARGIN = 8, 8
 _SCALAR_SLOWDOWN = 8  # of the code with no vectors, against `Network.cost`
-_EPS = float(np.finfo(np.float32).eps)
+_EPS, _TINY = float(np.finfo(np.float32).eps), float(np.finfo(np.float32).tiny)
 
 
 class Rounding(NamedTuple):
@@ -31,11 +32,26 @@ class Rounding(NamedTuple):
     checks: Checks
 
 
+def single_pool(network: NetworkCore) -> NDArray[np.float32]:
+    """Return the network's numbers in float32. Bounds are rounded inwards, so that they hold."""
+    layout, _, pool, _ = network._loaded()
+    with np.errstate(over="ignore"):
+        numbers = np.frombuffer(pool).astype(np.float32)
+    at = layout["outputs"]["parameters"]
+    for kind in network.outputs:
+        if isinstance(kind, Bounded):
+            for i, bound, inwards in (at, kind.lower, 1), (at + 1, kind.upper, -1):
+                if inwards * (float(numbers[i]) - bound) < 0:
+                    numbers[i] = np.nextafter(numbers[i], np.float32(inwards * np.inf))
+        at += len(kind_fields.parameters(kind))
+    return numbers
+
+
 def evaluate_float32(network: NetworkCore, x: ArrayLike) -> Array:
     """Return the values (points, outputs) that the network's float32 export gives, to rounding."""
     with np.errstate(over="ignore"):
         points = np.ascontiguousarray(Query(network, x).rows, np.float32)
-        numbers = np.frombuffer(network._loaded()[2]).astype(np.float32)
+    numbers = single_pool(network)
     values = np.empty((len(points), network.n_outputs), np.float32)
 
     def task(start: int, stop: int) -> None:
@@ -50,6 +66,9 @@ def check_float32(network: NetworkCore, tol: float | None) -> Rounding:
     largest = abs(np.frombuffer(network._loaded()[2])).max()
     if largest > np.finfo(np.float32).max:
         raise _refusal(f"it holds the number {largest:.1e}, which float32 cannot")
+    for j, kind in enumerate(network.inputs):
+        if isinstance(kind, Category) and not np.diff(kind.codes.astype(np.float32)).all():
+            raise _refusal(f"float32 cannot tell the codes of input {j} apart")
     n = int(np.clip(_BUDGET / network.cost, _FEWEST_POINTS, _MOST_POINTS))
     points = np.vstack([span_points(network._parts, n), cell_points(network._parts, n)])
     if network.accuracy:  # whose tolerance is finest where an output is 0
@@ -65,7 +84,8 @@ def check_float32(network: NetworkCore, tol: float | None) -> Rounding:
     if not np.isfinite(rounded).all():
         raise _refusal("it overflows float32 inside its own domain")
 
-    errors, allowed = abs(rounded - exact), _allowed(network, exact, tol)
+    errors = abs(angles.difference(network.outputs, rounded, exact))
+    allowed = _allowed(network, exact, tol)
     if np.any(errors > allowed):
         with np.errstate(all="ignore"):
             excess = np.where(errors > allowed, errors / allowed, 0)
@@ -77,7 +97,7 @@ def check_float32(network: NetworkCore, tol: float | None) -> Rounding:
     scales = np.where(transforms.is_log(network.outputs), exact, 1)
     relative = np.divide(errors, scales, out=np.zeros_like(errors), where=scales > 0)
     tolerances = _MARGIN * (relative.max(axis=0) * scales + _EPS * abs(exact))
-    checks = (points, exact, tolerances + np.finfo(np.float32).tiny)
+    checks = (points, exact, across_seams(network.outputs, exact, tolerances + _TINY))
     first = Checks(*(array[:n_checks].astype(np.float32) for array in checks))
     return Rounding(errors.max(axis=0), len(points), first)
 
@@ -85,7 +105,7 @@ def check_float32(network: NetworkCore, tol: float | None) -> Rounding:
 def _allowed(network: NetworkCore, exact: Array, tol: float | None) -> Array:
     """Return the rounding allowed in each of the values (points, outputs)."""
     with np.errstate(all="ignore"):
-        ranges = np.ptp(transforms.forward(network.outputs, exact), axis=0)
+        ranges = np.ptp(transforms.take_logs(network.outputs, exact), axis=0)
         scales = np.where(transforms.is_log(network.outputs), exact, 1)
         allowed = (_SHARE_OF_RANGE if tol is None else tol) * np.nan_to_num(ranges) * scales
         if network.accuracy and tol is None:
@@ -105,10 +125,11 @@ def _cause(network: NetworkCore, points: Array, exact: Array, allowed: Array, k:
     slopes = network.replace(is_scalar=False).jacobian(points)[:, k]
     shifts = abs(slopes * (points.astype(np.float32) - points))
     if np.any(shifts.sum(axis=1) > allowed / 2):
-        return (
-            f"float32 has too few digits for input {shifts.max(axis=0).argmax()}; "
-            "an input far from 0 needs an origin among the data"
-        )
+        j = int(shifts.max(axis=0).argmax())
+        advice = "an input far from 0 needs an origin among the data"
+        if network.inputs[j] == "time":
+            advice = "fit a time as a duration since a date among the data"
+        return f"float32 has too few digits for input {j}; {advice}"
     return "large products cancel in its sums; more smoothing, layers or cells avoid that"
 
 

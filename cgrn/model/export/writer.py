@@ -15,9 +15,10 @@ from cgrn.model.export.amalgamation import amalgamate
 from cgrn.model.export.checks import Checks, checksum, make_checks
 from cgrn.model.export.description import describe
 from cgrn.model.export.literals import initialiser, pointer
-from cgrn.model.export.precision import check_float32
+from cgrn.model.export.precision import check_float32, single_pool
 from cgrn.model.files import StrPath, write_atomically
 from cgrn.model.kernels import RADIAL, TENSOR
+from cgrn.model.limits import rooms
 from cgrn.model.parts import TERMS
 
 _TEMPLATES = installed.SOURCES / "export"
@@ -147,10 +148,13 @@ def _definitions(network: NetworkCore, terms: list[dict[str, Any]], precision: s
         kernel["kind"]: _c_name(term) for kernel, term in zip(kernels, network.terms, strict=True)
     }
     rows = (f"ROW(CGRN_{name.upper()}, {number}, {name}, )" for number, name in kinds.items())
+    value_room, derivatives_room = rooms(network.inputs, network.outputs)
     macros = [
         f"CGRN_USED_TERMS(ROW) {' '.join(rows)}",
         f"CGRN_USED_FAMILIES {sum(1 << family for family in families)}u",
-        f"CGRN_INPUTS_ROOM {network.n_inputs}",
+        f"CGRN_INPUTS_ROOM {network._sum_shape[0]}",
+        f"CGRN_VALUE_ROOM {value_room}",
+        f"CGRN_DERIVATIVES_ROOM {derivatives_room}",
         f"CGRN_TERM_ROOM {max([1, *(term['room'] for term in terms)])}",
         f"CGRN_KNOWN_SIZES {int(len(terms) <= _MOST_UNROLLED_TERMS)}",
         *["CGRN_FLOAT32"] * (precision == "float32"),
@@ -161,10 +165,8 @@ def _definitions(network: NetworkCore, terms: list[dict[str, Any]], precision: s
 def _constants(network: NetworkCore, precision: str, checks: Checks) -> dict[str, object]:
     """Return the source's initialisers. The structs are copied blind, whatever their fields."""
     layout, terms, pool, whole_numbers = network._loaded()
-    numbers, indices = (
-        np.frombuffer(pool).astype(precision),
-        np.frombuffer(whole_numbers, np.uint32),
-    )
+    numbers = single_pool(network) if precision == "float32" else np.frombuffer(pool)
+    indices = np.frombuffer(whole_numbers, np.uint32)
     return {
         "definitions": _definitions(network, terms, precision),
         "numbers": initialiser(numbers),

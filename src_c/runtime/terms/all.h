@@ -7,8 +7,9 @@
  *
  * Once for each instruction set, with z = W (x - origin):
  *   ISA(add_NAME)(network, term, n, z, y)   y[n][outputs] += the term at z[n][rank]
- *   ISA(add_NAME_derivatives)(network, term, z, y, jacobian, hessian)
- *                                           adds to all three at one point; hessian may be NULL
+ *   ISA(add_NAME_derivatives)(network, term, z, chain, y, jacobian, hessian)
+ *                                           adds to all three at one point; hessian may be NULL.
+ *                                           They are by the inputs, through map.h and the chain
  *   ISA(add_NAME_point)(network, term, d, z, y)
  *                                           for CGRN_ROUTES: one point, of rank d
  *   ISA(NAME_basis)(network, term, z, row)  for CGRN_BASES: what the coefficients multiply */

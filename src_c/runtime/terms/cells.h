@@ -99,10 +99,37 @@ CGRN_INLINE void ISA(weigh_with_derivatives)(const ISA(cell) * cell, size_t a, s
     }
 }
 
+/* Passes the derivative along axis j, and also along i unless that is d, on to the inputs that
+ * those features depend on. `out` is the Jacobian, or the Hessian. */
+CGRN_APART void ISA(add_chained_cell_sums)(const cgrn_network *network, const real *chain,
+                                           const ISA(cell) * cell, const real *const *weights,
+                                           size_t d, size_t order, size_t i, size_t j, real *out) {
+    const uint32_t *starts = network->indices + network->layout.partials.starts;
+    const uint32_t *ends = network->indices + network->layout.partials.ends;
+    const size_t n = network->layout.n_inputs;
+    ISA(weights) scaled;
+    const real *own[CGRN_CELLS_MAX_RANK] = {scaled, scaled, scaled, scaled};
+    for (size_t a = 1; a < d; a++)
+        own[a] = weights[a];
+    for (size_t l = starts[j]; l < starts[j + 1]; l++) {
+        const size_t first = i == d || i == j ? l : starts[i], end = i == d ? l + 1 : starts[i + 1];
+        for (size_t m = first; m < end; m++) {
+            const size_t a = ends[2 * l + 1], b = ends[2 * m + 1], least = CGRN_MIN(a, b);
+            /* Two partials by one input meet twice on the diagonal. */
+            const real factor = chain[l] * (i == d ? 1 : chain[m] * (a == b && l != m ? 2 : 1));
+            for (size_t k = 0; k < order; k += CGRN_LANES)
+                ISA(store)(scaled + k, ISA(mul)(ISA(set)(factor), ISA(load)(weights[0] + k)));
+            ISA(add_cell_sum)(&cell->coefficients, own, d, order,
+                              out + (i == d ? a : (a + b - least) * n + least), i == d ? n : n * n);
+        }
+    }
+}
+
 /* Anywhere. The Jacobian may be NULL too. Adds to the Hessian's lower triangle only. */
 CGRN_INLINE_KNOWN void ISA(add_cells_derivatives)(const cgrn_network *network,
-                                                  const cgrn_term *term, const real *z, real *y,
-                                                  real *jacobian, real *hessian) {
+                                                  const cgrn_term *term, const real *z,
+                                                  const real *chain, real *y, real *jacobian,
+                                                  real *hessian) {
     const size_t d = CGRN_MIN(term->map.rank, CGRN_CELLS_MAX_RANK);
     const size_t order = term->fields[CGRN_CELLS_ORDER];
     const real *rates = network->numbers + term->map.matrix;
@@ -125,6 +152,11 @@ CGRN_INLINE_KNOWN void ISA(add_cells_derivatives)(const cgrn_network *network,
                 CGRN_UNROLL_KNOWN
                 for (size_t a = 0; a < d; a++)
                     weights[a] = (a == grows ? growing : bounded)[a][(a == i) + (a == j)];
+                if (network->layout.partials.are_used && j < d) {
+                    ISA(add_chained_cell_sums)(network, chain, &cell, weights, d, order, i, j,
+                                               i == d ? jacobian : hessian);
+                    continue;
+                }
                 real *const to = j == d ? y : i == d ? jacobian + j : hessian + i * d + j;
                 const size_t step = (j < d ? d : 1) * (i < d ? d : 1);
                 ISA(add_cell_sum)(&cell.coefficients, weights, d, order, to, step);
@@ -141,7 +173,7 @@ CGRN_APART void ISA(add_cells_anywhere)(const cgrn_network *network, const cgrn_
     ISA(weights) rows[CGRN_CELLS_MAX_RANK];
     ISA(cell) cell;
     if (!ISA(find_cell)(network, term, d, z, inside, &cell)) {
-        ISA(add_cells_derivatives)(network, term, z, y, NULL, NULL);
+        ISA(add_cells_derivatives)(network, term, z, NULL, y, NULL, NULL);
         return;
     }
     CGRN_UNROLL_KNOWN
@@ -196,7 +228,7 @@ CGRN_INLINE void ISA(add_cells_point)(const cgrn_network *network, const cgrn_te
 
 CGRN_INLINE_KNOWN void ISA(add_cells)(const cgrn_network *network, const cgrn_term *term, size_t n,
                                       const real *z, real *y) {
-    for (; n--; z += term->map.rank, y += network->layout.n_outputs)
+    for (; n--; z += term->map.rank, y += network->layout.n_sums)
         switch (term->map.rank) {
         case 1: ISA(add_cells_point)(network, term, 1, z, y); break;
         case 2: ISA(add_cells_point)(network, term, 2, z, y); break;

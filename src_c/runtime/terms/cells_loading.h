@@ -117,12 +117,12 @@ static inline void cgrn_read_cell_knots(cgrn_cursor *cursor, cgrn_term *term) {
 static inline void cgrn_read_cells(cgrn_cursor *cursor, const cgrn_layout *layout,
                                    cgrn_term *term) {
     size_t *fields = term->fields;
-    const size_t d = layout->n_inputs,
+    const size_t d = layout->n_features,
                  degree = cgrn_read_count(cursor, 3, CGRN_CELLS_MAX_ORDER - 1);
     const size_t n_grids = cgrn_read_count(cursor, 1, CGRN_CELLS_MAX_SIZE);
     const size_t n_branches = cgrn_read_count(cursor, 0, n_grids - 1);
     const size_t has_knots = cgrn_read_count(cursor, 0, n_grids == 1);
-    term->n_coefficients = cgrn_read_count(cursor, 1, CGRN_CELLS_MAX_SIZE / layout->n_outputs);
+    term->n_coefficients = cgrn_read_count(cursor, 1, CGRN_CELLS_MAX_SIZE / layout->n_sums);
     term->n_centers = term->n_coefficients;
     term->map = cgrn_read_map(cursor, d, 1);
     cgrn_expect(cursor, degree % 2 && d <= CGRN_CELLS_MAX_RANK && !term->map.dense,
@@ -137,7 +137,7 @@ static inline void cgrn_read_cells(cgrn_cursor *cursor, const cgrn_layout *layou
     fields[CGRN_CELLS_LINES] = cgrn_read_list(cursor, fields[CGRN_CELLS_N_LINES]);
     cgrn_check_entries(cursor, term);
     if (has_knots) cgrn_read_cell_knots(cursor, term);
-    term->coefficients = cgrn_read_array(cursor, term->n_coefficients, layout->n_outputs);
+    term->coefficients = cgrn_read_array(cursor, term->n_coefficients, layout->n_sums);
 }
 
 /* The Cox-de Boor recurrence on polynomials in u, for the cell from u = 0 to 1. t holds the
@@ -200,7 +200,7 @@ static inline void cgrn_lay_out_grids(cgrn_pool *pool, const cgrn_term *stored,
 static inline void cgrn_lay_out_cells(cgrn_pool *pool, const cgrn_layout *layout, cgrn_term *term) {
     const cgrn_term stored = *term;
     size_t *fields = term->fields;
-    const size_t q = layout->n_outputs, row = cgrn_cells_row_size(q);
+    const size_t q = layout->n_sums, row = cgrn_cells_row_size(q);
     const size_t d = term->map.rank, n_grids = fields[CGRN_CELLS_N_GRIDS];
     const size_t n_knots = fields[CGRN_CELLS_N_KNOTS], degree = fields[CGRN_CELLS_ORDER] - 1;
     const size_t each = CGRN_CELLS_MAX_ORDER * (degree + 1);
@@ -237,7 +237,7 @@ static inline void cgrn_lay_out_cells(cgrn_pool *pool, const cgrn_layout *layout
 }
 
 static inline double cgrn_cells_cost(const cgrn_layout *layout, const cgrn_term *term) {
-    const double d = (double)term->map.rank, q = (double)layout->n_outputs;
+    const double d = (double)term->map.rank, q = (double)layout->n_sums;
     const double order = (double)term->fields[CGRN_CELLS_ORDER];
     const double n_knots = (double)term->fields[CGRN_CELLS_N_KNOTS];
     const double loads =

@@ -76,7 +76,7 @@ CGRN_INLINE int ISA(place_among_grids)(const cgrn_network *network, const cgrn_t
 
 CGRN_INLINE void ISA(point_to_coefficients)(const cgrn_network *network, const cgrn_term *term,
                                             ISA(cell) * cell) {
-    const size_t q = cell->coefficients.n_outputs = network->layout.n_outputs;
+    const size_t q = cell->coefficients.n_outputs = network->layout.n_sums;
     cell->coefficients.first =
         network->numbers + term->coefficients + cell->column * cgrn_cells_row_size(q);
     cell->coefficients.n_rows = term->n_coefficients;

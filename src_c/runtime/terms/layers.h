@@ -48,7 +48,7 @@ static inline void cgrn_read_layers(cgrn_cursor *cursor, const cgrn_layout *layo
         widths[l] = cgrn_read_count(cursor, 1, CGRN_MAX_UNITS - term->n_centers);
         term->n_centers += widths[l];
     }
-    term->map = cgrn_read_map(cursor, layout->n_inputs, 1);
+    term->map = cgrn_read_map(cursor, layout->n_features, 1);
     term->centers = cursor->next;
     size_t n_in = term->map.rank;
     for (size_t l = 0; l < depth; n_in = widths[l++]) {
@@ -57,7 +57,7 @@ static inline void cgrn_read_layers(cgrn_cursor *cursor, const cgrn_layout *layo
         term->room += CGRN_PADDED(widths[l]);
     }
     term->n_coefficients = n_in;
-    term->coefficients = cgrn_read_array(cursor, n_in, layout->n_outputs);
+    term->coefficients = cgrn_read_array(cursor, n_in, layout->n_sums);
 }
 
 /* Reserves rows of this stride, and fills them from the file's steps between rows and columns. */
@@ -75,7 +75,7 @@ static inline size_t cgrn_move_matrix(cgrn_pool *pool, size_t n_rows, size_t n_c
 static inline void cgrn_lay_out_layers(cgrn_pool *pool, const cgrn_layout *layout,
                                        cgrn_term *term) {
     const size_t depth = term->fields[CGRN_DEPTH], widths = term->fields[CGRN_SHAPES];
-    const size_t q = layout->n_outputs, coefficients = term->coefficients;
+    const size_t q = layout->n_sums, coefficients = term->coefficients;
     size_t from = term->centers, n_in = term->map.rank, place = 0;
     term->fields[CGRN_SHAPES] = cgrn_reserve_indices(pool, depth * CGRN_LAYER_INDICES);
     term->centers = cgrn_reserve(pool, 0);
@@ -104,7 +104,7 @@ static inline void cgrn_lay_out_layers(cgrn_pool *pool, const cgrn_layout *layou
 }
 
 static inline double cgrn_layers_cost(const cgrn_layout *layout, const cgrn_term *term) {
-    const double last = (double)term->n_coefficients * (double)layout->n_outputs;
+    const double last = (double)term->n_coefficients * (double)layout->n_sums;
     return CGRN_LAYER_COST * (double)term->fields[CGRN_DEPTH] +
            CGRN_UNIT_COST * (double)term->n_centers +
            CGRN_WEIGHT_COST * ((double)term->fields[CGRN_PRODUCTS] + last);
@@ -209,7 +209,7 @@ CGRN_INLINE size_t ISA(pass_forward)(const cgrn_network *network, const cgrn_ter
 /* With no map, adds output k to out[k]. With one, it is a slope along z[axis] for a Jacobian. */
 CGRN_INLINE void ISA(deliver)(const cgrn_affine *map, size_t axis, size_t k, real sum, real *out) {
     if (map)
-        cgrn_add_gradient(map, axis, sum, out + k * map->n_inputs);
+        cgrn_add_gradient(map, axis, sum, out + k * map->n_slopes);
     else
         out[k] += sum;
 }
@@ -218,7 +218,7 @@ CGRN_INLINE_KNOWN void ISA(add_many_outputs)(const cgrn_network *network, const 
                                              const real *h, const cgrn_affine *map, size_t axis,
                                              real *out) {
     enum { group = 32 };
-    const size_t q = network->layout.n_outputs;
+    const size_t q = network->layout.n_sums;
     real sums[group];
     for (size_t first = 0; first < q; first += group) {
         const real *by_unit = network->numbers + term->fields[CGRN_BY_UNIT] + first;
@@ -233,7 +233,7 @@ CGRN_INLINE_KNOWN void ISA(add_many_outputs)(const cgrn_network *network, const 
 /* Delivers the last layer h times the coefficients. */
 CGRN_INLINE void ISA(add_outputs)(const cgrn_network *network, const cgrn_term *term, const real *h,
                                   const cgrn_affine *map, size_t axis, real *out) {
-    const size_t m = term->n_coefficients, q = network->layout.n_outputs;
+    const size_t m = term->n_coefficients, q = network->layout.n_sums;
     const real *rows = network->numbers + term->coefficients;
     if (q > CGRN_FEW_OUTPUTS)
         ISA(add_many_outputs)(network, term, h, map, axis, out);
@@ -247,7 +247,7 @@ CGRN_INLINE void ISA(add_layers_together)(const cgrn_network *network, const cgr
     const real *last = values + ISA(pass_forward)(network, term, n, z, values, NULL, NULL);
     for (size_t i = 0; i < n; i++)
         ISA(add_outputs)(network, term, last + i * CGRN_UNITS_ROOM, NULL, 0,
-                         y + i * network->layout.n_outputs);
+                         y + i * network->layout.n_sums);
 }
 
 CGRN_INLINE void ISA(add_layers_point)(const cgrn_network *network, const cgrn_term *term,
@@ -258,7 +258,7 @@ CGRN_INLINE void ISA(add_layers_point)(const cgrn_network *network, const cgrn_t
 
 CGRN_INLINE void ISA(add_layers)(const cgrn_network *network, const cgrn_term *term, size_t n,
                                  const real *z, real *y) {
-    const size_t rank = term->map.rank, q = network->layout.n_outputs;
+    const size_t rank = term->map.rank, q = network->layout.n_sums;
     size_t i = 0;
     for (; CGRN_TOGETHER > 1 && i + CGRN_TOGETHER <= n; i += CGRN_TOGETHER) {
         _Alignas(CGRN_ALIGNMENT) real values[CGRN_TOGETHER * CGRN_UNITS_ROOM];

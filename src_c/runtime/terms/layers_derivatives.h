@@ -2,9 +2,9 @@
 
 /* Forward mode: adds every output's slope along z[axis]. `tangents` is scratch for each dG / dz. */
 CGRN_INLINE_KNOWN void ISA(add_layers_slopes)(const cgrn_network *network, const cgrn_term *term,
-                                              size_t axis, const real *slopes, real *tangents,
-                                              real *jacobian) {
-    const cgrn_affine map = cgrn_locate(network, &term->map);
+                                              const real *chain, size_t axis, const real *slopes,
+                                              real *tangents, real *jacobian) {
+    const cgrn_affine map = cgrn_locate_with_chain(network, &term->map, chain);
     dense_layer layer = ISA(layer_at)(network, term, 0);
     ISA(scale)(layer.forward.n_columns, layer.forward.rows + axis * layer.forward.stride, slopes,
                tangents);
@@ -18,8 +18,8 @@ CGRN_INLINE_KNOWN void ISA(add_layers_slopes)(const cgrn_network *network, const
 
 /* Reverse mode: gradient += that of output k. `deltas` is scratch for each unit's dy / ds. */
 CGRN_INLINE void ISA(add_layers_gradient)(const cgrn_network *network, const cgrn_term *term,
-                                          size_t k, const real *slopes, real *deltas,
-                                          real *gradient) {
+                                          const real *chain, size_t k, const real *slopes,
+                                          real *deltas, real *gradient) {
     const size_t m = term->n_coefficients, depth = term->fields[CGRN_DEPTH];
     dense_layer layer = ISA(layer_at)(network, term, depth - 1);
     ISA(scale)(m, network->numbers + term->coefficients + k * CGRN_PADDED(m), slopes + layer.place,
@@ -33,39 +33,42 @@ CGRN_INLINE void ISA(add_layers_gradient)(const cgrn_network *network, const cgr
         layer = before;
     }
     CGRN_IN_MEMORY(*(real(*)[CGRN_UNITS_ROOM])deltas);
-    const cgrn_affine map = cgrn_locate(network, &term->map);
+    const cgrn_affine map = cgrn_locate_with_chain(network, &term->map, chain);
     ISA(add_to_gradient)(&map, layer.backward, deltas, gradient);
 }
 
 /* One pass for each output or for each axis, whichever are fewer. */
 CGRN_INLINE_KNOWN void ISA(add_layers_gradients)(const cgrn_network *network, const cgrn_term *term,
-                                                 const real *slopes, real *work, real *jacobian) {
-    const size_t d = network->layout.n_inputs, q = network->layout.n_outputs;
+                                                 const real *chain, const real *slopes, real *work,
+                                                 real *jacobian) {
+    const size_t d = network->layout.n_inputs, q = network->layout.n_sums;
     if (q <= term->map.rank)
         for (size_t k = 0; k < q; k++)
-            ISA(add_layers_gradient)(network, term, k, slopes, work, jacobian + k * d);
+            ISA(add_layers_gradient)(network, term, chain, k, slopes, work, jacobian + k * d);
     else
         for (size_t axis = 0; axis < term->map.rank; axis++)
-            ISA(add_layers_slopes)(network, term, axis, slopes, work, jacobian);
+            ISA(add_layers_slopes)(network, term, chain, axis, slopes, work, jacobian);
 }
 
 CGRN_INLINE_KNOWN void ISA(add_layers_jacobian)(const cgrn_network *network, const cgrn_term *term,
-                                                const real *z, real *y, real *jacobian) {
+                                                const real *chain, const real *z, real *y,
+                                                real *jacobian) {
     _Alignas(CGRN_ALIGNMENT) real work[CGRN_UNITS_ROOM], slopes[CGRN_UNITS_ROOM];
     const real *last = work + ISA(pass_forward)(network, term, 1, z, work, slopes, NULL);
     ISA(add_outputs)(network, term, last, NULL, 0, y);
-    if (network->layout.n_outputs == 1)
-        ISA(add_layers_gradient)(network, term, 0, slopes, work, jacobian);
+    if (network->layout.n_sums == 1)
+        ISA(add_layers_gradient)(network, term, chain, 0, slopes, work, jacobian);
     else
-        ISA(add_layers_gradients)(network, term, slopes, work, jacobian);
+        ISA(add_layers_gradients)(network, term, chain, slopes, work, jacobian);
 }
 
 /* The Hessian is the sum over units of g G''(s) grad(s) grad(s)', where g = dy / dG. A row takes
  * one pass forward and one back: Pearlmutter, "Fast exact multiplication by the Hessian", Neural
  * Computation 6(1), 1994. */
 CGRN_INLINE_KNOWN void ISA(add_layers_hessian)(const cgrn_network *network, const cgrn_term *term,
-                                               const real *z, size_t k, real *hessian) {
-    const cgrn_affine map = cgrn_locate(network, &term->map);
+                                               const real *chain, const real *z, size_t k,
+                                               real *hessian) {
+    const cgrn_affine map = cgrn_locate_with_chain(network, &term->map, chain);
     const size_t depth = term->fields[CGRN_DEPTH];
     _Alignas(CGRN_ALIGNMENT) real slopes[CGRN_UNITS_ROOM], bends[CGRN_UNITS_ROOM],
         a[CGRN_UNITS_ROOM], b[CGRN_UNITS_ROOM];
@@ -98,17 +101,17 @@ CGRN_INLINE_KNOWN void ISA(add_layers_hessian)(const cgrn_network *network, cons
                 b[before.place + i] += a[i];
             layer = before;
         }
-        cgrn_fill(row, map.n_inputs, 0);
+        cgrn_fill(row, map.n_slopes, 0);
         ISA(add_to_gradient)(&map, layer.backward, b, row);
         cgrn_add_outer(&map, axis, row, hessian);
     }
 }
 
 CGRN_INLINE void ISA(add_layers_derivatives)(const cgrn_network *network, const cgrn_term *term,
-                                             const real *z, real *y, real *jacobian,
-                                             real *hessian) {
+                                             const real *z, const real *chain, real *y,
+                                             real *jacobian, real *hessian) {
     const size_t d = network->layout.n_inputs;
-    ISA(add_layers_jacobian)(network, term, z, y, jacobian);
-    for (size_t k = 0; hessian && k < network->layout.n_outputs; k++)
-        ISA(add_layers_hessian)(network, term, z, k, hessian + k * d * d);
+    ISA(add_layers_jacobian)(network, term, chain, z, y, jacobian);
+    for (size_t k = 0; hessian && k < network->layout.n_sums; k++)
+        ISA(add_layers_hessian)(network, term, chain, z, k, hessian + k * d * d);
 }

@@ -42,10 +42,10 @@ CGRN_INLINE void ISA(radial_basis)(const cgrn_network *network, const cgrn_term 
 }
 
 CGRN_INLINE void ISA(add_radial_derivatives)(const cgrn_network *network, const cgrn_term *term,
-                                             const real *z, real *y, real *jacobian,
-                                             real *hessian) {
-    const cgrn_affine map = cgrn_locate(network, &term->map);
-    const size_t d = map.n_inputs, width = map.rank;
+                                             const real *z, const real *chain, real *y,
+                                             real *jacobian, real *hessian) {
+    const cgrn_affine map = cgrn_locate_with_chain(network, &term->map, chain);
+    const size_t d = map.n_slopes, width = map.rank;
     _Alignas(CGRN_ALIGNMENT) real values[CGRN_RUN_ROOM], slopes[CGRN_RUN_ROOM],
         curvatures[CGRN_RUN_ROOM];
     real moments[CGRN_INPUTS_ROOM];
@@ -57,7 +57,7 @@ CGRN_INLINE void ISA(add_radial_derivatives)(const cgrn_network *network, const 
         else
             ISA(store_jets)(CGRN_FOR_SUM, 1, term->kernel, width, z, run.panels, run.count, values,
                             slopes, NULL);
-        for (size_t k = 0; k < network->layout.n_outputs; k++) {
+        for (size_t k = 0; k < network->layout.n_sums; k++) {
             const real *c = run.coefficients + k * run.stride;
             y[k] += ISA(dot)(run.count, c, values);
             ISA(first_moments)(width, z, run.panels, run.count, c, slopes, moments);

@@ -13,22 +13,22 @@ static inline void cgrn_read_spline(cgrn_cursor *cursor, const cgrn_layout *layo
     term->kernel.order = cgrn_read_count(cursor, 0, 0);
     term->n_centers = cgrn_read_count(cursor, 1, cursor->end);
     term->n_coefficients = 4 * (term->n_centers + 1);
-    term->map = cgrn_read_map(cursor, layout->n_inputs, 1);
+    term->map = cgrn_read_map(cursor, layout->n_features, 1);
     cgrn_expect(cursor, term->map.rank == 1, CGRN_ERROR_INVALID);
     term->centers = cgrn_read_array(cursor, term->n_centers, 1);
-    term->coefficients = cgrn_read_array(cursor, term->n_coefficients, layout->n_outputs);
+    term->coefficients = cgrn_read_array(cursor, term->n_coefficients, layout->n_sums);
     cgrn_expect_in_order(cursor, term->centers, term->centers + 1, term->n_centers - 1);
 }
 
 static inline void cgrn_lay_out_spline(cgrn_pool *pool, const cgrn_layout *layout,
                                        cgrn_term *term) {
     cgrn_move(pool, &term->centers, term->n_centers);
-    cgrn_move(pool, &term->coefficients, term->n_coefficients * layout->n_outputs);
+    cgrn_move(pool, &term->coefficients, term->n_coefficients * layout->n_sums);
 }
 
 static inline double cgrn_spline_cost(const cgrn_layout *layout, const cgrn_term *term) {
     return CGRN_BISECTION_COST * log2((double)term->n_centers) +
-           CGRN_CUBIC_COST * (double)layout->n_outputs;
+           CGRN_CUBIC_COST * (double)layout->n_sums;
 }
 #endif /* CGRN_LOADING */
 
@@ -46,10 +46,10 @@ CGRN_INLINE size_t ISA(find_piece)(const cgrn_network *network, const cgrn_term 
 
 /* Here the Jacobian may be NULL too. */
 CGRN_INLINE void ISA(add_spline_derivatives)(const cgrn_network *network, const cgrn_term *term,
-                                             const real *z, real *y, real *jacobian,
-                                             real *hessian) {
-    const cgrn_affine map = cgrn_locate(network, &term->map);
-    const size_t d = map.n_inputs, q = network->layout.n_outputs;
+                                             const real *z, const real *chain, real *y,
+                                             real *jacobian, real *hessian) {
+    const cgrn_affine map = cgrn_locate_with_chain(network, &term->map, chain);
+    const size_t d = map.n_slopes, q = network->layout.n_sums;
     real u;
     const real *c =
         network->numbers + term->coefficients + 4 * q * ISA(find_piece)(network, term, *z, &u);
@@ -59,16 +59,15 @@ CGRN_INLINE void ISA(add_spline_derivatives)(const cgrn_network *network, const 
             cgrn_add_gradient(&map, 0, c[q] + u * (2 * c[2 * q] + 3 * c[3 * q] * u),
                               jacobian + k * d);
         const real bend = 2 * c[2 * q] + 6 * c[3 * q] * u;
-        for (size_t i = 0; hessian && i < d; i++)
-            cgrn_add_gradient(&map, 0, bend * map.matrix[i], hessian + (k * d + i) * d);
+        if (hessian) cgrn_add_square(&map, bend, hessian + k * d * d);
     }
 }
 
 CGRN_INLINE void ISA(add_spline)(const cgrn_network *network, const cgrn_term *term, size_t n,
                                  const real *z, real *y) {
     for (size_t i = 0; i < n; i++)
-        ISA(add_spline_derivatives)(network, term, z + i, y + i * network->layout.n_outputs, NULL,
-                                    NULL);
+        ISA(add_spline_derivatives)(network, term, z + i, NULL, y + i * network->layout.n_sums,
+                                    NULL, NULL);
 }
 
 CGRN_INLINE void ISA(spline_basis)(const cgrn_network *network, const cgrn_term *term,

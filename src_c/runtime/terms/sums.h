@@ -28,14 +28,14 @@ static inline void cgrn_read_sum(cgrn_cursor *cursor, const cgrn_layout *layout,
                                  size_t extra) {
     term->n_coefficients = term->n_centers = cgrn_read_count(cursor, 1, cursor->end);
     term->room = CGRN_ROUND_UP(term->n_centers, CGRN_PANEL);
-    term->map = cgrn_read_map(cursor, layout->n_inputs, 1);
+    term->map = cgrn_read_map(cursor, layout->n_features, 1);
     term->centers = cgrn_read_array(cursor, term->n_centers, term->map.rank + extra);
-    term->coefficients = cgrn_read_array(cursor, term->n_centers, layout->n_outputs);
+    term->coefficients = cgrn_read_array(cursor, term->n_centers, layout->n_sums);
 }
 
 static inline void cgrn_lay_out_sum(cgrn_pool *pool, const cgrn_layout *layout, cgrn_term *term,
                                     size_t width) {
-    const size_t m = term->n_centers, padded = CGRN_ROUND_UP(m, CGRN_PANEL), q = layout->n_outputs;
+    const size_t m = term->n_centers, padded = CGRN_ROUND_UP(m, CGRN_PANEL), q = layout->n_sums;
     const size_t centers = term->centers, coefficients = term->coefficients;
     term->centers = cgrn_reserve(pool, padded * width);
     term->coefficients = cgrn_reserve(pool, padded * q);
@@ -54,7 +54,7 @@ static inline void cgrn_lay_out_sum(cgrn_pool *pool, const cgrn_layout *layout, 
 }
 
 static inline double cgrn_sum_cost(const cgrn_layout *layout, const cgrn_term *term) {
-    const double products = (double)(term->map.rank + layout->n_outputs);
+    const double products = (double)(term->map.rank + layout->n_sums);
     return CGRN_SUM_COST + CGRN_KERNEL_COST * (double)CGRN_ROUND_UP(term->n_centers, CGRN_PANEL) *
                                (1 + products / CGRN_KERNEL_PRODUCTS);
 }
@@ -112,7 +112,7 @@ typedef real ISA(summer)(cgrn_kernel kernel, size_t width, const real *z, const 
 CGRN_INLINE void ISA(add_sum)(const cgrn_network *network, const cgrn_term *term, size_t width,
                               ISA(storer) * store, ISA(summer) * sum, size_t n, const real *z,
                               real *y) {
-    const size_t rank = term->map.rank, q = network->layout.n_outputs;
+    const size_t rank = term->map.rank, q = network->layout.n_sums;
     centers_run run = ISA(first_run)(network, term, width);
     do {
         for (size_t i = 0; i < n; i++) {
@@ -154,7 +154,7 @@ CGRN_ROUTINE void ISA(add_sum_hessian)(const cgrn_affine *map, size_t width, con
         }
         ISA(first_moments)(width, z, panels, count, coefficients, weights, row);
         row[axis] += diagonal;
-        cgrn_fill(gradient, map->n_inputs, 0);
+        cgrn_fill(gradient, map->n_slopes, 0);
         for (size_t other = 0; other < map->rank; other++)
             cgrn_add_gradient(map, other, row[other], gradient);
         cgrn_add_outer(map, axis, gradient, hessian);

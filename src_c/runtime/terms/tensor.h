@@ -92,7 +92,7 @@ CGRN_ROUTINE void ISA(add_run_derivatives)(cgrn_kernel kernel, const cgrn_affine
         ISA(times_ratio)(kernel, rank, z, panels, count, axis, 0, values, once);
         cgrn_add_gradient(map, axis, ISA(dot)(count, coefficients, once), gradient);
         if (!hessian) continue;
-        cgrn_fill(row, map->n_inputs, 0);
+        cgrn_fill(row, map->n_slopes, 0);
         for (size_t other = 0; other < rank; other++) {
             ISA(times_ratio)(kernel, rank, z, panels, count, other, other == axis,
                              other == axis ? values : once, twice);
@@ -103,16 +103,16 @@ CGRN_ROUTINE void ISA(add_run_derivatives)(cgrn_kernel kernel, const cgrn_affine
 }
 
 CGRN_INLINE void ISA(add_tensor_derivatives)(const cgrn_network *network, const cgrn_term *term,
-                                             const real *z, real *y, real *jacobian,
-                                             real *hessian) {
-    const cgrn_affine map = cgrn_locate(network, &term->map);
-    const size_t d = map.n_inputs, width = map.rank;
+                                             const real *z, const real *chain, real *y,
+                                             real *jacobian, real *hessian) {
+    const cgrn_affine map = cgrn_locate_with_chain(network, &term->map, chain);
+    const size_t d = map.n_slopes, width = map.rank;
     _Alignas(CGRN_ALIGNMENT) real values[CGRN_RUN_ROOM], once[CGRN_RUN_ROOM], twice[CGRN_RUN_ROOM];
     real row[CGRN_INPUTS_ROOM];
     centers_run run = ISA(first_run)(network, term, width);
     do {
         ISA(tensor_values)(CGRN_FOR_SUM, term->kernel, width, z, run.panels, run.count, values);
-        for (size_t k = 0; k < network->layout.n_outputs; k++) {
+        for (size_t k = 0; k < network->layout.n_sums; k++) {
             const real *c = run.coefficients + k * run.stride;
             y[k] += ISA(dot)(run.count, c, values);
             ISA(add_run_derivatives)(term->kernel, &map, z, run.panels, run.count, c, values, once,

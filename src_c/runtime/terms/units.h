@@ -100,9 +100,10 @@ CGRN_INLINE void ISA(units_basis)(const cgrn_network *network, const cgrn_term *
 }
 
 CGRN_INLINE void ISA(add_units_derivatives)(const cgrn_network *network, const cgrn_term *term,
-                                            const real *z, real *y, real *jacobian, real *hessian) {
-    const cgrn_affine map = cgrn_locate(network, &term->map);
-    const size_t d = map.n_inputs, width = map.rank + 1;
+                                            const real *z, const real *chain, real *y,
+                                            real *jacobian, real *hessian) {
+    const cgrn_affine map = cgrn_locate_with_chain(network, &term->map, chain);
+    const size_t d = map.n_slopes, width = map.rank + 1;
     _Alignas(CGRN_ALIGNMENT) real values[CGRN_RUN_ROOM], slopes[CGRN_RUN_ROOM],
         curvatures[CGRN_RUN_ROOM];
     real moments[CGRN_INPUTS_ROOM + 1];
@@ -112,7 +113,7 @@ CGRN_INLINE void ISA(add_units_derivatives)(const cgrn_network *network, const c
     do {
         ISA(store_units)(2, term->kernel, width, z, run.panels, run.count, values, slopes,
                          curvatures);
-        for (size_t k = 0; k < network->layout.n_outputs; k++) {
+        for (size_t k = 0; k < network->layout.n_sums; k++) {
             const real *c = run.coefficients + k * run.stride;
             y[k] += ISA(dot)(run.count, c, values);
             ISA(first_moments)(width, nowhere, run.panels, run.count, c, slopes, moments);

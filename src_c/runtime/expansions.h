@@ -1,0 +1,128 @@
+/* The inputs that make several features: angles, points on the sphere, and categories.
+ *
+ *     periodic    cos w x and sin w x, for w = 2 pi / period; or x within one period; or all three
+ *     sphere      cos lat cos lon, cos lat sin lon, and sin lat
+ *     category    a 0 or a 1 for each level; or the level's position; or both
+ *
+ * Terms differentiate straight by the inputs, through the chain of partials in map.h. So no
+ * derivative by the features, which may be many, needs room on the stack. */
+#ifndef CGRN_EXPANSIONS_H
+#define CGRN_EXPANSIONS_H
+
+#include "domain.h"
+
+/* Turns the inputs in u into the features, but for logarithms. Returns 0 if the answer is NaN. */
+static CGRN_FORCE_INLINE int cgrn_expand(const cgrn_network *network, real *u) {
+    const cgrn_transforms *inputs = &network->layout.inputs;
+    CGRN_UNROLL_KNOWN
+    for (size_t i = 0; i < inputs->n_columns; i++) {
+        const cgrn_column column = cgrn_column_at(network, inputs, i);
+        const real *parameters = network->numbers + column.parameters, x = u[column.place];
+        if (column.kind == CGRN_PERIODIC) {
+            if (column.option != CGRN_AS_VECTOR)
+                u[column.place] = cgrn_wrapped(x, parameters[CGRN_PERIOD], parameters[CGRN_START]);
+            if (column.option == CGRN_AS_SCALAR) continue;
+            const cgrn_direction direction = cgrn_cos_sin(x, parameters[CGRN_PERIOD]);
+            u[cgrn_vector_entry(column, 0)] = direction.cos;
+            u[cgrn_vector_entry(column, 1)] = direction.sin;
+        } else if (column.kind == CGRN_LONGITUDE) {
+            if (CGRN_RARELY(cgrn_size(u[column.option]) > CGRN_POLE)) return 0;
+            const cgrn_direction longitude = cgrn_cos_sin(x, CGRN_DEGREES);
+            const cgrn_direction latitude = cgrn_cos_sin(u[column.option], CGRN_DEGREES);
+            u[column.place] = latitude.cos * longitude.cos;
+            u[column.more] = latitude.cos * longitude.sin;
+            u[column.option] = latitude.sin;
+        } else if (column.kind == CGRN_CATEGORY) {
+            const size_t level = cgrn_find_level(parameters, column.n_parameters, x);
+            if (CGRN_RARELY(level == column.n_parameters)) return 0;
+            u[column.place] = column.option == CGRN_AS_VECTOR ? 0 : (real)level;
+            if (column.option == CGRN_AS_SCALAR) continue;
+            cgrn_fill(u + column.more, column.n_parameters - (column.option == CGRN_AS_VECTOR), 0);
+            u[cgrn_vector_entry(column, level)] = 1;
+        }
+    }
+    return 1;
+}
+
+/* Which derivative of its feature a partial carries: the first or the second by its input, or that
+ * by both the longitude and the latitude, which the partial by the longitude takes. */
+typedef enum { CGRN_FIRST, CGRN_SECOND, CGRN_MIXED } cgrn_derivative;
+
+/* Sets each partial, for the query x whose features are u. */
+static CGRN_FORCE_INLINE void cgrn_set_chain(const cgrn_network *network, const real *x,
+                                             const real *u, cgrn_derivative derivative,
+                                             real *chain) {
+    const cgrn_transforms *inputs = &network->layout.inputs;
+    const uint32_t *starts = network->indices + network->layout.partials.starts;
+    cgrn_fill(chain, network->layout.partials.count, derivative == CGRN_FIRST);
+    CGRN_UNROLL_KNOWN
+    for (size_t i = 0; i < inputs->n_columns; i++) {
+        const cgrn_column column = cgrn_column_at(network, inputs, i);
+        if (column.kind == CGRN_PERIODIC && column.option != CGRN_AS_SCALAR) {
+            if (derivative == CGRN_MIXED) continue;
+            const size_t cos = cgrn_vector_entry(column, 0), sin = cgrn_vector_entry(column, 1);
+            const real w = CGRN_TWO_PI / network->numbers[column.parameters + CGRN_PERIOD];
+            chain[starts[cos]] = derivative == CGRN_FIRST ? -w * u[sin] : -w * w * u[cos];
+            chain[starts[sin]] = derivative == CGRN_FIRST ? w * u[cos] : -w * w * u[sin];
+        } else if (column.kind == CGRN_LONGITUDE) {
+            /* Each of the first two features has a partial by the longitude, and then one by the
+             * latitude. */
+            real *first = chain + starts[column.place], *second = chain + starts[column.more];
+            const real w = CGRN_TWO_PI / CGRN_DEGREES, z = u[column.option];
+            if (derivative == CGRN_SECOND) {
+                first[0] = first[1] = -w * w * u[column.place];
+                second[0] = second[1] = -w * w * u[column.more];
+                chain[starts[column.option]] = -w * w * z;
+                continue;
+            }
+            /* At a pole the features have lost the longitude. */
+            real at[2] = {x[column.place], x[column.option]};
+            if (network->layout.outside == CGRN_CLAMP) {
+                at[0] = cgrn_clipped(network, column.place, cgrn_turned(network, column, x));
+                at[1] = cgrn_clipped(network, column.option, at[1]);
+            }
+            const cgrn_direction longitude = cgrn_cos_sin(at[0], CGRN_DEGREES);
+            if (derivative == CGRN_MIXED) {
+                first[0] = w * w * z * longitude.sin, second[0] = -w * w * z * longitude.cos;
+                continue;
+            }
+            first[0] = -w * u[column.more], second[0] = w * u[column.place];
+            first[1] = -w * z * longitude.cos, second[1] = -w * z * longitude.sin;
+            chain[starts[column.option]] = w * cgrn_cos_sin(at[1], CGRN_DEGREES).cos;
+        }
+    }
+}
+
+/* Whether any feature has a derivative of this higher order. */
+static CGRN_FORCE_INLINE int cgrn_has_derivative(const cgrn_network *network,
+                                                 cgrn_derivative derivative) {
+    int found = 0;
+    CGRN_UNROLL_KNOWN
+    for (size_t i = 0; i < network->layout.inputs.n_columns; i++) {
+        const cgrn_column column = cgrn_column_at(network, &network->layout.inputs, i);
+        found |= column.kind == CGRN_LONGITUDE ||
+                 (column.kind == CGRN_PERIODIC && column.option != CGRN_AS_SCALAR &&
+                  derivative == CGRN_SECOND);
+    }
+    return found;
+}
+
+/* Adds the features' own curvature to the Hessians of the sums. `bends` is what the terms gave as
+ * their Jacobian while the partials carried that derivative. */
+static inline void cgrn_add_bends(const cgrn_network *network, cgrn_derivative derivative,
+                                  const real *bends, real *hessian) {
+    const cgrn_transforms *inputs = &network->layout.inputs;
+    const size_t d = network->layout.n_inputs;
+    for (size_t k = 0; k < network->layout.n_sums; k++, bends += d, hessian += d * d) {
+        for (size_t j = 0; derivative == CGRN_SECOND && j < d; j++)
+            hessian[j * d + j] += bends[j];
+        for (size_t i = 0; derivative == CGRN_MIXED && i < inputs->n_columns; i++) {
+            const cgrn_column column = cgrn_column_at(network, inputs, i);
+            if (column.kind != CGRN_LONGITUDE) continue;
+            hessian[column.place * d + column.option] += bends[column.place];
+            hessian[column.option * d + column.place] += bends[column.place];
+        }
+    }
+}
+
+#endif
