@@ -28,7 +28,10 @@ from cgrn.model.kernels import RADIAL, UNITS, Kernel, get_kernel
 from cgrn.model.parts import SplineTerm, Term
 
 SPLINE_DEGREES = {"linear": 1, "cubic": 3}
+Axis = tuple[int, float, float]  # an input's column, origin and scale
 _BLOCK_ROWS, _BLOCK_WORK = 8192, 1 << 35  # rows times size^2: Ctrl-C waits for a block to end
+# In multiplications of a dense product: a row for a pair of components, and an entry of the sums.
+_PAIR_WORK, _ENTRY_WORK = 64, 200
 
 
 class Component(NamedTuple):
@@ -45,23 +48,31 @@ class Component(NamedTuple):
     nodes: Array  # the knots, or the centres
     mixing: Array
     taylor: Array | None = None  # (knots, 4, B-splines): Taylor coefficients at each knot
+    is_shrunk: bool = False  # whether every function in it is penalised
 
     @property
     def n_free(self) -> int:
         """The number of functions that have no roughness: a cubic spline's straight line."""
-        return SPLINE_DEGREES.get(self.kernel, 0) // 2
+        return 0 if self.is_shrunk else SPLINE_DEGREES.get(self.kernel, 0) // 2
 
     def at(self, x: Array) -> Array:
-        """Return the raw kernels, (rows, centres), at the rows of x, (rows, inputs)."""
+        """Return the basis, (rows, size), at the rows of x, (rows, inputs), within the knots."""
         z = self.scale * (x[:, [self.column]] - self.origin)
-        return kernel_values(_kernel(self.kernel), z, self.nodes[:, None])
+        if self.taylor is None:
+            return kernel_values(_kernel(self.kernel), z, self.nodes[:, None]) @ self.mixing
+        piece = np.searchsorted(self.nodes[1:], z[:, 0], "right")
+        powers = np.vander(z[:, 0] - self.nodes[piece], 4, increasing=True)
+        places = 4 * piece[:, None] + range(4), 4 * np.arange(len(z) + 1)
+        shape = len(z), 4 * len(self.nodes)
+        design = sparse.csr_array((powers.ravel(), places[0].ravel(), places[1]), shape)
+        return np.asarray(design @ self.taylor.reshape(shape[1], -1) @ self.mixing)
 
     def term(self, raw: Array, origin: Array, W: Array) -> Term:
         """Return the sum in z = W (x - origin). Beyond its ends a spline is straight, or level."""
         if self.taylor is None:
             return kernel_terms(_kernel(self.kernel), origin, W, self.nodes[:, None], raw)[0]
         pieces = self.taylor[[0, *range(len(self.nodes))]] @ raw
-        pieces[[0, -1], self.n_free + 1 :] = 0
+        pieces[[0, -1], SPLINE_DEGREES[self.kernel] // 2 + 1 :] = 0
         return SplineTerm("spline", origin, W, self.nodes[:, None], pieces.reshape(-1, len(raw.T)))
 
 
@@ -69,20 +80,22 @@ def _kernel(name: str) -> Kernel:
     return get_kernel(name, UNITS if name == "sigmoid" else RADIAL)
 
 
-def spline_component(name: str, axis: tuple[int, float, float], knots: Array) -> Component:
-    """Return the splines on these knots, for an input's column, origin and scale."""
+def spline_component(name: str, axis: Axis, knots: Array, is_cyclic: bool = False) -> Component:
+    """Return the splines on these knots. Cyclic ones are alike at the first knot and the last."""
     degree, count, gaps = SPLINE_DEGREES[name], len(knots), np.diff(knots)
-    ends: Any = "natural" if degree == 3 else None
-    cardinal = make_interp_spline(knots, np.eye(count), degree, bc_type=ends)
+    ends: Any = "periodic" if is_cyclic else "natural"
+    values = np.eye(count - is_cyclic)[np.arange(count) % (count - is_cyclic)]
+    cardinal = make_interp_spline(knots, values, degree, bc_type=ends if degree == 3 else None)
     # The roughness of the spline through the values v at the knots is |root v|^2.
     if degree == 1:
-        root = np.diff(np.eye(count), axis=0) / np.sqrt(gaps)[:, None]
+        root = np.diff(values, axis=0) / np.sqrt(gaps)[:, None]
     else:  # f'' is linear on each piece, so two Gauss points integrate its square
         nodes = knots[:-1, None] + gaps[:, None] * (0.5 + np.array([-0.5, 0.5]) / np.sqrt(3))
         root = cardinal(nodes.ravel(), 2) * np.sqrt(np.repeat(gaps, 2) / 2)[:, None]
     # Split the values at the knots into the penalty's null space and its complement, and scale
     # the latter by the SVD of `root`, so that the penalty is the identity.
-    trend = np.vander(knots - knots.mean(), degree // 2 + 1, increasing=True)
+    n_flat = 1 if is_cyclic else degree // 2 + 1
+    trend = np.vander(knots[: values.shape[1]] - knots.mean(), n_flat, increasing=True)
     curved = np.linalg.qr(trend, "complete")[0][:, trend.shape[1] :]
     _, lengths, directions = np.linalg.svd(root @ curved, full_matrices=False)
     lengths = np.maximum(lengths, tuned.FLATTEST_SPLINE * lengths.max(initial=0))
@@ -91,12 +104,21 @@ def spline_component(name: str, axis: tuple[int, float, float], knots: Array) ->
     taylor = np.zeros((count, 4, len(mixing)))
     for power in range(degree + 1):  # higher derivatives corrupt memory in older SciPy
         taylor[:, power] = bsplines(knots, power) / factorial(power)
-    return Component(name, *axis, knots, mixing, taylor)
+    return Component(name, *axis, knots, mixing, taylor, is_cyclic)
 
 
-def kernel_component(
-    name: str, axis: tuple[int, float, float], centers: Array, epsilon: float | None
-) -> Component:
+def levels_component(column: int, n_levels: int) -> Component:
+    """Return an effect for each level of a category, under a ridge: a random effect, as in [1].
+
+    It is looked up by a linear spline, with a knot at each level's code.
+    """
+    taylor = np.zeros((n_levels, 4, n_levels))
+    taylor[:, 0] = mixing = np.eye(n_levels)
+    taylor[:-1, 1] = np.diff(mixing, axis=0)
+    return Component("linear", column, 0.0, 1.0, np.arange(float(n_levels)), mixing, taylor, True)
+
+
+def kernel_component(name: str, axis: Axis, centers: Array, epsilon: float | None) -> Component:
     """Return Gaussians or sigmoids at these centres. By default their width suits the spacing."""
     spacing = np.ptp(centers) / max(len(centers) - 1, 1) or 1
     epsilon = epsilon or tuned.WIDTHS_PER_SPACING[name] / spacing
@@ -115,10 +137,11 @@ def normal_sums(components: Sequence[Component], x: Array, roots: Array, y: Arra
     """
     if not (mixings := [component.mixing for component in components]):
         return np.empty((y.shape[1], 0))
-    if is_spline := components[0].kernel in SPLINE_DEGREES:
+    size = sum(mixing.shape[1] for mixing in mixings)
+    if is_spline := _suits_spline_sums(components, len(x), size):
         tables = _spline_tables(components)
         mixings = [np.pad(m, [(0, tables[1].shape[1] + 3 - len(m)), (0, 0)]) for m in mixings]
-    size = sum(map(len, mixings))
+        size = sum(map(len, mixings))
 
     def add(rows: slice, sums: Array) -> None:
         if is_spline:
@@ -131,8 +154,19 @@ def normal_sums(components: Sequence[Component], x: Array, roots: Array, y: Arra
     blocks = blocks_of(len(x), int(np.clip(_BLOCK_WORK // size**2, 128, _BLOCK_ROWS)))
     sums = sum_blocks(add, blocks, (size + y.shape[1], size), show=len(x) * size > 1e8)
     gram = np.triu(sums[:size]) + np.triu(sums[:size], 1).T
+    if not is_spline:
+        return np.vstack([gram, sums[size:]])
     mixing: Any = sparse.block_diag([sparse.coo_array(m) for m in mixings], format="csr").T
     return np.vstack([mixing @ (mixing @ gram).T, (mixing @ sums[size:].T).T])
+
+
+def _suits_spline_sums(components: Sequence[Component], n_rows: int, size: int) -> bool:
+    """Whether the C loop, which pads each component to the largest, beats a dense product."""
+    if any(one.taylor is None for one in components):
+        return False
+    padded = len(components) * (max(len(one.nodes) for one in components) + 2)
+    work = _PAIR_WORK * n_rows * len(components) ** 2 + _ENTRY_WORK * padded**2
+    return padded < tuned.KNOTS_IN_ALL or work < n_rows * size**2
 
 
 def _spline_tables(components: Sequence[Any]) -> tuple[Any, Array, Array, Array]:

@@ -120,6 +120,13 @@ class Observations:
             fields = [field if field is None else field.take(rows, 0) for field in fields]
         return Observations(*fields)
 
+    def mapped(self, change: Callable[["Observations"], "Observations"]) -> "Observations":
+        """Return these rows with new values, which every chunk of their source gets too."""
+        if self.source is None:
+            return change(self)
+        source = self.source._replace(chunks=self.source.chunks.map(change))
+        return replace(change(self), source=source)
+
     def clip_weights(self, limits: tuple[float, float] = tuned.WEIGHTS_FOR_SCORES) -> Self:
         """Return these rows, or a copy with weights within these multiples of a typical one."""
         if self.weights is None:

@@ -92,7 +92,7 @@ class AdditiveNetwork(NetworkRegressor):
         self.noise_std_ = self._by_output(fit.noise)
         self.smoothing_ = fit.smoothing.reshape(d, *self._output_shape).copy()
         self.effective_dof_ = fit.dof.reshape(d, *self._output_shape)
-        network = fit.network(domain)
+        network = fit.network()
         return Fitted((network.polynomial, network.terms), domain)
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:

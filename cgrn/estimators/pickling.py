@@ -20,6 +20,7 @@ from cgrn.model.kernels import get_kernel
 from cgrn.model.network import Network
 from cgrn.model.parts import RadialTerm
 from cgrn.selection.additive import AdditiveFit
+from cgrn.selection.detail import Detail
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.solvers.additive import AdditiveEquations
 from cgrn.solvers.averaging import KernelAverage
@@ -78,13 +79,15 @@ def _store_additive(fit: AdditiveFit) -> State:
     return {field.name: getattr(fit, field.name) for field in fields(fit)} | {
         "components": [component._asdict() for component in fit.components],
         "equations": fit.equations and fit.equations._asdict(),
+        "details": [detail._asdict() for detail in fit.details],
     }
 
 
 def _load_additive(state: State) -> AdditiveFit:
     components = [Component(**component) for component in state["components"]]
     equations = state["equations"] and AdditiveEquations(**state["equations"])
-    parts: State = {"components": components, "equations": equations}
+    details = [Detail(**detail) for detail in state.get("details", ())]
+    parts: State = {"components": components, "equations": equations, "details": details}
     return AdditiveFit(**state | parts)
 
 

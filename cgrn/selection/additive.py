@@ -7,7 +7,7 @@ References
    1071-1081, 2017.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ from cgrn.data.observations import Observations, add_each
 from cgrn.errors import InputError
 from cgrn.model.network import Network
 from cgrn.model.parts import Domain, Polynomial, Term
+from cgrn.selection.detail import Detail
 from cgrn.solvers.additive import AdditiveEquations
 from cgrn.solvers.svd import require_design_memory, solve_by_svd
 
@@ -84,6 +85,7 @@ class AdditiveFit:
     has_constant: bool = True
     equations: AdditiveEquations | None = None
     basis_means: Any = None  # of each column of the equations
+    details: list[Detail] = field(default_factory=list)
 
     @classmethod
     def of_mean(cls, rows: Observations, box: Array) -> Self:
@@ -142,9 +144,11 @@ class AdditiveFit:
 
     def solve_by_svd(self, rows: Observations, ridge: Array) -> None:
         """Solve for the components as the memo does, under a ridge for each output."""
-        cuts = np.cumsum([len(one.nodes) for one in self.components])
+        # The ridge is on the kernels' own coefficients.
+        raw = [one._replace(mixing=np.eye(len(one.mixing))) for one in self.components]
+        cuts = np.cumsum([len(one.mixing) for one in raw])
         require_design_memory(len(rows), cuts[-1])
-        F = np.hstack([one.at(rows.points) for one in self.components])
+        F = np.hstack([one.at(rows.points) for one in raw])
         rows = rows.clip_weights((0, tuned.HEAVIEST_IN_ADDITIVE))
         c, d, _ = solve_by_svd(F, np.ones((len(F), int(self.has_constant))), rows, ridge)
         self.raw, means = np.split(c, cuts[:-1]), np.average(F, 0, rows.weights)
@@ -159,11 +163,13 @@ class AdditiveFit:
             length = np.hypot.reduce(row := W[component.column])
             shifted = origin + component.origin * (row / length) / length
             terms.append(component.term(raw, shifted, component.scale * row[None]))
+        terms += [detail.term(origin, W[detail.column]) for detail in self.details]
         return constant(len(origin), self.intercept - self.means.sum(axis=0)), terms
 
-    def network(self, domain: Domain, **options: Any) -> Network:
-        """Return the model."""
-        return Network(*self.parts(0 * domain.lower, np.eye(len(self.dof))), domain, **options)
+    def network(self) -> Network:
+        """Return the model, on the box of its rows."""
+        domain = Domain._make([*self.box, np.empty((0, len(self.dof)))])
+        return Network(*self.parts(0 * domain.lower, np.eye(len(self.dof))), domain)
 
     def _alone(self, column: int, raw: Any, means: Array, is_scalar: bool = False) -> Network:
         """Return one input's component, if any, with these coefficients and less these means."""
@@ -177,12 +183,19 @@ class AdditiveFit:
         parts: list[tuple[Any, Array]] = [(None, 0 * self.intercept)] * len(self.dof)
         for one, raw, means in zip(self.components, self.raw, self.means, strict=True):
             parts[one.column] = raw, means
-        return [self._alone(j, *part, is_scalar) for j, part in enumerate(parts)]
+        networks = [self._alone(j, *part, is_scalar) for j, part in enumerate(parts)]
+        for one in self.details:
+            terms = [*networks[one.column].terms, one.term(np.zeros(1), np.ones(1))]
+            networks[one.column] = networks[one.column].replace(terms=terms)
+        return networks
 
     def deviations(self, x: Array, only: int | None = None) -> Array:
         """Return the posterior deviation of the sum, or of one component at a column of values."""
         of_constant = (self.has_constant and only is None) / self.total_weight
         variances = np.full((len(x), len(self.noise)), of_constant)
+        for detail in self.details:
+            if only in (None, detail.column):
+                variances += detail.variance(x[:, detail.column if only is None else 0])
         if self.equations is None and self.components:
             raise InputError("Standard errors are not offered with {solver:pinv}.")
         if self.equations is None:

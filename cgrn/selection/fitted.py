@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from cgrn._native.types import Indices
+from cgrn.data.observations import Observations
 from cgrn.model.parts import AnyTerm, Domain, Polynomial
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.selection.validation import HeldOut
@@ -20,9 +22,15 @@ class Fitted(NamedTuple):
         Returns predictions by fits that had not seen the rows. It may cost as much as a fit.
     linear : LinearFit, optional
         The last solve, if the function is a sum of kernels.
+    refit : callable, optional
+        Fits other rows with the same choices, and no search.
+    left_out : ndarray of int, optional
+        The numbers of the rows that lay too far from the others to be fitted.
     """
 
     parts: tuple[Polynomial, Sequence[AnyTerm]]
     domain: Domain
     held_out: Callable[[], HeldOut] | None = None
     linear: LinearFit | None = None
+    refit: Callable[[Observations], "Fitted"] | None = None
+    left_out: Indices | None = None

@@ -1,6 +1,6 @@
 """Choosing each component's knots or centres: few at first, and more where the residuals ask."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -12,13 +12,22 @@ from cgrn._native.scans import bounding_box
 from cgrn._native.threads import for_each
 from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import TINY
-from cgrn.bases.additive import SPLINE_DEGREES, Component, kernel_component, spline_component
+from cgrn.bases.additive import (
+    SPLINE_DEGREES,
+    Component,
+    kernel_component,
+    levels_component,
+    spline_component,
+)
 from cgrn.data.observations import Observations
 from cgrn.data.sites import are_true_replicates
 from cgrn.data.span import Box, find_box, find_span, settle_rounding
 from cgrn.memory import require_memory
+from cgrn.model.network import Network
 from cgrn.model.parts import Domain
 from cgrn.selection.additive import AdditiveFit
+from cgrn.selection.detail import Detail, fit_detail, has_detail
+from cgrn.tuned import columns as limits
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,10 @@ class AdditiveOptions:
     normalize: bool = True
     has_constant: bool = True
     is_pseudo_inverse: bool = False
+    cycles: dict[int, tuple[float, float]] = field(
+        default_factory=dict
+    )  # by column: a period's ends
+    categories: dict[int, int] = field(default_factory=dict)  # by column of codes: the levels
 
 
 class _Input:
@@ -40,7 +53,10 @@ class _Input:
 
     def __init__(self, x: Array, box: Box, options: AdditiveOptions, column: int) -> None:
         self._axis = column, box.middle[column], box.scales[column] if options.normalize else 1.0
-        self._options, self._levels = options, self._mapped(np.unique(x[:, column]))
+        self._options, levels = options, np.unique(x[:, column])
+        if column in options.cycles:
+            levels = np.union1d(levels, options.cycles[column])
+        self._levels = self._mapped(levels)
         self._ranks = np.linspace(0, 1, len(self._levels))
         kept = self._spread(max(tuned.KEPT_LEVELS, options.n_centers or 0), 0.5)
         self._levels, self._ranks = self._levels[kept], self._ranks[kept]
@@ -58,9 +74,12 @@ class _Input:
     def component(self, count: int, by_rank: float) -> Component:
         """Return a component of about this size."""
         options, ends, given = self._options, self._levels[[0, -1]], None
+        if (column := self._axis[0]) in options.categories:
+            return levels_component(column, options.categories[column])
+        is_cyclic = column in options.cycles
         if options.centers is not None:
-            given = self._mapped(np.unique(options.centers[self._axis[0]]))
-        if options.kernel not in SPLINE_DEGREES:
+            given = self._mapped(np.unique(options.centers[column]))
+        if options.kernel not in SPLINE_DEGREES and not is_cyclic:
             # Evenly spaced kernels would swing between the few rows of a long tail.
             low, high = np.interp([tuned.TAIL, 1 - tuned.TAIL], self._ranks, self._levels)
             first, last = ends.clip(2 * low - high, 2 * high - low)
@@ -70,7 +89,17 @@ class _Input:
         knots = self._levels[self._spread(count, by_rank)]
         knots = knots if given is None else np.union1d(given, ends)
         apart = knots[:-1][np.diff(knots) > tuned.CLOSEST_KNOTS * np.ptp(knots)]
-        return spline_component(options.kernel, self._axis, np.r_[knots[0], apart[1:], knots[-1]])
+        knots = np.r_[knots[0], apart[1:], knots[-1]]
+        if is_cyclic and len(knots) < 4:
+            knots = np.linspace(*ends, 4)
+        name = options.kernel if options.kernel in SPLINE_DEGREES else "cubic"
+        return spline_component(name, self._axis, knots, is_cyclic)
+
+    def may_have_detail(self, count: int) -> bool:
+        """Whether it has more values than a component of this size could follow."""
+        options, column = self._options, self._axis[0]
+        is_line = column not in options.cycles and column not in options.categories
+        return is_line and options.kernel == "cubic" and len(self._levels) > count
 
     def wants_more(self, count: int, residuals: Observations, n_readings: float) -> bool:
         """Whether a chi-square test finds a pattern in bins finer than a basis of this size.
@@ -78,7 +107,8 @@ class _Input:
         The statistic is n_readings * (the sum of squares that bin means explain) / (the total). It
         must exceed dof + `PATTERN_DEVIATIONS` sqrt(2 dof), for dof bins that hold a row.
         """
-        if len(self._levels) <= count or count >= tuned.MOST_KNOTS:
+        is_category = self._axis[0] in self._options.categories
+        if is_category or len(self._levels) <= count or count >= tuned.MOST_KNOTS:
             return False
         edges = self._levels[self._spread(tuned.BINS_PER_KNOT * count, tuned.LATER_BY_RANK)]
         bins = np.searchsorted(edges[1:-1], self._mapped(residuals.points[:, self._axis[0]]))
@@ -130,10 +160,19 @@ def fit_additive(rows: Observations, options: AdditiveOptions, box: Box) -> Addi
     columns, (fewest, most) = np.flatnonzero(box.scales).tolist(), tuned.FIRST_KNOTS
     inputs = for_each(partial(_Input, rows.points, box, options), columns)
     count = options.n_centers or max(min(tuned.KNOTS_IN_ALL // len(box.scales), most), fewest)
-    size = len(inputs) * min(count, len(rows))
+    is_automatic = not (options.n_centers or options.centers or options.is_pseudo_inverse)
+    # In a wide table every input starts as a shrunk slope, and bends only on evidence.
+    is_wide = len(inputs) > limits.WIDE_INPUTS and (
+        len(inputs) * fewest > tuned.KNOTS_IN_ALL
+        or len(inputs) * limits.ROWS_PER_FREE_SLOPE > n_readings
+    )
+    if is_wide := is_wide and is_automatic and options.smoothing is None:
+        count = 2
+    size = len(inputs) * min(count, len(rows)) + sum(options.categories.values())
     require_memory(64 * size**2, "This additive fit", "use fewer centres")
     by_rank = tuned.LATER_BY_RANK if options.n_centers else tuned.FIRST_BY_RANK
     components = [one.component(count, by_rank) for one in inputs]
+    components = [one._replace(is_shrunk=True) for one in components] if is_wide else components
 
     def solve(rows: Observations, n_readings: float, smoothing: Array | None) -> AdditiveFit:
         fit = AdditiveFit.of_mean(rows, np.array(box[:3]))
@@ -144,24 +183,66 @@ def fit_additive(rows: Observations, options: AdditiveOptions, box: Box) -> Addi
             fit.solve(rows, n_readings, smoothing)
         return fit
 
-    counts, domain = np.full(len(inputs), count), Domain(*box[:3], np.empty((0, len(box.scales))))
-    room = min(tuned.KNOTS_IN_ALL, n_pilot / tuned.ROWS_PER_KNOT)
-    y_scales = np.maximum(np.ptp(pilot.values, 0), TINY)
-    while not (options.n_centers or options.centers or options.is_pseudo_inverse):
-        fit = solve(pilot, n_pilot, None)
-        errors = replace(
-            pilot, values=(pilot.values - fit.network(domain)(pilot.points)) / y_scales
-        )
+    if not is_automatic:
+        return solve(rows, n_readings, options.smoothing)
+    counts, y_scales = np.full(len(inputs), count), np.maximum(np.ptp(pilot.values, 0), TINY)
+    room = min(tuned.KNOTS_IN_ALL, n_pilot / tuned.ROWS_PER_KNOT) + is_wide * counts.sum()
+    while True:
+        errors = _less(fit := solve(pilot, n_pilot, None), pilot)
+        errors = replace(errors, values=errors.values / y_scales)
         errors = errors.clip_weights((0, tuned.HEAVIEST_IN_ADDITIVE))
         more = [j for j, one in enumerate(inputs) if one.wants_more(counts[j], errors, n_pilot)]
         if not more or counts.sum() + counts[more].sum() > room:
-            if pilot is rows and options.smoothing is None:
-                return fit
             break
-        counts[more] *= 2
+        counts[more] = np.maximum(2 * counts[more], fewest)
         for j in more:
             components[j] = inputs[j].component(counts[j], tuned.LATER_BY_RANK)
-    return solve(rows, n_readings, options.smoothing)
+    if pilot is not rows or options.smoothing is not None:
+        fit = solve(rows, n_readings, options.smoothing)
+    if options.smoothing is not None or errors.mean_square(errors.values) < limits.NO_DETAIL**2:
+        return fit
+    fine = [
+        j for j, one, size in zip(columns, inputs, counts, strict=True) if one.may_have_detail(size)
+    ]
+    fine = [j for j in fine if has_detail(errors, j)]
+    return _with_details(fit, rows, fine, n_readings, solve) if fine else fit
+
+
+def _less(fit: AdditiveFit, rows: Observations) -> Observations:
+    """Return the rows, with the fit's residuals for values."""
+    return rows.mapped(partial(_residuals, fit.network()))
+
+
+def _residuals(network: Network, rows: Observations) -> Observations:
+    return replace(rows, values=rows.values - network(rows.points))
+
+
+def _with_details(
+    fit: AdditiveFit, rows: Observations, columns: list[int], n_readings: float, solve: Any
+) -> AdditiveFit:
+    """Return the fit with the detail along these inputs, by backfitting."""
+    details: dict[int, Detail] = {}
+    for _ in range(limits.DETAIL_ROUNDS):
+        for column in columns:
+            fit.details = [one for one in details.values() if one.column != column]
+            if found := fit_detail(_less(fit, rows), column, n_readings):
+                details[column] = found
+        if not (columns := list(details)):
+            return fit
+        alone = replace(
+            fit, components=[], raw=[], means=fit.means[:0], details=[*details.values()]
+        )
+        alone.intercept = 0 * fit.intercept
+        dof = sum(one.dof.max() for one in details.values())
+        fit = solve(_less(alone, rows), max(n_readings - dof, fit.dof.sum(axis=0).max() + 2), None)
+    zeros = rows.mapped(lambda chunk: replace(chunk, values=0 * chunk.values))
+    fit.details = list(details.values())
+    for one in fit.details:
+        fit.dof[one.column] += one.dof
+        mean = AdditiveFit.of_mean(_less(replace(alone, details=[one]), zeros), fit.box).intercept
+        fit.means[[c.column for c in fit.components].index(one.column)] -= mean
+        fit.intercept = fit.intercept - mean
+    return fit
 
 
 def fit_in_span(rows: Observations, options: AdditiveOptions) -> tuple[AdditiveFit, Domain]:
