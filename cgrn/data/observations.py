@@ -68,8 +68,10 @@ class Observations:
     source : Source, optional
         The whole table, if these rows are only a sample. They then make the choices, such as
         centres and knots, and the coefficients are solved for on its `chunks`.
-    gradients : ndarray of shape (rows, outputs, inputs), optional
-        The derivatives of the values by the points; NaN where one is not known.
+    gradients : ndarray of shape (rows, outputs, columns), optional
+        The derivatives of the values by the user's columns; NaN where one is not known.
+    directions : ndarray of shape (rows, columns, inputs), optional
+        The derivatives of the points by those columns, unless the columns are the inputs.
     """
 
     points: Array
@@ -79,6 +81,7 @@ class Observations:
     groups: Indices | None = None
     source: Source | None = None
     gradients: Array | None = None
+    directions: Array | None = None
 
     def __len__(self) -> int:
         return len(self.points)
@@ -113,7 +116,8 @@ class Observations:
     def take(self, rows: Indices | slice, outputs: slice = slice(None)) -> "Observations":
         """Return some outputs at some of the rows. A range of whole rows is not copied."""
         fields: Any = self.points, self.values[:, outputs], self.weights, self.numbers, self.groups
-        fields += None, None if self.gradients is None else self.gradients[:, outputs]
+        gradients = None if self.gradients is None else self.gradients[:, outputs]
+        fields += None, gradients, self.directions
         if isinstance(rows, slice):
             fields = [field if field is None else field[rows] for field in fields]
         else:
