@@ -19,7 +19,6 @@ from cgrn.solvers.whitening import require_basis_memory
 from cgrn.training.hyperbf.candidates import HyperBFOptions
 from cgrn.training.hyperbf.fit import fit_hyperbf
 
-_SMOOTH_TO_ROUGH = ("matern52", "gaussian", "matern32", "exponential")
 _METRICS = ("auto", "euclidean", "scalar", "diagonal", "full")
 _OPTIMIZERS = ("auto", "projection", "random_step")
 
@@ -103,7 +102,7 @@ class HyperBF(NetworkRegressor):
     def _fit(self, rows: Observations) -> Fitted:
         options = self._read_options(*rows.points.shape)
         fit = fit_hyperbf(rows, options)
-        basis, domain = fit.linear.basis, fit.linear.sites.span.domain
+        basis = fit.linear.basis
         self.kernel_, self.n_centers_ = basis.kernel.name, len(basis.centers)
         is_euclidean = options.same_units and options.given_metric is None
         self.metric_ = "euclidean" if is_euclidean else fit.metric
@@ -120,7 +119,7 @@ class HyperBF(NetworkRegressor):
                 rows=self.outliers_,
             )
             warn(warning)
-        return Fitted(fit.linear.parts(), domain, linear=fit.linear)
+        return fit.fitted()
 
     def _obstacle_to_chunks(self) -> None:
         return None
@@ -128,10 +127,10 @@ class HyperBF(NetworkRegressor):
     def _read_options(self, n_rows: int, n_inputs: int) -> HyperBFOptions:
         n_centers = arguments.whole("n_centers", self.n_centers, 1, "auto")
         require_basis_memory(min(n_centers or 0, n_rows), 160)  # a batch holds four rows a centre
-        names = _SMOOTH_TO_ROUGH if self.kernel == "auto" else (self.kernel,)
+        kernels = HyperBFOptions.kernels if self.kernel == "auto" else [get_kernel(self.kernel)]
         metric, rank, given_metric = self._read_metric(n_inputs)
         return HyperBFOptions(
-            kernels=[get_kernel(name) for name in names],
+            kernels=kernels,
             metric="scalar" if metric == "euclidean" else metric,
             same_units=metric in ("euclidean", "fixed"),
             rank=rank,

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,26 +13,28 @@ from cgrn._native.threads import Item
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import apply_map
 from cgrn.data.observations import Observations
-from cgrn.model.kernels import Kernel
+from cgrn.model.kernels import Kernel, get_kernel
 from cgrn.selection.validation import Validation
 
 _USUAL_TRIALS = 16  # for the progress bar
+_USUAL_KERNELS = tuple(map(get_kernel, ("matern52", "gaussian", "matern32", "exponential")))
 
 
 @dataclass(frozen=True)
 class HyperBFOptions:
     """What the search may choose among. None stands for "choose", or "no limit"."""
 
-    kernels: list[Kernel]
-    metric: str  # as in `MovingCenters`, or "auto"
-    same_units: bool  # whether the inputs keep their proportions
-    rank: int | None  # of a rectangular W
-    given_metric: Array | None
-    n_centers: int | None
-    move_centers: bool
-    optimizer: str  # centres at sites compete with moving ones only under "auto"
-    max_time: float | None
-    random: np.random.RandomState
+    kernels: Sequence[Kernel] = _USUAL_KERNELS
+    metric: str = "auto"  # or as in `MovingCenters`
+    same_units: bool = False  # whether the inputs keep their proportions
+    rank: int | None = None  # of a rectangular W
+    given_metric: Array | None = None
+    n_centers: int | None = None
+    move_centers: bool = True
+    optimizer: str = "auto"  # centres at sites compete with moving ones only under "auto"
+    max_time: float | None = None
+    random: np.random.RandomState = field(default_factory=lambda: np.random.RandomState(0))
+    only_at_sites: bool = False  # a quick search, with no moving centres and no full metric
 
 
 class MovingCenters(NamedTuple):
@@ -77,6 +79,7 @@ class Candidate(NamedTuple, Generic[Model]):
     loss: float  # the mean of `losses`
     losses: Array  # the weighted squared error of each held-out row, averaged over outputs
     estimate: Array  # the mean squared error of each output, corrected for optimism
+    errors: Array  # at the comparison's first rows, (rows, outputs), corrected likewise
 
 
 class Trial(NamedTuple):
@@ -99,7 +102,7 @@ class Comparison:
         self._start, self._max_time = time.perf_counter(), share * (options.max_time or np.inf)
         self.n_sites, self.options, self._report = len(sites), options, report
         validation = Validation(sites, options.random, tuned.MOST_SEARCHED_ROWS)
-        self.rows, n = validation.rows, len(validation.rows)
+        self.rows, self.order, n = validation.rows, validation.order, len(validation.rows)
         least = min(n // tuned.FEW_ROWS_OVER_HELD_OUT, tuned.FEW_HELD_OUT)
         count = min(max(n // tuned.ROWS_OVER_HELD_OUT, least), tuned.MOST_HELD_OUT)
         self.held_out, self.training = validation.hold_out(count)
@@ -137,7 +140,9 @@ class Comparison:
         outcome = float(np.sqrt(estimate.mean())), time.perf_counter() - self._start
         self.history.append(Trial(stage, model.kernel.name, model.metric, n_centers, *outcome))
         self._report(min(len(self.history) / _USUAL_TRIALS, 1))
-        return Candidate(model, n_centers, float(losses.mean()), losses, estimate)
+        return Candidate(
+            model, n_centers, float(losses.mean()), losses, estimate, np.sqrt(optimism) * errors
+        )
 
 
 def akaike_factor(k: float, n: float) -> float:

@@ -1,6 +1,7 @@
 """From rows and options to a learned network, solved in float64 on the user's own numbers."""
 
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -22,7 +23,9 @@ from cgrn.data.sampling import set_far_rows_aside
 from cgrn.data.scaling import Scaling, standardize
 from cgrn.data.sites import Sites, fit_on_sites, merge_sites
 from cgrn.errors import IllConditioned
+from cgrn.selection.fitted import Fitted
 from cgrn.selection.linear_fit import LinearFit, fit_linear
+from cgrn.selection.validation import HeldOut
 from cgrn.solvers.dense import require_matrix_memory
 from cgrn.solvers.interface import retry_tenfold
 from cgrn.training.hyperbf.at_sites import doubling_fits
@@ -40,6 +43,13 @@ class HyperBFFit(NamedTuple):
     relevance: Array
     history: list[Trial]
     left_out: Indices  # the numbers of those rows
+    held_out: Callable[[], HeldOut]
+    refit: Callable[[Observations], LinearFit]  # the same kernel, metric and smoothing, on any rows
+
+    def fitted(self) -> Fitted:
+        """Return it as every search does."""
+        linear = self.linear
+        return Fitted(linear.parts(), linear.sites.span.domain, self.held_out, linear)
 
 
 def fit_hyperbf(rows: Observations, options: HyperBFOptions) -> HyperBFFit:
@@ -55,20 +65,36 @@ def fit_hyperbf(rows: Observations, options: HyperBFOptions) -> HyperBFFit:
             best = search(comparison := Comparison(scaled, options, report, sites.share))
         error, left_out = np.sqrt(best.estimate) * scaling.spread, far
         final = _FinalSolve(best.model, scaling, sites, error, not options.n_centers)
-        fit = final.solve(sites)
+        fit, is_flat = final.solve(sites), sites.span.directions is not None
         if len(far):
             with suppress(IllConditioned):
-                is_flat = sites.span.directions is not None
                 whole = final.solve(merge_sites(rows, **how, to_rounding=is_flat))
                 if final.departure(whole, fit) <= tuned.HARMLESS_DEPARTURE:
                     fit, left_out = whole, far[:0]
+        held_out = _held_out(near, sites, comparison.order, best.errors * scaling.spread)
         if sites.is_replicated:  # a new row is likely to be one more reading at a known site
+            own = near if fit.sites is sites else rows
             error = fit.loo_error()
+            held_out = HeldOut(own, own.values - np.nan_to_num(fit.loo_residuals()))
+
+        def refit(others: Observations) -> LinearFit:
+            return final.solve(merge_sites(others, **how, to_rounding=is_flat))
+
         shares = relevance(fit, sites.points, scaling.spread, options.random)
-        return HyperBFFit(fit, best.model.metric, error, shares, comparison.history, left_out)
+        outcome = best.model.metric, error, shares, comparison.history, left_out
+        return HyperBFFit(fit, *outcome, lambda: held_out, refit)
 
     with serial_blas(len(rows) <= tuned.BLOCK_SITES):
         return fit_on_sites(near, learn, lambda done: done.error, **how)
+
+
+def _held_out(rows: Observations, sites: Sites, order: Indices, errors: Array) -> HeldOut:
+    """Return the rows at the first sites of this order, where predictions had these errors."""
+    predictions, scored = np.full_like(sites.values, np.nan), order[: len(errors)]
+    predictions[scored] = sites.values[scored] + errors
+    predictions = predictions[sites.grouping.site_of_row()]
+    known = np.flatnonzero(~np.isnan(predictions[:, 0]))
+    return HeldOut(rows.take(known), predictions[known])
 
 
 class _FinalSolve:

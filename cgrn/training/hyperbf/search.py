@@ -22,7 +22,8 @@ def search(comparison: Comparison) -> Candidate[Any]:
     """Return the best candidate."""
     options, may_tune = comparison.options, at_sites.tunable_kernels(comparison)
     must_move = options.n_centers or options.metric == "full" or not may_tune
-    if not must_move and len(comparison.held_out) < tuned.LEAST_HELD_OUT:  # they could never win
+    cannot_win = len(comparison.held_out) < tuned.LEAST_HELD_OUT
+    if not must_move and (cannot_win or options.only_at_sites):
         return at_sites.search_unmixed(comparison)
     moving = _search_moving(trainer := Trainer(comparison))
     best = _compare_at_sites(comparison, moving) if may_tune and comparison.has_time() else moving

@@ -49,7 +49,7 @@ def block_residuals(model: SiteCenters, rows: Observations, size: int) -> tuple[
 
         (smoothing, (factors, _, c)), _ = retry_tenfold(attempt, "smoothing", tuned.JITTER_DECADES)
         diagonal = block.weighted(factors.inverse_diagonal()[:, None])
-        errors[chosen] = loo.loo_residuals(c, np.maximum(diagonal, 1e-100), 1)
+        errors[chosen] = -loo.loo_residuals(c, np.maximum(diagonal, 1e-100), 1)
     return model._replace(smoothing=smoothing), errors
 
 
