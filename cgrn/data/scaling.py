@@ -29,8 +29,9 @@ def standardize(sites: Sites, same_units: bool) -> tuple[Observations, Scaling]:
     Constant inputs are left out, and nothing varies across the span. Under a given metric, the
     inputs are its own coordinates. With `same_units`, they keep their proportions. All is rounded
     to a grid, so that other units or another origin nearly always give the very same numbers.
+    The rows are numbered from 0, and their groups are the sites' `clusters`.
     """
-    sites, span = sites.clip_weights(), sites.span
+    groups, sites, span = sites.clusters, sites.clip_weights(), sites.span
     origin, W, varies = span.domain.anchor, span.given_metric, span.box.scales != 0
     if W is None:
         origin = origin + (sites.points - origin).mean(axis=0)
@@ -48,4 +49,5 @@ def standardize(sites: Sites, same_units: bool) -> tuple[Observations, Scaling]:
     x, y = project(sites.points, origin, W), (values - mean) / scaling.spread
     x, y = (np.rint(table / tuned.SEARCH_GRID) * tuned.SEARCH_GRID for table in (x, y))
     weights = (weights / scaling.weight).astype(np.float32).astype(np.float64)
-    return Observations(x, y, None if sites.weights is None else weights), scaling
+    given = None if sites.weights is None else weights
+    return Observations(x, y, given, np.arange(len(x)), groups), scaling

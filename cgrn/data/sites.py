@@ -15,6 +15,7 @@ from cgrn import tuned
 from cgrn._native.matrices import project
 from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import compose
+from cgrn.data.clusters import find_groups
 from cgrn.data.grouping import Grouping, group_rows, join_copies
 from cgrn.data.observations import Observations
 from cgrn.data.span import Fit, Span, find_box, find_span, settle_rounding
@@ -49,6 +50,17 @@ class Sites(Observations):
     grouping: Grouping
     span: Span
     share: float = 1.0
+
+    @cached_property
+    def clusters(self) -> Indices | None:
+        """The groups to hold out: those that were given, or else those that the points show."""
+        return find_groups(self.points) if self.groups is None else self.groups
+
+    def grouped(self) -> Observations:
+        """Return the sites as rows that are numbered from 0, with `clusters` as their groups."""
+        rows = self.take(slice(None))
+        rows.numbers, rows.groups = np.arange(len(self)), self.clusters
+        return rows
 
     @cached_property
     def pure_error(self) -> PureError | None:
@@ -131,8 +143,9 @@ def merge_sites(
     if metric is not None:
         span = Span(*outer[:2], points.mean(axis=0), compose(span.W, metric), None, metric)
     given = Observations(np.empty((len(rows), 0)), rows.values, rows.weights, rows.numbers)
+    groups = None if rows.groups is None else _shared_groups(grouping, rows.groups)
     return Sites(
-        points, values, weights, source=rows.source, rows=given, grouping=grouping, span=span
+        points, values, weights, None, groups, rows.source, rows=given, grouping=grouping, span=span
     )
 
 
@@ -167,6 +180,14 @@ def _means(grouping: Grouping, rows: Observations) -> tuple[Array, Array | None]
     # As a correction to the first value, so that rows which agree give exactly their value.
     means += grouping.total((weights / totals[site])[:, None] * (rows.values - means[site]))
     return means, totals
+
+
+def _shared_groups(grouping: Grouping, groups: Indices) -> Indices:
+    """Return a group for each site. Where groups cross, joining them would leave only one."""
+    labels = groups[grouping.order]
+    if grouping.starts is not None:
+        labels = np.minimum.reduceat(labels, grouping.starts)
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def _ranges(values: Array) -> Array:

@@ -43,8 +43,6 @@ class LayeredNetwork(NetworkRegressor):
     network_ : Network
     layers_ : tuple of int
         Empty if the mean or a plane did as well on held-out rows: `network_` is then that.
-    error_estimate_ : float, or ndarray of shape (outputs,) after a 2-D y
-        The RMSE to expect on new rows like the training rows, in the units of y.
     """
 
     def __init__(
@@ -71,9 +69,9 @@ class LayeredNetwork(NetworkRegressor):
             deadline = time.monotonic() + sites.share * seconds
             return fit_layers(sites, widths, check_random_state(self.random_state), deadline)
 
-        fit = fit_on_sites(rows, fit_sites, lambda done: done.error, same_units=False)
-        self.layers_, self.error_estimate_ = fit.widths, self._by_output(fit.error)
-        return Fitted(fit.parts, fit.domain)
+        fit = fit_on_sites(rows, fit_sites, lambda done: done.held_out.error(), same_units=False)
+        self.layers_ = fit.widths
+        return Fitted(fit.parts, fit.domain, lambda: fit.held_out)
 
     def _read_widths(self) -> tuple[int, ...] | None:
         given = self.layers

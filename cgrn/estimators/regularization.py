@@ -1,6 +1,7 @@
 """`RegularizationNetwork`: a radial network whose smoothing, width and metric choose themselves."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,7 @@ from cgrn.errors import InputError
 from cgrn.estimators import arguments
 from cgrn.estimators.base import PINV_NEEDS_ROWS
 from cgrn.estimators.columns import Declared
+from cgrn.estimators.estimates import Lazy
 from cgrn.estimators.kernel_options import read_kernel
 from cgrn.estimators.linear import LinearRegressor
 from cgrn.estimators.support_vectors import at_support_vectors
@@ -28,6 +30,7 @@ from cgrn.selection.centers import Placement, at_means, at_random
 from cgrn.selection.criteria import CRITERIA
 from cgrn.selection.diagnostics import warn_of_conflicts, warn_of_overshoot
 from cgrn.selection.fitted import Fitted
+from cgrn.selection.refitting import held_out_linear
 from cgrn.selection.regularization import RegularizationOptions, fit_regularization
 from cgrn.solvers.choice import METHODS
 
@@ -165,7 +168,11 @@ class RegularizationNetwork(LinearRegressor):
             if self.n_centers is None and isinstance(self.centers, str):
                 warn_of_overshoot(Network(*parts, domain), sites)
         self._keep(fit, is_chosen)
-        return Fitted(parts, domain, linear=fit)
+        return Fitted(parts, domain, partial(held_out_linear, fit), fit)
+
+    def _held_out_from_state(self) -> Lazy | None:
+        fit = getattr(self, "_linear_fit", None)
+        return partial(held_out_linear, fit) if fit else None
 
     def _predictor(self) -> Callable[[ArrayLike], Array]:
         return predictor(self.network_, self.tol)

@@ -1,5 +1,8 @@
 """`RidgeNetwork`: projection pursuit, and the perceptron with one hidden layer."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 from sklearn.utils.validation import check_random_state
 
@@ -13,7 +16,7 @@ from cgrn.estimators.base import NetworkRegressor
 from cgrn.estimators.columns import Declared
 from cgrn.model.kernels import UNIT_NAMES
 from cgrn.selection.fitted import Fitted
-from cgrn.training.ridge.fit import RidgeFit, fit_ridges
+from cgrn.training.ridge.fit import RidgeFit, fit_ridges, held_out_ridges
 from cgrn.training.ridge.growth import RidgeOptions
 
 _PROFILES = ("cubic", "linear", "gaussian")
@@ -80,7 +83,8 @@ class RidgeNetwork(NetworkRegressor):
 
         fit = fit_on_sites(rows, fit_sites, lambda done: done.error, same_units=False)
         self.directions_, self.n_ridges_ = fit.directions, len(fit.directions)
-        return Fitted(fit.parts, fit.domain)
+        sized = replace(options, n_ridges=self.n_ridges_)
+        return Fitted(fit.parts, fit.domain, partial(held_out_ridges, fit.sites, sized))
 
     def _read_options(self) -> RidgeOptions:
         kernel = arguments.choice(

@@ -7,6 +7,7 @@ validation      held-out rows
 length_scales   the metric and the kernel's width
 centers         where fewer centres go
 linear_fit      a solved fit, and what it can report
+refitting       the same choices on other rows
 diagnostics     warnings about rows that an interpolant cannot honour
 regularization  all of those in turn, for `RegularizationNetwork`
 interpolation   the fits of `RBFInterpolator`

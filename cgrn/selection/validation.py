@@ -1,15 +1,19 @@
-"""`Validation`: the one way in which rows are held out."""
+"""`Validation`: the one way in which rows are held out; and the predictions made for them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from cgrn._native.types import Array
+from cgrn._native.progress import progress
+from cgrn._native.types import Array, Indices
 from cgrn.data.observations import Observations
+from cgrn.data.sites import Sites, merge_sites
+from cgrn.tuned import validation as tuned
 
 Random = np.random.RandomState | np.random.Generator
 Split = tuple[Observations, Observations]  # the rows held out, and those to train on
+Refit = Callable[[Observations], Callable[[Array], Array]]  # from rows to a function fitted to them
 
 
 class HeldOut(NamedTuple):
@@ -18,35 +22,101 @@ class HeldOut(NamedTuple):
     rows: Observations
     predictions: Array  # (rows, outputs)
 
+    def error(self) -> Array:
+        """Return the weighted root mean square error, (outputs,). NaN if there are no rows."""
+        if not len(self.rows):
+            return np.full(self.predictions.shape[1], np.nan)
+        lengths = np.hypot.reduce(self.rows.weighted(abs(self.predictions - self.rows.values)))
+        return np.asarray(lengths / np.sqrt(self.rows.dense_weights.sum()))
+
 
 class Validation:
-    """Rows in a random order that keeps each group together, so that any range is a fair sample.
+    """Rows in a random order that keeps each group together.
 
     Rows with no `groups` are each their own. Errors are measured by `Observations.mean_square`.
 
     Attributes
     ----------
     rows : Observations
-        The first `most` of that order, or all.
+        A random `most` of the rows, or all, in that order.
     order : ndarray of shape (rows,)
         Where each was among the given rows.
     """
 
     def __init__(self, rows: Observations, random: Random, most: int | None = None) -> None:
-        if rows.groups is None:
-            self._ranks, self.order = np.arange(len(rows)), random.permutation(len(rows))[:most]
-        else:
-            ranks = random.permutation(rows.groups.max() + 1)[rows.groups]
-            self._ranks, self.order = np.sort(ranks), np.argsort(ranks, kind="stable")[:most]
-        self.rows, self._ranks = rows.take(self.order), self._ranks[:most]
+        self.order = random.permutation(len(rows))[:most]
+        self._ranks = self._shuffled = np.arange(len(self.order))
+        if rows.groups is not None:
+            labels, groups = np.unique(rows.groups[self.order], return_inverse=True)
+            if len(labels) > 1:  # a single group leaves nothing to train on
+                ranks = random.permutation(len(labels))[groups]
+                by_rank = np.argsort(ranks, kind="stable")
+                self.order, self._ranks = self.order[by_rank], ranks[by_rank]
+                self._shuffled = np.argsort(by_rank)
+        self.rows = rows.take(self.order)
 
-    def hold_out(self, n_groups: int) -> Split:
-        """Return the first groups, at least one, and the others. A single row serves as both."""
-        cut = int(np.searchsorted(self._ranks, max(n_groups, 1)))
-        return self.rows.take(slice(cut)), self.rows.take(slice(min(cut, len(self.rows) - 1), None))
+    @property
+    def n_groups(self) -> int:
+        """The number of groups that can be held out."""
+        return int(self._ranks[-1]) + 1
+
+    def sample(self, count: int | None = None) -> Indices:
+        """Return the places in `rows` of a random sample, from all the groups."""
+        return self._shuffled[:count]
+
+    def hold_out(self, n_rows: int) -> Split:
+        """Return the first groups that have so many rows, and the others in a random order.
+
+        Each side has at least one group. A single row serves as both.
+        """
+        n_groups = min(self._ranks[min(max(n_rows, 1), len(self.rows)) - 1] + 1, self._ranks[-1])
+        if not (cut := int(np.searchsorted(self._ranks, n_groups))):
+            return self.rows, self.rows
+        return self.rows.take(slice(cut)), self.rows.take(self._shuffled[self._shuffled >= cut])
 
     def folds(self, count: int) -> Iterator[Split]:
         """Yield the splits of cross-validation: this many, or one for each group if fewer."""
-        for k in np.unique(folds := self._ranks % count):
-            held_out, training = np.flatnonzero(folds == k), np.flatnonzero(folds != k)
+        folds = self._ranks[self._shuffled] % count
+        for k in range(folds.max() + 1):
+            held_out, training = self._shuffled[folds == k], self._shuffled[folds != k]
             yield self.rows.take(held_out), self.rows.take(training)
+
+
+def cross_validate(
+    rows: Observations, refit: Refit, folds: int = tuned.FOLDS, enough: int = tuned.ENOUGH_ROWS
+) -> HeldOut:
+    """Return predictions for whole groups of sites, each by a fit to the others.
+
+    Folds are taken only until `enough` sites are held out, so a large table costs one fit. The same
+    rows always get the same folds. A fold without which there is no fit is passed over.
+    """
+    sites = rows if isinstance(rows, Sites) else merge_sites(rows, False, is_noisy=True)
+    validation = Validation(sites.grouped(), np.random.default_rng(0))
+    places, predictions = [np.empty(0, np.intp)], [sites.values[:0]]
+    n_sites = n_groups = 0
+    with progress("estimating the error", folds, show=len(sites) > enough) as report:
+        for held_out, training in validation.folds(folds) if len(sites) > 1 else ():
+            try:
+                predict = refit(training)
+            except ValueError:
+                continue
+            places.append(np.asarray(held_out.numbers))
+            predictions.append(predict(held_out.points).reshape(held_out.values.shape))
+            n_sites += len(held_out)
+            n_groups += len(held_out if held_out.groups is None else np.unique(held_out.groups))
+            if n_sites >= enough and n_groups >= tuned.ENOUGH_GROUPS:
+                break
+            report(len(places) - 1)
+    return at_rows(sites, np.concatenate(places), np.concatenate(predictions))
+
+
+def at_rows(sites: Sites, places: Indices, predictions: Array) -> HeldOut:
+    """Return predictions at some sites as those of their rows, whose scatter is part of an error."""
+    place_of_site = np.full(len(sites), -1)
+    place_of_site[places] = np.arange(len(places))
+    site = sites.grouping.site_of_row()
+    kept = np.flatnonzero(place_of_site[site] >= 0)
+    rows, site = sites.rows.take(kept), site[kept]
+    rows.points, rows.numbers = sites.points[site], sites.rows.row_numbers(kept)
+    rows.groups = None if sites.clusters is None else sites.clusters[site]
+    return HeldOut(rows, predictions[place_of_site[site]])

@@ -39,8 +39,8 @@ def fit_with_probes(
     nearer: a deviation that the samples support outweighs those rows, and stays.
     """
     best = fit(sites, validation)
-    some = sites.take(validation.order[: tuned.PROBED_SITES])
-    some_scaled = validation.rows.take(slice(tuned.PROBED_SITES))
+    places = validation.sample(tuned.PROBED_SITES)
+    some, some_scaled = sites.take(validation.order[places]), validation.rows.take(places)
     probes = serial_blas()(Probes)(some_scaled.points, np.random.default_rng(0))
     plausible = probes.scatter(some_scaled.values) + tuned.HARMLESS_DEVIATION
 
@@ -53,7 +53,10 @@ def fit_with_probes(
     def with_probes(rows: Observations, some: Observations, weight: float) -> Observations:
         points = np.vstack([rows.points, probes.between(some.points)])
         values = np.vstack([rows.values, probes.reference_values(some.values)])
-        return Observations(points, values, np.append(rows.dense_weights, [weight] * len(probes)))
+        longer = Observations(points, values, np.append(rows.dense_weights, [weight] * len(probes)))
+        if rows.groups is not None:
+            longer.groups = np.append(rows.groups, rows.groups.max() + 1 + np.arange(len(probes)))
+        return longer
 
     for weight in tuned.PROBE_WEIGHTS:
         if (before := deviation(best)) <= 1:

@@ -7,14 +7,13 @@ import numpy as np
 
 from cgrn._native.matrices import project
 from cgrn._native.progress import progress
-from cgrn._native.types import Array
 from cgrn.algebra.threads import serial_blas
 from cgrn.data.observations import Observations
 from cgrn.data.scaling import standardize
 from cgrn.data.sites import Sites
 from cgrn.model.parts import Domain, Polynomial
 from cgrn.model.terms.base import AnyTerm
-from cgrn.selection.validation import Validation
+from cgrn.selection.validation import HeldOut, Validation, at_rows
 from cgrn.training.layers.budget import WorkBudget
 from cgrn.training.layers.search import LayeredSearch, Widths
 from cgrn.training.probing import fit_with_probes
@@ -22,12 +21,12 @@ from cgrn.tuned import layers as tuned
 
 
 class LayeredFit(NamedTuple):
-    """A network's parts, the widths of its layers, and its held-out RMS error by output."""
+    """A network's parts, the widths of its layers, and its predictions for held-out rows."""
 
     parts: tuple[Polynomial, list[AnyTerm]]
     domain: Domain
     widths: Widths
-    error: Array
+    held_out: HeldOut
 
 
 def fit_layers(
@@ -46,16 +45,18 @@ def fit_layers(
         budget = WorkBudget(len(sites), len(spread), deadline, report)
         search = LayeredSearch(validation, budget, np.random.default_rng(random.randint(2**31)))
         best = search.choose(widths)
-        error = best.errors * spread if len(sites) > 1 else np.full(len(spread), np.nan)
+        places, predictions = search.held_out(best)
+        kept = slice(None if len(sites) > 1 else 0)
+        held_out = at_rows(sites, places[kept], scaling.mean + predictions[kept] * spread)
 
         def finish(given: Observations, shuffled: Validation) -> LayeredFit:
-            rows = shuffled.rows
+            rows, order = shuffled.rows.take(shuffled.sample()), shuffled.order[shuffled.sample()]
             if given is sites and np.any(best.errors[varies] < tuned.ROUNDING_SHOWS):
-                x = project(sites.points[shuffled.order], scaling.origin, scaling.W)
-                y = (sites.values[shuffled.order] - scaling.mean) / scaling.spread
+                x = project(sites.points[order], scaling.origin, scaling.W)
+                y = (sites.values[order] - scaling.mean) / scaling.spread
                 rows = replace(rows, points=x, values=y)
             layers = search.finish(best, rows)
             parts = layers.parts(scaling.origin, scaling.W, scaling.mean, spread)
-            return LayeredFit(parts, sites.span.domain, layers.widths, error)
+            return LayeredFit(parts, sites.span.domain, layers.widths, held_out)
 
         return fit_with_probes(finish, sites, scaling, validation, random)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cgrn._native.types import Array
+from cgrn._native.types import Array, Indices
 from cgrn.data.observations import Observations
 from cgrn.errors import InputError
 from cgrn.selection.validation import Split, Validation
@@ -18,6 +18,7 @@ from cgrn.training.layers.objective import step_work
 from cgrn.training.layers.outputs import noise_scales, overall, principal_components
 from cgrn.training.layers.weights import KERNELS, Layers, count_parameters, start_layers
 from cgrn.tuned import layers as tuned
+from cgrn.tuned.validation import ROWS_PER_GROUP
 
 Widths = tuple[int, ...]
 _Start = tuple[str, bool]  # the kernel, and whether the first layer is steep
@@ -43,7 +44,7 @@ class LayeredSearch:
     def __init__(
         self, validation: Validation, budget: WorkBudget, random: np.random.Generator
     ) -> None:
-        self._rows = validation.rows
+        self._rows = validation.rows.take(validation.sample())
         self._splits = [
             (held_out.clip_weights(tuned.JUDGED_WEIGHTS), rest.clip_weights(tuned.TRIED_WEIGHTS))
             for held_out, rest in _splits(validation)
@@ -88,6 +89,12 @@ class LayeredSearch:
         n_steps = self._budget.steps_left(1, self._work(layers.widths, len(rows)))
         n_steps = int(np.clip(n_steps, *tuned.FINAL_STEPS))
         return self._train(layers, rows, None, max_steps=n_steps, deadline=self._budget.time_at(1))
+
+    def held_out(self, best: Candidate) -> tuple[Indices, Array]:
+        """Return the numbers of the rows held out, and that candidate's predictions for them."""
+        held = [rows for rows, _ in self._splits]
+        predictions = [net(rows.points) for net, rows in zip(best.networks, held, strict=True)]
+        return np.concatenate([np.asarray(rows.numbers) for rows in held]), np.vstack(predictions)
 
     def _beats(self, larger: Candidate, smaller: Candidate) -> bool:
         return bool(larger.error < (1 - self._margin) * smaller.error)
@@ -176,7 +183,8 @@ class LayeredSearch:
 def _splits(validation: Validation) -> list[Split]:
     """Return one split, or as many folds as it takes to hold out enough rows."""
     n = len(validation.rows)
-    n_folds = -(-tuned.FOLDS * tuned.HELD_OUT_ROWS[0] // n)
+    worth = min(n, ROWS_PER_GROUP * validation.n_groups)
+    n_folds = -(-tuned.FOLDS * tuned.HELD_OUT_ROWS[0] // worth)
     if n > 1 and n_folds > 1:
         return list(islice(validation.folds(tuned.FOLDS), n_folds))
     return [validation.hold_out(int(np.clip(tuned.HELD_OUT_FRACTION * n, *tuned.HELD_OUT_ROWS)))]

@@ -12,24 +12,27 @@ from cgrn.algebra.arrays import blocks_of, compose
 from cgrn.bases.polynomials import constant
 from cgrn.data.observations import Observations
 from cgrn.data.scaling import Scaling, standardize
-from cgrn.data.sites import Sites
+from cgrn.data.sites import Sites, merge_sites
 from cgrn.data.span import find_box
+from cgrn.model.network import Network
 from cgrn.model.parts import Domain, Polynomial, Term, UnitsTerm
 from cgrn.selection.knots import AdditiveOptions, fit_additive
-from cgrn.selection.validation import Validation
+from cgrn.selection.validation import HeldOut, Validation, cross_validate
 from cgrn.training.probing import fit_with_probes
 from cgrn.training.ridge.descent import residual_dof
 from cgrn.training.ridge.growth import RidgeOptions
 from cgrn.training.ridge.search import RidgeSearch
+from cgrn.tuned.validation import ENOUGH_SEARCHED_ROWS
 
 
 class RidgeFit(NamedTuple):
-    """A network's parts, its directions in the user's units, and its error by output."""
+    """A network's parts, its directions in the user's units, its error by output, and its sites."""
 
     parts: tuple[Polynomial, list[Term]]
     domain: Domain
     directions: Array
     error: Array
+    sites: Sites
 
 
 def fit_ridges(sites: Sites, options: RidgeOptions, random: np.random.RandomState) -> RidgeFit:
@@ -45,14 +48,24 @@ def fit_ridges(sites: Sites, options: RidgeOptions, random: np.random.RandomStat
         W = compose(np.ascontiguousarray(ridges[:, :-1]), scaling.W)
         if not options.is_free:
             parts, error = _perceptron(rows.clip_weights(), scaling, search, ridges, c)
-            return RidgeFit(parts, domain, W, error)
+            return RidgeFit(parts, domain, W, error, sites)
         # The profiles are an additive network in the projections.
         rows = Observations(z := project(rows.points, scaling.origin, W), rows.values, rows.weights)
         additive = AdditiveOptions(options.kernel, options.n_centers)
         profiles = fit_additive(rows, additive, find_box(z))
-        return RidgeFit(profiles.parts(scaling.origin, W), domain, W, profiles.noise)
+        return RidgeFit(profiles.parts(scaling.origin, W), domain, W, profiles.noise, sites)
 
     return fit_with_probes(fit, sites, scaling, validation, random)
+
+
+def held_out_ridges(sites: Sites, options: RidgeOptions) -> HeldOut:
+    """Cross-validate. Each fold searches afresh, since the directions have seen every row."""
+
+    def refit(training: Observations) -> Network:
+        fit = fit_ridges(merge_sites(training, False), options, np.random.RandomState(0))
+        return Network(*fit.parts, fit.domain)
+
+    return cross_validate(sites, refit, enough=ENOUGH_SEARCHED_ROWS)
 
 
 def _perceptron(rows: Observations, scaling: Scaling, search: Any, units: Array, c: Any) -> Any:

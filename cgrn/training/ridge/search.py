@@ -27,7 +27,7 @@ class RidgeSearch(Growth):
     @serial_blas()
     def run(self, validation: Validation) -> tuple[Array, Array | None]:
         """Return the ridges, with their coefficients if the optimiser has its own."""
-        rows, count = validation.rows, self.options.n_ridges
+        rows, count = validation.rows.take(validation.sample()), self.options.n_ridges
         if count is not None:
             n_rows = min(len(rows), tuned.POLISHING_ROWS * (size := count * self.n_each))
             require_memory(32 * size * (size + n_rows), f"A fit of {count:,} ridges", "use fewer")
