@@ -1,6 +1,5 @@
 """`RidgeNetwork`: projection pursuit, and the perceptron with one hidden layer."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -83,8 +82,7 @@ class RidgeNetwork(NetworkRegressor):
 
         fit = fit_on_sites(rows, fit_sites, lambda done: done.error, same_units=False)
         self.directions_, self.n_ridges_ = fit.directions, len(fit.directions)
-        sized = replace(options, n_ridges=self.n_ridges_)
-        return Fitted(fit.parts, fit.domain, partial(held_out_ridges, fit.sites, sized))
+        return Fitted(fit.parts, fit.domain, partial(held_out_ridges, fit.sites, options))
 
     def _read_options(self) -> RidgeOptions:
         kernel = arguments.choice(

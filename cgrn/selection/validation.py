@@ -111,7 +111,7 @@ def cross_validate(
 
 
 def at_rows(sites: Sites, places: Indices, predictions: Array) -> HeldOut:
-    """Return predictions at some sites as those of their rows, whose scatter is part of an error."""
+    """Return predictions at some sites as those of their rows, whose scatter is error too."""
     place_of_site = np.full(len(sites), -1)
     place_of_site[places] = np.arange(len(places))
     site = sites.grouping.site_of_row()

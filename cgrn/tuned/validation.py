@@ -15,15 +15,15 @@ FEW_LEVELS = 8  # of an input: their gaps are too wide for such mixtures to cros
 # ---- Whether sites are clustered ----
 
 # The median distance from a new point to the sites, over that between sites, is 1 for random points
-# and less for designs. Real tables lie near curved sheets, which mixtures leave the further the more
-# inputs there are. So the ratio that counts as clustering is the first number in two dimensions,
+# and less for designs. Real tables lie near curved sheets, which mixtures leave further behind with
+# more inputs. So the ratio that counts as clustering is the first number in two dimensions,
 # grows by the second with each further one, and stops at the third.
 CLUSTERED_RATIO, RATIO_PER_INPUT, CLEAREST_RATIO = 1.4, 1.6, 20
 CHANCE_RATIO = (
-    6  # over the inputs and the root of the sites: three standard errors of its logarithm
+    6  # over the inputs and the root of the sites: three standard errors of it
 )
 UPPER_TAIL = 0.8  # a quantile, which tells evenly spaced lines from chance sooner than the median
-# Stations: the inputs of two or three coordinates and one more; their readings, on average; the share
+# Stations: two or three coordinates and one more input; their readings, on average; the share
 # of them with a coordinate of their own; and the correlation from which two inputs are one.
 STATION_INPUTS, LEAST_READINGS, OWN_COORDINATES, ON_A_LINE = (3, 4), 3, 0.6, 0.9
 DWARFED_SPACING = 0.2  # spreads: a tenth of the gap between two levels
