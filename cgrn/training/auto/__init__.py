@@ -1,0 +1,1 @@
+"""Choosing among the kinds of network, and blending them."""
