@@ -55,6 +55,11 @@ class LinearFit:
     _made: list[Solver] = field(default_factory=list, init=False)
     _lock: Lock = field(default_factory=Lock, init=False)
 
+    @property
+    def has_every_site(self) -> bool:
+        """Whether there is a centre at each site, so that the fit is its process's mean."""
+        return self.basis.points is not None and np.array_equal(self.basis.points, self.sites.points)
+
     def at(self, points: Array) -> Array:
         """Return the fitted function at these points, (points, outputs)."""
         return self.basis.evaluate(points, *self.solution[:2])

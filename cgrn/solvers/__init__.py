@@ -11,6 +11,7 @@ additive       the normal equations of an additive network
 whitening      coordinates in which the penalty is a plain sum of squares
 _projected     Cholesky on the null space of P'; _banded does the same for many smoothings
 local          a small dense fit for each query
+kriging        a Gaussian process's mean and variance, from all the sites or from neighbours
 averaging      kernel regression, which solves nothing
 
 docs/architecture.md gives the notation, and cites "the memo".

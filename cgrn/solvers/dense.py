@@ -248,8 +248,15 @@ class DenseSolver(Solver):
         """See `Solver`. The system is symmetric, so its solve is its own adjoint."""
         return self._lu(smoothing).solve(np.vstack([kernels, polynomials]))[0]
 
-    def variance(self, smoothing: float, kernels: Array, polynomials: Array) -> Array:
-        """Return that of universal kriging: G(0) - [k; p]' A^-1 [k; p], for A the whole system."""
+    def kriging(self, smoothing: float, kernels: Array, polynomials: Array) -> tuple[Array, Array]:
+        """Return the weights of universal kriging, (sites, rows), and its variance, (rows,).
+
+        That is G(0) - [k; p]' A^-1 [k; p], for A the whole system.
+        """
         b, mu = self._lu(smoothing).solve(np.hstack([kernels, polynomials]).T)
         prior = kernel_values(self.basis.kernel, *[self.basis.centers[:1]] * 2)[0, 0]
-        return np.asarray(prior - column_dots(b, kernels.T) - column_dots(mu, polynomials.T))
+        return b, prior - column_dots(b, kernels.T) - column_dots(mu, polynomials.T)
+
+    def variance(self, smoothing: float, kernels: Array, polynomials: Array) -> Array:
+        """See `Solver`."""
+        return self.kriging(smoothing, kernels, polynomials)[1]
