@@ -27,6 +27,7 @@ from cgrn.config import get_include, show_config
 from cgrn.model.composites import AdditiveKernel, SumKernel, TensorKernel
 from cgrn.model.distances import kernel_matrix, weighted_distances
 from cgrn.model.kernels import duchon
+from cgrn.model.kinds import Bounded, Periodic
 from cgrn.model.network import Network, load
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from cgrn.approximation.samples import Samples
     from cgrn.estimators.additive import AdditiveNetwork
     from cgrn.estimators.approximate import approximate
+    from cgrn.estimators.auto import AutoNetwork
     from cgrn.estimators.hyperbf import HyperBF
     from cgrn.estimators.interpolator import RBFInterpolator
     from cgrn.estimators.kernel_regression import KernelRegression
@@ -51,11 +53,14 @@ _migration.install()
 __all__ = [
     "AdditiveKernel",
     "AdditiveNetwork",
+    "AutoNetwork",
+    "Bounded",
     "FastNetwork",
     "HyperBF",
     "KernelRegression",
     "LayeredNetwork",
     "Network",
+    "Periodic",
     "RBFInterpolator",
     "RegularizationNetwork",
     "RidgeNetwork",
@@ -76,6 +81,7 @@ __all__ = [
 # Imported on first use: SciPy and scikit-learn take a second to start; evaluation needs neither.
 _LAZY = {
     "AdditiveNetwork": "cgrn.estimators.additive",
+    "AutoNetwork": "cgrn.estimators.auto",
     "FastNetwork": "cgrn.multipole.network",
     "HyperBF": "cgrn.estimators.hyperbf",
     "KernelRegression": "cgrn.estimators.kernel_regression",

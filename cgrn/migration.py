@@ -74,6 +74,26 @@ def install() -> None:
     sys.meta_path.insert(0, _OldModules())
 
 
+def upgraded(state: State) -> State:
+    """Return the latest version of a stored state."""
+    state = state if "_version" in state else from_unversioned(state)
+    return from_version_1(state) if state.get("_version", 1) == 1 else state
+
+
+def from_version_1(old: State) -> State:
+    """Return version 2, in which an estimator has kinds of column, and lists its outliers."""
+    if "d_shape" in old:  # an interpolator
+        return old
+    state = {"inputs": "auto", "outputs": "auto"} | old
+    if "_output_shape" in old:
+        state["inputs_"] = ("linear",) * old["n_features_in_"]
+        state["outputs_"] = ("linear",) * int(np.prod(old["_output_shape"]))
+        state.setdefault("outliers_", np.empty(0, np.intp))
+    if "_additive_fit" in old:
+        state["_additive_fit"] = old["_additive_fit"] | {"details": []}
+    return state
+
+
 def from_unversioned(old: State) -> State:
     """Return version 1 of the state of an estimator or an interpolator."""
     dropped = "_fit", "_map", "_rows_kept", "_averager", "_function"

@@ -64,7 +64,7 @@ class Observations:
     numbers : ndarray of shape (rows,), optional
         Where each row was in the user's table.
     groups : ndarray of shape (rows,), optional
-        Labels from 0. Validation holds out the rows of a group together. Merging drops them.
+        Labels from 0. Validation holds out the rows of a group together.
     source : Source, optional
         The whole table, if these rows are only a sample. They then make the choices, such as
         centres and knots, and the coefficients are solved for on its `chunks`.
@@ -123,6 +123,12 @@ class Observations:
         else:
             fields = [field if field is None else field.take(rows, 0) for field in fields]
         return Observations(*fields)
+
+    def without(self, numbers: Indices | None) -> "Observations":
+        """Return the rows but for those of these numbers in the user's table."""
+        if numbers is None or not len(numbers):
+            return self
+        return self.take(np.flatnonzero(~np.isin(self.row_numbers(np.arange(len(self))), numbers)))
 
     def mapped(self, change: Callable[["Observations"], "Observations"]) -> "Observations":
         """Return these rows with new values, which every chunk of their source gets too."""

@@ -49,6 +49,24 @@ def draw_sample(chunks: Chunks[Observations], n_columns: int) -> Observations:
     return sample
 
 
+def some_rows(rows: Observations, most: int) -> Observations:
+    """Return a copy of the rows, or of about this many, which do not depend on their order."""
+    if len(rows) <= most:
+        return rows.take(np.arange(len(rows)))
+    hashes = row_hashes(rows)
+    return rows.take(np.flatnonzero(hashes <= np.partition(hashes, most - 1)[most - 1]))
+
+
+def kept_copy(rows: Observations) -> Observations:
+    """Return what a model keeps of its rows, to measure its errors later: all, or a sample."""
+    most = max(
+        tuned.KEPT_NUMBERS // (rows.points.shape[1] + rows.values.shape[1]), tuned.MOST_HELD_OUT
+    )
+    # Hashing every row of a large table would take as long as some fits.
+    places = np.random.default_rng(0).permutation(len(rows))[:most] if len(rows) > most else None
+    return rows.take(np.arange(len(rows)) if places is None else np.sort(places))
+
+
 def set_far_rows_aside(rows: Observations, widths: float) -> tuple[Observations, Indices]:
     """Return the rows within `find_fences`, and the numbers of the others, of all the source."""
     if (fences := find_fences(rows.points, rows.weights, widths)) is None:

@@ -1,7 +1,8 @@
 """`AdditiveNetwork`: a sum of smooth functions of one input each."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,13 +12,23 @@ from cgrn._native.types import Array
 from cgrn.bases.additive import SPLINE_DEGREES
 from cgrn.data.observations import Observations
 from cgrn.data.outliers import refuse_far_rows
+from cgrn.data.sampling import kept_copy
 from cgrn.errors import InputError
 from cgrn.estimators import arguments
 from cgrn.estimators.base import PINV_NEEDS_ROWS, NetworkRegressor
 from cgrn.estimators.columns import Declared
+from cgrn.model import transforms
 from cgrn.model.inputs import finite_array
+from cgrn.model.kinds import Category, Kinds, Periodic, Sphere
+from cgrn.model.labels import to_numbers
+from cgrn.model.network import Network
+from cgrn.model.parts import Domain
+from cgrn.selection.additive import AdditiveFit
 from cgrn.selection.fitted import Fitted
-from cgrn.selection.knots import AdditiveOptions, fit_in_span
+from cgrn.selection.knots import AdditiveOptions, fit_in_span, refit_additive
+from cgrn.selection.validation import cross_validate
+from cgrn.training.error_bars import Posterior
+from cgrn.training.preparation import Liberties, refuse_forbidden
 
 
 class AdditiveNetwork(NetworkRegressor):
@@ -57,6 +68,8 @@ class AdditiveNetwork(NetworkRegressor):
     smoothing_, effective_dof_ : ndarray of shape (inputs,) or (inputs, outputs)
     """
 
+    _is_linear = True
+
     def __init__(
         self,
         kernel: str = "cubic",
@@ -82,44 +95,79 @@ class AdditiveNetwork(NetworkRegressor):
         self.inputs = inputs
         self.outputs = outputs
 
+    def _liberties(self) -> Liberties:
+        is_scale_free = self.centers is None and self.normalize is True and self.solver != "pinv"
+        return Liberties(is_scale_free, False, isinstance(self.smoothing, str))
+
+    def _as_fitted(self, inputs: Kinds) -> Kinds:
+        """An angle has one cyclic spline, and a category one table of its levels."""
+        return tuple(
+            replace(kind, form="scalar") if isinstance(kind, Periodic | Category) else kind
+            for kind in inputs
+        )
+
     def _fit(self, rows: Observations) -> Fitted:
         refuse_far_rows(rows)
-        options = self._read_options(d := rows.points.shape[1], rows.values.shape[1])
+        options = self._read_options(rows.points.shape[1], rows.values.shape[1])
         fit, domain = fit_in_span(rows, options)
-        self._additive_fit = fit
-        self.components_ = fit.component_networks(is_scalar=not self._output_shape)
-        self.intercept_ = self._by_output(fit.intercept)
-        self.noise_std_ = self._by_output(fit.noise)
-        self.smoothing_ = fit.smoothing.reshape(d, *self._output_shape).copy()
-        self.effective_dof_ = fit.dof.reshape(d, *self._output_shape)
-        network = fit.network()
-        return Fitted((network.polynomial, network.terms), domain)
+        self._additive_fit, network, kept = fit, fit.network(), kept_copy(rows)
 
-    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
-        """Return the predictions at X and, if asked, their posterior standard deviations."""
-        values = super().predict(X)
-        if not return_std:
-            return values
-        return values, self._evaluate(self._additive_fit.deviations, X)
+        def refit(training: Observations) -> Network:
+            return refit_additive(fit, training).network()
+
+        return Fitted(
+            (network.polynomial, network.terms), domain, partial(cross_validate, kept, refit)
+        )
+
+    def _describe_fit(self) -> None:
+        fit, kinds, domain = self._additive_fit, self.inputs_, self.network_.domain
+        shape = (
+            -1,
+            *(self._output_shape if len(fit.noise) == len(self.outputs_) else [len(fit.noise)]),
+        )
+        self.components_ = [
+            _component(fit, kinds, domain, j, len(shape) == 1) for j in range(len(kinds))
+        ]
+        self.intercept_ = fit.intercept.copy() if len(shape) > 1 else float(fit.intercept[0])
+        self.smoothing_, self.effective_dof_ = (
+            fit.smoothing.reshape(shape).copy(),
+            fit.dof.reshape(shape),
+        )
+
+    def _posterior(self) -> Posterior:
+        return Posterior(self._additive_fit.deviations, self._additive_fit.noise)
 
     def component_std(self, column: int, x: ArrayLike) -> Array:
-        """Return the standard error of one centred component, at these values of its input."""
+        """Return the standard error of one centred component, at these values of its input.
+
+        The two inputs of a sphere share a component, which takes rows of longitude and latitude.
+        """
         check_is_fitted(self)
         if column not in range(self.n_features_in_):
             raise ValueError(
                 f"`column` must be from 0 to {self.n_features_in_ - 1}; got {column!r}."
             )
-        values = finite_array(x, "x")
-        if values.shape[1:] not in ((), (1,)):
-            raise ValueError(f"`x` must hold values of the one input; got shape {values.shape}.")
-        deviations = self._additive_fit.deviations(values.reshape(-1, 1), column)
-        return deviations.reshape(-1, *self._output_shape)
+        kinds, given = self.components_[column].inputs, np.asarray(x)
+        if given.shape[1:] != (len(kinds),) and (given.ndim > 1 or len(kinds) > 1):
+            raise ValueError(f"`x` must hold values of the one input; got shape {given.shape}.")
+        values = finite_array(to_numbers(given.reshape(-1, len(kinds)), kinds, "x"), "x")
+        refuse_forbidden(kinds, values, "x", None)
+        features = _features_of(self.inputs_, column)
+        deviations = self._additive_fit.deviations(transforms.forward(kinds, values), features)
+        return deviations.reshape(-1, *self.components_[column].output_shape)
 
     def _obstacle_to_chunks(self) -> str | None:
         return PINV_NEEDS_ROWS if self.solver == "pinv" else None
 
     def _read_options(self, n_inputs: int, n_outputs: int) -> AdditiveOptions:
+        kinds = dict(enumerate(getattr(self, "inputs_", ())))
         options = AdditiveOptions(
+            cycles={
+                j: (k.start, k.start + k.period)
+                for j, k in kinds.items()
+                if isinstance(k, Periodic)
+            },
+            categories={j: len(k.levels) for j, k in kinds.items() if isinstance(k, Category)},
             kernel=arguments.choice(
                 "kernel", self.kernel, (*SPLINE_DEGREES, "gaussian", "sigmoid")
             ),
@@ -157,4 +205,31 @@ class AdditiveNetwork(NetworkRegressor):
             column.ndim != 1 or not len(column) for column in centers
         ):
             raise ValueError(f"`centers` must hold a list for each of {n_inputs} inputs.")
+        for j, kind in enumerate(getattr(self, "inputs_", ())):
+            if not isinstance(kind, Category | Sphere):
+                refuse_forbidden((kind,), centers[j][:, None], "centers", None)
+                centers[j] = transforms.forward((kind,), centers[j][:, None])[:, 0]
         return centers
+
+
+def _inputs_of(kinds: Kinds, column: int) -> list[int]:
+    kind = kinds[column]
+    return [kind.longitude, kind.latitude] if isinstance(kind, Sphere) else [column]
+
+
+def _features_of(kinds: Kinds, column: int) -> list[int]:
+    """Return the features of an input's component, in the order that its own network has them."""
+    own, d = _inputs_of(kinds, column), len(kinds)
+    return own + (d + np.flatnonzero(transforms.owners(kinds)[d:] == own[0])).tolist()
+
+
+def _component(
+    fit: AdditiveFit, kinds: Kinds, domain: Domain, column: int, is_scalar: bool
+) -> Network:
+    """Return one input's part of the sum, as a function of that input in the user's units."""
+    own = _inputs_of(kinds, column)
+    box = Domain(domain.lower[own], domain.upper[own], domain.anchor[own], np.empty((0, len(own))))
+    inputs = Sphere(0, 1) if len(own) > 1 else kinds[column]
+    return Network(
+        *fit.parts_of(_features_of(kinds, column)), box, is_scalar=is_scalar, inputs=inputs
+    )

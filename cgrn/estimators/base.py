@@ -1,118 +1,96 @@
-"""What the estimators share."""
+"""The fit and the predictions that the estimators share."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from cgrn import tuned
 from cgrn._native.scans import first_bad_row
-from cgrn._native.types import Array
+from cgrn._native.types import Array, Indices
 from cgrn.data.observations import Observations
-from cgrn.data.outliers import refuse_extremes
-from cgrn.data.sampling import draw_sample
+from cgrn.data.replicates import weigh_by_scatter
+from cgrn.errors import DataWarning, InputError, warn
+from cgrn.estimators.error_bars import ErrorBarsMixin
+from cgrn.estimators.estimates import ErrorEstimates
 from cgrn.estimators.pickling import PlainPickling
+from cgrn.estimators.reading import TableReader
 from cgrn.estimators.scoring import r2_of_chunks
 from cgrn.estimators.summary import SummaryMixin
-from cgrn.estimators.tables import is_dask, names_of_outputs, read_weights
+from cgrn.estimators.tables import is_dask
+from cgrn.model import angles, transforms
 from cgrn.model.frames import check_columns, column_names, refuse_times
-from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
+from cgrn.model.inputs import finite_array
+from cgrn.model.kinds import Kinds
+from cgrn.model.limits import check_room
 from cgrn.model.network import Network
+from cgrn.model.parts import Domain
 from cgrn.multipole.network import predictor
 from cgrn.selection.fitted import Fitted
+from cgrn.training import preparation
+from cgrn.training.links import deviations_of_outputs, fit_through_links
+from cgrn.training.preparation import Liberties
 
 _FEW = 256  # queries, for which even asking about fast sums would show in the time
 PINV_NEEDS_ROWS = '`solver="pinv"` needs all the rows at once. Use `solver="auto"`.'
+_WILD = "hold a value of {y} so far from all the others that it cannot be a reading"
+_FAR = "lie so far from the others that they would spoil the fit"
 
 
-class Regressor(PlainPickling, SummaryMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Checks training data and queries."""
+class Regressor(
+    ErrorEstimates,
+    TableReader,
+    PlainPickling,
+    SummaryMixin,
+    MultiOutputMixin,  # type: ignore[misc]
+    RegressorMixin,  # type: ignore[misc]
+    BaseEstimator,  # type: ignore[misc]
+):
+    """Prepares the rows for a fit, and scores it."""
 
     _FITTED = "network_"  # the function that predicts, which only a successful fit leaves
-    _is_summary = False  # whether the rows were only a sample of a Dask table, with copies merged
 
-    def _read_rows(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Observations:
-        """Return the training data, less the rows of weight 0, and note its shape and names."""
+    def _liberties(self) -> Liberties:
+        """Return what the options leave the fit free to do to the data."""
+        return Liberties()
+
+    def _as_fitted(self, inputs: Kinds) -> Kinds:
+        """Return the kinds in the form that this estimator's terms take."""
+        return inputs
+
+    def _prepare(self, *tables: Any) -> tuple[Observations, Observations]:
+        """Return the rows to fit, in the user's units and as plain numbers. Settle the kinds."""
         self.__dict__.pop(self._FITTED, None)
-        if is_dask(X) or is_dask(y) or is_dask(sample_weight):
-            return self._read_dask_rows(X, y, sample_weight)
-        refuse_masked(X, "X")
-        refuse_masked(y, "y")
-        names = names_of_outputs(y)
-        X, y = self._validate(X, y)
-        if len(y) != len(X):
-            raise ValueError(f"`X` has {len(X)} rows, but `y` has {len(y)}.")
-        check_n_inputs(X.shape[1], "X")
-        points, values = finite_array(X, "X"), finite_array(y, "y").reshape(len(X), -1)
-        rows = Observations(points, values, None, np.arange(len(X)))
-        if sample_weight is not None:
-            rows.weights = weights = read_weights(sample_weight, len(X))
-            if not weights.any():
-                raise ValueError(
-                    "`sample_weight` is zero in every row: at least one weight must not be."
-                )
-            rows = rows.take(np.flatnonzero(weights))
-        refuse_extremes(rows)
-        self._output_shape, self._output_names = y.shape[1:], names
-        self._n_rows, self._is_summary = len(X), False
-        return rows
+        given, liberties = self._read_rows(*tables), self._liberties()
+        kinds = self._as_fitted(self.inputs_), self.outputs_
+        check_room(*(["linear" if k == "auto" else k for k in side] for side in kinds))  # type: ignore[arg-type]
+        self.outliers_: Indices = np.empty(0, np.intp)
+        if liberties.drops_wild_values:
+            given, self.outliers_ = preparation.set_wild_rows_aside(given, *kinds)
+        self.inputs_, self.outputs_ = kinds = preparation.settle_kinds(given, *kinds, liberties)
+        rows = given
+        if not all(map(preparation.is_plain, kinds)):
+            rows = preparation.transform_with_source(*kinds, given)
+        return given, weigh_by_scatter(rows) if liberties.drops_wild_values else rows
 
-    def _validate(self, X: Any, y: Any) -> tuple[Array, Array]:
-        """Return the data as arrays, and note the inputs' number and names."""
-        if _is_plain(X) and _is_plain(y) and X.ndim == 2 and y.ndim in (1, 2):
-            # This is all that scikit-learn would do, in longer than a small fit takes.
-            self.n_features_in_ = X.shape[1]
-            self.__dict__.pop("feature_names_in_", None)
-            return X, y
-        refuse_times(X, "X")
-        refuse_times(y, "y")
-        # Non-finite entries are left to our own check, which names the row.
-        lenient = {"dtype": np.float64, "ensure_all_finite": False}
-        points, values = validate_data(
-            self, X, y, validate_separately=(lenient, lenient | {"ensure_2d": False})
-        )
-        if (names := column_names(X)) and all(isinstance(name, str) for name in names):
-            self.feature_names_in_ = np.array(names, object)
-        return points, values
+    def _note_outliers(self, far: Indices | None = None) -> None:
+        """Add the far rows to the wild ones, and warn of them all at once."""
+        has_far = far is not None and len(far) > 0
+        if causes := [_WILD] * bool(len(self.outliers_)) + [_FAR] * has_far:
+            self.outliers_ = np.union1d(self.outliers_, far) if has_far else self.outliers_  # type: ignore[arg-type]
+            message = f"Rows {{rows}} {' or '.join(causes)}, and were left out."
+            warn(DataWarning(message, ["{outliers_} lists them"], self.outliers_))
 
-    def _read_dask_rows(self, X: Any, y: Any, sample_weight: Any) -> Observations:
-        """Load a small table. Of a large one, return a sample that has it as its source."""
-        from cgrn.estimators import dask_input
+    def _feature_names(self) -> list[str] | None:
+        names = self._input_names
+        return names and [names[j] for j in transforms.owners(self.inputs_)]
 
-        arrays = dask_input.aligned(X, y, sample_weight)
-        if (size := arrays[0].size + arrays[1].size) <= tuned.LOADED_NUMBERS:
-            return self._read_rows(*dask_input.loaded(X, y, sample_weight))
-        if obstacle := self._obstacle_to_chunks():
-            raise ValueError(
-                f"{obstacle} The Dask input holds {size / 2**17:,.0f} MiB, which is more than is "
-                "loaded unasked: if it fits in memory, pass it after `.compute()`."
-            )
-        check_n_inputs(arrays[0].shape[1], "X")
-        validate_data(self, dask_input.header(X), skip_check_array=True)
-        self._output_shape, self._output_names = arrays[1].shape[1:], names_of_outputs(y)
-        self._n_rows, self._is_summary = len(arrays[0]), True
-        sample = draw_sample(dask_input.read_chunks(arrays), size // len(arrays[0]))
-        refuse_extremes(sample)  # for the scale, which no one chunk shows
-        return sample
-
-    def _obstacle_to_chunks(self) -> str | None:
-        """Say why this fit cannot be done chunk by chunk, and what can; or return None."""
-        return (
-            f"{type(self).__name__} needs all its rows at once. AdditiveNetwork, HyperBF and "
-            "RegularizationNetwork with `n_centers` fit chunk by chunk."
-        )
-
-    def _like_the_data(self) -> dict[str, Any]:
-        """Return the options that give a network the shape and the names of the training data."""
-        names = getattr(self, "feature_names_in_", None)
-        return {
-            "is_scalar": not self._output_shape,
-            "input_names": None if names is None else list(names),
-            "output_names": self._output_names,
-        }
+    def _predictor(self) -> Callable[[ArrayLike], Array]:
+        """Return the fitted function of queries that are numbers in the user's units."""
+        raise NotImplementedError
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return R^2, averaged over the outputs. Dask input is scored chunk by chunk."""
@@ -127,39 +105,37 @@ class Regressor(PlainPickling, SummaryMixin, MultiOutputMixin, RegressorMixin, B
         arrays = dask_input.aligned(self._read_queries(X), y, sample_weight)
         if np.prod(arrays[1].shape[1:]) != (count := np.prod(self._output_shape, dtype=int)):
             raise ValueError(f"`y` must have {count} outputs; got shape {arrays[1].shape}.")
-        return r2_of_chunks(getattr(self, self._FITTED), dask_input.read_chunks(arrays))
+        return r2_of_chunks(self._predictor(), dask_input.read_chunks(arrays))
 
-    def _evaluate(self, function: Callable[[Array], Array], queries: ArrayLike) -> Any:
-        """Return a function's outputs at queries that have been read: lazily, for Dask's."""
+    def _evaluate(self, function: Callable[[Array], Array], X: ArrayLike) -> Any:
+        """Return a function's outputs at the user's queries: lazily, for Dask's."""
+        check_is_fitted(self)
+        queries = X if self._needs_no_checks(X) else self._read_queries(X)
+        checked = partial(_if_allowed, self.inputs_, self._input_names, function)
         if not is_dask(queries):
-            return function(finite_array(queries, "X")).reshape(-1, *self._output_shape)
+            return checked(finite_array(queries, "X")).reshape(-1, *self._output_shape)
         from cgrn.estimators import dask_input
 
-        return dask_input.map_rows(function, queries, self._output_shape)
+        return dask_input.map_rows(checked, queries, self._output_shape)
+
+    def _features(self, X: ArrayLike, name: str = "X") -> Array:
+        """Return points in the user's units as the fit sees them."""
+        points = finite_array(self._read_queries(X, name), name)
+        preparation.refuse_forbidden(self.inputs_, points, name, self._input_names)
+        return transforms.forward(self.inputs_, points)
 
     def _by_output(self, values: Array) -> float | Array:
-        """Return one number for each output, or the number itself after a 1-D y."""
+        """Return one number for each output, or the number itself after a 1-D y.
+
+        An angle is fitted as its cosine and its sine, and has the mean of their numbers.
+        """
+        if len(values) > (count := np.prod(self._output_shape, dtype=int)):
+            owners = transforms.owners(self.outputs_)
+            values = np.bincount(owners, values, count) / np.bincount(owners)
         return values.copy() if self._output_shape else float(values[0])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, self._FITTED)
-
-    def _read_queries(self, X: ArrayLike) -> ArrayLike:
-        if self._needs_no_checks(X):
-            return X
-        check_is_fitted(self)
-        if is_dask(X):
-            from cgrn.estimators import dask_input
-
-            validate_data(self, dask_input.header(X), reset=False, skip_check_array=True)
-            return X
-        refuse_masked(X, "X")
-        refuse_times(X, "X")
-        names = getattr(self, "feature_names_in_", None)
-        if names is None or hasattr(X, "iloc") or not column_names(X):
-            return np.asarray(validate_data(self, X, reset=False))
-        check_columns(X, list(names), "X")  # scikit-learn knows the names of only some libraries
-        return np.asarray(check_array(X, input_name="X", estimator=self))
 
     def _needs_no_checks(self, X: ArrayLike) -> bool:
         """Whether scikit-learn's checks, which take far longer than one point, would all pass."""
@@ -176,8 +152,26 @@ class Regressor(PlainPickling, SummaryMixin, MultiOutputMixin, RegressorMixin, B
         )
 
 
-class NetworkRegressor(Regressor):
-    """Predicts with ``network_``."""
+class NetworkRegressor(ErrorBarsMixin, Regressor):
+    """What every estimator that has a ``network_`` offers.
+
+    Parameters
+    ----------
+    inputs, outputs : kind, or dict or list of kinds
+        One kind for all columns, one for each, or a dict by name or index. Inputs may be "linear",
+        "log", `Periodic`, "time", "category" or, for a pair (longitude, latitude), "sphere".
+        Outputs may be "linear", "log", `Bounded` or `Periodic`. "auto" goes by a data frame's
+        types, and takes a logarithm where that clearly helps.
+
+    Attributes
+    ----------
+    network_ : Network
+    inputs_, outputs_ : tuple of kinds
+        As they were settled.
+    outliers_ : ndarray of int
+        The rows that were left out, with a warning: those of a wild y and, for `HyperBF`, those
+        that lie far from all the others.
+    """
 
     network_: Network
 
@@ -191,36 +185,82 @@ class NetworkRegressor(Regressor):
     ) -> Self:
         """Fit to X, shape (rows, inputs), and y, shape (rows,) or (rows, outputs).
 
-        A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
+        Parameters
+        ----------
+        sample_weight : array_like of shape (rows,), optional
+            A row of weight 2 counts as that row twice, and a row of weight 0 is left out.
+        gradients : array_like, optional
+            Shaped as ``network_.jacobian(X)``, with NaN for any that is not known.
+        groups : array_like of shape (rows,), optional
+            Labels of rows that must be held out together, such as the lines of a survey. By default
+            they are found from the points.
         """
-        rows = self._read_rows(X, y, sample_weight)
-        if gradients is not None:
-            shape = self._n_rows, rows.values.shape[1], rows.points.shape[1]
-            rows.gradients = np.array(gradients, np.float64).reshape(shape)[rows.numbers]
-        if groups is not None:
-            rows.groups = np.unique(np.asarray(groups)[rows.numbers], return_inverse=True)[1]
-        fitted = self._fit(rows)
-        self.network_ = Network(*fitted.parts, fitted.domain, **self._like_the_data())
+        given, rows = self._prepare(X, y, sample_weight, gradients, groups)
+        fitted, rows, self.outputs_, to_users_units = fit_through_links(
+            self._fit, rows, self.outputs_
+        )
+        self._keep_for_bars(rows, fitted)
+        self._keep_estimate(rows, fitted.held_out, to_users_units, self._feature_names())
+        domain = fitted.domain
+        if not preparation.is_plain(self.inputs_):
+            points = given.without(fitted.left_out).points
+            lower, upper = angles.enclose(self.inputs_, points)
+            domain = Domain.from_bounds(np.column_stack([lower, upper]), len(lower))
+        self.network_ = Network(
+            *fitted.parts,
+            domain,
+            is_scalar=not self._output_shape,
+            input_names=self._input_names,
+            output_names=self._output_names,
+            inputs=self.inputs_,
+            outputs=self.outputs_,
+        )
+        self._describe_fit()
+        self._note_outliers(fitted.left_out)
         return self
 
     def _fit(self, rows: Observations) -> Fitted:
         """Check the options, fit the rows, and keep this estimator's own attributes."""
         raise NotImplementedError
 
-    def predict(self, X: ArrayLike) -> Any:
+    def _describe_fit(self) -> None:
+        """Keep the attributes that need ``network_``."""
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """Return the predictions at X: shape (rows,), or (rows, outputs) after a 2-D y.
 
         Large batches go through `FastNetwork`, while ``network_(X)`` always sums exactly. For Dask
         input they are lazy: an array, or a series or frame with the index of X.
+
+        `return_std` adds the standard deviations of their errors, which are of the function itself.
+        For a new reading, add `noise_std_` in quadrature.
         """
-        if self._needs_no_checks(X):
-            return (self.network_ if len(X) < _FEW else self._predictor())(X)  # type: ignore[arg-type]
-        queries = self._read_queries(X)
-        return self._evaluate(self._predictor(), queries)
+        if return_std:
+            return self.predict(X), self._evaluate(self._deviations_in_users_units, X)
+        if self._needs_no_checks(X) and len(X) < _FEW and not self.network_.has_transforms:  # type: ignore[arg-type]
+            return self.network_(X)
+        check_is_fitted(self)
+        return self._evaluate(self._predictor(), X)
 
     def _predictor(self) -> Callable[[ArrayLike], Array]:
         return predictor(self.network_)
 
+    def _deviations_in_users_units(self, points: Array) -> Array:
+        deviations = self._deviations(u := transforms.forward(self.inputs_, points))
+        if preparation.is_plain(self.outputs_):
+            return deviations
+        sums = predictor(self.network_._bare)(u).reshape(deviations.shape)
+        return deviations_of_outputs(self.outputs_, sums, deviations)
 
-def _is_plain(table: Any) -> bool:
-    return type(table) is np.ndarray and table.dtype == np.float64 and table.size > 0
+    def _refuse_links(self, call: str) -> None:
+        """Raise if a transform keeps the outputs from being linear in y."""
+        if not preparation.is_plain(self.outputs_):
+            message = (
+                f"`{call}` needs predictions that are linear in y, but {{outputs}} is {{kinds}}."
+            )
+            raise InputError(message, ["fit with {outputs:linear}"], kinds=list(self.outputs_))
+
+
+def _if_allowed(kinds: Kinds, names: Any, function: Callable[[Array], Array], x: Array) -> Array:
+    preparation.refuse_forbidden(kinds, x, "X", names)
+    return function(x)

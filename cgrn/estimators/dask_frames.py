@@ -12,9 +12,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from dask.base import compute
 
 from cgrn._native.types import Array
 from cgrn.model.frames import refuse_times
+from cgrn.model.kinds import Kinds
+from cgrn.model.labels import to_numbers
 
 
 def as_arrays(frames: dict[str, Any]) -> dict[str, Any]:
@@ -51,6 +54,32 @@ def _side_by_side(names: list[str], *parts: Any) -> Any:
             )
     numbers = np.column_stack([part.astype(np.float64) for part in parts])
     return pd.DataFrame(numbers, parts[0].index)
+
+
+def with_every_level(X: Any, declared: Kinds) -> Any:
+    """Return a frame in memory of the types of X, whose columns of labels hold each one twice."""
+    has_levels = [k == "category" or t.kind == "O" for k, t in zip(declared, X.dtypes, strict=True)]
+    if not any(has_levels):
+        return X._meta_nonempty
+    columns = [X.iloc[:, j] for j in range(len(declared))]
+    found = compute(
+        *(
+            c.drop_duplicates() if has else c._meta_nonempty
+            for c, has in zip(columns, has_levels, strict=True)
+        )
+    )
+    rows = np.arange(2 * max(map(len, found)))
+    return pd.concat([one.iloc[rows % len(one)].reset_index(drop=True) for one in found], axis=1)
+
+
+def as_numbers(X: Any, kinds: Kinds) -> Any:
+    """Return the frame with codes for levels and seconds for times."""
+    meta = pd.DataFrame(np.empty((0, len(kinds))), X._meta.index, X.columns)
+    return X.map_partitions(partial(_as_numbers, kinds), meta=meta)
+
+
+def _as_numbers(kinds: Kinds, part: Any) -> Any:
+    return pd.DataFrame(to_numbers(part, kinds, "X"), part.index, part.columns)
 
 
 def map_partitions(function: Callable[[Any, str], Array], X: Any) -> Any:

@@ -23,6 +23,8 @@ from cgrn.data.outliers import refuse_overflow
 from cgrn.errors import InputError
 from cgrn.estimators.tables import is_dask, read_weights
 from cgrn.model.inputs import finite_array
+from cgrn.model.kinds import Kinds
+from cgrn.model.labels import takes_labels, to_numbers
 
 
 class _Portable:
@@ -113,6 +115,31 @@ def header(X: Any) -> Any:
     if X.ndim != 2:
         raise ValueError(f"`X` must have shape (rows, inputs); got {X.shape}.")
     return np.empty((0, X.shape[1])) if isinstance(X, da.Array) else X._meta
+
+
+def with_every_level(X: Any, header: Any, declared: Kinds) -> Any:
+    """Return a table in memory that has the types of X, and each level of its categories."""
+    if _is_frame(X):
+        from cgrn.estimators import dask_frames
+
+        return dask_frames.with_every_level(X, declared)
+    if not is_dask(X) or "category" not in declared:
+        return header
+    levels = compute(
+        *(da.unique(X[:, j]) if k == "category" else [0] for j, k in enumerate(declared))
+    )
+    return np.column_stack([np.resize(one, max(map(len, levels))) for one in levels])
+
+
+def as_numbers(X: Any, kinds: Kinds) -> Any:
+    """Return X with codes for levels and seconds for times: lazily, for a Dask frame."""
+    if not takes_labels(kinds) or isinstance(X, da.Array):
+        return X
+    if not is_dask(X):
+        return to_numbers(X, kinds, "X")
+    from cgrn.estimators import dask_frames
+
+    return dask_frames.as_numbers(X, kinds)
 
 
 def _is_frame(table: Any) -> bool:

@@ -26,9 +26,10 @@ from cgrn.solvers.additive import AdditiveEquations
 from cgrn.solvers.averaging import KernelAverage
 from cgrn.solvers.interface import Solution
 from cgrn.solvers.local import LocalProblem, LocalSolver
+from cgrn.training.auto import trials as auto
 from cgrn.training.hyperbf.candidates import Trial
 
-VERSION = 1
+VERSION = 2
 State = dict[str, Any]
 
 
@@ -51,7 +52,8 @@ def _store_linear(fit: LinearFit) -> State:
     parts = {"kernel": _store_kernel(basis.kernel), "polynomials": basis.polynomials._asdict()}
     return {
         "basis": basis._asdict() | parts,
-        "sites": {"points": sites.points, "values": sites.values, "weights": sites.weights},
+        "sites": {"points": sites.points, "values": sites.values, "weights": sites.weights}
+        | {"groups": sites.groups},
         "rows": {"values": rows.values, "weights": rows.weights, "numbers": rows.numbers},
         "grouping": sites.grouping._asdict(),
         "solution": fit.solution._asdict(),
@@ -86,7 +88,7 @@ def _store_additive(fit: AdditiveFit) -> State:
 def _load_additive(state: State) -> AdditiveFit:
     components = [Component(**component) for component in state["components"]]
     equations = state["equations"] and AdditiveEquations(**state["equations"])
-    details = [Detail(**detail) for detail in state.get("details", ())]
+    details = [Detail(**detail) for detail in state["details"]]
     parts: State = {"components": components, "equations": equations, "details": details}
     return AdditiveFit(**state | parts)
 
@@ -101,6 +103,10 @@ _CODECS: dict[str, Any] = {
     "history_": (
         lambda trials: [trial._asdict() for trial in trials],
         lambda trials: [Trial(**trial) for trial in trials],
+    ),
+    "trials_": (
+        lambda trials: [trial._asdict() for trial in trials],
+        lambda trials: auto.Trials(auto.Trial(**trial) for trial in trials),
     ),
     "_linear_fit": (_store_linear, _load_linear),
     "_additive_fit": (_store_additive, _load_additive),
@@ -136,6 +142,6 @@ class PlainPickling:
     def __setstate__(self, state: State) -> None:
         if state.get("_version", 0) > VERSION:
             raise ValueError("This pickle is from a newer release of cgrn. Upgrade to open it.")
-        state = _aligned(state if "_version" in state else migration.from_unversioned(state))
+        state = _aligned(migration.upgraded(state))
         state.pop("_version", None)
         vars(self).update({k: _CODECS[k][1](v) if k in _CODECS else v for k, v in state.items()})

@@ -3,7 +3,15 @@
 import numpy as np
 
 # Only those in the instance's dictionary are shown: a property may cost as much as a fit.
-_CHOICES = ("n_ridges_", "metric_", "smoothing_", "epsilon_", "noise_std_", "error_estimate_")
+_CHOICES = (
+    "chosen_",
+    "n_ridges_",
+    "metric_",
+    "smoothing_",
+    "epsilon_",
+    "noise_std_",
+    "error_estimate_",
+)
 
 
 class SummaryMixin:

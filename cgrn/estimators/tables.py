@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from cgrn._native.types import Array
 from cgrn.errors import InputError
-from cgrn.model.frames import column_names
+from cgrn.model.frames import check_columns, column_names
 from cgrn.model.inputs import finite_array
+from cgrn.model.labels import _is_missing as is_missing_entry
 
 
 def is_dask(table: object) -> bool:
@@ -34,3 +35,35 @@ def read_weights(sample_weight: ArrayLike, n: int) -> Array:
     if weights.min() < 0:
         raise InputError("{sample_weight} is negative in row {rows}.", rows=[weights.argmin()])
     return weights
+
+
+def read_gradients(
+    gradients: Any, y_shape: tuple[int, ...], n_inputs: int, names: list[str] | None
+) -> Array | None:
+    """Return them as (rows, outputs, inputs), with NaN where masked; or None if none is known."""
+    labels = column_names(gradients)
+    if names and labels and set(labels) == set(names):
+        check_columns(gradients, names, "gradients")
+    table = np.ma.filled(np.ma.asarray(gradients, np.float64), np.nan)
+    wanted = *y_shape, n_inputs
+    if [size for size in table.shape if size != 1] != [size for size in wanted if size != 1]:
+        raise ValueError(f"`gradients` must have shape {wanted}; got {table.shape}.")
+    table = table.reshape(y_shape[0], -1, n_inputs).copy()
+    if len(rows := np.flatnonzero(np.isinf(table).any(axis=(1, 2)))):
+        message = "{gradients} is infinite in row {row}."
+        raise InputError(message, ["give NaN for a slope that is not known"], rows)
+    return None if np.isnan(table).all() else table
+
+
+def read_groups(groups: Any, n: int) -> Indices:
+    """Return labels from 0, for labels of any type."""
+    given = np.asarray(groups)
+    if given.shape not in ((n,), (n, 1)):
+        raise ValueError(f"`groups` must have shape ({n},); got {given.shape}.")
+    if given.dtype == object:
+        is_missing, given = [is_missing_entry(entry) for entry in given.flat], given.astype(str)
+    else:
+        is_missing = (given != given).ravel().tolist()
+    if any(is_missing):
+        raise InputError("{groups} has no label in row {row}.", rows=np.flatnonzero(is_missing))
+    return np.unique(given.ravel(), return_inverse=True)[1]

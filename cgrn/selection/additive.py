@@ -7,7 +7,7 @@ References
    1071-1081, 2017.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -171,40 +171,43 @@ class AdditiveFit:
         domain = Domain._make([*self.box, np.empty((0, len(self.dof)))])
         return Network(*self.parts(0 * domain.lower, np.eye(len(self.dof))), domain)
 
-    def _alone(self, column: int, raw: Any, means: Array, is_scalar: bool = False) -> Network:
-        """Return one input's component, if any, with these coefficients and less these means."""
-        own = [one for one in self.components if one.column == column]
-        terms = [one.term(raw, np.array([one.origin]), np.array([one.scale])) for one in own]
-        domain = Domain._make([*self.box[:, [column]], np.empty((0, 1))])
-        return Network(constant(1, -means), terms, domain, is_scalar=is_scalar)
+    def parts_of(self, columns: list[int]) -> tuple[Polynomial, list[Term]]:
+        """Return the components of some inputs, as a function of those alone, of mean 0."""
+        own = [j for j, one in enumerate(self.components) if one.column in columns]
+        W = np.zeros((len(self.dof), len(columns)))
+        W[columns] = np.eye(len(columns))
+        return replace(
+            self,
+            intercept=0 * self.intercept,
+            components=[self.components[j] for j in own],
+            raw=[self.raw[j] for j in own],
+            means=self.means[own],
+            details=[one for one in self.details if one.column in columns],
+        ).parts(np.zeros(len(columns)), W)
 
-    def component_networks(self, is_scalar: bool) -> list[Network]:
-        """Return a network of one input for each column, of weighted mean 0 over the rows."""
-        parts: list[tuple[Any, Array]] = [(None, 0 * self.intercept)] * len(self.dof)
-        for one, raw, means in zip(self.components, self.raw, self.means, strict=True):
-            parts[one.column] = raw, means
-        networks = [self._alone(j, *part, is_scalar) for j, part in enumerate(parts)]
-        for one in self.details:
-            terms = [*networks[one.column].terms, one.term(np.zeros(1), np.ones(1))]
-            networks[one.column] = networks[one.column].replace(terms=terms)
-        return networks
+    def _basis(self, one: Component, means: Array) -> Network:
+        """Return a component's basis functions less these means, of its input alone."""
+        term = one.term(one.mixing, np.array([one.origin]), np.array([one.scale]))
+        domain = Domain._make([*self.box[:, [one.column]], np.empty((0, 1))])
+        return Network(constant(1, -means), [term], domain)
 
-    def deviations(self, x: Array, only: int | None = None) -> Array:
-        """Return the posterior deviation of the sum, or of one component at a column of values."""
+    def deviations(self, x: Array, only: list[int] | None = None) -> Array:
+        """Return the posterior deviation of the sum, or of some inputs' part at their values."""
+        places = {column: j for j, column in enumerate(only or range(len(self.dof)))}
         of_constant = (self.has_constant and only is None) / self.total_weight
         variances = np.full((len(x), len(self.noise)), of_constant)
         for detail in self.details:
-            if only in (None, detail.column):
-                variances += detail.variance(x[:, detail.column if only is None else 0])
+            if detail.column in places:
+                variances += detail.variance(x[:, places[detail.column]])
         if self.equations is None and self.components:
             raise InputError("Standard errors are not offered with {solver:pinv}.")
         if self.equations is None:
             return np.asarray(self.noise * np.sqrt(variances))
         means, designs = self.basis_means * (self.has_constant or only is not None), []
         for j, one in enumerate(self.components):
-            if only in (None, one.column):
-                is_own, column = self.equations.owners == j, one.column if only is None else 0
-                designs.append((self._alone(one.column, one.mixing, means[is_own]), column, is_own))
+            if one.column in places:
+                is_own = self.equations.owners == j
+                designs.append((self._basis(one, means[is_own]), places[one.column], is_own))
         for k, smoothing in enumerate(self.smoothing[[one.column for one in self.components]].T):
             root = self.equations.inverse_root(smoothing)[1]
             for at in blocks_of(len(x) if designs else 0, 4096):

@@ -245,6 +245,24 @@ def _with_details(
     return fit
 
 
+def refit_additive(fit: AdditiveFit, rows: Observations) -> AdditiveFit:
+    """Return the fit to other rows, with the same components and their smoothing."""
+
+    def solve(rows: Observations, n_readings: float, _: None = None) -> AdditiveFit:
+        other = AdditiveFit.of_mean(rows, fit.box)
+        other.components, other.has_constant = fit.components, fit.has_constant
+        if fit.equations is None and fit.components:
+            other.solve_by_svd(rows, fit.smoothing[0])
+        else:
+            other.solve(
+                rows, n_readings, fit.smoothing * rows.dense_weights.sum() / fit.total_weight
+            )
+        return other
+
+    other, fine = solve(rows, len(rows)), [detail.column for detail in fit.details]
+    return _with_details(other, rows, fine, len(rows), solve) if fine else other
+
+
 def fit_in_span(rows: Observations, options: AdditiveOptions) -> tuple[AdditiveFit, Domain]:
     """Return the fit, without inputs that are only rounding, and the rows' domain."""
     x, box = rows.points, find_box(rows.points, to_rounding=True)

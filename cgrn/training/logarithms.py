@@ -11,7 +11,7 @@ from cgrn._native.types import Array
 from cgrn.algebra.arrays import TINY, spreads
 from cgrn.algebra.threads import serial_blas
 from cgrn.data.observations import Observations
-from cgrn.data.sampling import row_hashes
+from cgrn.data.sampling import some_rows
 from cgrn.data.sites import merge_sites
 from cgrn.model.kernels import get_kernel
 from cgrn.selection import leave_one_out as loo
@@ -108,10 +108,8 @@ class _Trials:
 
 def _pilot_sites(rows: Observations, by_axis: bool) -> Observations:
     """Return a few distinct points that depend on neither the rows' order nor their weights."""
-    if len(rows) > limits.SCREENED_ROWS * 10:
-        first = np.unique(row_hashes(rows), return_index=True)[1]
-        rows = rows.take(first[: limits.SCREENED_ROWS * 10])
-    sites = merge_sites(replace(rows, source=None, gradients=None, groups=None), False)
+    rows = some_rows(rows, limits.MERGED_FOR_PILOT)
+    sites = merge_sites(replace(rows, gradients=None, groups=None), False)
     count = np.clip(
         len(sites) // limits.SITES_OVER_PILOT,
         limits.LEAST_PILOT_SITES,

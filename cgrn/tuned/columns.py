@@ -21,6 +21,7 @@ PLAIN_LOG = (1000, 10)
 LEAST_LOG = 1e-12  # of the shift: a smaller x + shift is rounding
 # So that the pilot costs a fraction of the fit. The most is for a quick fit, and for a search.
 SITES_OVER_PILOT, LEAST_PILOT_SITES, MOST_PILOT_SITES = 4, 100, (150, 400)
+MERGED_FOR_PILOT = 20_000  # rows, among which replicates still meet
 PILOT_STEPS, PILOT_LIMITS = 12, (8.0, 1e-3)  # see `minimize_score`
 LIKELIHOOD_WEIGHT = 0.5  # beside the leave-one-out error, which alone is noisy on so few sites
 MOST_SINGLE_LOGS = 12  # columns that are tried one by one
