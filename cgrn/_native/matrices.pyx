@@ -6,9 +6,14 @@ from cgrn._native cimport src_c as c
 from cgrn._native.buffers cimport data, extent, new_matrix, numbers
 from cgrn._native.centers cimport as_kernel, pack
 
+import numpy as np
+
 from cgrn._native.threads import for_ranges
 
 cnp.import_array()
+
+cdef extern from "fitting/matrices.h" nogil:
+    void cgrn_kernel_jets(c.cgrn_kernel kernel, size_t n, double *jets)
 
 
 def project(x, origin, W):
@@ -105,3 +110,16 @@ def kernel_triangle(kernel, t, scale=None):
         fill.scales = scale
         fill.scale = numbers(scale, extent(t, 0))
     return fill.run(fill.triangle_rows, t, t)
+
+
+def kernel_jets(kernel, r):
+    """Return G, G'/r and (G'/r)'/r at the distances r, stacked. A singular part is 0 at r = 0."""
+    cdef c.cgrn_kernel radial = as_kernel(kernel)
+    cdef Py_ssize_t n = c.cgrn_packed_size(r.size, 1)
+    jets = new_matrix(3, n)
+    np.square(r.ravel(), out=jets[0, :r.size])
+    jets[0, r.size:] = 1
+    cdef double *out = data(jets)
+    with nogil:
+        cgrn_kernel_jets(radial, n, out)
+    return jets[:, :r.size].reshape(3, *r.shape)

@@ -7,6 +7,7 @@ typedef struct {
     void (*distance)(const cgrn_centers *, const double *, double *);
     void (*units)(cgrn_kernel, const cgrn_centers *, const double *, double *);
     int (*basis)(const cgrn_network *, const double *, double *);
+    void (*jets)(cgrn_kernel, size_t, double *);
 } cgrn_row_routines;
 
 #define CGRN_TEMPLATE "../fitting/rows.h"
@@ -55,6 +56,10 @@ void cgrn_kernel_triangle(cgrn_kernel kernel, const cgrn_centers *centers, const
         for (size_t j = i; j < centers->count; j++)
             row[j] *= own * scale[j];
     }
+}
+
+void cgrn_kernel_jets(cgrn_kernel kernel, size_t n, double *jets) {
+    cgrn_rows()->jets(kernel, n, jets);
 }
 
 void cgrn_unit_rows(cgrn_kernel kernel, const cgrn_centers *units, size_t n, const double *x,

@@ -32,6 +32,10 @@ void cgrn_kernel_rows(cgrn_kernel kernel, const cgrn_centers *centers, size_t n,
 void cgrn_kernel_triangle(cgrn_kernel kernel, const cgrn_centers *centers, const double *z,
                           const double *scale, size_t first, size_t last, double *matrix);
 
+/* jets[3][n] = the value, slope and curvature of kernels.h, at the r^2 that jets[0] held. n is a
+ * multiple of CGRN_PANEL. */
+void cgrn_kernel_jets(cgrn_kernel kernel, size_t n, double *jets);
+
 /* out[n][3][padded units] = G, G' and G'' at w . x - t, for x[n][rank - 1] and units (w, t) */
 void cgrn_unit_rows(cgrn_kernel kernel, const cgrn_centers *units, size_t n, const double *x,
                     double *out);

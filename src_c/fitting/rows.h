@@ -60,5 +60,14 @@ CGRN_ROUTINE void ISA(unit_row)(cgrn_kernel kernel, const cgrn_centers *units, c
                      jets + 2 * padded);
 }
 
+CGRN_ROUTINE void ISA(jet_row)(cgrn_kernel kernel, size_t n, double *jets) {
+    for (size_t i = 0; i < n; i += CGRN_TILE) {
+        const jet g = ISA(kernel)((cgrn_family)kernel.family, kernel.order, 0, v_load(jets + i));
+        v_store(jets + i, g.value);
+        v_store(jets + n + i, g.slope);
+        v_store(jets + 2 * n + i, g.curvature);
+    }
+}
+
 static const cgrn_row_routines ISA(rows) = {ISA(project_row), ISA(kernel_row), ISA(distance_row),
-                                            ISA(unit_row), ISA(basis_row)};
+                                            ISA(unit_row),    ISA(basis_row),  ISA(jet_row)};

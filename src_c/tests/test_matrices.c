@@ -140,7 +140,23 @@ static void units_match_their_formulas_at_and_between_kinks(void) {
     }
 }
 
+static void jets_match_their_formulas(void) {
+    enum { n = 2 * CGRN_PANEL };
+    for (size_t k = 0; k < N_KERNELS; k++) {
+        double jets[3][n];
+        for (int i = 0; i < n; i++)
+            jets[0][i] = (i + 1) / 16.0;
+        cgrn_kernel_jets(kernels[k], n, (double *)jets);
+        for (int i = 0; i < n; i++) {
+            const exact_jet g = exact_kernel(kernels[k], (i + 1) / 16.0);
+            CHECK(is_close(jets[0][i], g.value) && is_close(jets[1][i], g.slope) &&
+                      is_close(jets[2][i], g.curvature),
+                  "kernel %zu at %d", k, i);
+        }
+    }
+}
+
 MAIN(distances_and_kernels_match_their_formulas, the_triangle_matches_the_full_matrix,
      projection_subtracts_the_origin_first, monomials_come_by_degree_and_then_dictionary_order,
      the_basis_times_the_coefficients_is_the_network,
-     units_match_their_formulas_at_and_between_kinks)
+     units_match_their_formulas_at_and_between_kinks, jets_match_their_formulas)
