@@ -87,6 +87,11 @@ cdef class Evaluator:
         return opened(self).layout.n_outputs
 
     @property
+    def _sum_shape(self):
+        """The numbers of features and of sums: the inputs and outputs of the terms."""
+        return opened(self).layout.n_inputs, self.network.layout.n_outputs
+
+    @property
     def output_shape(self):
         """The shape of the value at one point: () after a one-dimensional y, else (outputs,)."""
         return () if opened(self).layout.is_scalar else (self.network.layout.n_outputs,)
@@ -222,6 +227,15 @@ cdef class Evaluator:
         with nogil:
             for i in range(inside.shape[0]):
                 inside[i] = c.cgrn_contains(self.network, points + i * d)
+
+    def _contains_all(self, x):
+        """Return whether every row of the plain array x is in the domain."""
+        cdef Py_ssize_t i, n = extent(x, 0), d = opened(self).layout.n_inputs
+        cdef const double *points = numbers(x, n * d)
+        for i in range(n):
+            if not c.cgrn_contains(self.network, points + i * d):
+                return False
+        return True
 
     def _basis(self, x):
         """Return what the coefficients multiply at each row of x: monomials, then kernels."""

@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from cgrn._native.evaluator import Evaluator
 from cgrn._native.types import Array
 from cgrn.model import encoding, queries
+from cgrn.model.kinds import Kind, Kinds
 from cgrn.model.parts import Accuracy, AnyTerm, Domain, Polynomial, Term
+from cgrn.model.region import Region
 
 # From here on, one matrix product beats a pass over the kernel values for each output.
 _MANY_OUTPUTS, _MANY_POINTS = 32, 8
@@ -29,9 +31,10 @@ class NetworkCore(Evaluator):
         outside: str = "extrapolate",
         input_names: Sequence[str] | None = None,
         output_names: Sequence[str] | None = None,
-        inputs: str | Sequence[str] = "linear",
-        outputs: str | Sequence[str] = "linear",
+        inputs: Kind | Sequence[Kind] = "linear",
+        outputs: Kind | Sequence[Kind] = "linear",
         accuracy: Accuracy | None = None,
+        region: Region | None = None,
     ) -> None:
         file = encoding.encode(
             polynomial,
@@ -44,6 +47,7 @@ class NetworkCore(Evaluator):
             inputs,
             outputs,
             accuracy,
+            region,
         )
         self._open(file, False)
 
@@ -70,18 +74,23 @@ class NetworkCore(Evaluator):
         return self._parts.domain
 
     @property
+    def region(self) -> Region | None:
+        """What the training inputs cover, which `contains` tests in place of the box; or None."""
+        return self._parts.region
+
+    @property
     def outside(self) -> str:
         """What becomes of a query outside the domain: "extrapolate", "clamp" or "nan"."""
         return self._parts.outside
 
     @property
-    def inputs(self) -> tuple[str, ...]:
-        """The kind of each input: "linear" or "log"."""
+    def inputs(self) -> Kinds:
+        """The kind of each input."""
         return self._parts.inputs
 
     @property
-    def outputs(self) -> tuple[str, ...]:
-        """The kind of each output: "linear" or "log"."""
+    def outputs(self) -> Kinds:
+        """The kind of each output."""
         return self._parts.outputs
 
     @property
@@ -121,13 +130,15 @@ class NetworkCore(Evaluator):
             if "domain" in changes:
                 raise ValueError("Give `bounds` or `domain`, not both.")
             changes["domain"] = Domain.from_bounds(changes.pop("bounds"), self.n_inputs)
+        if "domain" in changes:
+            changes.setdefault("region", None)
         current: dict[str, Any] = self._parts._asdict() | {
             "is_scalar": not self.output_shape,
             "input_names": self.input_names,
             "output_names": self.output_names,
         }
         for side in "inputs", "outputs":  # one kind for all also fits a new number of columns
-            if len(set(current[side])) == 1:
+            if len(set(current[side])) == 1 and isinstance(current[side][0], str):
                 current[side] = current[side][0]
         if self.accuracy and (
             changes.keys() & {"polynomial", "terms", "inputs", "outputs"}
@@ -137,8 +148,14 @@ class NetworkCore(Evaluator):
         return type(self)(**(current | changes))
 
     def contains(self, x: ArrayLike) -> NDArray[np.bool_]:
-        """Return whether each point is inside the domain's box and on the span of the data."""
+        """Return whether each point is in the region of the data, or in the declared bounds."""
         return queries.locate(self, queries.Query(self, x))[()]
+
+    @property
+    def _bare(self) -> Self:
+        """The sums as a function of the features, with no transforms and no domain."""
+        anywhere = Domain.from_bounds([(0, 1)] * self._sum_shape[0], self._sum_shape[0])
+        return type(self)(self.polynomial, self.terms, anywhere)
 
     @property
     def _summands(self) -> list[Any]:
