@@ -67,16 +67,25 @@ def find_polynomials(points: Array, span: Span, degree: int) -> Polynomials:
         message = f"{{degree}} {degree} in {rank} dimensions has {basis.size:,} monomials. "
         limits = f"The limits are degree {MAX_DEGREE} and {MAX_MONOMIALS:,} monomials."
         raise InputError(message + limits)
-    if clearly_independent(values := basis.at(points)):
+    return independent(basis, basis.at(points), 1)
+
+
+def independent(basis: Polynomials, design: Array, settled: int = 0) -> Polynomials:
+    """Return the combinations of these monomials that their design matrix can tell apart.
+
+    All are kept up to the degree `settled`.
+    """
+    if basis.degree <= settled or clearly_independent(design):
         return basis
     # Block Gram-Schmidt, a degree at a time; twice is enough for orthogonality.
-    known, blocks = linalg.qr(values[:, : 1 + rank], mode="economic")[0], [np.eye(1 + rank)]
-    for power in range(2, degree + 1):
-        block = values[:, n_monomials(power - 1, rank) : n_monomials(power, rank)]
+    size = n_monomials(settled, rank := len(basis.W))
+    known, blocks = linalg.qr(design[:, :size], mode="economic")[0], [np.eye(size)]
+    for power in range(settled + 1, basis.degree + 1):
+        block = design[:, n_monomials(power - 1, rank) : n_monomials(power, rank)]
         novel = block - known @ (known.T @ block)
         novel -= known @ (known.T @ novel)
         left, sizes, right = linalg.svd(novel, full_matrices=False)
-        is_kept = sizes > tuned.THIN * np.linalg.norm(block, axis=0).max()
+        is_kept = sizes > tuned.THIN * np.linalg.norm(block, axis=0).max(initial=0)
         known = np.hstack([known, left[:, is_kept]])
         blocks.append(right[is_kept].T)
     return basis._replace(mixing=linalg.block_diag(*blocks))

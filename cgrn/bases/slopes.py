@@ -8,7 +8,7 @@ from cgrn._native.matrices import distances, kernel_jets, monomials, project
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import TINY, apply_map, product
 from cgrn.bases.kernels import AnyKernel, KernelBasis, KernelSum, kernel_values
-from cgrn.bases.polynomials import Polynomials, n_monomials
+from cgrn.bases.polynomials import Polynomials, independent, n_monomials
 from cgrn.model.kernels import TENSOR
 
 
@@ -70,6 +70,13 @@ class SlopePolynomials(Polynomials):
         rows = rows if self.mixing is None else rows @ self.mixing
         rows[is_value] = super().at(x[is_value])
         return rows
+
+
+def polynomials_for(points: Array, degree: int) -> Polynomials:
+    """Return a basis up to this degree that has full rank at the standardized points (x, v)."""
+    d, mixing = points.shape[1] // 2, np.empty((1, 0)) if degree < 0 else None
+    basis = Polynomials(degree, np.zeros(d), np.ones(d), mixing)
+    return independent(basis, SlopePolynomials(*basis).at(points))
 
 
 class SlopeBasis(KernelBasis):

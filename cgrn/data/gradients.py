@@ -55,10 +55,7 @@ def with_gradients(sites: Sites, rows: Observations) -> Sites:
         span = find_span(ends, find_box(ends))
         lower, upper = sites.span.domain[:2]
         span = span._replace(domain=span.domain._replace(lower=lower, upper=upper))
-    groups = None if rows.groups is None else grouping.first(rows.groups)
-    numbers = rows.row_numbers(grouping.first(np.arange(len(rows))))
-    fields = {"gradients": gradients, "directions": directions, "groups": groups}
-    return replace(sites, span=span, numbers=numbers, **fields)  # type: ignore[arg-type]
+    return replace(sites, span=span, gradients=gradients, directions=directions)
 
 
 def _steps(sites: Sites, gradients: Array, directions: Array) -> Array:
@@ -100,8 +97,8 @@ def find_scaling(sites: Sites, same_units: bool) -> Scaling:
     return Scaling(origin, W, mean, np.where(spread > 0, spread, 1), float(weights.mean()))
 
 
-def scaled(sites: Observations, scaling: Scaling, grid: float = tuned.SEARCH_GRID) -> Observations:
-    """Return the sites under that scaling, on a grid that a change of units cannot nudge."""
+def scaled(sites: Sites, scaling: Scaling, grid: float = tuned.SEARCH_GRID) -> Observations:
+    """Return the sites under that scaling, as `standardize` does: on a grid, unless that is 0."""
     gradients, directions = slopes_of(sites)
     mapped = apply_map(scaling.W, directions.reshape(-1, directions.shape[2]))
     tables = (
@@ -110,9 +107,10 @@ def scaled(sites: Observations, scaling: Scaling, grid: float = tuned.SEARCH_GRI
         gradients / scaling.spread[:, None],
         mapped.reshape(*directions.shape[:2], -1),
     )
-    x, y, slopes, axes = (np.rint(table / grid) * grid for table in tables)
+    x, y, slopes, axes = (np.rint(table / grid) * grid if grid else table for table in tables)
     weights = (sites.clip_weights().dense_weights / scaling.weight).astype(np.float32)
-    return Observations(x, y, weights.astype(float), sites.numbers, sites.groups, None, slopes, axes)
+    numbers = np.arange(len(x))
+    return Observations(x, y, weights.astype(float), numbers, sites.clusters, None, slopes, axes)
 
 
 class Equations(NamedTuple):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cgrn._native.types import Array, Indices
+from cgrn._native.types import Array
 from cgrn.algebra.arrays import product
 from cgrn.bases.kernels import KernelBasis
 from cgrn.bases.slopes import SlopeBasis
@@ -25,13 +25,14 @@ class SlopeSolver(LeastSquaresSolver):
         """Return 0: a constant is no part of a slope."""
         return 0
 
-    def influence(
-        self, smoothing: float, solution: Solution, chosen: Indices
-    ) -> tuple[Array, Array]:
-        """Return the weighted residuals of some rows, and L such that their hat matrix is L L'."""
-        (_, Q), rows = self._only_chunk(), self.sites.take(chosen)
+    def influence(self, solution: Solution, count: int) -> tuple[Array, Array]:
+        """Return the first rows' weighted residuals, and L: their hat matrix is L diag(gains) L'."""
+        Q, rows = self._only_chunk()[1][:count], self.sites.take(slice(count))
         kernels = rows.weighted(self.basis.at(rows.points))
         trend = product(self.basis.polynomials.at(rows.points), solution.d)
         residuals = rows.weighted(rows.values - trend) - product(kernels, solution.c)
-        features = self._features(kernels, Q[chosen]) * np.sqrt(self._gains(smoothing).T)
-        return residuals, np.hstack([Q[chosen], features])
+        return residuals, np.hstack([Q, self._features(kernels, Q)])
+
+    def gains(self, smoothing: Array) -> Array:
+        """Return the gains of `influence` for each output, (columns of L, outputs)."""
+        return np.vstack([np.ones((self.basis.polynomials.size, len(smoothing))), self._gains(smoothing)])

@@ -1,0 +1,10 @@
+"""Radial networks fitted to values and slopes together.
+
+likelihood   a Gaussian process's score of both, and its gradient
+processes    the kernel, the metric and the noise that a search starts from
+satellites   centres beside each site, which stand in for the kernel's derivatives
+trials       one solve, and its errors at runs that are held out whole
+search       the reach, width, weights and number of the centres, by those errors
+fit          from rows to a network in the user's units
+consistency  refusing gradients that contradict the values
+"""

@@ -20,11 +20,11 @@ import numpy as np
 from cgrn._native.matrices import distances, kernel_jets
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import product
-from cgrn.bases.slopes import SlopePolynomials
+from cgrn.bases.slopes import SlopePolynomials, polynomials_for
 from cgrn.data.gradients import Equations
 from cgrn.model.kernels import Kernel
 from cgrn.selection.criteria import restricted_likelihood
-from cgrn.selection.leave_one_out import minimize_score
+from cgrn.selection.leave_one_out import full_inverse, minimize_score
 from cgrn.solvers._projected import Cholesky
 from cgrn.solvers.interface import ill_conditioned
 from cgrn.tuned import gradients as tuned
@@ -77,17 +77,16 @@ def covariance(
 
 def score_equations(process: Process, block: Equations) -> tuple[float, Array, Array]:
     """Return REML's score, averaged over the outputs, and its derivatives by W and by the noise."""
-    rows, d = block.rows, process.W.shape[1]
+    rows = block.rows
     matrix, by_metric = covariance(process.kernel, process.W, block)
     np.fill_diagonal(matrix, matrix.diagonal() + process.noise[block.column] / rows.dense_weights)
-    P = SlopePolynomials(process.degree, np.zeros(d), np.ones(d)).at(rows.points)
+    P = SlopePolynomials(*polynomials_for(rows.points, process.degree)).at(rows.points)
     if not (factors := Cholesky(matrix, P)).factor(0):
         raise ill_conditioned(process.kernel)
     c = factors.solve(factors.reduce(np.ascontiguousarray(rows.values.T))).T
     forms, count = abs(np.sum(c * rows.values, axis=0)) + tuned.LEAST_FORM, len(c) - len(P.T)
     score = restricted_likelihood(forms, factors.log_determinant(), count)[0].mean()
-    factors.invert()
-    S = np.where(np.tri(len(c), dtype=bool), matrix.T, matrix)
+    S = full_inverse(factors, matrix)
     S -= product(c * (count / forms / len(forms)), c.T)
     by_noise = np.bincount(block.column, S.diagonal() / rows.dense_weights, len(process.noise))
     return float(score), by_metric(S), by_noise

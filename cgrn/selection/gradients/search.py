@@ -1,0 +1,188 @@
+"""Choosing the centres and the weights of the slopes, by the errors at runs that are held out."""
+
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from cgrn._native.progress import Report
+from cgrn._native.types import Array, Indices
+from cgrn.algebra.threads import map_blocks, serial_blas
+from cgrn.bases.kernels import AnyKernel, KernelBasis
+from cgrn.bases.polynomials import Polynomials, n_monomials
+from cgrn.data.gradients import alike_outputs
+from cgrn.data.observations import Observations
+from cgrn.errors import IllConditioned
+from cgrn.selection.gradients.satellites import Satellites
+from cgrn.selection.gradients.trials import Solved, as_factors, solve_outputs
+from cgrn.selection.validation import Validation
+from cgrn.solvers.whitening import require_basis_memory
+from cgrn.tuned import SERIAL_BLAS_SIZE
+from cgrn.tuned import gradients as tuned
+
+
+class Layout(NamedTuple):
+    """All that is chosen, but the coefficients and their smoothing."""
+
+    kernel: AnyKernel
+    degree: int
+    metric: str  # its kind
+    W: Array
+    weights: list[tuple[Indices, Array]]  # sets of outputs, and their `Solved.factors`
+    reach: float = 0
+    count: int = 0
+
+
+class Candidate(NamedTuple):
+    """A layout, its basis, and the fit of each set of outputs to the first `n_sites`."""
+
+    layout: Layout
+    basis: KernelBasis
+    solved: list[Solved]
+    n_sites: int
+    seconds: float  # since the search began
+
+    @property
+    def score(self) -> float:
+        """The log of the held-out error, averaged over the outputs."""
+        return sum(one.score for one in self.solved) / sum(len(one.outputs) for one in self.solved)
+
+
+class CenterSearch:
+    """Tries layouts on standardized sites, with few centres and sites at first.
+
+    Attributes
+    ----------
+    sites : Observations
+        In a random order that begins with the `n_scored` which are held out in turn.
+    history : list of Candidate
+    """
+
+    def __init__(
+        self,
+        sites: Observations,
+        smoothing: Array | str,
+        centers: Array | None,
+        random: np.random.RandomState,
+        has_time: Callable[[], bool],
+        report: Report,
+    ) -> None:
+        validation, self._start = Validation(sites, random), time.perf_counter()
+        order, self.n_scored = validation.order, len(sites)
+        self._per_site = 1 + np.isfinite(sites.gradients).any(axis=1).sum() / len(sites)  # type: ignore[arg-type]
+        if len(sites) > 2 * tuned.SCORED_SITES:
+            held_out, others = validation.hold_out(tuned.SCORED_SITES)
+            order, self.n_scored = np.r_[held_out.numbers, others.numbers], len(held_out)
+        self.sites, self.history = sites.take(order), list[Candidate]()
+        if validation.n_groups == len(sites):
+            self.sites.groups = None
+        self._satellites, self._centers = Satellites(self.sites, random), centers
+        self._smoothing, self._has_time, self._report = smoothing, has_time, report
+
+    def run(self, starts: list[Layout], count: int | None, scales: bool) -> Candidate:
+        """Return the best fit to all the sites, on `count` centres or as many as pay.
+
+        With `scales`, the kernel's width may change.
+        """
+        satellites, n_sets = self._satellites, len(starts[0].weights)
+        if self._centers is not None:
+            first = most = len(self._centers)
+        else:
+            affordable = int(np.sqrt(tuned.FINAL_WORK / (n_sets * satellites.n_equations)))
+            most = min(count or min(affordable, tuned.MOST_CENTERS), satellites.most)
+            size = n_monomials(max(start.degree for start in starts), self.sites.points.shape[1])
+            usual = satellites.n_equations if satellites.n_equations > 2 * size else most
+            first = min(max(tuned.FIRST_CENTERS, 2 * size), usual, most)
+        require_basis_memory(most)
+        reaches = tuned.REACHES if self._centers is None else (0,)
+        best = self._best(start._replace(reach=r, count=first) for start in starts for r in reaches)
+        equal = [(outputs, np.ones_like(factors)) for outputs, factors in best.layout.weights]
+        best = self._reweigh(self._best([best.layout._replace(weights=equal)], best))
+        best = self._descend(best, scales)
+        while best.layout.count < most and (count or self._has_time()):
+            more = most if tuned.LAST_GROWTH * best.layout.count >= most else 2 * best.layout.count
+            larger = best.layout._replace(count=more, weights=self._new_weights(best))
+            with suppress(IllConditioned):
+                grown = self._descend(self._try(larger, more == most), scales)
+                if count or grown.score < best.score - tuned.GAIN_OF_DOUBLING:
+                    best = grown
+                    continue
+            break
+        if 1 < self.sites.values.shape[1] <= tuned.MOST_WEIGHED_OUTPUTS and self._is_cheap(best):
+            apart = [(k[None], f) for outputs, f in best.layout.weights for k in outputs]
+            best = self._reweigh(self._best([best.layout._replace(weights=apart)]))
+        return best if best.n_sites == len(self.sites) else self._try(best.layout, True)
+
+    def _try(self, layout: Layout, on_all: bool = False) -> Candidate:
+        """Return the fit to all the sites, or to as many as its centres need."""
+        m, d = layout.count, self.sites.points.shape[1]
+        wanted = max(tuned.EQUATIONS_PER_CENTER * m, tuned.TRIAL_WORK / m**2) / self._per_site
+        sites = self.sites.take(slice(None if on_all else max(int(wanted), 2 * self.n_scored)))
+        points = self._centers
+        if points is None:
+            points = self._satellites.points(layout.W, layout.reach, m)
+        W = layout.W if layout.metric == "full" else layout.W.diagonal().copy()
+        monomials = Polynomials(layout.degree, np.zeros(d), np.ones(d))
+        basis = KernelBasis.at_points(layout.kernel, points, W, monomials)
+        with serial_blas(m <= SERIAL_BLAS_SIZE):
+            solved = [
+                solve_outputs(basis, sites, *weights, self._smoothing, self.n_scored)
+                for weights in layout.weights
+            ]
+        return Candidate(layout, basis, solved, len(sites), time.perf_counter() - self._start)
+
+    def _best(self, layouts: Iterable[Layout], rival: Candidate | None = None) -> Candidate:
+        """Return the best of these layouts that float64 can solve, or a rival that is as good."""
+        failures: list[IllConditioned] = []
+
+        def attempt(job: tuple[int, Layout]) -> Candidate | None:
+            try:
+                is_needed = rival is None and (not job[0] or failures)
+                return self._try(job[1]) if is_needed or self._has_time() else None
+            except IllConditioned as failure:
+                failures.append(failure)
+                return None
+
+        tried = [one for one in map_blocks(attempt, list(enumerate(layouts))) if one]
+        self.history += tried
+        self._report(np.tanh(len(self.history) / tuned.USUAL_TRIALS))
+        if not (tried or rival):
+            raise failures[0]
+        best = min(tried or [rival], key=lambda one: one.score)  # type: ignore[list-item]
+        return rival if rival and rival.score < best.score + tuned.LEAST_GAIN else best
+
+    def _is_cheap(self, candidate: Candidate) -> bool:
+        work = candidate.n_sites * self._per_site * candidate.layout.count**2
+        return bool(work * len(candidate.solved) <= tuned.MOST_TRIAL_WORK)
+
+    def _new_weights(self, candidate: Candidate) -> list[tuple[Indices, Array]]:
+        return [(one.outputs, as_factors(one.variances)) for one in candidate.solved]
+
+    def _reweigh(self, best: Candidate) -> Candidate:
+        """Weigh each kind of equation by the noise that its residuals show, while that helps."""
+        for _ in range(tuned.MOST_REWEIGHINGS * self._is_cheap(best)):
+            better = self._best([best.layout._replace(weights=self._new_weights(best))], best)
+            if better is best:
+                break
+            best = better
+        return best
+
+    def _descend(self, best: Candidate, scales: bool) -> Candidate:
+        """Make the kernel narrower or wider, while that helps."""
+        if not (scales and best.layout.kernel.has_width and self._is_cheap(best)):
+            return best
+        factors = [tuned.WIDTH_STEP, 1 / tuned.WIDTH_STEP]
+        for _ in range(tuned.MOST_WIDTH_STEPS):
+            layouts = [best.layout._replace(W=best.layout.W * factor) for factor in factors]
+            if (better := self._best(layouts, best)) is best:
+                break
+            factors = [f for f, one in zip(factors, layouts, strict=True) if one is better.layout]
+            best = better
+        return best
+
+
+def first_weights(sites: Observations, noise: Array) -> list[tuple[Indices, Array]]:
+    """Return the `Layout.weights` for these variances of noise."""
+    return [(outputs, as_factors(noise)) for outputs in alike_outputs(sites)]

@@ -1,0 +1,142 @@
+"""One solve on values and slopes, and its errors at runs that are held out whole.
+
+For the hat matrix H and the residuals r, a fit without the rows g misses them by
+(I - H_gg)^-1 r_g [1]_. Here g is every value and slope of a site, or of a group of sites.
+
+References
+----------
+.. [1] R. D. Cook and S. Weisberg, Residuals and Influence in Regression, Chapman and Hall, 1982.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cgrn import tuned as shared
+from cgrn._native.types import Array, Indices
+from cgrn.algebra.arrays import EPSILON, TINY, product
+from cgrn.bases.kernels import KernelBasis
+from cgrn.bases.slopes import polynomials_for
+from cgrn.data.gradients import Equations
+from cgrn.data.observations import Observations
+from cgrn.selection.criteria import Criteria
+from cgrn.selection.linear_fit import LinearFit
+from cgrn.selection.rounding_noise import rounding_noise
+from cgrn.solvers.interface import Solution, retry_tenfold
+from cgrn.solvers.slopes import SlopeSolver
+from cgrn.tuned import gradients as tuned
+from cgrn.tuned.hyperbf import MOST_RAISES, MOST_ROUNDING_NOISE
+
+
+class Solved(NamedTuple):
+    """A fit of some outputs that share their weights. Its polynomial is in monomials."""
+
+    outputs: Indices
+    factors: Array  # on the weights of the values, which is 1, and of each column's slopes
+    smoothing: Array
+    solution: Solution
+    misses: Array  # the values held out less their predictions, (scored sites, outputs)
+    score: float  # the log of the held-out errors, of values and of slopes, summed over outputs
+    variances: Array  # of the residuals, shaped as `factors`, which they should replace
+
+
+def solve_outputs(
+    basis: KernelBasis,
+    sites: Observations,
+    outputs: Indices,
+    factors: Array,
+    smoothing: Array | str,
+    n_scored: int,
+) -> Solved:
+    """Fit these outputs of standardized sites, and hold out each of the first `n_scored` sites."""
+    equations = Equations.of(sites, outputs)
+    polynomials = polynomials_for(equations.rows.points, basis.polynomials.degree)
+    basis = basis._replace(polynomials=polynomials)
+    solver = SlopeSolver(basis, equations.weighted(factors))
+    least = tuned.LEAST_SMOOTHING * (criteria := Criteria(solver)).floor
+    is_chosen = isinstance(smoothing, str)
+    wanted = criteria.choose(smoothing) if isinstance(smoothing, str) else smoothing[outputs]
+
+    def attempt(factor: float) -> tuple[Array, Solution]:
+        return (raised := np.maximum(wanted, factor * least)), solver.solve(raised)
+
+    (chosen, solution), retries = retry_tenfold(attempt, "smoothing")
+    own = Observations(sites.points, sites.values[:, outputs])
+    for _ in range(MOST_RAISES * is_chosen):
+        fit = LinearFit(basis, own, solver.name, None, chosen, solution)
+        if not ((excess := rounding_noise(fit) / MOST_ROUNDING_NOISE) > 1).any():
+            break
+        chosen = chosen * np.where(excess > 1, tuned.LEAST_RAISE * excess**2, 1)
+        solution = solver.solve(chosen)
+
+    scores = _hold_out(solver, equations, sites, chosen, solution, n_scored, factors)
+    d = solution.d if polynomials.mixing is None else polynomials.mixing @ solution.d
+    solution = solution._replace(d=d, retries=retries + solution.retries)
+    return Solved(outputs, factors, chosen, solution, *scores)
+
+
+def _hold_out(
+    solver: SlopeSolver,
+    equations: Equations,
+    sites: Observations,
+    smoothing: Array,
+    solution: Solution,
+    n_scored: int,
+    factors: Array,
+) -> tuple[Array, float, Array]:
+    """Return the `misses`, `score` and `variances` of `Solved`."""
+    count = int(np.searchsorted(equations.site, n_scored))
+    site, column = equations.site[:count], equations.column[:count]
+    groups = site if sites.groups is None else sites.groups[site]
+    residuals, features = solver.influence(solution, count)
+    misses, freedom = np.empty((2, *residuals.shape))
+    for output, gains in enumerate(solver.gains(smoothing).T):
+        freedom[:, output] = 1 - np.einsum("ij,ij,j->i", features, features, gains)
+        for rows in np.split(np.arange(count), np.flatnonzero(np.diff(groups)) + 1):
+            misses[rows, output] = _without(features[rows] * np.sqrt(gains), residuals[rows, output])
+
+    # Where a row alone determines part of the polynomial, there is no fit without it.
+    trend = features[:, : solver.basis.polynomials.size]
+    is_free = 1 - np.square(trend).sum(axis=1) > shared.LEAST_FREEDOM
+    misses /= np.sqrt(factors[column])[:, None]
+    score = sum(
+        np.log(np.square(misses[rows]).mean(axis=0) + tuned.EXACT_ERROR**2).sum() / 4
+        for rows in (is_free & (column == 0), is_free & (column > 0))
+        if rows.any()
+    )
+    misses[~is_free] = np.nan
+    squares = np.square(residuals) / factors[column, None]
+    squares /= np.maximum(squares.mean(axis=0), TINY)
+    sums, dof = (np.bincount(column, a.mean(axis=1), len(factors)) for a in (squares, abs(freedom)))
+    values = misses[column == 0] / np.sqrt(sites.dense_weights[:n_scored, None])
+    return values, float(score), pooled_variances(sums, dof, np.bincount(column, None, len(dof)))
+
+
+def _without(L: Array, r: Array) -> Array:
+    """Return (I - LL')^-1 r, by the smaller of two systems."""
+    if len(L) <= L.shape[1]:
+        return np.asarray(np.linalg.solve((1 + 8 * EPSILON) * np.eye(len(L)) - L @ L.T, r))
+    return r + L @ _without(L.T, product(L.T, r[:, None])[:, 0])
+
+
+def pooled_variances(sums: Array, dof: Array, counts: Array) -> Array:
+    """Return the noise variance of the values and of each column's slopes: squares over freedom.
+
+    That is the fixed point of REML [1]_. Each column leans a little to the middle one.
+
+    References
+    ----------
+    .. [1] R. Schall, "Estimation in generalized linear models with random effects", Biometrika
+       78(4), 719-727, 1991.
+    """
+    logs = np.log((sums + TINY) / (dof + TINY))
+    if (is_known := counts[1:] > 0).any():
+        middle = np.median(logs[1:][is_known])
+        logs[1:] = middle + (logs[1:] - middle) * counts[1:] / (counts[1:] + tuned.POOLED_SLOPES)
+    return np.asarray(np.exp(logs))
+
+
+def as_factors(variances: Array) -> Array:
+    """Return the factors on the weights, with 1 for the values, for these variances of noise."""
+    logs = np.clip(np.log(variances[0]) - np.log(variances), *np.log(tuned.WEIGHT_RANGE))
+    return np.asarray(2 ** (np.rint(logs * 2 / np.log(2)) / 2))
