@@ -1,0 +1,35 @@
+"""How HyperBF tells signal from noise, and what it asks of a fit beyond a small error."""
+
+# ---- Rounding noise ----
+
+MOST_ROUNDING_NOISE = 1e-10  # of the spread: stiff solvers and finite differences do not feel it
+# Times eps |c G|: three standard deviations of the noise of the vector loops; two of a scalar one.
+PEAK_OVER_TERMS = 2
+NOISE_SITES = 64  # at which the terms are measured
+LEAST_RAISE, MOST_RAISES = 1.5, 30  # of a smoothing that leaves too much: its factor, and how often
+# On the squared log of the excess, for each row; and the part of the limit that tuning aims at,
+# which leaves room for what so soft a wall lets through.
+NOISE_PENALTY, NOISE_AIM = 5, 0.85
+
+# ---- Groups ----
+
+LEAST_GROUPS = 3  # in a block, to leave them out: one alone cannot predict another
+GROUPS_IN_A_BLOCK = 10  # so that most have neighbours on every side
+STRETCHES = (0, 3, 15, 63, 255)  # along the groups, tried in turn until blocks cut across so many
+
+# ---- The first width ----
+
+WIDTH_RUNG = 3  # from one width to the next: L-BFGS finds its way from half of that
+NARROWEST_START = 1  # widths, from a site to its nearest neighbour
+RUNG_SMOOTHINGS = (1e-3, 0.1, 3)  # nearly exact, noisy and mostly noise
+NARROWER_GAIN = 0.8  # of the squared error, that a narrower start must show
+PATTERN_DEVIATIONS = 4.5  # of a serial correlation: chance gives that to one input in 300,000
+
+# ---- Tables of few levels ----
+
+FEW_LEVELS = 8  # between more, leaving out sites shows what a fit does
+SPANNED_LEVELS = 16  # combinations of levels, that each block can hold and still be compact
+BAND_LINES, BAND_POINTS = 8, 500  # the fewest lines along an input; and the points on them all
+BAND_SLACK = 0.25  # of its height: a parabola through three levels may leave their band by 1/8
+HARMLESS_EXCESS = 0.02  # of the spread: a fit that leaves the band by less is left alone
+BAND_PENALTY = 10  # for each row, on the log of a large excess: more than a likelihood can gain
