@@ -1,8 +1,9 @@
 """Leave-one-out residuals, and tuning a kernel by their gradient.
 
 With a centre at every site and B the map from y to c, the residual without site i is c_i / B_ii
-[1]. Unlike the marginal likelihood, this error stays a good guide when no kernel quite suits the
-function; but it is easier to overfit, so scarce data leans on the likelihood ([2], section 5.4).
+[1], and those without a group g are B_gg^-1 c_g [3]. Unlike the marginal likelihood, this error
+stays a good guide when no kernel quite suits the function; but it is easier to overfit, so scarce
+data leans on the likelihood ([2], section 5.4).
 
 References
 ----------
@@ -10,6 +11,8 @@ References
    function interpolation", Advances in Computational Mathematics 11, 193-210, 1999.
 .. [2] C. E. Rasmussen and C. K. I. Williams, Gaussian Processes for Machine Learning, MIT Press,
    2006.
+.. [3] S. An, W. Liu and S. Venkatesh, "Fast cross-validation algorithms for least squares support
+   vector machine and kernel ridge regression", Pattern Recognition 40(8), 2154-2162, 2007.
 """
 
 from collections.abc import Callable
@@ -18,11 +21,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.sparse import csr_array
 
 from cgrn import tuned
-from cgrn._native.types import Array
+from cgrn._native.types import Array, Indices
 from cgrn.algebra._blas import add_gram
-from cgrn.algebra.arrays import TINY, apply_map, product, spreads
+from cgrn.algebra._triangles import mirror, upper
+from cgrn.algebra.arrays import EPSILON, TINY, apply_map, product, spreads
 from cgrn.algebra.threads import serial_blas
 from cgrn.bases.kernels import AnyKernel, KernelSum, kernel_triangle, kernel_values
 from cgrn.data.observations import Observations
@@ -30,6 +35,9 @@ from cgrn.errors import IllConditioned
 from cgrn.selection.criteria import restricted_likelihood
 from cgrn.solvers._projected import Cholesky
 from cgrn.solvers.interface import ill_conditioned
+
+# From the coefficients c, (sites, outputs), to a term of a score and its gradient by them.
+Penalty = Callable[[Array], tuple[float, Array]]
 
 
 def loo_residuals(r: Array, m: Array, s: Any = None, fraction: Any = 1, offset: Any = 0) -> Array:
@@ -43,6 +51,26 @@ def loo_residuals(r: Array, m: Array, s: Any = None, fraction: Any = 1, offset: 
     s = 1 if s is None else np.where(fraction == 1, 1, s)  # it cancels for a row alone at its site
     freedom = 1 - fraction + fraction * s * m
     return np.asarray((offset + s * r) / np.where(abs(freedom) > least, freedom, np.nan))
+
+
+def group_residuals(B: Array, c: Array, groups: Indices) -> Array:
+    """Return B_gg^-1 c_g at the sites of each group g, for B, (n, n), and c, (n, outputs)."""
+    order, sizes, residuals = np.argsort(groups, kind="stable"), np.bincount(groups), c.copy()
+    for size in np.unique(sizes[sizes > 0]):
+        members = order[sizes[groups[order]] == size].reshape(-1, size)
+        blocks = B[members[:, :, None], members[:, None]]
+        # A group that alone determines part of the polynomial has a singular block.
+        blocks += np.eye(size) * (EPSILON * abs(blocks).max(axis=(1, 2), keepdims=True) + 1e-100)
+        residuals[members] = np.linalg.solve(blocks, c[members])
+    return residuals
+
+
+def full_inverse(factors: Cholesky, matrix: Array) -> Array:
+    """Return B, with both triangles, in the matrix of these factors, which it uses up."""
+    factors.invert()
+    mirror(matrix)
+    np.fill_diagonal(matrix, np.maximum(matrix.diagonal(), 1e-100))
+    return matrix
 
 
 def factor_block(
@@ -63,11 +91,12 @@ class BlockScore(NamedTuple):
     """A score, on the scale of minus twice a log likelihood, and its derivatives.
 
     d(value)/dK = symmetric + left @ right.T, for `symmetric`, (n, n), given as its upper triangle,
-    and `left` and `right`, (n, outputs).
+    and `left` and `right`, (n, outputs). `right` is the coefficients.
     """
 
     value: float
-    squares: float  # the weighted sum of squared leave-one-out errors
+    errors: Array  # at sites left out, times the roots of their weights, (n, outputs)
+    likelihood: float
     by_smoothing: float
     symmetric: Array
     left: Array
@@ -81,33 +110,46 @@ def likelihood_weight(n_rows: int, n_parameters: int) -> float:
 
 
 def score_block(
-    kernel: AnyKernel, z: Array, P: Array, rows: Observations, smoothing: float, weight: float
+    kernel: AnyKernel,
+    z: Array,
+    P: Array,
+    rows: Observations,
+    smoothing: float,
+    weight: float,
+    penalty: Penalty | None = None,
 ) -> BlockScore:
-    """Return (1 - weight) n log(sum of squared errors) + weight REML, for y of spread about 1."""
+    """Return (1 - weight) n log(sum of squared errors) + weight REML + penalty.
+
+    The values have a spread of about 1. Rows are left out one at a time, or by their `groups`.
+    """
     factors, matrix, c = factor_block(kernel, z, P, rows, smoothing)
     n, form = len(c), abs(np.sum(c * rows.weighted(rows.values))) + 1e-30
     likelihood, _ = restricted_likelihood(form, factors.log_determinant(), count := n - len(P.T))
-    factors.invert()
-    B = np.triu(matrix, 1)
-    B += B.T
-    np.fill_diagonal(B, diagonal := np.maximum(matrix.diagonal(), 1e-100))
-    squares = np.square(errors := loo_residuals(c, diagonal[:, None], 1)).sum(axis=1)
-    total = squares.sum() + c.size * tuned.EXACT_LOO_ERROR**2
+    B, groups = full_inverse(factors, matrix), rows.groups
+    diagonal = B.diagonal()[:, None].copy()
+    errors = c / diagonal if groups is None else group_residuals(B, c, groups)
+    total = np.square(errors).sum() + c.size * tuned.EXACT_LOO_ERROR**2
+    more, by_c = penalty(rows.weighted(c)) if penalty else (0, 0 * c)
 
-    # For A = S K S + smoothing I, dB = -B dA B and dc = -B dA c. With e = c / diag(B), and
-    # g = 2 (1 - weight) n / total, which is `factor`, d(value)/dA = symmetric + left c', where
-    #     symmetric = weight B + B diag(g e^2 / diag(B)) B,
-    #     left = -g B (e / diag(B)) - weight (count / b'Bb) c.
-    factor = 2 * (1 - weight) * n / total
-    left = product(B, -factor * errors / diagonal[:, None]) - weight * count / form * c
-    symmetric = np.triu(matrix)
-    symmetric *= weight
-    B *= np.sqrt(factor * squares / diagonal)[:, None]
-    add_gram(B, symmetric)
-    value = (1 - weight) * n * np.log(total) + weight * likelihood
+    # For A = S K S + smoothing I, dB = -B dA B and dc = -B dA c. With e_g = B_gg^-1 c_g, and
+    # u_g = B_gg^-1 e_g 2 (1 - weight) n / total, d(value)/dA = symmetric + left c', where
+    #     symmetric = weight B + sum_g (B_:g u_g) (B_:g e_g)', made symmetric,
+    #     left = -B (u + d(penalty)/dc) - weight (count / b'Bb) c.
+    u = errors / diagonal if groups is None else group_residuals(B, errors, groups)
+    u *= 2 * (1 - weight) * n / total
+    left = -product(B, u + rows.weighted(by_c)) - weight * count / form * c
+    symmetric = upper(B, weight)
+    if groups is None:
+        B *= np.sqrt(np.sum(u * errors, axis=1, keepdims=True))
+        add_gram(B, symmetric)
+    else:
+        for pair in zip(u.T, errors.T, strict=True):
+            first, second = (csr_array((v, (groups, np.arange(n)))) @ B for v in pair)
+            symmetric += upper((both := product(first.T, second)) + both.T, 0.5)
+    value = (1 - weight) * n * np.log(total) + weight * likelihood + more
     by_smoothing = symmetric.trace() + np.sum(left * c)
-    symmetric = rows.weighted(rows.weighted(symmetric).T).T
-    return BlockScore(value, squares.sum(), by_smoothing, symmetric, *map(rows.weighted, (left, c)))
+    derivatives = rows.weighted(rows.weighted(symmetric).T).T, *map(rows.weighted, (left, c))
+    return BlockScore(value, errors, float(likelihood), by_smoothing, *derivatives)
 
 
 @serial_blas()
