@@ -10,14 +10,15 @@ from cgrn.model.terms.cells import CellsTerm
 
 # Each coordinate is drawn from a range this much wider on both sides, and clipped to reach faces.
 _OVERHANG = 0.02
+_DRAWS = 16  # for each point that is wanted of a region, which may fill little of its box
 _HALVINGS = 52  # which reach the rounding of a point
 
 
 def box_points(parts: Parts, n: int) -> Array:
     """Return the same n points of the box each time, even in each input's own scale."""
-    lower, upper = (transforms.forward(parts.inputs, end) for end in parts.domain[:2])
+    lower, upper = (transforms.take_logs(parts.inputs, end) for end in parts.domain[:2])
     fractions = np.random.default_rng(0).uniform(-_OVERHANG, 1 + _OVERHANG, (n, len(lower)))
-    points = transforms.inverse(parts.inputs, lower + fractions * (upper - lower))
+    points = transforms.undo_logs(parts.inputs, lower + fractions * (upper - lower))
     return points.clip(parts.domain.lower, parts.domain.upper)
 
 
@@ -39,6 +40,15 @@ def span_points(parts: Parts, n: int) -> Array:
     return kept
 
 
+def contained_points(network: NetworkCore, n: int) -> Array:
+    """Return up to n such points that the network contains."""
+    if network.region is None:
+        return span_points(network._parts, n)
+    points = np.vstack([network.region.typical, span_points(network._parts, _DRAWS * n)])
+    kept: Array = points[network.contains(points)][:n]
+    return kept
+
+
 def cell_points(parts: Parts, n: int) -> Array:
     """Return n points for each term of cells, as many in a tiny patch as in a large one."""
     random, points = np.random.default_rng(0), [np.empty((0, len(parts.inputs)))]
@@ -46,7 +56,7 @@ def cell_points(parts: Parts, n: int) -> Array:
         if isinstance(term, CellsTerm) and not len(parts.domain.normals):
             grids = term.grids[np.linspace(0, len(term.grids), n, endpoint=False, dtype=np.intp)]
             z = (grids[:, 1] + random.random(grids[:, 2].shape) * grids[:, 2]) / grids[:, 0]
-            points.append(transforms.inverse(parts.inputs, term.origin + z / term.W))
+            points.append(transforms.undo_logs(parts.inputs, term.origin + z / term.W))
     return np.vstack(points).clip(parts.domain.lower, parts.domain.upper)
 
 
