@@ -75,7 +75,9 @@ class LocalSize(NamedTuple):
 
         def average(start: int, stop: int) -> None:
             gaps, nearest = self.tree.query(z[start:stop], self.count + 1)
-            sizes[start:stop] = _shrunk_mean(gaps, self.scores.take(nearest, mode="clip"), self.reach)
+            sizes[start:stop] = _shrunk_mean(
+                gaps, self.scores.take(nearest, mode="clip"), self.reach
+            )
 
         for_ranges(average, len(z), 300 * self.count)
         return sizes
@@ -118,8 +120,8 @@ def find_local_size(z: Array, scores: Array, groups: Indices) -> tuple[LocalSize
 class Calibration:
     """The factors of one output, from its errors at the points z, in groups numbered from 0.
 
-    `signal` and `noise` are the parts of the function's variance, and `reading` is the variance
-    that a row adds to those. All have shape (rows,), and are for values of spread 1.
+    `variances`, (3, rows), holds the signal's and the noise's parts of the function's variance, and
+    what each reading adds to those. All are for values of spread 1.
     """
 
     def __init__(
@@ -127,7 +129,7 @@ class Calibration:
         z: Array,
         groups: Indices,
         errors: Array,
-        variances: tuple[Array, Array, Array],
+        variances: Array,
         is_noise_known: bool,
     ) -> None:
         signal, noise, reading = variances

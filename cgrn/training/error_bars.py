@@ -43,7 +43,7 @@ class Posterior(NamedTuple):
 
 
 class ErrorBars:
-    """The standard deviation of a model's error in the function. Any thread may call it.
+    """The standard deviation of a model's error in the function. Any thread may ask.
 
     Parameters
     ----------
@@ -51,7 +51,8 @@ class ErrorBars:
         Those that the model was fitted to.
     model : callable
         From points to its values.
-    held_out : HeldOut
+    held_out : HeldOut or None
+        Without it the process is believed as it stands.
     linear : LinearFit, optional
         The model, if it is a sum of kernels.
     posterior : Posterior, optional
@@ -67,67 +68,77 @@ class ErrorBars:
         self,
         rows: Observations,
         model: Callable[[Array], Array],
-        held_out: HeldOut,
+        held_out: HeldOut | None,
         linear: LinearFit | None = None,
         posterior: Posterior | None = None,
     ) -> None:
         self._spreads = spreads(rows.values)
         self._units = units = np.where(self._spreads > 0, self._spreads, 1)
-        # Centres that have moved, and gradients, are not of a process that values alone can solve.
-        if linear is None or linear.basis.points is None or rows.gradients is not None:
-            linear = None
+        if linear is not None and linear.basis.points is None:
+            linear = None  # centres that have moved stand for no process
         self._is_own = linear is not None and linear.has_every_site
-        if linear is not None and self._is_own:
-            process = own_process(linear, units)
+        if linear is not None and (self._is_own or held_out is None):
+            self._process = own_process(linear, units, is_exact=held_out is None)
         else:
-            process = tuned_process(rows, units, linear and linear.basis)
+            self._process = tuned_process(rows, units, linear and linear.basis)
             if linear is not None:
                 posterior = Posterior(linear.deviations, linear.evidence.noise)
-        self._process, self._model, self._posterior = process, model, posterior
-        self._off_span = OffSpan(rows.points)
+        self._model, self._posterior = model, posterior
+        self._off_span = OffSpan(rows.points) if rows.gradients is None else None
+        self._trust, self._has_own = np.ones(len(units)), np.zeros(len(units), bool)
+        self._calibrations: list[Calibration] = []
+        noise = self._process.noise**2 if held_out is None else self._calibrate(held_out)
+        self.noise: Array = np.sqrt(noise) * self._spreads
 
-        (scored, predictions), groups, estimate = _score(process, held_out)
-        errors = (scored.values - predictions) / units
-        gaps = estimate.mean - (predictions - process.origin) / units
-        self._trust = np.ones(len(units))
+    def _calibrate(self, held_out: HeldOut) -> Array:
+        """Find the trust and the scales, and return the variance of the noise."""
+        process, units, noise = self._process, self._units, self._process.noise**2
+        (rows, predictions), groups, estimate = _score(process, held_out)
+        if not len(rows):
+            return noise
+        errors, weights = (rows.values - predictions) / units, rows.dense_weights[:, None]
+        gaps, own = estimate.mean - (predictions - process.origin) / units, np.zeros_like(errors)
         if not self._is_own:
-            self._trust = np.clip(column_dots(errors, gaps) / (column_dots(gaps, gaps) + TINY), 0, 1)
-        self._has_own, noise = np.zeros(len(units), bool), process.noise**2
-        own = np.zeros_like(errors)
-        if posterior is not None:
-            own_noise = (posterior.noise / units) ** 2
+            slopes = column_dots(weights * gaps, errors) / (
+                column_dots(weights * gaps, gaps) + TINY
+            )
+            self._trust = slopes.clip(0, 1)
+        if self._posterior is not None:
+            own_noise = (self._posterior.noise / units) ** 2
             self._has_own = noise > tuned.LACK_OF_FIT**2 * own_noise
             noise = np.where(self._has_own, own_noise + self._trust * (noise - own_noise), noise)
             # Without its row, the variance at a point is greater by 1 / (1 - leverage).
-            own = (posterior.deviations(scored.points) / units) ** 2
-            leverages = own * scored.dense_weights[:, None] / (own_noise + TINY)
-            own /= 1 - np.minimum(leverages, tuned.MOST_LEVERAGE)
-        variances = *self._variances(estimate, gaps, own), noise / scored.dense_weights[:, None]
-        z, is_known = process.basis.mapped(scored.points), self._has_own | self._is_own
+            own = (self._posterior.deviations(rows.points) / units) ** 2
+            own /= 1 - np.minimum(own * weights / (own_noise + TINY), tuned.MOST_LEVERAGE)
+        variances = np.stack([*self._variances(estimate, gaps, own), noise / weights])
+        z, is_known = process.basis.mapped(rows.points), self._has_own | self._is_own
         self._calibrations = [
-            Calibration(z, groups, errors[:, k], tuple(v[:, k] for v in variances), is_known[k])
-            for k in range(len(units) if len(z) else 0)
+            Calibration(z, groups, errors[:, k], variances[..., k], is_known[k])
+            for k in range(len(units))
         ]
-        self._most_scored = estimate.of_signal.max(axis=0, initial=0)
-        factors = [calibration.of_noise for calibration in self._calibrations] or np.nan
-        self.noise: Array = np.sqrt(noise * factors) * self._spreads
+        self._most_scored = estimate.of_signal.max(axis=0)
+        return np.asarray(noise * [one.of_noise for one in self._calibrations])
 
     def _variances(self, estimate: Estimate, gaps: Array, own: Array) -> tuple[Array, Array]:
         """Return the part of the variance whose scale is in doubt, and the part that noise sets."""
-        _, of_signal, of_noise = estimate
+        (_, of_signal, of_noise), trust = estimate, self._trust
         if self._is_own:
             return of_signal, of_noise
-        trust, doubt = self._trust, np.where(self._has_own, 0, of_signal + of_noise)
-        own = np.where(self._has_own, own, 0)
-        return trust * (of_signal + gaps**2) + (1 - trust) * doubt, trust * of_noise + (1 - trust) * own
+        signal = trust * (of_signal + gaps**2) + (1 - trust) * ~self._has_own * (
+            of_signal + of_noise
+        )
+        return signal, trust * of_noise + (1 - trust) * np.where(self._has_own, own, 0)
 
-    def __call__(self, points: Array) -> Array:
-        """Return the deviations at these points, (points, outputs); NaN if nothing was held out."""
-        deviations = np.full((len(points), len(self._units)), np.nan)
-        blocks = blocks_of(len(points) if self._calibrations else 0, _BLOCK_NUMBERS // len(self._units))
+    def deviations(self, points: Array) -> Array:
+        """Return the error bars at these points, (points, outputs)."""
+        deviations = np.empty((len(points), len(self._units)))
+        blocks = blocks_of(len(points), _BLOCK_NUMBERS // len(self._units))
         with progress("error bars", len(points), show=len(blocks) > 1) as report:
             for rows in blocks:
-                deviations[rows] = np.sqrt(self._variance(points[rows])) * self._spreads
+                variance = self._variance(points[rows])
+                if self._off_span is not None:
+                    variance += self._off_span(points[rows])[:, None] ** 2
+                deviations[rows] = np.sqrt(variance) * self._spreads
                 report(rows.stop)
         return deviations
 
@@ -140,10 +151,11 @@ class ErrorBars:
         if self._posterior is not None and self._has_own.any():
             own = (self._posterior.deviations(points) / units) ** 2
         signal, noise = self._variances(estimate, gaps, own)
+        if not self._calibrations:
+            return signal + noise
         scaled = [one(z, signal[:, k], noise[:, k]) for k, one in enumerate(self._calibrations)]
         # Held-out errors say nothing of points that are farther from the data than they were.
-        variance = np.maximum(np.column_stack(scaled), estimate.of_signal - self._most_scored)
-        return np.asarray(variance + self._off_span(points)[:, None] ** 2)
+        return np.asarray(np.maximum(np.transpose(scaled), estimate.of_signal - self._most_scored))
 
 
 def _score(process: Process, held_out: HeldOut) -> tuple[HeldOut, Indices, Estimate]:
@@ -156,7 +168,9 @@ def _score(process: Process, held_out: HeldOut) -> tuple[HeldOut, Indices, Estim
     order = np.lexsort((rows.values[:, 0], predictions[:, 0], site))
     order = order[np.isfinite(predictions[order]).all(axis=1)]
     if rows.groups is None:
-        is_new = (np.diff(site[order], prepend=-1) != 0) | (np.diff(predictions[order, 0], prepend=0) != 0)
+        is_new = (np.diff(site[order], prepend=-1) != 0) | (
+            np.diff(predictions[order, 0], prepend=0) != 0
+        )
         groups = is_new.cumsum() - 1
     else:
         _, first, groups = np.unique(rows.groups[order], return_index=True, return_inverse=True)
@@ -176,7 +190,11 @@ def _score(process: Process, held_out: HeldOut) -> tuple[HeldOut, Indices, Estim
             parts[:, asked] = rest.at(rows.points[order[asked]])
     is_scored = np.isfinite(parts).all(axis=(0, 2))
     scored = HeldOut(rows.take(order[is_scored]), predictions[order[is_scored]])
-    return scored, np.unique(groups[is_scored], return_inverse=True)[1], Estimate(*parts[:, is_scored])
+    return (
+        scored,
+        np.unique(groups[is_scored], return_inverse=True)[1],
+        Estimate(*parts[:, is_scored]),
+    )
 
 
 class OffSpan:

@@ -12,11 +12,13 @@ from cgrn.bases.kernels import KernelBasis
 from cgrn.bases.polynomials import find_polynomials
 from cgrn.data.observations import Observations
 from cgrn.data.sites import Sites, merge_sites
+from cgrn.model.kernels import RADIAL
 from cgrn.selection.length_scales import subsample
 from cgrn.selection.linear_fit import LinearFit, fit_linear
 from cgrn.solvers.kriging import DenseKriging, Estimate, LocalKriging, is_in_space
 from cgrn.training.hyperbf.candidates import HyperBFOptions
 from cgrn.training.hyperbf.fit import fit_hyperbf
+from cgrn.tuned import MOST_FACTORED_SITES
 from cgrn.tuned import error_bars as tuned
 
 
@@ -45,7 +47,7 @@ class Process:
             basis = basis._replace(polynomials=polynomials)
         own = Observations(sites.points, (sites.values - origin) / units, sites.weights)
         scales = fit.smoothing, signal / units, noise / units, origin, units
-        return cls(basis, own, *scales, len(sites) > most_dense)
+        return cls(basis, own, *scales, len(sites) > most_dense and basis.kernel.kind == RADIAL)
 
     @cached_property
     def _krigings(self) -> list[tuple[Indices, DenseKriging | LocalKriging]]:
@@ -82,9 +84,11 @@ class Process:
         return max(int(tuned.FOLD_WORK / (n**3 * count)), 1)
 
 
-def own_process(fit: LinearFit, units: Array) -> Process:
-    """Return the process whose mean is a fit with a centre at every site."""
-    most_dense = tuned.DENSE_IN_SPACE if is_in_space(fit.basis) else np.inf
+def own_process(fit: LinearFit, units: Array, is_exact: bool) -> Process:
+    """Return the process of a fit's own prior. With `is_exact`, it is dense if the fit could be."""
+    most_dense = MOST_FACTORED_SITES if is_exact else tuned.DENSE_IN_SPACE
+    if fit.has_every_site and not is_in_space(fit.basis):
+        most_dense = len(fit.sites)
     return Process.of(fit, fit.sites, units, most_dense)
 
 
@@ -93,7 +97,7 @@ def tuned_process(rows: Observations, units: Array, basis: KernelBasis | None) -
     sites = merge_sites(rows, same_units=False, is_noisy=True, to_rounding=True)
     chosen = subsample(sites, tuned.TUNED_SITES, np.random.RandomState(0))[0]
     some = rows.take(np.flatnonzero(np.isin(sites.grouping.site_of_row(), chosen)))
-    if basis is None:
+    if basis is None or basis.kernel.kind != RADIAL:  # which local solves need
         fit = fit_hyperbf(some, HyperBFOptions(only_at_sites=True)).linear
     else:
         few = merge_sites(some, same_units=False, is_noisy=True, to_rounding=True)
