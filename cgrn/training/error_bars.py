@@ -111,6 +111,10 @@ class ErrorBars:
             own = (self._posterior.deviations(rows.points) / units) ** 2
             own /= 1 - np.minimum(own * weights / (own_noise + TINY), tuned.MOST_LEVERAGE)
         variances = np.stack([*self._variances(estimate, gaps, own), noise / weights])
+        if len(np.unique(rows.points, axis=0)) > tuned.MOST_UNREPLICATED * len(rows):
+            # Only replicates prove a little noise. Otherwise it may be detail, and stays in the bars.
+            shares = np.mean(variances[2] / (variances.sum(axis=0) + TINY), axis=0)
+            variances[2] *= np.interp(shares, tuned.PROVEN_NOISE, [0, 1])
         z, is_known = process.basis.mapped(rows.points), self._has_own | self._is_own
         self._calibrations = [
             Calibration(z, groups, errors[:, k], variances[..., k], is_known[k])

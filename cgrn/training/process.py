@@ -102,6 +102,6 @@ def tuned_process(rows: Observations, units: Array, basis: KernelBasis | None) -
     else:
         few = merge_sites(some, same_units=False, is_noisy=True, to_rounding=True)
         whole = KernelBasis.at_sites(basis.kernel, few, basis.W, basis.polynomials.degree)
-        fit = fit_linear(whole, few, "reml")
+        fit = fit_linear(whole, few, "auto")
     most_dense = tuned.DENSE_IN_SPACE if is_in_space(fit.basis) else tuned.DENSE_ELSEWHERE
     return Process.of(fit, sites, units, most_dense)

@@ -25,7 +25,10 @@ LEAST_LOCAL_FOLDS, LOCAL_FOLD_SITES = 2, 2_000_000  # and the sites of local fol
 # A model's own noise is lack of fit, if the process finds less than this fraction of it. Chance
 # seldom goes as far.
 LACK_OF_FIT = 0.7
-MOST_LEVERAGE = 0.99
+MOST_LEVERAGE = 0.99  # beyond it, 1 - leverage is mostly the error of the noise's estimate
+# On exact samples, tuning takes up to a third of the error's variance for noise. So noise counts as
+# proven from the first to the second of these shares, or if at most so many rows are distinct.
+PROVEN_NOISE, MOST_UNREPLICATED = (0.35, 0.65), 0.8
 
 # ---- Scales (selection/calibration.py) ----
 
