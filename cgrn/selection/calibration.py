@@ -120,8 +120,8 @@ def find_local_size(z: Array, scores: Array, groups: Indices) -> tuple[LocalSize
 class Calibration:
     """The factors of one output, from its errors at the points z, in groups numbered from 0.
 
-    `signal` and `noise` are the parts of the function's variance, and `reading` is the variance
-    that a row adds to those. All have shape (rows,), and are for values of spread 1.
+    `variances`, (3, rows), holds the signal's and the noise's parts of the function's variance, and
+    what each reading adds to those. All are for values of spread 1.
     """
 
     def __init__(
@@ -129,7 +129,7 @@ class Calibration:
         z: Array,
         groups: Indices,
         errors: Array,
-        variances: tuple[Array, Array, Array],
+        variances: Array,
         is_noise_known: bool,
     ) -> None:
         signal, noise, reading = variances
