@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cgrn._native.types import Array
+from cgrn._native.types import Array, Indices
 from cgrn.errors import InputError
 from cgrn.model.frames import check_columns, column_names
 from cgrn.model.inputs import finite_array
