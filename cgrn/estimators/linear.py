@@ -10,21 +10,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from cgrn._native.types import Array
 from cgrn.estimators.base import NetworkRegressor
+from cgrn.estimators.error_bars import RowsNotKept
 from cgrn.estimators.tables import names_of_outputs
 from cgrn.memory import require_memory
 from cgrn.model.inputs import finite_array
 from cgrn.model.network import Network
 from cgrn.selection.linear_fit import LinearFit
-
-
-class RowsNotKept(ValueError, AttributeError):
-    """Like scikit-learn's NotFittedError, it lets `hasattr` answer for a report that is missing."""
+from cgrn.training.error_bars import Posterior
 
 
 class LinearRegressor(NetworkRegressor):
     """Reports on a `LinearFit`."""
 
+    _is_linear = True
+    epsilon: str | float
+
     def _keep(self, fit: LinearFit, is_chosen: bool) -> None:
+        has_width = fit.basis.kernel.has_width and not isinstance(self.epsilon, str)
+        self._is_prior_given = has_width and not is_chosen and bool(fit.smoothing.all())
         self._is_arbitrary = is_chosen & (np.ptp(fit.sites.rows.values, axis=0) == 0)
         self._linear_fit, self.retries_ = fit, fit.solution.retries
         self.smoothing_ = self._by_output(fit.smoothing)
@@ -48,8 +51,14 @@ class LinearRegressor(NetworkRegressor):
 
     @property
     def noise_std_(self) -> float | Array:
-        """The most likely standard deviation of the noise in a row of weight 1."""
-        return self._by_output(self._linear.evidence.noise)
+        """The standard deviation of the noise in a row of weight 1: what no function explains."""
+        linear = self._linear
+        return self._by_output(
+            (linear.evidence if linear.has_every_site else self._error_bars).noise
+        )
+
+    def _posterior(self) -> Posterior:
+        return Posterior(self._linear.deviations, self._linear.evidence.noise)
 
     @property
     def signal_std_(self) -> float | Array:
@@ -60,16 +69,6 @@ class LinearRegressor(NetworkRegressor):
     def log_marginal_likelihood_(self) -> float | Array:
         """The log likelihood at those two, of the part of y that no polynomial explains."""
         return self._by_output(self._linear.evidence.log_likelihood)
-
-    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
-        """Return the predictions at X and, if asked, their posterior standard deviations.
-
-        These are of the function itself. For a new reading, add `noise_std_` in quadrature.
-        """
-        values = super().predict(X)
-        if not return_std:
-            return values
-        return values, self._evaluate(self._linear.deviations, X)
 
     def loo_residuals(self) -> Array:
         """Return each y less its prediction by the same model fitted without that row.

@@ -16,12 +16,14 @@ from cgrn.data.grouping import Grouping
 from cgrn.data.observations import Observations
 from cgrn.data.sites import Sites
 from cgrn.data.span import find_box, find_span
+from cgrn.estimators.error_bars import BarSources
 from cgrn.model.kernels import get_kernel
 from cgrn.model.network import Network
 from cgrn.model.parts import RadialTerm
 from cgrn.selection.additive import AdditiveFit
 from cgrn.selection.detail import Detail
 from cgrn.selection.linear_fit import LinearFit
+from cgrn.selection.validation import HeldOut
 from cgrn.solvers.additive import AdditiveEquations
 from cgrn.solvers.averaging import KernelAverage
 from cgrn.solvers.interface import Solution
@@ -93,6 +95,28 @@ def _load_additive(state: State) -> AdditiveFit:
     return AdditiveFit(**state | parts)
 
 
+def _store_bars(sources: BarSources | None) -> State | None:
+    if sources is None:
+        return None
+    model, held = sources.model, sources.held_out
+    return {
+        "rows": dict(vars(sources.rows)),
+        "model": _store_linear(model) if isinstance(model, LinearFit) else model.to_bytes(),
+        "held_out": held and (dict(vars(held.rows.take(slice(None)))), held.predictions),
+    }
+
+
+def _load_bars(state: State | None) -> BarSources | None:
+    if state is None:
+        return None
+    model, held = state["model"], state["held_out"]
+    return BarSources(
+        Observations(**state["rows"]),
+        _load_linear(model) if isinstance(model, dict) else Network.from_bytes(model),
+        held and HeldOut(Observations(**held[0]), held[1]),
+    )
+
+
 # By attribute: how it is stored, and how it is loaded. All other attributes are plain already.
 _CODECS: dict[str, Any] = {
     "network_": (Network.to_bytes, Network.from_bytes),
@@ -109,6 +133,7 @@ _CODECS: dict[str, Any] = {
         lambda trials: auto.Trials(auto.Trial(**trial) for trial in trials),
     ),
     "_linear_fit": (_store_linear, _load_linear),
+    "_bar_sources": (_store_bars, _load_bars),
     "_additive_fit": (_store_additive, _load_additive),
     "_average": (
         lambda average: [average.term._asdict(), average.offset, average.spread],
