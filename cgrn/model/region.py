@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from cgrn._native.types import Array, Indices
 from cgrn.model.fields import WORD, Cursor, Field, counts
-from cgrn.model.parts import Domain
+from cgrn.model.parts import Domain, Polynomial
+
+MAX_RANK = 16  # of an ellipsoid, as in C
 
 
 class Ellipsoid(NamedTuple):
@@ -61,13 +63,16 @@ class Region(NamedTuple):
     ellipsoid: Ellipsoid | None = None
     masks: tuple[Mask, ...] = ()
 
-    def unwind(self, points: Array) -> Array:
-        """Return points, (rows, inputs), with periodic inputs moved by those whole periods."""
+    def unwind(self, points: Array, centered: bool = False) -> Array:
+        """Return points, (rows, inputs), with periodic inputs moved by those whole periods.
+
+        If `centered`, they go to the period round the middle of the box.
+        """
         if not self.periods.any():
             return points
-        periods = np.where(self.periods == 0, 1, self.periods)
-        is_off = (points < self.lower) | (points > self.lower + periods)
-        turns = np.floor((points - self.lower) / periods)
+        start = (self.lower + self.upper - self.periods) / 2 if centered else self.lower
+        is_off = (points < start) | (points > start + self.periods)
+        turns = np.floor((points - start) / np.where(self.periods == 0, 1, self.periods))
         return np.asarray(points - self.periods * turns * is_off)
 
     def within(self, domain: Domain) -> Self:
@@ -103,6 +108,11 @@ class Region(NamedTuple):
             ellipsoid = Ellipsoid(table[0] != 0, table[1], table[2], table[3:])
         masks = tuple(_read_mask(cursor) for _ in range(n_masks))
         return cls(typical, lower, upper, periods, ellipsoid, masks)
+
+
+def nothing_but(domain: Domain) -> tuple[Polynomial, tuple[()], Domain]:
+    """Return the parts of a network that is 0, and serves only to test points."""
+    return Polynomial(0, domain.anchor, np.ones(len(domain.anchor)), np.zeros((1, 1))), (), domain
 
 
 def _read_mask(cursor: Cursor) -> Mask:
