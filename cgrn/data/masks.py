@@ -131,7 +131,7 @@ def _trimmed(radii: Array) -> Array:
 
 
 def _half_gaps(is_occupied: NDArray[np.bool_], spacing: Array) -> tuple[Array, float]:
-    """Return how far the empty space reaches on each site's narrower side, and usually on either.
+    """Return how far the empty space reaches on the narrow side of each site, and usually.
 
     The first is the distance to the second pole of its Voronoi cell [1]: the farthest point of the cell
     on the side away from the farthest of all. On a survey line it is half the line spacing; on a

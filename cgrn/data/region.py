@@ -174,7 +174,7 @@ def _margins(ordered: Array, n_sides: int) -> Array:
 def _find_masks(
     u: Array, ordered: Array, varies: NDArray[np.bool_], is_category: NDArray[np.bool_]
 ) -> list[Mask]:
-    """Return masks for the pairs of inputs that leave most empty, and for all if there are three."""
+    """Return masks for the pairs of inputs that leave most empty, and for all if they are 3."""
     inputs, n = np.flatnonzero(varies), len(u)
     if not len(inputs) or n < 4 * tuned.ROWS_PER_COARSE_CELL:
         return []

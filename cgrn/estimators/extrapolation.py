@@ -28,7 +28,7 @@ class ExtrapolationWarning(UserWarning):
 
 
 def warn_if_far(network: Network, queries: Array) -> None:
-    """Warn if any of the plain, finite queries, (rows, inputs), is far from the network's region."""
+    """Warn if any of the plain, finite queries, (rows, inputs), is far from the region."""
     if network._contains_all(queries) or network.region is None:
         return
     if (near := _surroundings.get(network)) is None:

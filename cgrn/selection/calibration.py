@@ -75,9 +75,7 @@ class LocalSize(NamedTuple):
 
         def average(start: int, stop: int) -> None:
             gaps, nearest = self.tree.query(z[start:stop], self.count + 1)
-            sizes[start:stop] = _shrunk_mean(
-                gaps, self.scores.take(nearest, mode="clip"), self.reach
-            )
+            sizes[start:stop] = _shrunk_mean(gaps, self.scores.take(nearest, mode="clip"), self.reach)
 
         for_ranges(average, len(z), 300 * self.count)
         return sizes

@@ -58,9 +58,7 @@ class LinearFit:
     @property
     def has_every_site(self) -> bool:
         """Whether there is a centre at each site, so that the fit is its process's mean."""
-        return self.basis.points is not None and np.array_equal(
-            self.basis.points, self.sites.points
-        )
+        return self.basis.points is not None and np.array_equal(self.basis.points, self.sites.points)
 
     def at(self, points: Array) -> Array:
         """Return the fitted function at these points, (points, outputs)."""

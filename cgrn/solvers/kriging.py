@@ -78,11 +78,7 @@ class LocalKriging:
         if is_in_space(basis):
             sites, counts = pool_sites(basis, sites, smoothing), tuned.NEIGHBORS_IN_SPACE
         z, u = self._map(basis, sites.points)
-        self._basis, self._values, self._noise = (
-            basis,
-            sites.values,
-            smoothing / sites.dense_weights,
-        )
+        self._basis, self._values, self._noise = basis, sites.values, smoothing / sites.dense_weights
         self._rounding = EPSILON * (size := kernel_size(basis.kernel, z))
         diagonal = self._noise + tuned.JITTER * size * basis.kernel.has_width
         self._fits = LocalFits(basis.kernel, z, diagonal, u, max(basis.kernel.min_degree, 0))
@@ -107,10 +103,7 @@ class LocalKriging:
         def solve(start: int, stop: int) -> None:
             z, u = self._map(self._basis, points[rows := slice(start, stop)])
             neighbors = np.column_stack(
-                [
-                    members.take(tree.query(z, k)[1], mode="clip")
-                    for members, tree, k in self._levels
-                ]
+                [members.take(tree.query(z, k)[1], mode="clip") for members, tree, k in self._levels]
             )
             b, total[rows, 0] = self._fits.weights(z, u, neighbors)
             mean[rows] = np.einsum("ik,ikq->iq", b, self._values.take(neighbors, 0))

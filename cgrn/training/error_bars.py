@@ -91,9 +91,7 @@ class ErrorBars:
         gaps = estimate.mean - (predictions - process.origin) / units
         self._trust = np.ones(len(units))
         if not self._is_own:
-            self._trust = np.clip(
-                column_dots(errors, gaps) / (column_dots(gaps, gaps) + TINY), 0, 1
-            )
+            self._trust = np.clip(column_dots(errors, gaps) / (column_dots(gaps, gaps) + TINY), 0, 1)
         self._has_own, noise = np.zeros(len(units), bool), process.noise**2
         own = np.zeros_like(errors)
         if posterior is not None:
@@ -121,16 +119,12 @@ class ErrorBars:
             return of_signal, of_noise
         trust, doubt = self._trust, np.where(self._has_own, 0, of_signal + of_noise)
         own = np.where(self._has_own, own, 0)
-        return trust * (of_signal + gaps**2) + (1 - trust) * doubt, trust * of_noise + (
-            1 - trust
-        ) * own
+        return trust * (of_signal + gaps**2) + (1 - trust) * doubt, trust * of_noise + (1 - trust) * own
 
     def __call__(self, points: Array) -> Array:
         """Return the deviations at these points, (points, outputs); NaN if nothing was held out."""
         deviations = np.full((len(points), len(self._units)), np.nan)
-        blocks = blocks_of(
-            len(points) if self._calibrations else 0, _BLOCK_NUMBERS // len(self._units)
-        )
+        blocks = blocks_of(len(points) if self._calibrations else 0, _BLOCK_NUMBERS // len(self._units))
         with progress("error bars", len(points), show=len(blocks) > 1) as report:
             for rows in blocks:
                 deviations[rows] = np.sqrt(self._variance(points[rows])) * self._spreads
@@ -162,9 +156,7 @@ def _score(process: Process, held_out: HeldOut) -> tuple[HeldOut, Indices, Estim
     order = np.lexsort((rows.values[:, 0], predictions[:, 0], site))
     order = order[np.isfinite(predictions[order]).all(axis=1)]
     if rows.groups is None:
-        is_new = (np.diff(site[order], prepend=-1) != 0) | (
-            np.diff(predictions[order, 0], prepend=0) != 0
-        )
+        is_new = (np.diff(site[order], prepend=-1) != 0) | (np.diff(predictions[order, 0], prepend=0) != 0)
         groups = is_new.cumsum() - 1
     else:
         _, first, groups = np.unique(rows.groups[order], return_index=True, return_inverse=True)
@@ -184,11 +176,7 @@ def _score(process: Process, held_out: HeldOut) -> tuple[HeldOut, Indices, Estim
             parts[:, asked] = rest.at(rows.points[order[asked]])
     is_scored = np.isfinite(parts).all(axis=(0, 2))
     scored = HeldOut(rows.take(order[is_scored]), predictions[order[is_scored]])
-    return (
-        scored,
-        np.unique(groups[is_scored], return_inverse=True)[1],
-        Estimate(*parts[:, is_scored]),
-    )
+    return scored, np.unique(groups[is_scored], return_inverse=True)[1], Estimate(*parts[:, is_scored])
 
 
 class OffSpan:

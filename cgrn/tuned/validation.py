@@ -19,7 +19,9 @@ FEW_LEVELS = 8  # of an input: their gaps are too wide for such mixtures to cros
 # more inputs. So the ratio that counts as clustering is the first number in two dimensions,
 # grows by the second with each further one, and stops at the third.
 CLUSTERED_RATIO, RATIO_PER_INPUT, CLEAREST_RATIO = 1.4, 1.6, 20
-CHANCE_RATIO = 6  # over the inputs and the root of the sites: three standard errors of it
+CHANCE_RATIO = (
+    6  # over the inputs and the root of the sites: three standard errors of it
+)
 UPPER_TAIL = 0.8  # a quantile, which tells evenly spaced lines from chance sooner than the median
 # Stations: two or three coordinates and one more input; their readings, on average; the share
 # of them with a coordinate of their own; and the correlation from which two inputs are one.
