@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from cgrn.estimators.additive import AdditiveNetwork
     from cgrn.estimators.approximate import approximate
     from cgrn.estimators.auto import AutoNetwork
+    from cgrn.estimators.extrapolation import ExtrapolationWarning
     from cgrn.estimators.hyperbf import HyperBF
     from cgrn.estimators.interpolator import RBFInterpolator
     from cgrn.estimators.kernel_regression import KernelRegression
@@ -55,6 +56,7 @@ __all__ = [
     "AdditiveNetwork",
     "AutoNetwork",
     "Bounded",
+    "ExtrapolationWarning",
     "FastNetwork",
     "HyperBF",
     "KernelRegression",
@@ -82,6 +84,7 @@ __all__ = [
 _LAZY = {
     "AdditiveNetwork": "cgrn.estimators.additive",
     "AutoNetwork": "cgrn.estimators.auto",
+    "ExtrapolationWarning": "cgrn.estimators.extrapolation",
     "FastNetwork": "cgrn.multipole.network",
     "HyperBF": "cgrn.estimators.hyperbf",
     "KernelRegression": "cgrn.estimators.kernel_regression",

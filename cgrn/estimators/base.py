@@ -12,24 +12,26 @@ from sklearn.utils.validation import check_is_fitted
 from cgrn._native.scans import first_bad_row
 from cgrn._native.types import Array, Indices
 from cgrn.data.observations import Observations
+from cgrn.data.region import find_domain
 from cgrn.data.replicates import weigh_by_scatter
 from cgrn.errors import DataWarning, InputError, warn
 from cgrn.estimators.error_bars import ErrorBarsMixin
 from cgrn.estimators.estimates import ErrorEstimates
+from cgrn.estimators.extrapolation import warn_if_far
 from cgrn.estimators.pickling import PlainPickling
 from cgrn.estimators.reading import TableReader
 from cgrn.estimators.scoring import r2_of_chunks
 from cgrn.estimators.summary import SummaryMixin
 from cgrn.estimators.tables import is_dask
-from cgrn.model import angles, transforms
+from cgrn.model import transforms
 from cgrn.model.frames import check_columns, column_names, refuse_times
 from cgrn.model.inputs import finite_array
 from cgrn.model.kinds import Kinds
 from cgrn.model.limits import check_room
 from cgrn.model.network import Network
-from cgrn.model.parts import Domain
 from cgrn.multipole.network import predictor
 from cgrn.selection.fitted import Fitted
+from cgrn.selection.gradients.consistency import refuse_contradictions
 from cgrn.training import preparation
 from cgrn.training.links import deviations_of_outputs, fit_through_links
 from cgrn.training.preparation import Liberties
@@ -70,6 +72,11 @@ class Regressor(
         self.outliers_: Indices = np.empty(0, np.intp)
         if liberties.drops_wild_values:
             given, self.outliers_ = preparation.set_wild_rows_aside(given, *kinds)
+        if given.gradients is not None:
+            try:
+                refuse_contradictions(given)
+            except InputError as error:
+                raise error.with_columns(self._input_names) from None
         self.inputs_, self.outputs_ = kinds = preparation.settle_kinds(given, *kinds, liberties)
         rows = given
         if not all(map(preparation.is_plain, kinds)):
@@ -201,11 +208,7 @@ class NetworkRegressor(ErrorBarsMixin, Regressor):
         )
         self._keep_for_bars(rows, fitted)
         self._keep_estimate(rows, fitted.held_out, to_users_units, self._feature_names())
-        domain = fitted.domain
-        if not preparation.is_plain(self.inputs_):
-            points = given.without(fitted.left_out).points
-            lower, upper = angles.enclose(self.inputs_, points)
-            domain = Domain.from_bounds(np.column_stack([lower, upper]), len(lower))
+        domain, region = find_domain(given.without(fitted.left_out), self.inputs_, fitted.domain)
         self.network_ = Network(
             *fitted.parts,
             domain,
@@ -214,6 +217,7 @@ class NetworkRegressor(ErrorBarsMixin, Regressor):
             output_names=self._output_names,
             inputs=self.inputs_,
             outputs=self.outputs_,
+            region=region,
         )
         self._describe_fit()
         self._note_outliers(fitted.left_out)
@@ -226,7 +230,7 @@ class NetworkRegressor(ErrorBarsMixin, Regressor):
     def _describe_fit(self) -> None:
         """Keep the attributes that need ``network_``."""
 
-    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+    def predict(self, X: Any, return_std: bool = False) -> Any:
         """Return the predictions at X: shape (rows,), or (rows, outputs) after a 2-D y.
 
         Large batches go through `FastNetwork`, while ``network_(X)`` always sums exactly. For Dask
@@ -235,12 +239,14 @@ class NetworkRegressor(ErrorBarsMixin, Regressor):
         `return_std` adds the standard deviations of their errors, which are of the function itself.
         For a new reading, add `noise_std_` in quadrature.
         """
-        if return_std:
-            return self.predict(X), self._evaluate(self._deviations_in_users_units, X)
-        if self._needs_no_checks(X) and len(X) < _FEW and not self.network_.has_transforms:  # type: ignore[arg-type]
-            return self.network_(X)
+        if not return_std and self._needs_no_checks(X) and not self.network_.has_transforms:
+            warn_if_far(self.network_, X)
+            return (self.network_ if len(X) < _FEW else self._predictor())(X)
         check_is_fitted(self)
-        return self._evaluate(self._predictor(), X)
+        values = self._evaluate(partial(_with_warning, self.network_, self._predictor()), X)
+        return (
+            (values, self._evaluate(self._deviations_in_users_units, X)) if return_std else values
+        )
 
     def _predictor(self) -> Callable[[ArrayLike], Array]:
         return predictor(self.network_)
@@ -252,13 +258,10 @@ class NetworkRegressor(ErrorBarsMixin, Regressor):
         sums = predictor(self.network_._bare)(u).reshape(deviations.shape)
         return deviations_of_outputs(self.outputs_, sums, deviations)
 
-    def _refuse_links(self, call: str) -> None:
-        """Raise if a transform keeps the outputs from being linear in y."""
-        if not preparation.is_plain(self.outputs_):
-            message = (
-                f"`{call}` needs predictions that are linear in y, but {{outputs}} is {{kinds}}."
-            )
-            raise InputError(message, ["fit with {outputs:linear}"], kinds=list(self.outputs_))
+
+def _with_warning(network: Network, function: Callable[[Array], Array], x: Array) -> Array:
+    warn_if_far(network, x)
+    return function(x)
 
 
 def _if_allowed(kinds: Kinds, names: Any, function: Callable[[Array], Array], x: Array) -> Array:

@@ -9,6 +9,7 @@ from scipy.sparse.linalg import LinearOperator
 from sklearn.utils.validation import check_is_fitted
 
 from cgrn._native.types import Array
+from cgrn.errors import InputError
 from cgrn.estimators.base import NetworkRegressor
 from cgrn.estimators.error_bars import RowsNotKept
 from cgrn.estimators.tables import names_of_outputs
@@ -16,7 +17,10 @@ from cgrn.memory import require_memory
 from cgrn.model.inputs import finite_array
 from cgrn.model.network import Network
 from cgrn.selection.linear_fit import LinearFit
+from cgrn.selection.validation import HeldOut
 from cgrn.training.error_bars import Posterior
+from cgrn.training.links import in_users_units
+from cgrn.training.preparation import is_plain
 
 
 class LinearRegressor(NetworkRegressor):
@@ -79,7 +83,15 @@ class LinearRegressor(NetworkRegressor):
         """
         linear = self._linear
         residuals = np.full((self._n_rows, self.network_.n_outputs), np.nan)
-        residuals[linear.sites.rows.numbers] = linear.loo_residuals()
+        rows, errors = linear.sites.rows, linear.loo_residuals()
+        if not is_plain(self.outputs_):
+            held = in_users_units(self.outputs_, 0, None, HeldOut(rows, rows.values - errors))
+            errors = np.where(
+                np.isnan(errors[:, : len(self.outputs_)]),
+                np.nan,
+                held.rows.values - held.predictions,
+            )
+        residuals[rows.numbers] = errors
         return residuals.reshape(-1, *self.network_.output_shape)
 
     def refit(self, y: ArrayLike) -> Network:
@@ -87,7 +99,7 @@ class LinearRegressor(NetworkRegressor):
 
         The centres, metric, weights and smoothing stay as they are, so nothing is factored again.
         """
-        linear, values = self._linear, finite_array(y, "y")
+        linear, values = self._linear_map("refit"), finite_array(y, "y")
         if values.ndim > 2 or len(values) != self._n_rows:
             raise ValueError(
                 f"`y` must have the {self._n_rows} rows of the fit; got {values.shape}."
@@ -99,11 +111,11 @@ class LinearRegressor(NetworkRegressor):
         q = columns.shape[1]
         is_alike = q == self.network_.n_outputs
         smoothing = np.array([self._smoothing_of(k if is_alike else None) for k in range(q)])
-        return Network(
-            *linear.refit(columns, smoothing),
-            self.network_.domain,
+        polynomial, terms = linear.refit(columns, smoothing)
+        return self.network_.replace(
+            polynomial=polynomial,
+            terms=terms,
             is_scalar=values.ndim == 1,
-            input_names=self.network_.input_names,
             output_names=self.network_.output_names if is_alike else None,
         )
 
@@ -112,7 +124,7 @@ class LinearRegressor(NetworkRegressor):
 
         `output` is needed if the outputs were given different smoothings.
         """
-        linear, points = self._linear, finite_array(self._read_queries(X), "X")
+        linear, points = self._linear_map("dual_kernels"), self._features(X)
         require_memory(8 * len(points) * self._n_rows, "That matrix", "use `operator` instead")
         matrix = np.zeros((len(points), self._n_rows))
         linear.dual_kernels(points, self._smoothing_of(output), matrix)
@@ -120,9 +132,9 @@ class LinearRegressor(NetworkRegressor):
 
     def operator(self, X: ArrayLike, output: int | None = None) -> LinearOperator:
         """Return `dual_kernels` as an operator, with its transpose, that stores no matrix."""
-        points = finite_array(self._read_queries(X), "X").copy()
-        linear, smoothing = self._linear, self._smoothing_of(output)
-        kept, n, domain = linear.sites.rows.numbers, self._n_rows, self.network_.domain
+        linear, points = self._linear_map("operator"), self._features(X)
+        smoothing, n = self._smoothing_of(output), self._n_rows
+        kept, domain = linear.sites.rows.numbers, linear.sites.span.domain
 
         def forward(y: Any) -> Array:
             columns = finite_array(y, "y").reshape(n, -1)[kept]
@@ -137,6 +149,14 @@ class LinearRegressor(NetworkRegressor):
             return result
 
         return LinearOperator((len(points), n), forward, backward, forward, np.float64, backward)
+
+    def _linear_map(self, call: str) -> LinearFit:
+        """Return the fit, unless a transform keeps the outputs from being linear in y."""
+        linear = self._linear
+        if not is_plain(self.outputs_):
+            message = f"`{call}` needs a fit that is linear in y, but {{outputs}} is {{kinds}}."
+            raise InputError(message, ["fit with {outputs:linear}"], kinds=list(self.outputs_))
+        return linear
 
     def _smoothing_of(self, output: int | None) -> float:
         smoothing = self._linear_fit.smoothing

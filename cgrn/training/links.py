@@ -65,7 +65,7 @@ def fit_through_links(
     misfits = np.hypot.reduce(abs(residuals) * np.sqrt(shares))
     outputs = tuple(map(_with_margin, outputs, misfits, np.ptp(some.values, axis=0)))
     known = None if seen is rows else rows.take(np.argsort(rows.row_numbers(np.arange(len(rows)))))
-    return Linked(fitted, seen, outputs, partial(_in_users_units, outputs, shifts, known))
+    return Linked(fitted, seen, outputs, partial(in_users_units, outputs, shifts, known))
 
 
 def _sums(fitted: Fitted) -> Callable[[Array], Array]:
@@ -104,10 +104,10 @@ def _with_margin(kind: Any, misfit: float, extent: float) -> Any:
     return replace(kind, margin=margin)
 
 
-def _in_users_units(
-    outputs: Kinds, shifts: Array, known: Observations | None, held: HeldOut
+def in_users_units(
+    outputs: Kinds, shifts: Array | float, known: Observations | None, held: HeldOut
 ) -> HeldOut:
-    """`known` has the values, in order of row number, if the fit was given others."""
+    """Return held-out sums as outputs. `known` has the true sums, if the fit was given others."""
     sums = held.rows.values
     if known is not None:
         sums = known.values[np.searchsorted(known.numbers, held.rows.numbers)]  # type: ignore[arg-type]
