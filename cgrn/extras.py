@@ -6,6 +6,7 @@ from contextlib import contextmanager
 _PACKAGES = {
     "cli": ("pandas",),
     "dask": ("dask", "distributed"),
+    "grid": ("xarray",),
     "numba": ("numba", "llvmlite"),
     "plot": ("matplotlib",),
 }

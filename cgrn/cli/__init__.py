@@ -12,12 +12,12 @@ import warnings
 from collections.abc import Sequence
 
 from cgrn import __version__
-from cgrn.cli import config, export, fit, info, plot, predict
+from cgrn.cli import config, export, fit, grid, info, plot, predict
 from cgrn.cli.terminal import tell
 
 _COMMANDS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (fit, predict, info, export, plot, config)
+    for module in (fit, predict, grid, info, export, plot, config)
 }
 # A shell reports a process that a signal ended as 128 plus the signal's number.
 _FAILED, _INTERRUPTED, _BROKEN_PIPE = 1, 130, 141

@@ -26,7 +26,7 @@ MOST_SCREENED, SCREENED_COUNTS = 64, 2**20
 # A pair gets a mask if its empty cells would have held this many rows.
 MISSING_ROWS = 6
 # Each mask refuses a few new points and takes time. So there are few, and fewer for few rows.
-MOST_MASKS, ROWS_PER_MASK = 4, 150
+MOST_MASKS, ROWS_PER_MASK = 4, 600
 # A mask's cells for each row; and their limits for a map or a volume, and among more inputs.
 CELLS_PER_ROW, MOST_CELLS, MOST_CELLS_AMONG_MANY = 4, 2**18, 2**12
 # A site's ball reaches this many neighbours, and this many times across the gap beside it. The
