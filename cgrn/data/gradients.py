@@ -113,6 +113,11 @@ def scaled(sites: Sites, scaling: Scaling, grid: float = tuned.SEARCH_GRID) -> O
     return Observations(x, y, weights.astype(float), numbers, sites.clusters, None, slopes, axes)
 
 
+def standardize_gradients(sites: Sites, same_units: bool) -> tuple[Observations, Scaling]:
+    """Return what `standardize` does, for sites `with_gradients`."""
+    return scaled(sites, scaling := find_scaling(sites, same_units)), scaling
+
+
 class Equations(NamedTuple):
     """The values and the known slopes of some outputs, one after another, site by site.
 

@@ -136,7 +136,7 @@ def pooled_variances(sums: Array, dof: Array, counts: Array) -> Array:
     return np.asarray(np.exp(logs))
 
 
-def as_factors(variances: Array) -> Array:
+def as_factors(variances: Array, limits: tuple[float, float] = tuned.WEIGHT_RANGE) -> Array:
     """Return the factors on the weights, with 1 for the values, for these variances of noise."""
-    logs = np.clip(np.log(variances[0]) - np.log(variances), *np.log(tuned.WEIGHT_RANGE))
+    logs = np.clip(np.log(variances[0]) - np.log(variances), *np.log(limits))
     return np.asarray(2 ** (np.rint(logs * 2 / np.log(2)) / 2))

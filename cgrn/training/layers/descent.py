@@ -10,6 +10,7 @@ from cgrn._native.progress import Report, ignore
 from cgrn._native.types import Array
 from cgrn.algebra.threads import serial_blas
 from cgrn.training.layers.objective import Objective
+from cgrn.training.layers.slopes import SlopeObjective, Slopes
 from cgrn.training.layers.weights import Layers, renew_units
 from cgrn.training.levenberg_marquardt import levenberg_marquardt
 from cgrn.tuned import layers as tuned
@@ -30,6 +31,7 @@ def train(
     weights: Array | None = None,
     *,
     random: np.random.Generator,
+    slopes: Slopes | None = None,
     worst: bool = False,
     error: Callable[[Layers], float] | None = None,
     goal: float = 0,
@@ -48,6 +50,8 @@ def train(
         Likewise, and finite even where the weight is 0.
     weights : ndarray that broadcasts to the shape of y, or None
         They multiply squared residuals. Only their ratios matter to the steps.
+    slopes : Slopes or None
+        Gradients to fit too. Their weight against the values follows from the residuals.
     worst : bool
         Aim at the largest of √weight |residual|, and not at their root mean square.
     error : callable or None
@@ -60,9 +64,12 @@ def train(
     """
     x, y = (np.ascontiguousarray(a, np.float64) for a in (x, y))
     weights = np.full(y.shape, 1 if weights is None else weights, np.float64)
-    objective = Objective(layers, x, y, weights)
+    rows = layers, x, y, weights
+    objective = Objective(*rows) if slopes is None else SlopeObjective(*rows, slopes)
 
     def own_error(layers: Layers) -> float:
+        if isinstance(objective, SlopeObjective) and not (worst or goal):  # which are of values
+            return objective.error(layers.parameters)
         squares = weights * objective.residuals(layers.parameters) ** 2
         return float(np.sqrt(squares.max() if worst else squares.mean()))
 

@@ -8,6 +8,7 @@ import numpy as np
 from cgrn._native.matrices import project
 from cgrn._native.progress import progress
 from cgrn.algebra.threads import serial_blas
+from cgrn.data.gradients import standardize_gradients
 from cgrn.data.observations import Observations
 from cgrn.data.scaling import standardize
 from cgrn.data.sites import Sites
@@ -36,7 +37,8 @@ def fit_layers(
 
     `widths` of None are chosen too. `deadline` is on the clock of `time.monotonic`.
     """
-    scaled, scaling = standardize(sites.clip_weights(tuned.TRIED_WEIGHTS), same_units=False)
+    scale = standardize if sites.gradients is None else standardize_gradients
+    scaled, scaling = scale(sites.clip_weights(tuned.TRIED_WEIGHTS), same_units=False)
     if (weights := sites.clip_weights().weights) is not None:  # rounded, as the other numbers are
         scaled.weights = (weights / scaling.weight).astype(np.float32).astype(np.float64)
     validation, varies = Validation(scaled, random), np.ptp(sites.values, axis=0) > 0
@@ -59,4 +61,6 @@ def fit_layers(
             parts = layers.parts(scaling.origin, scaling.W, scaling.mean, spread)
             return LayeredFit(parts, sites.span.domain, layers.widths, held_out)
 
+        if sites.gradients is not None:  # they already hold the network between the samples
+            return finish(sites, validation)
         return fit_with_probes(finish, sites, scaling, validation, random)

@@ -42,14 +42,14 @@ class Objective:
         needed = 8 * (3 * size**2 + 9 * self._sums.n_sums)  # matrices, and each thread's sums
         require_memory(needed, f"Training {size:,} weights", "use narrower {layers}")
         self._gram, self._groups = np.zeros((size, size)), _groups(layers)
-        self._stride = _stride(len(x), size)
+        self._stride = gram_stride(len(x), size)
         self._n_values, self._n_determined, self._n_steps = np.count_nonzero(weights), 0.0, 0
         variances = self._by_group(layers.parameters**2) / np.bincount(self._groups)
         self._precisions = 1 / np.maximum(variances, 1)
 
     def squares(self, parameters: Array) -> float:
         """Return rᵀWr."""
-        return self._sums.gradient(parameters, None, self._x, self._y, self.weights)[0]
+        return self._sum(parameters, None)[0]
 
     def residuals(self, parameters: Array) -> Array:
         """Return r = f - y, of shape (n, outputs)."""
@@ -57,10 +57,12 @@ class Objective:
 
     def linearize(self, parameters: Array) -> Linearization[Array]:
         """Return the objective near these parameters. Its matrix is overwritten by the next."""
-        rows, gram = (self._x, self._y, self.weights), self._gram
-        squares, gradient = self._sums.gradient(parameters, parameters, *rows)
+        self._begin_step()
+        gram, (squares, gradient) = self._gram, self._sum(parameters, parameters)
         noise = squares / max(self._n_values - self._n_determined, 1)
-        self._fill_gram(parameters, squares > tuned.SINGLE_RESIDUAL**2 * self._total)
+        self._sum_gram(parameters, is_single := squares > tuned.SINGLE_RESIDUAL**2 * self._total)
+        rounding = tuned.SINGLE_ROUNDING if is_single else tuned.DOUBLE_ROUNDING
+        np.fill_diagonal(gram, (1 + rounding) * gram.diagonal())
         self._n_steps += 1
         if self._n_steps % (2 if self._n_steps < tuned.EARLY_STEPS else 4) == 0:
             self._estimate_precisions(parameters, noise)
@@ -69,20 +71,28 @@ class Objective:
 
         def move(step: Array) -> Trial[Array]:
             moved = parameters + step
-            squares, pull = self._sums.gradient(moved, parameters, *rows)
+            squares, pull = self._sum(moved, parameters)
             return Trial(moved, squares + float(penalties @ moved**2), pull + penalties * moved)
 
         objective = squares + float(penalties @ parameters**2)
         gradient += penalties * parameters
         return Linearization(objective, gram.T, gradient, np.ones(len(gram)), move)
 
-    def _fill_gram(self, parameters: Array, is_single: bool) -> None:
+    def _sum(self, parameters: Array, base: Array | None) -> tuple[float, Array]:
+        """Return rᵀWr and, unless `base` is None, JᵀWr with the Jacobian there."""
+        return self._sums.gradient(parameters, base, self._x, self._y, self.weights)
+
+    def _begin_step(self) -> None:
+        """Let a subclass change the objective, which must then hold for the whole step."""
+
+    def _learn(self, parameters: Array, root: Array) -> None:
+        """Give a subclass the upper triangle R, with A⁻¹ = R Rᵀ, whenever that is found."""
+
+    def _sum_gram(self, parameters: Array, is_single: bool) -> None:
         some = slice(self._n_steps % self._stride, None, self._stride)
         x = np.ascontiguousarray(self._x[some])
         weights = self.weights[some] * (len(self._x) / len(x))
         self._sums.gram(parameters, x, weights, is_single, self._gram)
-        rounding = tuned.SINGLE_ROUNDING if is_single else tuned.DOUBLE_ROUNDING
-        np.fill_diagonal(self._gram, (1 + rounding) * self._gram.diagonal())
 
     def _estimate_precisions(self, parameters: Array, noise: float) -> None:
         matrix = self._gram.T.copy(order="F")
@@ -92,6 +102,7 @@ class Objective:
         if failed:
             return
         root = lapack.dtrtri(factor, overwrite_c=True)[0]
+        self._learn(parameters, root)
         determined = np.maximum(1 - penalties * np.einsum("ij,ij->i", root, root), 0)
         self._n_determined = determined.sum()
         counts = tuned.PRIOR_STRENGTH * (self._by_group(determined) + tuned.HYPERPRIOR_COUNT)
@@ -110,13 +121,14 @@ def step_work(n_rows: int, n_inputs: int, widths: Sequence[int], n_outputs: int)
     """Return about how long a step takes, in operations of a large matrix product."""
     sums = LayerSums((n_inputs, *widths, n_outputs), False)
     size = sums.n_parameters
-    gram = (2 * sums.n_sums + tuned.PAIR_WORK * n_inputs**2) * n_rows / _stride(n_rows, size)
+    gram = (2 * sums.n_sums + tuned.PAIR_WORK * n_inputs**2) * n_rows / gram_stride(n_rows, size)
     return (
         gram + tuned.FACTORING_WORK * size**3 + tuned.PASS_WORK * size * n_rows + tuned.FIXED_WORK
     )
 
 
-def _stride(n_rows: int, n_parameters: int) -> int:
+def gram_stride(n_rows: int, n_parameters: int) -> int:
+    """Return one in how many rows the matrix is summed from."""
     return max(
         round(n_rows / max(tuned.GRAM_ROWS_PER_PARAMETER * n_parameters, tuned.LEAST_GRAM_ROWS)), 1
     )
