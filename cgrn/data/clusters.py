@@ -14,6 +14,7 @@ References
 """
 
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -23,7 +24,7 @@ from scipy.spatial import KDTree
 from cgrn._native.matrices import distances
 from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import blocks_of
-from cgrn.data.coverage import Coverage
+from cgrn.data.coverage import Coverage, count_levels
 from cgrn.tuned import validation as tuned
 
 _BLOCK_NUMBERS = 1 << 18
@@ -54,8 +55,7 @@ def find_unseen_input(points: Array) -> int | None:
     That is one which a design crossed with the others, or whose gap dwarfs the spacing of the
     points. In a table of observations, an input with two values is rather a flag.
     """
-    head = np.sort(points[: 2 * tuned.FEW_LEVELS], axis=0)
-    if (np.count_nonzero(head[1:] != head[:-1], axis=0) > 1).all():
+    if count_levels(points[:: len(points) // tuned.MIXING_POOL + 1]).min() > 2:
         return None
     lower, upper = points.min(axis=0), points.max(axis=0)
     has_two = ((points == lower) | (points == upper)).all(axis=0) & (lower < upper)
@@ -79,15 +79,13 @@ def _find_stations(points: Array, coverage: Coverage) -> Indices | None:
     """
     if len(coverage.free) not in tuned.STATION_INPUTS:
         return None
-    ordered = np.sort(points[:, coverage.free], axis=0)
-    counts = 1 + (ordered[1:] != ordered[:-1]).sum(axis=0)
+    counts = count_levels(points[:, coverage.free])
     repeats = (counts >= tuned.FEW_TRACKS) & (counts * tuned.LEAST_READINGS <= len(points))
     for pair in map(list, combinations(np.flatnonzero(repeats), 2)):
         stations = _label_rows(points[:, coverage.free[pair]])
         if counts[pair].min() >= tuned.OWN_COORDINATES * (stations.max() + 1):
-            is_plane = (
-                abs(np.corrcoef(coverage.z[:, coverage.free[pair]].T)[0, 1]) < tuned.ON_A_LINE
-            )
+            first, second = coverage.z.T[coverage.free[pair]]
+            is_plane = abs(np.mean((first - first.mean()) * second)) < tuned.ON_A_LINE
             if is_plane and np.bincount(stations).max() <= tuned.LARGEST_SHARE * len(points):
                 return stations
     return None
@@ -138,7 +136,7 @@ def _label_rows(table: Array) -> Indices:
 def _link(z: Array, radius: float) -> Indices:
     """Return the single-linkage clusters at this radius."""
     n, k = len(z), tuned.LINKED_NEIGHBORS + 1
-    near = KDTree(z, balanced_tree=False).query(z, k, distance_upper_bound=radius)[1]
+    near: Any = KDTree(z, balanced_tree=False).query(z, k, distance_upper_bound=radius)[1]
     first, place = np.nonzero(near < n)
     links = coo_array((np.ones(len(first), bool), (first, near[first, place])), shape=(n, n))
     return np.asarray(connected_components(links, directed=False)[1], np.intp)

@@ -18,6 +18,12 @@ _FRACTIONS = _RANDOM.dirichlet([2, 2, 2], _MOST)
 _WITHIN_LEVELS = _RANDOM.random(_MOST)
 
 
+def count_levels(table: Array) -> Indices:
+    """Return the number of distinct values in each column."""
+    ordered = np.sort(table, axis=0)
+    return np.asarray(1 + (ordered[1:] != ordered[:-1]).sum(axis=0))
+
+
 class Coverage:
     """Distinct points, seen with each input in units of its spread.
 
@@ -47,10 +53,8 @@ class Coverage:
         by_nearness = distances(own, pool).astype(np.float32).argsort(axis=1, kind="stable")
         others = pool[by_nearness[np.arange(count)[:, None], _RANKS[:count]]]
         mixed = fractions[:, :1] * own + (fractions[:, None, 1:] @ others)[:, 0]
-        ordered = np.sort(pool, axis=0)
-        n_levels = 1 + (ordered[1:] != ordered[:-1]).sum(axis=0)
-        for column in self.free[n_levels[self.free] <= tuned.FEW_LEVELS]:
-            levels = np.unique(ordered[:, column])
+        for column in self.free[count_levels(pool)[self.free] <= tuned.FEW_LEVELS]:
+            levels = np.unique(pool[:, column])
             # Anywhere up to half way to the next level, on either side.
             edges = np.r_[levels[0], (levels[1:] + levels[:-1]) / 2, levels[-1]]
             level = np.searchsorted(edges[1:-1], own[:, column])

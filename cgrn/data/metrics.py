@@ -7,7 +7,9 @@ from cgrn import tuned
 from cgrn._native.matrices import project
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import TINY, spreads
+from cgrn.data.coverage import count_levels
 from cgrn.data.sites import Sites
+from cgrn.tuned.validation import FEW_LEVELS, MIXING_POOL
 
 METRICS = ("auto", "euclidean", "standardized")
 
@@ -15,6 +17,20 @@ METRICS = ("auto", "euclidean", "standardized")
 def radius(points: Array, W: Array) -> float:
     """Return the root mean square distance of the points from their centroid, under W; or 1."""
     return float(linalg.norm(spreads(project(points, points[0], W)))) or 1.0
+
+
+def widens_levels(points: Array, W: Array) -> bool:
+    """Whether W puts an input's few levels further apart than standardizing the inputs would.
+
+    A score can only gain by that, since it sees no point in between, where the fit then swings.
+    """
+    if W.ndim > 1:
+        return False
+    seen, some = W * spreads(points), points[:: len(points) // MIXING_POOL + 1]
+    has_few = count_levels(some) <= FEW_LEVELS
+    is_flag = ((some == 0) | (some == 1)).all(axis=0)
+    bar = tuned.ALIKE_SPREADS * seen[~has_few].max(initial=0)
+    return bool(bar and (seen[has_few & ~is_flag] > bar).any())
 
 
 def candidate_metrics(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,7 @@ from cgrn.bases.kernels import KernelSum
 from cgrn.data.metrics import METRICS
 from cgrn.data.observations import Observations
 from cgrn.data.outliers import refuse_far_rows
+from cgrn.data.sites import merge_sites
 from cgrn.errors import InputError
 from cgrn.estimators import arguments
 from cgrn.estimators.base import PINV_NEEDS_ROWS
@@ -28,9 +30,10 @@ from cgrn.model.network import Network
 from cgrn.multipole.network import predictor
 from cgrn.selection.centers import Placement, at_means, at_random
 from cgrn.selection.criteria import CRITERIA
-from cgrn.selection.diagnostics import warn_of_conflicts, warn_of_overshoot
+from cgrn.selection.diagnostics import warn_of_conflicts, warn_of_lone_values, warn_of_overshoot
 from cgrn.selection.fitted import Fitted
-from cgrn.selection.refitting import held_out_linear
+from cgrn.selection.linear_fit import LinearFit
+from cgrn.selection.refitting import held_out_linear, refit_linear
 from cgrn.selection.regularization import RegularizationOptions, fit_regularization
 from cgrn.solvers.choice import METHODS
 
@@ -155,8 +158,9 @@ class RegularizationNetwork(LinearRegressor):
         rows.values = rows.values.copy()  # which later reports need as they are now
         options = self._read_options(rows)
         refuse_far_rows(rows)
-        fit, metric, self.epsilon_ = fit_regularization(rows, options)
-        self.metric_ = metric if options.given_metric is None else options.given_metric.copy()
+        fit, (name, W, self.epsilon_) = fit_regularization(rows, options)
+        given = options.given_metric
+        self.metric_ = (name or W.copy()) if given is None else given.copy()
         kernel, sites = fit.basis.kernel, fit.sites
         self.theta_ = kernel.theta.copy() if isinstance(kernel, KernelSum) else None
         parts, domain = fit.parts(), sites.span.domain
@@ -167,8 +171,10 @@ class RegularizationNetwork(LinearRegressor):
                 warn_of_conflicts(sites, np.equal(options.smoothing, 0))
             if self.n_centers is None and isinstance(self.centers, str):
                 warn_of_overshoot(Network(*parts, domain), sites)
+        elif options.smoothing == "auto":
+            warn_of_lone_values(fit)
         self._keep(fit, is_chosen)
-        return Fitted(parts, domain, partial(held_out_linear, fit), fit)
+        return _as_fitted(fit, parts, is_chosen)
 
     def _held_out_from_state(self) -> Lazy | None:
         fit = getattr(self, "_linear_fit", None)
@@ -212,6 +218,7 @@ class RegularizationNetwork(LinearRegressor):
             smoothing=smoothing,
             epsilon=arguments.positive("epsilon", self.epsilon, "auto"),
             degree=max(kernel.min_degree, 0) if degree is None else degree,
+            is_degree_given=degree is not None,
             metric=metric,
             given_metric=given,
             normalize=arguments.flag("normalize", self.normalize),
@@ -263,3 +270,11 @@ class RegularizationNetwork(LinearRegressor):
         if not self.normalize and metric == "standardized":
             raise ValueError('`metric="standardized"` needs `normalize=True`.')
         return metric if self.normalize else "euclidean", None
+
+
+def _as_fitted(fit: LinearFit, parts: Any, is_noisy: bool) -> Fitted:
+    def refit(rows: Observations) -> Fitted:
+        other = refit_linear(fit, merge_sites(rows, same_units=False, is_noisy=is_noisy))
+        return _as_fitted(other, other.parts(), is_noisy)
+
+    return Fitted(parts, fit.sites.span.domain, partial(held_out_linear, fit), fit, refit)

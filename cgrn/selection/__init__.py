@@ -4,10 +4,14 @@ search          minimising scores over a grid
 criteria        REML and GCV, and the smoothing that they choose
 leave_one_out   leave-one-out residuals, and tuning by their gradient
 validation      held-out rows
-length_scales   the metric and the kernel's width
+length_scales   searching for a kernel's width
+sample_scores   the score of a metric, on a subsample
+stretching      a scale for each of a few inputs
+metric          the choice of metric and width
 centers         where fewer centres go
 linear_fit      a solved fit, and what it can report
 refitting       the same choices on other rows
+safeguards      more smoothing, for groups and for data with no signal
 diagnostics     warnings about rows that an interpolant cannot honour
 regularization  all of those in turn, for `RegularizationNetwork`
 interpolation   the fits of `RBFInterpolator`

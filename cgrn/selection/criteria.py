@@ -28,6 +28,8 @@ from cgrn.data.sites import PureError
 from cgrn.selection.search import GridSearch
 from cgrn.solvers.interface import Solver
 from cgrn.solvers.iterative.solver import IterativeSolver
+from cgrn.tuned.choices import MOSTLY_TIED
+from cgrn.tuned.hyperbf import NOISE_PENALTY
 
 CRITERIA = ("auto", "gcv", "reml")
 _DECADE = tuned.STEPS_PER_DECADE
@@ -65,7 +67,7 @@ class Criteria:
         y_scales, self._pure = pooled(pure_error, lengths)
         self._pure[0] += 1e-280  # for values that the polynomial fits exactly
         self._solver, self._fractions = solver, (lengths / y_scales) ** 2
-        self._counts = self._n_contrasts + self._pure[1]
+        self._counts, self._lengths = self._n_contrasts + self._pure[1], lengths
 
     def reml(self, smoothing: float, outputs: Indices) -> Array:
         """Return the restricted likelihood score."""
@@ -93,29 +95,56 @@ class Criteria:
         return GridSearch(tilted, len(self._counts), range(first, tuned.DECADES * _DECADE + 1))
 
     def _penalized_gcv(self, starts: Indices) -> Score:
-        """Return GCV + price * max(log10(start / smoothing), 0), for each output's start."""
+        """Return GCV + price * max(log10(start / smoothing), 0), for each output's start.
 
-        first = self._at(starts)
+        GCV presumes that all sites are equally noisy. Where most share one value, as with rare
+        events, it gains by following the few others, and so may only add smoothing.
+        """
+        values, first = self._solver.sites.values, self._at(starts)
+        middle = np.partition(values, len(values) // 2, axis=0)[len(values) // 2]
+        is_tied = (values == middle).sum(axis=0) >= MOSTLY_TIED * len(values)
+        prices = np.where(is_tied, 1e12, tuned.PRICE_OF_A_DECADE)
 
         def score(smoothing: float, outputs: Indices) -> Array:
             decades: Array = np.maximum(np.log10(first[outputs] / smoothing), 0)
-            return self.gcv(smoothing, outputs) + tuned.PRICE_OF_A_DECADE * decades
+            return self.gcv(smoothing, outputs) + prices[outputs] * decades
 
         return score
 
-    def overall(self, criterion: str, smoothing: float | None) -> float:
-        """Return one score for all outputs, at a smoothing or, for None, each at about its best.
+    def overall(
+        self, criterion: str, smoothing: float | None, most: Array | None = None
+    ) -> tuple[float, Array]:
+        """Return one score for all outputs and their smoothings: that given, or about their best.
 
         A sum of logarithms would give up a hard output for a few more digits of an easy one. So it
         adds the fourth roots of their variances: 4 sum(n_k) log sum_k exp(score_k / (4 n_k)).
+        With a centre at every site, an output pays for a |c| that is above its `most`.
         """
         score = self.gcv if criterion == "gcv" else self.reml
+        score = score if most is None else self._with_price_of_size(score, most)
         if smoothing is None:
-            scores = self._search(score).scan(_DECADE).refine(_DECADE, _DECADE // 8).lowest
+            search = self._search(score).scan(_DECADE).refine(_DECADE, _DECADE // 8)
+            scores, chosen = search.lowest, self._at(search.best)
         else:
-            scores = score(max(smoothing, self.floor), np.arange(len(self._counts)))
+            chosen = np.full(len(self._counts), max(smoothing, self.floor))
+            scores = score(chosen[0], np.arange(len(chosen)))
         counts = 4 * np.maximum(self._counts, 1)
-        return float(counts.sum() * np.logaddexp.reduce(scores / counts))
+        return float(counts.sum() * np.logaddexp.reduce(scores / counts)), chosen
+
+    def _with_price_of_size(self, score: Score, most: Array) -> Score:
+        """Return the score plus price * n * log(|c| / most)^2, where |c| = |Bb| is the greater."""
+        sizes = self._lengths / most
+
+        def priced(smoothing: float, outputs: Indices) -> Array:
+            scores = score(smoothing, outputs)
+            if sizes[outputs].max() <= smoothing:  # |Bb| <= |b| / smoothing
+                return scores
+            if (terms := self._solver.residual_terms(smoothing, outputs)) is None:
+                return scores
+            excess = np.log(np.maximum(np.sqrt(terms[0]) / smoothing * sizes[outputs], 1))
+            return np.asarray(scores + NOISE_PENALTY * self._counts[outputs] * excess**2)
+
+        return priced
 
     def choose(self, criterion: str) -> Array:
         """Return the smoothing of each output.

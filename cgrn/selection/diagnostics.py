@@ -14,6 +14,8 @@ from cgrn._native.scans import bounding_box, has_steep_pair
 from cgrn.data.sites import Sites
 from cgrn.errors import DataWarning, warn
 from cgrn.model.network import Network
+from cgrn.selection.linear_fit import LinearFit
+from cgrn.tuned import choices
 
 # Along the line through a pair, in gaps: out to 1e8, within which they would have been merged.
 _STEPS = np.outer([-1, 1], np.geomspace(2, 1e8, 52)).reshape(-1, 1)
@@ -26,6 +28,26 @@ def warn_of_conflicts(sites: Sites, is_exact: Any) -> None:
         message = "Rows {rows} repeat a point with different values, which no function can "
         message += "interpolate. Their weighted mean is fitted."
         warn(DataWarning(message, rows=sites.rows.row_numbers(rows)))
+
+
+def warn_of_lone_values(fit: LinearFit) -> None:
+    """Say so if a few rows that differ from a constant were smoothed away: no data can tell."""
+    sites, most = fit.sites, min(choices.MOST_LONE_SITES, choices.LONE_SHARE * len(fit.sites))
+    head = np.sort(sites.values[: 2 * choices.MOST_LONE_SITES + 1], axis=0)
+    constant = head[len(head) // 2]
+    differs = sites.values != constant
+    if not (is_lone := differs & (differs.sum(axis=0) <= most)).any():
+        return
+    some = np.flatnonzero(is_lone.any(axis=1))
+    values = sites.values[some]
+    is_lost = is_lone[some] & (
+        abs(fit.at(sites.points[some]) - values) > abs(values - constant) / 2
+    )
+    if is_lost.any():
+        rows = np.flatnonzero(np.isin(sites.grouping.site_of_row(), some[is_lost.any(axis=1)]))
+        message = "All values are equal but in rows {rows}, which were taken for noise."
+        remedy = "if they are exact, as when a point is moved, use {smoothing:0}"
+        warn(DataWarning(message, [remedy], sites.rows.row_numbers(rows)))
 
 
 def warn_of_overshoot(network: Network, sites: Sites) -> None:

@@ -1,4 +1,4 @@
-"""Choosing the metric and the kernel's width, on a subsample of the sites."""
+"""Searching for a kernel's width, and the subsamples on which that is done."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,15 +10,12 @@ from cgrn._native.matrices import distances, project
 from cgrn._native.progress import progress
 from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import blocks_of, spreads
-from cgrn.bases.kernels import AnyKernel, KernelBasis
-from cgrn.bases.polynomials import Polynomials
-from cgrn.data.metrics import radius
+from cgrn.bases.kernels import KernelBasis
 from cgrn.data.observations import Observations
-from cgrn.data.sites import PureError, Sites
+from cgrn.data.sites import Sites
 from cgrn.selection.criteria import Criteria
 from cgrn.selection.search import GridSearch
 from cgrn.solvers.averaging import KernelAverage
-from cgrn.solvers.dense import DenseSolver
 from cgrn.solvers.least_squares import LeastSquaresSolver
 
 _OCTAVE = tuned.STEPS_PER_OCTAVE
@@ -47,7 +44,7 @@ def search_width(
     return float(search.lowest[0]), 2 ** (int(search.best[0]) / _OCTAVE)
 
 
-def _narrowest(some: Array, z: Array, limit: tuple[float, float, float]) -> int:
+def narrowest_octave(some: Array, z: Array, limit: tuple[float, float, float]) -> int:
     """Return the octave at which a kernel no longer reaches from some of z to their neighbours."""
     blocks, (quantile, widths, least) = blocks_of(len(some), (1 << 20) // len(z)), limit
     gaps = np.hstack([np.partition(distances(some[at], z), 1)[:, 1].copy() for at in blocks])
@@ -75,53 +72,6 @@ def some_outputs(sites: Observations) -> slice:
     return slice(None, None, -(-sites.values.shape[1] // tuned.MOST_SCORED_OUTPUTS))
 
 
-def choose_metric(
-    sites: Sites,
-    kernel: AnyKernel,
-    polynomials: Polynomials,
-    metrics: dict[str, Array],
-    epsilon: float | None,
-    smoothing: float | None,
-    size: int,
-    random: np.random.RandomState,
-) -> tuple[str, float]:
-    """Return the best of the metrics, and `epsilon` or else the best factor on it, by REML.
-
-    Each is scored with a centre at about `size` of the sites, at the given smoothing or, if that is
-    None, at its own best.
-    """
-    is_open = epsilon is None and kernel.has_width
-    if len(sites) <= polynomials.size + 1 or not (is_open or len(metrics) > 1):
-        return next(iter(metrics)), epsilon or 1.0
-    # Telling two metrics apart takes far fewer sites than finding a width.
-    size = np.clip(size, *tuned.WIDTH_SITES) if is_open else np.clip(size // 2, *tuned.METRIC_SITES)
-    chosen, outputs = subsample(sites, size + polynomials.size, random)
-    some, pure = sites.take(chosen, outputs).clip_weights(), smoothing != 0 and sites.pure_error
-    pure_error = PureError(*(table[chosen, outputs] for table in pure)) if pure else None
-
-    def score(W: Array) -> float:
-        solver = DenseSolver(KernelBasis.at_points(kernel, some.points, W, polynomials), some)
-        criteria = Criteria(solver, pure_error)
-        # Under a flat kernel, rounding alone smooths noise away: a fine score, but no interpolant.
-        if smoothing == 0 and kernel.has_width:
-            terms = solver.residual_terms(criteria.floor, np.arange(some.values.shape[1]))
-            if terms is None or terms[0].max() >= tuned.INTERPOLATION_MISFIT**2:
-                return np.inf
-        return criteria.overall("reml", smoothing)
-
-    def best(W: Array) -> tuple[float, float]:
-        if not is_open:
-            return score(W * (epsilon or 1.0)), epsilon or 1.0
-        z = project(some.points, some.points[0], W * (unit := 1 / radius(some.points, W)))
-        octaves = tuned.FLATTEST_OCTAVE, max(_narrowest(z, z, tuned.NARROWEST_FIT), 1)
-        lowest, factor = search_width(lambda factor: score(W * unit * factor), octaves, len(z))
-        return lowest, unit * factor
-
-    found = [(*best(W), name) for name, W in metrics.items()]
-    place = np.argmin([entry[0] + tuned.CLEARLY_BETTER * k for k, entry in enumerate(found)])
-    return found[place][2], found[place][1]
-
-
 def adjust_width(
     basis: KernelBasis, sites: Sites, smoothing: float | None, random: np.random.RandomState
 ) -> float:
@@ -134,7 +84,7 @@ def adjust_width(
 
     def score(factor: float) -> float:
         scaled = basis._replace(W=factor * basis.W, centers=factor * basis.centers)
-        return Criteria(LeastSquaresSolver(scaled, some)).overall("gcv", smoothing)
+        return Criteria(LeastSquaresSolver(scaled, some)).overall("gcv", smoothing)[0]
 
     return search_width(score, tuned.ADJUSTING_OCTAVES, len(some), is_local=True)[1]
 
@@ -156,7 +106,7 @@ def fit_kernel_average(
             return float(np.log(scored.mean_square(average.loo_residuals(some, factor)) + 1e-34))
 
         z = average.term.centers
-        narrowest = _narrowest(z[some[:: count // 200 + 1]], z, tuned.NARROWEST_AVERAGE)
+        narrowest = narrowest_octave(z[some[:: count // 200 + 1]], z, tuned.NARROWEST_AVERAGE)
         octaves = tuned.FLATTEST_AVERAGE_OCTAVE, max(narrowest, 0)
         return (score(epsilon), epsilon) if epsilon else search_width(score, octaves, n)
 

@@ -17,7 +17,7 @@ from cgrn.tuned.validation import MOST_LEFT_OUT_SINGLY
 def refit_linear(fit: LinearFit, sites: Observations) -> LinearFit:
     """Solve at other sites with the same kernel, metric, smoothing and any fewer centres."""
     basis = fit.basis
-    if _has_center_at_each_site(fit):
+    if fit.has_every_site:
         basis = basis._replace(centers=basis.mapped(sites.points), points=sites.points)
     method = "pinv" if fit.method == "pinv" else "auto"
     return fit_linear(basis, sites, fit.smoothing, None, method, tuned.COARSEST_TOL)
@@ -31,12 +31,13 @@ def held_out_linear(fit: LinearFit) -> HeldOut:
         predictions = sites.grouping.first(sites.rows.values - fit.loo_residuals())
         places = np.flatnonzero(np.isfinite(predictions).all(axis=1))
         return at_rows(sites, places, predictions[places])
+    return cross_validate_linear(fit)
+
+
+def cross_validate_linear(fit: LinearFit) -> HeldOut:
+    """Return the predictions of `refit_linear` in each fold."""
 
     def refit(training: Observations) -> Callable[[Array], Array]:
-        return predictor(Network(*refit_linear(fit, training).parts(), sites.span.domain))
+        return predictor(Network(*refit_linear(fit, training).parts(), fit.sites.span.domain))
 
-    return cross_validate(sites, refit)
-
-
-def _has_center_at_each_site(fit: LinearFit) -> bool:
-    return fit.basis.points is not None and np.array_equal(fit.basis.points, fit.sites.points)
+    return cross_validate(fit.sites, refit)

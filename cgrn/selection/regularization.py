@@ -1,7 +1,10 @@
 """From rows and options to a radial network with fixed centres."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -18,11 +21,15 @@ from cgrn.errors import InputError
 from cgrn.model.kernels import RADIAL, UNITS
 from cgrn.selection.centers import Placement, at_random, greedy_counts, greedy_fits
 from cgrn.selection.leave_one_out import choose_theta
-from cgrn.selection.length_scales import adjust_width, choose_metric, subsample
+from cgrn.selection.length_scales import adjust_width, subsample
 from cgrn.selection.linear_fit import LinearFit, fit_linear
+from cgrn.selection.metric import Metric, MetricSearch
+from cgrn.selection.rounding_noise import limit_rounding_noise, rounding_noise
+from cgrn.selection.safeguards import mean_if_better, smoothing_by_groups
 from cgrn.solvers.choice import ProblemSize
 from cgrn.solvers.interface import retry
 from cgrn.solvers.whitening import require_basis_memory
+from cgrn.tuned.hyperbf import MOST_ROUNDING_NOISE
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,7 @@ class RegularizationOptions:
     smoothing: Array | str
     epsilon: float | None
     degree: int
+    is_degree_given: bool
     metric: str
     given_metric: Array | None
     normalize: bool
@@ -45,11 +53,10 @@ class RegularizationOptions:
 
 
 class RegularizationFit(NamedTuple):
-    """A fit, with the name of its metric and the factor on that."""
+    """A fit, and its metric."""
 
     linear: LinearFit
-    metric: str
-    epsilon: float
+    metric: Metric
 
 
 def fit_regularization(rows: Observations, options: RegularizationOptions) -> RegularizationFit:
@@ -73,14 +80,15 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
     polynomials = find_polynomials(sites.points, span, options.degree)
     metrics = candidate_metrics(sites, options.metric, options.normalize, kernel.kind == RADIAL)
     smoothing = None if isinstance(options.smoothing, str) else median(options.smoothing.tolist())
-    metric, epsilon = list(metrics)[-1], options.epsilon or 1.0
+    metric = Metric(*list(metrics.items())[-1], options.epsilon or 1.0)
     if kernel.kind != UNITS:  # no score applies to a sigmoid
         size = len(sites) // tuned.SITES_OVER_SAMPLE if is_exact else 0
-        choices = metrics, options.epsilon, smoothing, size, random
-        metric, epsilon = choose_metric(sites, kernel, polynomials, *choices)
+        search = MetricSearch(sites, kernel, polynomials, options.epsilon, smoothing, size, random)
+        metric = search.choose(metrics, may_learn=options.metric == "auto")
+    epsilon = metric.epsilon
 
     def basis_on(points: Array, epsilon: float) -> KernelBasis:
-        return KernelBasis.at_points(kernel, points, metrics[metric] * epsilon, polynomials)
+        return KernelBasis.at_points(kernel, points, metric.W * epsilon, polynomials)
 
     is_tunable = isinstance(kernel, KernelSum) and kernel.is_tunable and kernel.kind != UNITS
     if isinstance(kernel, KernelSum) and is_tunable and len(sites) > polynomials.size + 2:
@@ -116,4 +124,30 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
     # A width chosen on a subsample may be too flat to solve with on all the sites.
     steps = [epsilon * factor for factor in (tuned.NARROWINGS if chooses_width else [1])]
     (fit, epsilon), retries = retry(attempt, steps, "epsilon raised to {:g}")
-    return RegularizationFit(fit.with_retries(retries), metric, epsilon)
+    if smoothing is None and not max_error:
+        fit = _safeguard(fit, options)
+    elif chooses_width:
+        fit, epsilon = _narrow_if_noisy(fit, epsilon, attempt)
+    return RegularizationFit(fit.with_retries(retries), metric._replace(epsilon=epsilon))
+
+
+def _safeguard(fit: LinearFit, options: RegularizationOptions) -> LinearFit:
+    """Return the fit with more smoothing, where groups, rounding or a lack of signal ask for it."""
+    if options.smoothing == "auto":
+        if ((smoothing := smoothing_by_groups(fit)) != fit.smoothing).any():
+            fit = fit_linear(fit.basis, fit.sites, smoothing, options.tol, options.solver)
+        if not options.is_degree_given and options.n_centers is None and fit.has_every_site:
+            fit = mean_if_better(fit)
+    return limit_rounding_noise(fit)
+
+
+def _narrow_if_noisy(
+    fit: LinearFit, epsilon: float, attempt: Callable[[float], tuple[LinearFit, float]]
+) -> tuple[LinearFit, float]:
+    """Return the widest fit from this one whose rounding noise is within bounds, or this one."""
+    narrower = (attempt(epsilon * factor) for factor in tuned.NARROWINGS[1:])
+    with suppress(ValueError):
+        for trial in chain([(fit, epsilon)], narrower):
+            if rounding_noise(trial[0]).max() <= MOST_ROUNDING_NOISE:
+                return trial
+    return fit, epsilon

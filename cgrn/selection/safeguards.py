@@ -1,0 +1,97 @@
+"""Checks on an automatic smoothing, for data of which its criterion assumes too much."""
+
+import numpy as np
+
+from cgrn import tuned
+from cgrn._native.matrices import distances
+from cgrn._native.types import Array, Indices
+from cgrn.algebra.arrays import TINY, spreads
+from cgrn.bases.kernels import KernelBasis, kernel_size
+from cgrn.bases.polynomials import find_polynomials
+from cgrn.data.observations import Observations
+from cgrn.data.sites import Sites
+from cgrn.selection.linear_fit import LinearFit, fit_linear
+from cgrn.selection.refitting import cross_validate_linear
+from cgrn.selection.sample_scores import group_squares
+from cgrn.tuned import choices
+from cgrn.tuned.validation import FEW_TRACKS
+
+
+def smoothing_by_groups(fit: LinearFit) -> Array:
+    """Return the fit's smoothing or, for an output whose left-out groups clearly ask for it, more.
+
+    Readings that share an error agree with each other, so REML and GCV take that error for signal.
+    A smoothing acts locally, so it is tried on a few patches of the sites.
+    """
+    sites, basis = fit.sites, fit.basis
+    if sites.clusters is None or sites.source or 2 * len(basis.centers) < sites.clusters.max():
+        return fit.smoothing
+    rows = sites.grouped().clip_weights()
+    rows.values = (rows.values - rows.values[0]) / np.maximum(spreads(rows.values), TINY)
+    if basis.polynomials.degree < 0 or not (patches := _patches(rows, basis)):
+        return fit.smoothing
+
+    def squares(smoothing: float) -> Array:
+        return np.sum([group_squares(*patch, smoothing) for patch in patches], axis=0)
+
+    top = kernel_size(basis.kernel, basis.centers) * rows.dense_weights.mean()
+    least = max(fit.smoothing.min(), tuned.SMOOTHING_FLOOR * top * len(rows))
+    ladder = least * 100.0 ** np.arange(max(np.log10(top / least) // 2 + 2, 1))
+    errors = np.array([squares(smoothing) for smoothing in ladder])
+    outputs = np.arange(len(fit.smoothing))
+    own = np.searchsorted(ladder / 10, fit.smoothing).clip(1, len(ladder)) - 1
+    own = np.maximum(own, np.isfinite(errors).argmax(axis=0))
+    best = np.where(ladder[:, None] >= ladder[own], errors, np.inf).argmin(axis=0)
+    is_raised = errors[best, outputs] < choices.SMOOTHER_BY_GROUPS * errors[own, outputs]
+    chosen = np.where(is_raised, ladder[best], fit.smoothing)
+    for rung in np.unique(best[is_raised]):
+        between = ladder[rung] * 10 ** np.array([-1, -0.5, 0, 0.5, 1])
+        finer = np.argmin([squares(smoothing) for smoothing in between], axis=0)
+        chosen = np.where(is_raised & (best == rung), between[finer], chosen)
+    return np.maximum(chosen, fit.smoothing)
+
+
+def _patches(rows: Observations, basis: KernelBasis) -> list[tuple[KernelBasis, Observations]]:
+    """Return the rows around a few places, each with a centre at all of them."""
+    z, size, groups = basis.mapped(rows.points), choices.PATCH_SITES, np.asarray(rows.groups)
+    random, found = np.random.default_rng(0), []
+    for place in random.integers(len(z), size=min(-(-len(z) // size), choices.PATCHES)):
+        nearest: Indices = distances(z[[place]], z)[0].astype(np.float32).argsort(kind="stable")
+        # A patch that would have too few groups is widened, and each site stands for several.
+        firsts = np.sort(np.unique(groups[nearest], return_index=True)[1])
+        if len(firsts) < FEW_TRACKS:
+            return []
+        reach = min(max(size, firsts[: 2 * FEW_TRACKS][-1] + 1), len(z))
+        some = rows.take(chosen := random.permutation(nearest[:reach])[:size])
+        some.weights = some.dense_weights * (reach / len(some))
+        found.append((basis._replace(centers=z[chosen], points=some.points), some))
+    return found
+
+
+def mean_if_better(fit: LinearFit) -> LinearFit:
+    """Return the fit or, if the mean predicts every output better, the same fit flattened to it.
+
+    No smoothing shrinks the polynomial, whose terms add a variance of their own to a small table.
+    """
+    sites, n_terms = fit.sites, fit.basis.polynomials.size
+    is_harmless = n_terms - 1 < choices.HARMLESS_TERMS * len(sites)
+    if is_harmless or len(sites) < choices.LEAST_SITES_FOR_MEAN or sites.source:
+        return fit
+    weights, n = sites.dense_weights, len(sites)
+    mean = weights @ sites.values / weights.sum()
+    of_mean = np.hypot.reduce(sites.weighted(sites.values - mean)) * n / (n - 1)
+    if n - n_terms < choices.LEAST_GCV_DOF:
+        errors = cross_validate_linear(fit).error() * weights.sum() ** 0.5
+    else:
+        residuals = np.hypot.reduce(sites.weighted(fit.at(sites.points) - sites.values))
+        if not (residuals > of_mean * choices.LEAST_GCV_DOF / n).all():
+            return fit
+        errors = residuals * n / np.maximum(n - fit.effective_dof, TINY)
+    return _flattened(fit, sites) if (errors > of_mean).all() else fit
+
+
+def _flattened(fit: LinearFit, sites: Sites) -> LinearFit:
+    basis = fit.basis._replace(polynomials=find_polynomials(sites.points, sites.span, 0))
+    basis = basis._replace(centers=basis.mapped(sites.points), points=sites.points)
+    size = kernel_size(basis.kernel, basis.centers) * sites.dense_weights.sum()
+    return fit_linear(basis, sites, choices.FLAT_SMOOTHING * size, fit.tol, "direct")

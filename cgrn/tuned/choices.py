@@ -1,0 +1,32 @@
+"""The constants by which a radial network chooses its metric and smoothing. See `cgrn.tuned`."""
+
+# ---- Metrics. Scores are on the scale of minus twice a log likelihood ----
+
+UNLIKE_SPREADS = 100  # inputs whose spreads differ by more are presumed to be in unlike units
+DECISIVE = 12  # a difference in score that chance does not give: p < 0.001
+# A metric that a subsample cannot decide is decided on this many times its sites, or more, up to
+# the second number; and with so many centres, since only the coarsest signal can be that faint.
+FAINT_FACTOR, FAINT_SITES, FAINT_CENTERS = 3, 50_000, 48
+
+# ---- A scale for each input ----
+
+SCALED_INPUTS = (2, 3, 4)  # space and time. With more, `HyperBF` learns them faster, by gradients
+LEAST_SCALED_SITES, SCALING_SITES = 40, (300, 500)  # fewer would choose by chance; of the subsample
+# A first step stretches an input by this factor. It must gain `DECISIVE`, and this for each
+# independent error: a tenth of the error.
+STRETCH, WORTH_STRETCHING = 4, 0.2
+MOST_STRETCHES = 8  # rounds over the inputs
+# From so many sites the first steps cost little beside the fit. Below, they are taken if the nearest
+# neighbours of so many sites, under a stretch of this, leave this part of the squared error.
+ALWAYS_STRETCHED_SITES, HINTING_SITES, HINTING_STRETCH, HINT = 3000, 64, 8, 0.6
+
+# ---- Smoothing ----
+
+MOSTLY_TIED = 2 / 3  # of the sites at one value: the noise is then all in the others
+PATCH_SITES, PATCHES = 300, 3  # on which whole groups are left out exactly, in milliseconds
+SMOOTHER_BY_GROUPS = 0.8  # of their squared error, for more smoothing than the criterion chose
+# Polynomial terms for each site, below which they add under 1% to the error of the mean.
+HARMLESS_TERMS = 0.02
+LEAST_SITES_FOR_MEAN, LEAST_GCV_DOF = 10, 5  # fewer sites cannot show that they hold no trend
+FLAT_SMOOTHING = 1e12  # times the kernel matrix's size: only the polynomial is left
+MOST_LONE_SITES, LONE_SHARE = 3, 0.1  # that differ from a constant; and their part of the sites
