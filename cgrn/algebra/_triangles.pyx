@@ -12,9 +12,9 @@ def mirror(double[:, ::1] matrix):
     if matrix.shape[1] != n:
         raise ValueError("`matrix` must be square.")
     with nogil:
-        for tile in range(0, n, TILE):
-            for i in range(tile + 1, n):
-                for j in range(tile, min(tile + TILE, i)):
+        for tile in range((n + TILE - 1) // TILE):
+            for i in range(tile * TILE, n):
+                for j in range(tile * TILE, min((tile + 1) * TILE, i)):
                     matrix[i, j] = matrix[j, i]
 
 
