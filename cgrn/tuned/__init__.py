@@ -209,8 +209,6 @@ SINGLE_PRECISION_PENALTY = 3e-5  # from which float32 is precise enough for the 
 RANK_GAP = 0.5  # from one singular value of W to the next
 # Sites in a block: to compare leave-one-out errors, to screen kernels, to tune, and with no split.
 BLOCK_SITES, SMALL_BLOCK, LARGE_BLOCK, UNSPLIT_SITES = 2000, 400, 1000, 700
-# By stage: (evaluations of L-BFGS, blocks). Above BLOCK_SITES rows, the blocks are doubled.
-TUNING = {"screening": (30, 4), "final": (12, 2), "rescaling": (15, 2), "mixing": (20, 2)}
 # In units of minus twice a log likelihood, on a log scale or an entry of a change to W.
 METRIC_PRIORS = {"fixed": 0.0, "scalar": 0.1, "diagonal": 0.5, "full": 10.0}
 METRIC_LIMITS = (8.0, 5e-5)  # see `minimize_score`

@@ -19,7 +19,7 @@ STRETCHES = (0, 3, 15, 63, 255)  # along the groups, tried in turn until blocks 
 
 # ---- The first width ----
 
-WIDTH_RUNG = 3  # from one width to the next: L-BFGS finds its way from half of that
+WIDTH_RUNG, MOST_RUNGS = 3, 14  # from one width to the next: L-BFGS finds its way from half of that
 NARROWEST_START = 1  # widths, from a site to its nearest neighbour
 RUNG_SMOOTHINGS = (1e-3, 0.1, 3)  # nearly exact, noisy and mostly noise
 NARROWER_GAIN = 0.8  # of the squared error, that a narrower start must show
@@ -33,3 +33,27 @@ BAND_LINES, BAND_POINTS = 8, 500  # the fewest lines along an input; and the poi
 BAND_SLACK = 0.25  # of its height: a parabola through three levels may leave their band by 1/8
 HARMLESS_EXCESS = 0.02  # of the spread: a fit that leaves the band by less is left alone
 BAND_PENALTY = 10  # for each row, on the log of a large excess: more than a likelihood can gain
+
+# ---- Choosing among tuned models ----
+
+# By stage: (evaluations of L-BFGS, blocks). Above BLOCK_SITES rows, the blocks are doubled.
+TUNING = {
+    "scoring": (1, 1),
+    "screening": (30, 4),
+    "dropping": (15, 4),
+    "final": (12, 2),
+    "rescaling": (15, 2),
+    "mixing": (20, 2),
+}
+# With fewer sites, the likelihood picks the kernel and the metric better than the tuned errors do.
+LIKELIHOOD_SITES = 500
+PRICE_OF_A_PARAMETER = 2.5  # in minus twice a log likelihood; a little above Akaike's
+# A kernel this far behind (for each site, and in all) leaves no hope for one yet further that way.
+HOPELESS_KERNEL = (0.03, 5)
+KEPT_INPUTS, SITES_PER_KEPT_INPUT = 0.7, 10  # the fraction at each step; and the most at the first
+SMOOTHING_OVER_LOSS = 0.1  # to start from: with less, a score is too flat to show new noise
+FEWEST_FOR_THE_MEAN = 10  # sites: fewer cannot show that there is nothing to learn
+ONLY_POLYNOMIAL = 1e9  # a smoothing that leaves nothing of the kernels
+CENTERS_PER_DOF = 4  # about what thinning keeps
+CHALLENGER_CHOICES = 2  # parameters, by which picking a challenger flatters it on held-out rows
+PROMISING_PILOT = 1.2  # its loss over that of centres at sites: more centres seldom gain as much

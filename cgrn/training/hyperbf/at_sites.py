@@ -1,6 +1,7 @@
 """Candidates whose centres are at sites: at every one, or at those chosen greedily."""
 
 from collections import deque
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from cgrn.data.observations import Observations
 from cgrn.data.span import find_box, find_span
 from cgrn.model.kernels import Kernel
 from cgrn.selection.centers import greedy_counts, greedy_fits
+from cgrn.training.hyperbf.blocks import leave_out, partition
 from cgrn.training.hyperbf.candidates import (
     Candidate,
     Comparison,
@@ -19,9 +21,12 @@ from cgrn.training.hyperbf.candidates import (
     akaike_factor,
     better,
 )
-from cgrn.training.hyperbf.tuning import Tuned, block_residuals, tune
+from cgrn.training.hyperbf.screening import Screening, n_parameters
+from cgrn.training.hyperbf.tuning import band_excess, tune
+from cgrn.tuned.hyperbf import CENTERS_PER_DOF
 
 AtSites = Candidate[SiteCenters]
+_LOSS = attrgetter("loss")
 
 
 def tunable_kernels(comparison: Comparison) -> list[Kernel]:
@@ -34,67 +39,58 @@ def tunable_kernels(comparison: Comparison) -> list[Kernel]:
     return kernels if options.optimizer == "auto" else []
 
 
-def search_metric(comparison: Comparison, moving: Candidate[Any]) -> AtSites:
-    """Tune a metric with a scale for each axis, and compare it with one that mixes the axes."""
-    unmixed, options = search_unmixed(comparison), comparison.options
-    may_mix = options.metric == "full" or (options.metric == "auto" and comparison.has_time())
-    if not may_mix or comparison.rows.points.shape[1] == 1:
-        return unmixed
-    start = unmixed.model
-    if options.rank or (moving.model.metric == "full" and moving.loss < unmixed.loss):
-        # Moving centres find directions well, but their kernel and width may not suit every site.
-        starts = [SiteCenters(k, "scalar", moving.model.W) for k in tunable_kernels(comparison)]
-        start, _ = min(tune(comparison, starts, tuned.SMALL_BLOCK, "rescaling"), key=lambda t: t[1])
-    [(model, _)] = tune(comparison, [start._replace(metric="full")], tuned.LARGE_BLOCK, "mixing")
-    mixed = record_exact(comparison, "mixing", model)
-    return mixed if options.metric == "full" else better(unmixed, mixed)
-
-
 def search_unmixed(comparison: Comparison) -> AtSites:
     """Tune each kernel on small blocks, and then the best two on large ones."""
-    options, (n, d) = comparison.options, comparison.rows.points.shape
-    metrics = ["diagonal" if options.metric in ("auto", "full") else options.metric]
-    metrics += ["scalar"] * (options.metric == "auto" and d > max(n / tuned.ROWS_PER_SCALE, 1))
-    W = np.eye(d) * (1 if options.metric == "fixed" else tuned.FIRST_RADIUS / np.sqrt(d))
-    starts = [SiteCenters(k, metric, W) for k in tunable_kernels(comparison) for metric in metrics]
+    n = len(comparison.rows)
     size = n if n <= tuned.UNSPLIT_SITES else tuned.SMALL_BLOCK
-    tried = tune(comparison, starts, size, "screening")
-
-    def merit(entry: Tuned) -> float:
-        # Twice the AIC penalty: with AIC alone, a scale for each axis often wins on pure noise.
-        return entry[1] * _optimism(entry[0], n) ** 2 / tuned.TREND_BONUS ** entry[0].has_trend
-
-    leader, (sites_each, each) = min(tried, key=merit)[0], tuned.ROOM_FOR_TREND
-    has_room = min(n, sites_each * (options.n_centers or n)) > each * (d + 1)
-    if has_room and not (leader.degree or options.rank):
-        tried += tune(comparison, [SiteCenters(*leader[:2], W, has_trend=True)], size, "screening")
-    best, *others = (model for model, _ in sorted(tried, key=merit))
+    best, *others = Screening(comparison, tunable_kernels(comparison), size).run()
     if size == n:
         return record_exact(comparison, "tuning", best)
     # The runner-up is the best with another kernel, since small blocks may misjudge smoothness.
     starts = [best, *[model for model in others if model.kernel != best.kernel][:1]]
     size = n if n <= 2 * tuned.UNSPLIT_SITES else tuned.LARGE_BLOCK
     tried = tune(comparison, starts, size, "final")
-    last = [record_exact(comparison, "tuning", model) for model, _ in tried]
+    last = [record_exact(comparison, "tuning", entry.model) for entry in tried]
     return min(last, key=lambda candidate: candidate.estimate.mean())
 
 
-def _optimism(model: SiteCenters, n: float) -> float:
-    """Return Akaike's factor for the parameters that the model has tuned."""
-    return akaike_factor(2 + len(model.W) * (model.metric == "diagonal"), n)
+def search_mixed(comparison: Comparison, unmixed: AtSites, moving: Candidate[Any]) -> AtSites:
+    """Return the metric with a scale for each axis, or one that mixes them if that does better."""
+    start, options = unmixed.model, comparison.options
+    may_mix = options.metric == "full" or (options.metric == "auto" and comparison.has_time())
+    if not may_mix or comparison.rows.points.shape[1] == 1:
+        return unmixed
+    if options.rank or (moving.model.metric == "full" and moving.loss < unmixed.loss):
+        # Moving centres find directions well, but their kernel and width may not suit every site.
+        start = SiteCenters(start.kernel, "scalar", moving.model.W, tolerance=start.tolerance)
+        starts = [start._replace(kernel=kernel) for kernel in tunable_kernels(comparison)]
+        start = min(tune(comparison, starts, tuned.SMALL_BLOCK, "rescaling"), key=_LOSS).model
+    elif options.metric == "auto" and not n_parameters(start):
+        return unmixed
+    [entry] = tune(comparison, [start._replace(metric="full")], tuned.LARGE_BLOCK, "mixing")
+    mixed = record_exact(comparison, "mixing", entry.model)
+    return mixed if options.metric == "full" else better(comparison, unmixed, mixed)
 
 
 def record_exact(comparison: Comparison, stage: str, model: SiteCenters, size: int = 0) -> AtSites:
-    """Record the model by its leave-one-out errors in blocks of `size`, or `BLOCK_SITES`."""
-    model, errors = block_residuals(model, comparison.rows, size or tuned.BLOCK_SITES)
+    """Record the model by its errors at sites left out of blocks of `size`, or `BLOCK_SITES`."""
+    rows, n, size = comparison.rows, comparison.n_sites, size or tuned.BLOCK_SITES
+    blocks = partition(rows, model.W, size, comparison.levels.spanned())
+    model, errors, dof = leave_out(model, rows, blocks)
+    excess = band_excess(comparison, model, tuned.SMALL_BLOCK) if comparison.levels.coarse else 0
     if model.metric == "full":
-        errors = errors[: len(comparison.held_out)]
-        return comparison.record(stage, model, comparison.n_sites, errors)
-    # Heavy tails let a few rows decide the tuning. So use the effective sample size
-    # 3 (sum e^2)^2 / sum e^4, which is n for Gaussian errors.
-    squares = comparison.rows.dense_weights * np.square(errors).mean(axis=1) + 1e-100
-    count = np.clip(3 * squares.sum() ** 2 / (squares @ squares), tuned.LEAST_HELD_OUT, len(errors))
-    return comparison.record(stage, model, comparison.n_sites, errors, _optimism(model, count))
+        errors, optimism = errors[: len(comparison.held_out)], 0.0
+    else:
+        # Heavy tails let a few rows decide the tuning. So use the effective sample size
+        # 3 (sum e^2)^2 / sum e^4, which is n for Gaussian errors.
+        squares = rows.dense_weights * np.square(errors).mean(axis=1) + 1e-100
+        count = np.clip(
+            3 * squares.sum() ** 2 / (squares @ squares), tuned.LEAST_HELD_OUT, len(rows)
+        )
+        optimism = akaike_factor(n_parameters(model), count)
+    candidate = comparison.record(stage, model, n, errors, optimism, excess)
+    thinned = min(n, CENTERS_PER_DOF * max(dof, 1)) if n <= tuned.BLOCK_SITES else n
+    return candidate._replace(model=model._replace(dof=dof), n_centers=int(thinned))
 
 
 def doubling_fits(basis: KernelBasis, rows: Observations, most: int, smoothing: Any) -> Any:

@@ -15,6 +15,8 @@ from cgrn.algebra.arrays import apply_map
 from cgrn.data.observations import Observations
 from cgrn.model.kernels import Kernel, get_kernel
 from cgrn.selection.validation import Validation
+from cgrn.training.hyperbf.levels import Levels
+from cgrn.tuned import hyperbf as prices
 
 _USUAL_TRIALS = 16  # for the progress bar
 _USUAL_KERNELS = tuple(map(get_kernel, ("matern52", "gaussian", "matern32", "exponential")))
@@ -35,6 +37,7 @@ class HyperBFOptions:
     max_time: float | None = None
     random: np.random.RandomState = field(default_factory=lambda: np.random.RandomState(0))
     only_at_sites: bool = False  # a quick search, with no moving centres and no full metric
+    rounding_noise: float = prices.MOST_ROUNDING_NOISE  # the most, over the spread of y
 
 
 class MovingCenters(NamedTuple):
@@ -61,6 +64,11 @@ class SiteCenters(NamedTuple):
     smoothing: float = tuned.FIRST_SMOOTHING
     has_trend: bool = False  # a linear polynomial, where the kernel needs less
     n_centers: int | None = None
+    tolerance: float | None = None  # if it is to be held to its `Band`: see `Restraints`
+    dof: float = 0  # the trace of the hat matrix, once it is known
+    fallback: int | None = (
+        None  # if the sites are too many to factor: centres, should iteration fail
+    )
 
     @property
     def degree(self) -> int:
@@ -107,9 +115,7 @@ class Comparison:
         count = min(max(n // tuned.ROWS_OVER_HELD_OUT, least), tuned.MOST_HELD_OUT)
         self.held_out, self.training = validation.hold_out(count)
         self.history: list[Trial] = []
-        # The usual distance between the levels of each input; 0 for one of only two.
-        steps = (np.diff(np.unique(column)) for column in self.rows.points.T)
-        self.gaps = np.array([np.median(step) if len(step) > 1 else 0 for step in steps])
+        self.shuffled, self.levels = validation.sample(), Levels(self.rows.points)
 
     @property
     def seconds_left(self) -> float:
@@ -129,14 +135,24 @@ class Comparison:
         return (item for i, item in enumerate(items) if i == 0 or self.has_time())
 
     def record(
-        self, stage: str, model: Model, n_centers: int, errors: Array, optimism: float = 0
+        self,
+        stage: str,
+        model: Model,
+        n_centers: int,
+        errors: Array,
+        optimism: float = 0,
+        excess: float = 0,
     ) -> Candidate[Model]:
-        """Record a model by its errors at the first rows: the held-out ones at least."""
+        """Record a model by its errors at the first rows: the held-out ones at least.
+
+        Its `Band.excess` is error too, which no row shows: it counts in comparisons.
+        """
         # Stopping early and picking a winner flatter the held-out rows, as a few parameters would.
         optimism = optimism or akaike_factor(tuned.SEARCH_CHOICES, len(errors))
         weights = self.rows.dense_weights[: len(errors), None]
         squares = weights * errors**2 / weights.mean()
         losses, estimate = squares[: len(self.held_out)].mean(1), optimism * squares.mean(0)
+        losses += max(excess - prices.HARMLESS_EXCESS**2, 0)
         outcome = float(np.sqrt(estimate.mean())), time.perf_counter() - self._start
         self.history.append(Trial(stage, model.kernel.name, model.metric, n_centers, *outcome))
         self._report(min(len(self.history) / _USUAL_TRIALS, 1))
@@ -155,10 +171,16 @@ def price_of_size(larger: Candidate[Any], smaller: Candidate[Any]) -> float:
     return float(tuned.PRICE_OF_DOUBLING ** np.log2(larger.n_centers / smaller.n_centers))
 
 
-def better(preferred: Candidate[Any], other: Candidate[Any]) -> Candidate[Any]:
+def better(
+    comparison: Comparison, preferred: Candidate[Any], other: Candidate[Any]
+) -> Candidate[Any]:
     """Return the preferred one, unless a paired test on the held-out rows favours the other."""
-    n = len(gains := price_of_size(preferred, other) * preferred.losses - other.losses)
+    n, groups = len(comparison.held_out), comparison.held_out.groups
+    flattery = akaike_factor(prices.CHALLENGER_CHOICES, n)
+    gains = price_of_size(preferred, other) * preferred.losses - flattery * other.losses
+    if groups is not None and np.ptp(groups):  # the rows of a group gain or lose together
+        gains = np.bincount(np.unique(groups, return_inverse=True)[1], gains)
     # A few rows have heavy tails, so they must show two standard errors; many need show less.
-    n_errors = min(tuned.MOST_STANDARD_ERRORS, tuned.MARGIN_ROOT_ROWS / np.sqrt(n))
-    margin = n_errors * gains.std() / np.sqrt(n)
+    n_errors = min(tuned.MOST_STANDARD_ERRORS, tuned.MARGIN_ROOT_ROWS / np.sqrt(len(gains)))
+    margin = n_errors * gains.std() / np.sqrt(len(gains))
     return other if n >= tuned.LEAST_HELD_OUT and gains.mean() > margin else preferred

@@ -15,6 +15,7 @@ from cgrn.data.observations import Observations
 from cgrn.model.kernels import Kernel
 from cgrn.solvers.normal import PenalizedSolution
 from cgrn.training.hyperbf.candidates import Candidate, Comparison, MovingCenters, price_of_size
+from cgrn.training.hyperbf.levels import Band
 from cgrn.training.hyperbf.optimizers import GradientSteps, RandomSteps, solve_batch
 
 Moving = Candidate[MovingCenters]
@@ -29,9 +30,12 @@ def _ridge(loss: float) -> float:
     return float(np.clip(tuned.PENALTY_OVER_LOSS * loss, *tuned.PENALTY_RANGE))
 
 
+def _values(model: MovingCenters, c: Array, points: Array) -> Array:
+    return product(kernel_values(model.kernel, apply_map(model.W, points), model.centers), c)
+
+
 def _errors(model: MovingCenters, c: Array, rows: Observations) -> Array:
-    design = kernel_values(model.kernel, apply_map(model.W, rows.points), model.centers)
-    return product(design, c) - rows.values
+    return _values(model, c, rows.points) - rows.values
 
 
 class Trainer:
@@ -39,10 +43,12 @@ class Trainer:
 
     def __init__(self, comparison: Comparison) -> None:
         self.comparison, self._options = comparison, comparison.options
+        levels = comparison.levels
+        self._band = Band(levels, comparison.training.points) if levels.coarse else None
 
     def seed(self, kernel: Kernel, metric: str, count: int) -> MovingCenters:
         """Return centres at random sites, about half a kernel's width from their neighbours."""
-        anchors = self.comparison.rows.points[::-1][:count].copy()
+        anchors = self.comparison.rows.points[self.comparison.shuffled[::-1][:count]]
         gaps = np.sort(distances(anchors, anchors), axis=1)[:, min(count - 1, 2)]
         scale = 1 if metric == "fixed" else tuned.FIRST_SPACING / (np.median(gaps) or 1)
         return MovingCenters(kernel, metric, scale * np.eye(anchors.shape[1]), anchors, 0 * anchors)
@@ -81,8 +87,10 @@ class Trainer:
             least = min(least, loss)
             if rises == tuned.PATIENCE:
                 break
-        errors = _errors(best, self._solve(best, least).c, held_out)
-        return self.comparison.record(stage, best, len(best.anchors), errors)
+        errors, excess = _errors(best, c := self._solve(best, least).c, held_out), 0.0
+        if band := self._band:
+            excess, _ = band.excess(_values(best, c, band.points))
+        return self.comparison.record(stage, best, len(best.anchors), errors, excess=excess)
 
     def _solve(self, model: MovingCenters, loss: float) -> PenalizedSolution:
         """Solve on enough rows for the coefficients to add little to the error."""

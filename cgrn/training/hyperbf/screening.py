@@ -1,0 +1,152 @@
+"""Which kernel, which form of metric and which inputs suit a centre at every site."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cgrn import tuned
+from cgrn.model.kernels import Kernel
+from cgrn.training.hyperbf.candidates import Comparison, SiteCenters
+from cgrn.training.hyperbf.starts import narrower, patterned_axis
+from cgrn.training.hyperbf.tuning import Tuned, band_excess, tune
+from cgrn.tuned import hyperbf as prices
+
+
+def n_parameters(model: SiteCenters) -> float:
+    """Return how many were tuned. Picking k inputs of d counts as k log(d / k) more [1].
+
+    References
+    ----------
+    .. [1] D. P. Foster and R. A. Stine, "Local asymptotic coding and the minimum description
+       length", IEEE Transactions on Information Theory 45(4), 1289-1293, 1999.
+    """
+    if model.smoothing >= prices.ONLY_POLYNOMIAL:
+        return 0
+    k, d = model.W.shape
+    return float(2 + k * (1 + np.log(d / k)) * (model.metric == "diagonal"))
+
+
+@dataclass
+class Screening:
+    """Tunes models on blocks of `size` sites, and ranks them."""
+
+    comparison: Comparison
+    kernels: list[Kernel]
+    size: int
+
+    def run(self) -> list[SiteCenters]:
+        """Return the models that were tuned, the best first."""
+        comparison, d = self.comparison, self.comparison.rows.points.shape[1]
+        metric = {"auto": "diagonal", "full": "diagonal"}.get(
+            asked := comparison.options.metric, asked
+        )
+        W = np.eye(d) * (1 if metric == "fixed" else tuned.FIRST_RADIUS / np.sqrt(d))
+        start = SiteCenters(self.kernels[0], metric, W)
+        start = start if metric == "fixed" else narrower(comparison, start)
+        tried = self._kernels_and_metrics(start)
+        if d > 1 and metric == "diagonal" and comparison.has_time():
+            tried += self._finer_detail(start, self._leader(tried))
+        if comparison.levels.coarse and comparison.has_time():
+            leader = self._leader(tried)
+            tolerance = leader.loss * (comparison.rows.groups is None) + prices.HARMLESS_EXCESS**2
+            if band_excess(comparison, leader.model, self.size) > tolerance:
+                tried = self._kernels_and_metrics(start := start._replace(tolerance=tolerance))
+        return [entry.model for entry in self._with_polynomials(start, tried)]
+
+    def _tune(self, starts: list[SiteCenters], stage: str = "screening") -> list[Tuned]:
+        return tune(self.comparison, starts, self.size, stage) if starts else []
+
+    def _misfit(self, entry: Tuned) -> float:
+        """Return minus twice a log likelihood for each site; with many sites, a log of the loss."""
+        weight = 1 / (1 + (len(self.comparison.rows) / prices.LIKELIHOOD_SITES) ** 4)
+        loss = entry.loss + tuned.SEARCH_GRID**2
+        return float(weight * entry.likelihood + (1 - weight) * np.log(loss) + entry.penalty)
+
+    def _price(self, model: SiteCenters) -> float:
+        count = n_parameters(model)
+        return prices.PRICE_OF_A_PARAMETER * (count + bool(count)) / len(self.comparison.rows)
+
+    def _merit(self, entry: Tuned) -> float:
+        return self._misfit(entry) + self._price(entry.model)
+
+    def _leader(self, tried: list[Tuned]) -> Tuned:
+        return min(tried, key=self._merit)
+
+    def _kernels_and_metrics(self, start: SiteCenters) -> list[Tuned]:
+        """Where sites are too few for a scale on each input, one scale and fewer inputs compete."""
+        comparison, (n, d) = self.comparison, self.comparison.rows.points.shape
+        tried = self._each_kernel(start)
+        if comparison.options.metric != "auto" or d <= max(n / tuned.ROWS_PER_SCALE, 1):
+            return tried
+        if comparison.has_time():
+            tried += self._fewer_inputs(self._leader(tried))
+        if comparison.has_time():
+            tried += self._each_kernel(start._replace(metric="scalar"))
+        return tried
+
+    def _each_kernel(self, start: SiteCenters) -> list[Tuned]:
+        """Try the smoothest and the roughest only if the kernel next to them does well."""
+        if len(kernels := sorted(self.kernels, key=lambda kernel: -kernel.smoothness)) < 4:
+            return self._tune([start._replace(kernel=kernel) for kernel in self.kernels])
+        tried = self._tune([start._replace(kernel=kernel) for kernel in kernels[1:-1]])
+        each, in_all = prices.HOPELESS_KERNEL
+        most = self._merit(self._leader(tried)) + each + in_all / len(self.comparison.rows)
+        ends = [kernels[i] for i in (0, -1) if self._merit(tried[i]) <= most]
+        ends *= self.comparison.has_time()
+        return tried + self._tune([start._replace(kernel=kernel) for kernel in ends])
+
+    def _fewer_inputs(self, latest: Tuned) -> list[Tuned]:
+        """Drop the inputs of the least scales, step by step, while fewer could still win."""
+        tried, most = [latest], max(len(self.comparison.rows) // prices.SITES_PER_KEPT_INPUT, 3)
+        while (count := min(int(prices.KEPT_INPUTS * len(W := latest.model.W)), most)) and (
+            self._misfit(latest) + self._price(latest.model._replace(W=W[:1]))
+            < self._merit(self._leader(tried))
+            and self.comparison.has_time()
+        ):
+            kept = np.sort(np.argsort(-W.max(axis=1), kind="stable")[:count])
+            smoothing = max(latest.model.smoothing, prices.SMOOTHING_OVER_LOSS * latest.loss)
+            start = latest.model._replace(W=W[kept], smoothing=smoothing)
+            tried.append(latest := self._tune([start], "dropping")[0])
+        return tried[1:]
+
+    def _finer_detail(self, start: SiteCenters, leader: Tuned) -> list[Tuned]:
+        """Start again, if the leader took for noise what varies quickly along one input."""
+        if (axis := patterned_axis(self.comparison, leader.model, self.size)) is None:
+            return []
+        finer = narrower(self.comparison, start, axis)
+        return [] if finer is start else self._each_kernel(finer)
+
+    def _with_polynomials(self, start: SiteCenters, tried: list[Tuned]) -> list[Tuned]:
+        """Rank them, with the mean, a plane, and the leader on a plane.
+
+        Likelihoods of different polynomials do not compare, so errors decide for the last two.
+        """
+        options, (n, d) = self.comparison.options, self.comparison.rows.points.shape
+        plain = start._replace(smoothing=prices.ONLY_POLYNOMIAL, tolerance=None)
+        is_whole = self.size == n and not start.degree and self.comparison.has_time()
+        if is_whole and n >= prices.FEWEST_FOR_THE_MEAN:
+            tried = tried + self._tune([plain], "scoring")
+        leader, *_ = tried = sorted(tried, key=self._merit)
+        if leader.model.degree or options.rank or not n_parameters(leader.model):
+            return tried
+        (sites_each, each), sloped = tuned.ROOM_FOR_TREND, []
+        if min(n, sites_each * (options.n_centers or n)) > each * (d + 1):
+            model = leader.model
+            W = (
+                start.W
+                if model.W.shape == start.W.shape and self._is_near(start, model)
+                else model.W
+            )
+            sloped = self._tune([model._replace(W=W, smoothing=start.smoothing, has_trend=True)])
+        if is_whole and min(n, options.n_centers or n) > 2 * (d + 1):
+            sloped += self._tune([plain._replace(has_trend=True)], "scoring")
+
+        def error(entry: Tuned) -> float:
+            loss = entry.loss + tuned.SEARCH_GRID**2
+            return float(np.log(loss / tuned.TREND_BONUS**entry.model.has_trend) + entry.penalty)
+
+        best = min(leader, *sloped, leader, key=error)
+        return tried if best is leader else [best, *tried]
+
+    def _is_near(self, start: SiteCenters, model: SiteCenters) -> bool:
+        return bool((model.W <= prices.WIDTH_RUNG**3 * start.W).all())
