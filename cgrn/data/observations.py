@@ -64,12 +64,14 @@ class Observations:
     numbers : ndarray of shape (rows,), optional
         Where each row was in the user's table.
     groups : ndarray of shape (rows,), optional
-        Labels from 0. Validation holds out the rows of a group together. Merging drops them.
+        Labels from 0. Validation holds out the rows of a group together.
     source : Source, optional
         The whole table, if these rows are only a sample. They then make the choices, such as
         centres and knots, and the coefficients are solved for on its `chunks`.
-    gradients : ndarray of shape (rows, outputs, inputs), optional
-        The derivatives of the values by the points; NaN where one is not known.
+    gradients : ndarray of shape (rows, outputs, columns), optional
+        The derivatives of the values by the user's columns; NaN where one is not known.
+    directions : ndarray of shape (rows, columns, inputs), optional
+        The derivatives of the points by those columns, unless the columns are the inputs.
     """
 
     points: Array
@@ -79,6 +81,7 @@ class Observations:
     groups: Indices | None = None
     source: Source | None = None
     gradients: Array | None = None
+    directions: Array | None = None
 
     def __len__(self) -> int:
         return len(self.points)
@@ -113,12 +116,26 @@ class Observations:
     def take(self, rows: Indices | slice, outputs: slice = slice(None)) -> "Observations":
         """Return some outputs at some of the rows. A range of whole rows is not copied."""
         fields: Any = self.points, self.values[:, outputs], self.weights, self.numbers, self.groups
-        fields += None, None if self.gradients is None else self.gradients[:, outputs]
+        gradients = None if self.gradients is None else self.gradients[:, outputs]
+        fields += None, gradients, self.directions
         if isinstance(rows, slice):
             fields = [field if field is None else field[rows] for field in fields]
         else:
             fields = [field if field is None else field.take(rows, 0) for field in fields]
         return Observations(*fields)
+
+    def without(self, numbers: Indices | None) -> "Observations":
+        """Return the rows but for those of these numbers in the user's table."""
+        if numbers is None or not len(numbers):
+            return self
+        return self.take(np.flatnonzero(~np.isin(self.row_numbers(np.arange(len(self))), numbers)))
+
+    def mapped(self, change: Callable[["Observations"], "Observations"]) -> "Observations":
+        """Return these rows with new values, which every chunk of their source gets too."""
+        if self.source is None:
+            return change(self)
+        source = self.source._replace(chunks=self.source.chunks.map(change))
+        return replace(change(self), source=source)
 
     def clip_weights(self, limits: tuple[float, float] = tuned.WEIGHTS_FOR_SCORES) -> Self:
         """Return these rows, or a copy with weights within these multiples of a typical one."""

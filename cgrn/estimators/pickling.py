@@ -16,18 +16,22 @@ from cgrn.data.grouping import Grouping
 from cgrn.data.observations import Observations
 from cgrn.data.sites import Sites
 from cgrn.data.span import find_box, find_span
+from cgrn.estimators.error_bars import BarSources
 from cgrn.model.kernels import get_kernel
 from cgrn.model.network import Network
 from cgrn.model.parts import RadialTerm
 from cgrn.selection.additive import AdditiveFit
+from cgrn.selection.detail import Detail
 from cgrn.selection.linear_fit import LinearFit
+from cgrn.selection.validation import HeldOut
 from cgrn.solvers.additive import AdditiveEquations
 from cgrn.solvers.averaging import KernelAverage
 from cgrn.solvers.interface import Solution
 from cgrn.solvers.local import LocalProblem, LocalSolver
+from cgrn.training.auto import trials as auto
 from cgrn.training.hyperbf.candidates import Trial
 
-VERSION = 1
+VERSION = 2
 State = dict[str, Any]
 
 
@@ -50,7 +54,8 @@ def _store_linear(fit: LinearFit) -> State:
     parts = {"kernel": _store_kernel(basis.kernel), "polynomials": basis.polynomials._asdict()}
     return {
         "basis": basis._asdict() | parts,
-        "sites": {"points": sites.points, "values": sites.values, "weights": sites.weights},
+        "sites": {"points": sites.points, "values": sites.values, "weights": sites.weights}
+        | {"groups": sites.groups},
         "rows": {"values": rows.values, "weights": rows.weights, "numbers": rows.numbers},
         "grouping": sites.grouping._asdict(),
         "solution": fit.solution._asdict(),
@@ -78,14 +83,38 @@ def _store_additive(fit: AdditiveFit) -> State:
     return {field.name: getattr(fit, field.name) for field in fields(fit)} | {
         "components": [component._asdict() for component in fit.components],
         "equations": fit.equations and fit.equations._asdict(),
+        "details": [detail._asdict() for detail in fit.details],
     }
 
 
 def _load_additive(state: State) -> AdditiveFit:
     components = [Component(**component) for component in state["components"]]
     equations = state["equations"] and AdditiveEquations(**state["equations"])
-    parts: State = {"components": components, "equations": equations}
+    details = [Detail(**detail) for detail in state["details"]]
+    parts: State = {"components": components, "equations": equations, "details": details}
     return AdditiveFit(**state | parts)
+
+
+def _store_bars(sources: BarSources | None) -> State | None:
+    if sources is None:
+        return None
+    model, held = sources.model, sources.held_out
+    return {
+        "rows": dict(vars(sources.rows)),
+        "model": _store_linear(model) if isinstance(model, LinearFit) else model.to_bytes(),
+        "held_out": held and (dict(vars(held.rows.take(slice(None)))), held.predictions),
+    }
+
+
+def _load_bars(state: State | None) -> BarSources | None:
+    if state is None:
+        return None
+    model, held = state["model"], state["held_out"]
+    return BarSources(
+        Observations(**state["rows"]),
+        _load_linear(model) if isinstance(model, dict) else Network.from_bytes(model),
+        held and HeldOut(Observations(**held[0]), held[1]),
+    )
 
 
 # By attribute: how it is stored, and how it is loaded. All other attributes are plain already.
@@ -99,7 +128,12 @@ _CODECS: dict[str, Any] = {
         lambda trials: [trial._asdict() for trial in trials],
         lambda trials: [Trial(**trial) for trial in trials],
     ),
+    "trials_": (
+        lambda trials: [trial._asdict() for trial in trials],
+        lambda trials: auto.Trials(auto.Trial(**trial) for trial in trials),
+    ),
     "_linear_fit": (_store_linear, _load_linear),
+    "_bar_sources": (_store_bars, _load_bars),
     "_additive_fit": (_store_additive, _load_additive),
     "_average": (
         lambda average: [average.term._asdict(), average.offset, average.spread],
@@ -133,6 +167,6 @@ class PlainPickling:
     def __setstate__(self, state: State) -> None:
         if state.get("_version", 0) > VERSION:
             raise ValueError("This pickle is from a newer release of cgrn. Upgrade to open it.")
-        state = _aligned(state if "_version" in state else migration.from_unversioned(state))
+        state = _aligned(migration.upgraded(state))
         state.pop("_version", None)
         vars(self).update({k: _CODECS[k][1](v) if k in _CODECS else v for k, v in state.items()})
