@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from cgrn._native.types import Array
 from cgrn.data.observations import Observations
+from cgrn.data.sampling import kept_copy
 from cgrn.estimators.estimates import ErrorEstimates
 from cgrn.model.network import Network
 from cgrn.multipole.network import predictor
@@ -47,7 +47,7 @@ class ErrorBarsMixin(ErrorEstimates):
             return
         linear = None if rows.source else fitted.linear
         model = linear or Network(*fitted.parts, fitted.domain)
-        self._bar_sources = BarSources(rows.take(np.arange(len(rows))), model)
+        self._bar_sources = BarSources(kept_copy(rows.without(fitted.left_out)), model)
 
     def _posterior(self) -> Posterior | None:
         """Return the fit's own account of its errors, if it is linear in y."""
@@ -63,11 +63,12 @@ class ErrorBarsMixin(ErrorEstimates):
         with sources.lock:
             if sources.made is None:
                 held_out = None if self._is_prior_given else sources.held_out or self._held_out
+                how: Any = {"is_tuned": not self._is_linear}
                 if isinstance(model := sources.model, LinearFit):
-                    sources.made = ErrorBars(sources.rows, model.at, held_out, linear=model)
+                    sources.made = ErrorBars(sources.rows, model.at, held_out, model, **how)
                 else:
-                    function, posterior = predictor(model), self._posterior()
-                    sources.made = ErrorBars(sources.rows, function, held_out, None, posterior)
+                    how["posterior"] = self._posterior()
+                    sources.made = ErrorBars(sources.rows, predictor(model), held_out, **how)
             return sources.made
 
     def _deviations(self, points: Array) -> Array:

@@ -17,11 +17,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from cgrn._native.matrices import project
 from cgrn._native.progress import progress
-from cgrn._native.types import Array, Indices
+from cgrn._native.types import Array
 from cgrn.algebra.arrays import TINY, blocks_of, column_dots, spreads
 from cgrn.data.observations import Observations
 from cgrn.data.span import find_box, find_span
@@ -29,7 +28,8 @@ from cgrn.selection.calibration import Calibration
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.selection.validation import HeldOut
 from cgrn.solvers.kriging import Estimate
-from cgrn.training.process import Process, own_process, tuned_process
+from cgrn.training.process import own_process, tuned_process
+from cgrn.training.process_folds import ProcessFolds
 from cgrn.tuned import error_bars as tuned
 
 _BLOCK_NUMBERS = 1 << 16
@@ -57,6 +57,8 @@ class ErrorBars:
         The model, if it is a sum of kernels.
     posterior : Posterior, optional
         Of any other model that has one.
+    is_tuned : bool
+        Whether a search, such as for a metric, saw the held-out rows.
 
     Attributes
     ----------
@@ -71,6 +73,7 @@ class ErrorBars:
         held_out: HeldOut | None,
         linear: LinearFit | None = None,
         posterior: Posterior | None = None,
+        is_tuned: bool = False,
     ) -> None:
         self._spreads = spreads(rows.values)
         self._units = units = np.where(self._spreads > 0, self._spreads, 1)
@@ -87,22 +90,21 @@ class ErrorBars:
         self._off_span = OffSpan(rows.points) if rows.gradients is None else None
         self._trust, self._has_own = np.ones(len(units)), np.zeros(len(units), bool)
         self._calibrations: list[Calibration] = []
-        noise = self._process.noise**2 if held_out is None else self._calibrate(held_out)
+        noise = self._process.noise**2 if held_out is None else self._calibrate(held_out, is_tuned)
         self.noise: Array = np.sqrt(noise) * self._spreads
 
-    def _calibrate(self, held_out: HeldOut) -> Array:
+    def _calibrate(self, held_out: HeldOut, is_tuned: bool) -> Array:
         """Find the trust and the scales, and return the variance of the noise."""
         process, units, noise = self._process, self._units, self._process.noise**2
-        (rows, predictions), groups, estimate = _score(process, held_out)
-        if not len(rows):
+        folds = ProcessFolds(process, held_out)
+        places, estimate = folds.estimates()
+        if not len(places):
             return noise
+        rows, predictions = folds.held_out.rows.take(places), folds.held_out.predictions[places]
         errors, weights = (rows.values - predictions) / units, rows.dense_weights[:, None]
         gaps, own = estimate.mean - (predictions - process.origin) / units, np.zeros_like(errors)
         if not self._is_own:
-            slopes = column_dots(weights * gaps, errors) / (
-                column_dots(weights * gaps, gaps) + TINY
-            )
-            self._trust = slopes.clip(0, 1)
+            self._trust = _share(errors, gaps, weights)
         if self._posterior is not None:
             own_noise = (self._posterior.noise / units) ** 2
             self._has_own = noise > tuned.LACK_OF_FIT**2 * own_noise
@@ -111,11 +113,19 @@ class ErrorBars:
             own = (self._posterior.deviations(rows.points) / units) ** 2
             own /= 1 - np.minimum(own * weights / (own_noise + TINY), tuned.MOST_LEVERAGE)
         variances = np.stack([*self._variances(estimate, gaps, own), noise / weights])
+
         if len(np.unique(rows.points, axis=0)) > tuned.MOST_UNREPLICATED * len(rows):
-            # Only replicates prove a little noise. Otherwise it may be detail, and stays in the bars.
+            # A little noise may as well be fine detail, so it stays in the bars.
             shares = np.mean(variances[2] / (variances.sum(axis=0) + TINY), axis=0)
             variances[2] *= np.interp(shares, tuned.PROVEN_NOISE, [0, 1])
+            if is_tuned and len(process.sites) <= tuned.MOST_RETUNED_SITES:
+                # Tuning saw the held-out rows. What it gained the process, it gained the model too,
+                # as far as their errors are the same.
+                gains = np.nan_to_num(estimate.mean - folds.retuned_means()[places])
+                errors += _share(errors, errors - gaps, weights) * gains
+
         z, is_known = process.basis.mapped(rows.points), self._has_own | self._is_own
+        groups = np.unique(folds.groups[places], return_inverse=True)[1]
         self._calibrations = [
             Calibration(z, groups, errors[:, k], variances[..., k], is_known[k])
             for k in range(len(units))
@@ -128,9 +138,8 @@ class ErrorBars:
         (_, of_signal, of_noise), trust = estimate, self._trust
         if self._is_own:
             return of_signal, of_noise
-        signal = trust * (of_signal + gaps**2) + (1 - trust) * ~self._has_own * (
-            of_signal + of_noise
-        )
+        borrowed = np.where(self._has_own, 0, of_signal + of_noise)
+        signal = trust * (of_signal + gaps**2) + (1 - trust) * borrowed
         return signal, trust * of_noise + (1 - trust) * np.where(self._has_own, own, 0)
 
     def deviations(self, points: Array) -> Array:
@@ -162,42 +171,11 @@ class ErrorBars:
         return np.asarray(np.maximum(np.transpose(scaled), estimate.of_signal - self._most_scored))
 
 
-def _score(process: Process, held_out: HeldOut) -> tuple[HeldOut, Indices, Estimate]:
-    """Return held-out rows, their groups, and the process's estimates without those groups."""
-    rows, predictions = held_out
-    mapped = process.basis.mapped
-    site = KDTree(mapped(process.sites.points), balanced_tree=False).query(mapped(rows.points))[1]
-    # Rows of one site were held out together if they have one prediction. Groups are numbered by
-    # their sites, so that the order of the rows does not matter.
-    order = np.lexsort((rows.values[:, 0], predictions[:, 0], site))
-    order = order[np.isfinite(predictions[order]).all(axis=1)]
-    if rows.groups is None:
-        is_new = (np.diff(site[order], prepend=-1) != 0) | (
-            np.diff(predictions[order, 0], prepend=0) != 0
-        )
-        groups = is_new.cumsum() - 1
-    else:
-        _, first, groups = np.unique(rows.groups[order], return_index=True, return_inverse=True)
-        groups = first.argsort().argsort()[groups]
-    random = np.random.default_rng(0)
-    groups = random.permutation(groups.max(initial=-1) + 1)[groups]
-    # Each fold takes a small part of all the sites, however few rows were held out.
-    share = len(np.unique(site)) / len(process.sites)
-    folds = groups % max(int(np.ceil(tuned.FOLDS * share)), 1)
-    is_scored = folds < process.affordable_folds
-    is_scored &= random.random(len(order)) * is_scored.sum() < tuned.MOST_SCORED_ROWS
-    parts = np.full((3, len(order), predictions.shape[1]), np.nan)
-    for fold in np.unique(folds[is_scored]):
-        left_out, asked = order[folds == fold], is_scored & (folds == fold)
-        rest = process.without(rows.take(left_out), site[left_out])
-        if len(rest.sites) >= max(process.basis.polynomials.size, 1):
-            parts[:, asked] = rest.at(rows.points[order[asked]])
-    is_scored = np.isfinite(parts).all(axis=(0, 2))
-    scored = HeldOut(rows.take(order[is_scored]), predictions[order[is_scored]])
-    return (
-        scored,
-        np.unique(groups[is_scored], return_inverse=True)[1],
-        Estimate(*parts[:, is_scored]),
+def _share(errors: Array, others: Array, weights: Array) -> Array:
+    """Return the slope of the errors on the others, from 0 to 1, for each output."""
+    weighted = weights * others
+    return np.asarray(column_dots(weighted, errors) / (column_dots(weighted, others) + TINY)).clip(
+        0, 1
     )
 
 

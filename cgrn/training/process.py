@@ -92,13 +92,18 @@ def own_process(fit: LinearFit, units: Array, is_exact: bool) -> Process:
     return Process.of(fit, fit.sites, units, most_dense)
 
 
+def tuned_fit(rows: Observations) -> LinearFit:
+    """Return the fit whose kernel and scale for each axis predict the rows best."""
+    return fit_hyperbf(rows, HyperBFOptions(only_at_sites=True)).linear
+
+
 def tuned_process(rows: Observations, units: Array, basis: KernelBasis | None) -> Process:
     """Return a process for the rows: of this kernel and metric, or else of the best for them."""
     sites = merge_sites(rows, same_units=False, is_noisy=True, to_rounding=True)
     chosen = subsample(sites, tuned.TUNED_SITES, np.random.RandomState(0))[0]
     some = rows.take(np.flatnonzero(np.isin(sites.grouping.site_of_row(), chosen)))
     if basis is None or basis.kernel.kind != RADIAL:  # which local solves need
-        fit = fit_hyperbf(some, HyperBFOptions(only_at_sites=True)).linear
+        fit = tuned_fit(some)
     else:
         few = merge_sites(some, same_units=False, is_noisy=True, to_rounding=True)
         whole = KernelBasis.at_sites(basis.kernel, few, basis.W, basis.polynomials.degree)

@@ -22,6 +22,9 @@ MOST_SCORED_ROWS = 20_000  # enough to map the size of errors over a survey
 FOLDS = 32  # without one of so many, the sites are nearly as dense as they were
 FOLD_WORK = 4e10  # sites^3 of dense folds in all: about a second
 LEAST_LOCAL_FOLDS, LOCAL_FOLD_SITES = 2, 2_000_000  # and the sites of local folds in all
+# Tuning a scale for each axis on few sites flatters their held-out errors, by up to 2.5 times. So up
+# to this many, which takes about a second, it is repeated in folds.
+MOST_RETUNED_SITES, RETUNED_FOLDS = 200, 10
 # A model's own noise is lack of fit, if the process finds less than this fraction of it. Chance
 # seldom goes as far.
 LACK_OF_FIT = 0.7
