@@ -202,7 +202,7 @@ def test_a_cycle_of_hundreds_of_periods_is_signal():
     t = np.delete(np.arange(6000.0), range(3000, 3200))
     X = np.c_[t, random.random(len(t))]
     f = np.sin(t / 900) + np.sin(2 * np.pi * t / 24) + X[:, 1] ** 2
-    model = cgrn.AdditiveNetwork().fit(X, f + 0.2 * random.normal(size=len(t)))
+    model = AdditiveNetwork().fit(X, f + 0.2 * random.normal(size=len(t)))
     values, bars = pickle.loads(pickle.dumps(model)).predict(X, return_std=True)
     assert np.std(values - f) < 0.11
     assert np.mean(abs(values - f) < 2 * bars) > 0.88
@@ -215,12 +215,12 @@ def test_a_cycle_of_hundreds_of_periods_is_signal():
 
 def test_six_samples_a_period_are_signal():
     x, q = np.arange(90.0)[:, None], np.linspace(2, 87, 500)[:, None]
-    assert np.std(cgrn.AdditiveNetwork().fit(x, np.sin(x)).predict(q) - np.sin(q)) < 0.015
+    assert np.std(AdditiveNetwork().fit(x, np.sin(x)).predict(q) - np.sin(q)) < 0.015
 
 
 def test_a_wide_table_bends_only_the_inputs_that_matter():
     random = np.random.default_rng(0)
     X, Q = random.random((2, 150, 150))
     f, truth = (np.sin(5 * P[:, 0]) + P[:, 1] for P in (X, Q))
-    model = cgrn.AdditiveNetwork().fit(X, f + 0.05 * random.normal(size=150))
+    model = AdditiveNetwork().fit(X, f + 0.05 * random.normal(size=150))
     assert np.std(model.network_(Q) - truth) < 0.06

@@ -74,7 +74,7 @@ def test_a_sphere_is_as_good_as_x_y_z_and_a_pole_has_one_value(kind, random):
     y = f[:200] + 0.02 * random.normal(size=200)
     model = kind(inputs={(0, 1): "sphere"}).fit(X[:200], y)
     by_hand = rms(kind().fit(xyz[:200], y).predict(xyz[200:]) - f[200:])
-    assert rms(model.predict(X[200:] + [360, 0]) - f[200:]) < 1.1 * by_hand
+    assert rms(model.predict(np.add(X[200:], [360, 0])) - f[200:]) < 1.1 * by_hand
     assert np.ptp(model.predict([[0, 90], [77, 90], [-180, 90]])) == 0
 
 
