@@ -48,7 +48,10 @@ def with_gradients(sites: Sites, rows: Observations) -> Sites:
     gradients /= np.where(totals > 0, totals, np.nan)
 
     steps = _steps(sites, gradients, directions)
-    gradients, directions = gradients * np.where(steps > 0, steps, np.nan), directions * steps[:, None]
+    gradients, directions = (
+        gradients * np.where(steps > 0, steps, np.nan),
+        directions * steps[:, None],
+    )
     span = sites.span
     if span.directions is not None and span.given_metric is None:
         ends = _ends(sites.points, gradients, directions)

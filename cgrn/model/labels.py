@@ -72,7 +72,8 @@ def _from_narwhals(series: Any) -> Column:
     return np.array(series.to_list(), object)
 
 
-def _is_missing(entry: Any) -> bool:
+def is_missing(entry: Any) -> bool:
+    """Return whether an entry is None, NaN, NaT or pandas' NA."""
     return entry is None or type(entry).__name__ == "NAType" or bool(entry != entry)
 
 
@@ -88,7 +89,7 @@ def _kind_of_column(column: Column) -> str:
     if column.dtype != object:
         by_code = {"M": "time", "m": "duration", "U": "category", "T": "category"}
         return by_code.get(column.dtype.kind, "linear")
-    return next((_kind_of_entry(entry) for entry in column if not _is_missing(entry)), "linear")
+    return next((_kind_of_entry(entry) for entry in column if not is_missing(entry)), "linear")
 
 
 def kinds_by_type(table: Any) -> list[str]:
@@ -104,7 +105,7 @@ def kinds_by_type(table: Any) -> list[str]:
 def find_levels(column: Column) -> Category:
     """Return the category of the levels that occur in a column, in sorted order."""
     entries = np.unique(column) if column.dtype.kind in "biufU" else set(column.tolist())
-    levels = [entry for entry in entries if not _is_missing(entry)]
+    levels = [entry for entry in entries if not is_missing(entry)]
     return Category(tuple(sorted(levels, key=str)))
 
 
@@ -136,7 +137,7 @@ def to_numbers(table: Any, kinds: Kinds, name: str) -> Array:
 def _floats(column: Column, name: str, label: Any) -> Array:
     refuse_time_entries(column, name, [label])
     if column.dtype == object:
-        column = np.array([np.nan if _is_missing(entry) else entry for entry in column], object)
+        column = np.array([np.nan if is_missing(entry) else entry for entry in column], object)
     try:
         if column.dtype.kind != "c":
             return np.ma.filled(column.astype(np.float64), np.nan)
@@ -147,7 +148,7 @@ def _floats(column: Column, name: str, label: Any) -> Array:
 
 def _seconds(column: Column) -> Array:
     if column.dtype == object:
-        return np.array([np.nan if _is_missing(entry) else _second(entry) for entry in column])
+        return np.array([np.nan if is_missing(entry) else _second(entry) for entry in column])
     # Whole seconds and the rest apart: the sum then rounds once, whatever the column's unit.
     if column.dtype.kind == "M":
         whole = column.astype("M8[s]")
@@ -179,7 +180,7 @@ def _codes(column: Column, category: Category, are_codes: bool, name: str, label
         entries = column.tolist()
         known = dict(zip(category.levels, category.codes.tolist(), strict=True))
         codes = np.array([known.get(entry, np.nan) for entry in entries], np.float64)
-        unseen = [i for i in np.flatnonzero(np.isnan(codes)) if not _is_missing(entries[i])]
+        unseen = [i for i in np.flatnonzero(np.isnan(codes)) if not is_missing(entries[i])]
     if unseen:
         row, more = int(unseen[0]), ", ..." * (len(category.levels) > _LEVELS_SHOWN)
         raise InputError(

@@ -30,15 +30,28 @@ static CGRN_FORCE_INLINE real cgrn_horner(const real *table, size_t n, real x) {
 
 #define CGRN_HORNER(table, x) cgrn_horner(table, sizeof table / sizeof *table, x)
 
+/* The nearest whole number, for |x| < 2^51; in float32, 2^22. */
+static CGRN_FORCE_INLINE real cgrn_rounded(real x) {
+    const real rounder = (real)(CGRN_FRACTION_MASK + 1) * 3 / 2, sum = x + rounder;
+    return sum - rounder;
+}
+
+/* As fmod, by long division, in which each subtraction is exact. A small processor has no libm. */
+static CGRN_NO_INLINE real cgrn_remainder(real x, real period) {
+    real rest = cgrn_size(x), step = period;
+    while (cgrn_is_finite(x) && step <= rest / 2)
+        step *= 2;
+    for (; step >= period; step /= 2)
+        if (rest >= step) rest -= step;
+    return cgrn_with_sign(rest, x);
+}
+
 /* x less the nearest multiple of the period. It is exact if that multiple is a number, as it is
  * for 360 or 86400, and otherwise within the rounding of x. */
 static CGRN_FORCE_INLINE real cgrn_nearest(real x, real period) {
-    /* Adding this rounds to a whole number. */
-    const real rounder = (real)(CGRN_FRACTION_MASK + 1) * 3 / 2;
     if (CGRN_RARELY(cgrn_size(x) > CGRN_BY_PRECISION(0x1p32, 0x1p12f) * period))
-        x = CGRN_BY_PRECISION(fmod, fmodf)(x, period);
-    const real rounded = x * (1 / period) + rounder;
-    return x - (rounded - rounder) * period;
+        x = cgrn_remainder(x, period);
+    return x - cgrn_rounded(x * (1 / period)) * period;
 }
 
 /* x brought into [start, start + period). */

@@ -31,7 +31,7 @@ static CGRN_FORCE_INLINE real cgrn_turned(const cgrn_network *network, cgrn_colu
         is_longitude ? CGRN_DEGREES : network->numbers[column.parameters + CGRN_PERIOD];
     /* Only whole periods are added to the angle, so that an end of the arc stays one. */
     real turned = cgrn_nearest(angle, period);
-    turned += period * CGRN_BY_PRECISION(floor, floorf)((middle - turned) / period + (real)0.5);
+    turned += period * cgrn_rounded((middle - turned) / period);
     /* A whole turn has no outside, whatever the rounding. */
     if (upper >= lower + period) turned = turned < lower ? lower : CGRN_MIN(turned, upper);
     return turned;

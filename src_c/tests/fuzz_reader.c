@@ -18,6 +18,8 @@ static void evaluate(const cgrn_network *network) {
     cgrn_eval_batch(network, n, x, y);
     cgrn_eval(network, x, y);
     if (cgrn_basis_size(network)) cgrn_basis_rows(network, n, x, basis);
+    cgrn_clamp(network, x + d, x + 3 * d);
+    (void)cgrn_contains(network, x + 2 * d);
     if (!(cgrn_cost(network) > 0)) abort();
     cgrn_eval_jacobian(network, x + d, y, jacobian);
     /* A small file can have a large Hessian, and the allocation limit is meant for the reader. */

@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from random_kinds import network_of_kinds, queries
+from random_networks import EVERY_KIND
 
 import cgrn
 from cgrn.model.parts import Domain
@@ -47,14 +49,15 @@ class Probe:
             assert process.returncode == 0, isa
             yield np.frombuffer(process.stdout).reshape(len(points), -1)
 
-    def assert_agrees_with_python(self, points=POINTS):
+    def assert_agrees_with_python(self, points=POINTS, clipped=None, atol=1e-13):
         network, (lower, upper, _, _) = self.network, self.network.domain
         y, jacobian, hessian = network.value_jacobian_and_hessian(points)
-        parts = [y, y, y, jacobian, hessian, network.contains(points), points.clip(lower, upper)]
+        clipped = points.clip(lower, upper) if clipped is None else clipped
+        parts = [y, y, y, jacobian, hessian, network.contains(points), clipped]
         expected = np.hstack([part.reshape(len(points), -1) for part in parts])
         scale = np.maximum(np.nanmax(abs(expected), axis=0), 1)
         for answers in self.answers(points):
-            assert_allclose(answers / scale, expected / scale, rtol=0, atol=1e-13)
+            assert_allclose(answers / scale, expected / scale, rtol=0, atol=atol)
 
 
 def can_undo_fast_math(run, compiler):
@@ -202,3 +205,21 @@ def test_evaluation_calls_nothing_that_allocates_or_prints(run, tool, link_flags
     assert "getenv" in needed
     fills = {"memset", "bzero", "memset_pattern16"}  # the last is clang's, on macOS
     assert needed <= {"getenv", "strcmp", "memcpy", "sqrt", *fills}
+
+
+@pytest.mark.parametrize(
+    ("how", "outside", "kernels"),
+    [
+        ("link", "nan", EVERY_KIND),
+        ("gcc", "clamp", ["cubic"]),
+        ("clang", "extrapolate", EVERY_KIND),
+    ],
+)
+def test_c_agrees_with_python_on_every_kind_of_column(probe, tool, how, outside, kernels):
+    network = network_of_kinds(kernels=kernels, outside=outside)
+    probe.link(network) if how == "link" else probe.export(network, compiler=tool(how))
+    clipped = queries()
+    points = clipped + np.outer(np.arange(-20, 20), [0, 0, 24, 360, 0, 0, 0, 0, 0])
+    points[:4, 3], clipped[:4, 3] = [20, -20, 150, 230], [150, 230, 150, 230]
+    points[4, 4], points[5, 0], clipped[4, 4], clipped[5, 0] = 3, 91, np.nan, np.nan
+    probe.assert_agrees_with_python(points, clipped, atol=1e-11)

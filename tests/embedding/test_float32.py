@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from random_kinds import network_of_kinds, queries
 
 import cgrn
 from cgrn.model.export.precision import evaluate_float32
+from cgrn.model.kinds import Bounded, Category
 from cgrn.model.parts import Accuracy
 
 PROBE = Path(__file__).with_name("float32.c")
@@ -17,13 +19,13 @@ POINTS = np.random.default_rng(0).uniform(0.125, 1, (43, 3)).astype(np.float32)
 POINTS[40, 1] = np.nan
 
 
-def assert_agrees(run, network, *command, isa=""):
-    output = run(*command, input=POINTS.tobytes(), text=False, env={"CGRN_ISA": isa}).stdout
-    y, *derivatives = network.value_jacobian_and_hessian(POINTS)
-    parts = [part.reshape(len(POINTS), -1) for part in (y, y, *derivatives)]
+def assert_agrees(run, network, *command, isa="", x=POINTS, atol=1e-5):
+    output = run(*command, input=x.tobytes(), text=False, env={"CGRN_ISA": isa}).stdout
+    y, *derivatives = network.value_jacobian_and_hessian(x)
+    parts = [part.reshape(len(x), -1) for part in (y, y, *derivatives)]
     scales = np.hstack([np.full(part.shape[1], np.nanmax(abs(part))) for part in parts])
-    answers = np.frombuffer(output, np.float32).reshape(len(POINTS), -1)
-    assert_allclose(answers / scales, np.hstack(parts) / scales, rtol=0, atol=1e-5, err_msg=isa)
+    answers = np.frombuffer(output, np.float32).reshape(len(x), -1)
+    assert_allclose(answers / scales, np.hstack(parts) / scales, rtol=0, atol=atol, err_msg=isa)
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +43,37 @@ def test_it_agrees_with_float64(request, run, tool, instruction_sets, tmp_path, 
     run(tool(compiler), *STRICT, "-I.", PROBE, source, "-lm", cwd=tmp_path)
     for isa in instruction_sets:
         assert_agrees(run, network, tmp_path / "a.out", isa=isa)
+
+
+def test_it_agrees_on_every_kind_of_column(run, cc, instruction_sets, tmp_path):
+    network = network_of_kinds(kernels=["gaussian"])
+    header, source = network.export_c(tmp_path / "model", dtype="float32")
+    run(cc, *STRICT, "-I.", PROBE, source, "-lm", cwd=tmp_path)
+    for isa in instruction_sets:
+        assert_agrees(run, network, tmp_path / "a.out", isa=isa, x=queries().astype(np.float32))
+    for text in header.read_text(), (tmp_path / "model_interface.f90").read_text():
+        for line in '0 for "argon"', r'1 for "x \052/ y\134"', "  12\n", "(latitude, in degrees)":
+            assert line in text
+
+
+def test_bounds_that_float32_lacks_are_rounded_inwards():
+    network = network_of_kinds(("linear",), (Bounded(0.7, 1.1),), ["cubic"])
+    y = evaluate_float32(network, np.linspace(-1e3, 1e3, 20001)[:, None])
+    assert 0.7 <= y.min() < 0.7 + 1e-7
+    assert 1.1 - 2e-7 < y.max() <= 1.1
+
+
+def test_times_and_codes_that_float32_blurs_are_refused(tmp_path):
+    network = network_of_kinds(("time",), ("linear",), [])
+    line = network.polynomial._replace(degree=1, coefficients=np.ones((2, 1)))
+    hour = network.replace(
+        polynomial=line._replace(shift=np.array([1.7e9])), bounds=[1.7e9, 1.7e9 + 3600]
+    )
+    with pytest.raises(ValueError, match="too few digits for input 0; fit a time as a duration"):
+        hour.export_c(tmp_path / "model", dtype="float32")
+    serials = network_of_kinds((Category((2**24, 2**24 + 1)),), ("linear",), [])
+    with pytest.raises(ValueError, match="codes of input 0"):
+        serials.export_c(tmp_path / "model", dtype="float32")
 
 
 def test_it_agrees_on_neon(mixed_network, run, tool, tmp_path):

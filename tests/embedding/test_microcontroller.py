@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from random_kinds import network_of_kinds
 
 PROGRAM, MEMORY = (Path(__file__).with_name(f"cortex_m4.{suffix}") for suffix in ("c", "ld"))
 FLAGS = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16", "-Wall", "-Werror"]
@@ -44,4 +45,10 @@ def test_two_layers_of_sixteen_fit_a_small_processor(measure, make_layers, level
 def test_every_kind_of_term_and_transform_runs(measure, mixed_network):
     network = mixed_network.replace(bounds=3 * [(1, 2)], inputs="log", outputs=("linear", "log"))
     _, stack = measure(network, "-Os")
+    assert max(stack.values()) <= 4096
+
+
+def test_every_kind_of_column_runs(measure):
+    _, stack = measure(network_of_kinds(kernels=["gaussian"]), "-Os")
+    assert stack["value"] <= 1024
     assert max(stack.values()) <= 4096

@@ -1,5 +1,6 @@
 """C keeps within its 64 KiB of stack: linked, and exported however it is optimised."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,7 @@ def source(make_network, mixed_network, make_layers, every_family, tmp_path_fact
     path = network.export_c(tmp_path_factory.mktemp("stack") / "model")[1]
     network.save(path.with_suffix(".cgrn"))
     # The scratch of the most inputs, without the time of their Hessians.
-    text = path.read_text().replace("INPUTS_ROOM 3\n", "INPUTS_ROOM 1024\n")
+    text = re.sub(r"(INPUTS|VALUE|DERIVATIVES)_ROOM 3\n", r"\1_ROOM 1024\n", path.read_text())
     path.write_text(text.replace("((d) == CGRN_INPUTS_ROOM)", "((d) == 3)"))
     return path
 

@@ -108,7 +108,9 @@ def _stand_in(kernel: AnyKernel) -> Kernel:
 def _starts(sites: Observations, options: GradientOptions, deadline: float) -> list[Layout]:
     """Return a layout for each of the most likely processes."""
     if not (kernels := [entry for entry in options.kernels if smoothness(entry[0]) >= 1]):
-        message = "The {name} kernel has a kink at each centre, and cannot be fitted to {gradients}."
+        message = (
+            "The {name} kernel has a kink at each centre, and cannot be fitted to {gradients}."
+        )
         remedy = "use a smooth {kernel}, such as the cubic or a Matern"
         raise InputError(message, [remedy], name=options.kernels[0][0].name)
     originals = {_stand_in(kernel): (kernel, degree) for kernel, degree in kernels}

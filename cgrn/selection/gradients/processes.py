@@ -50,7 +50,9 @@ def _first_metric(sites: Observations, metric: str, rank: int | None) -> Array:
         squares, axes = linalg.eigh(bends.T @ bends)
         sizes, axes = np.sqrt(abs(squares[::-1])), axes[:, ::-1]
     # An input with no known slope may matter as much as any other.
-    is_blind = (metric != "full") & ~(abs(np.isfinite(sites.gradients) @ sites.directions) > 0).any((0, 1))  # type: ignore[arg-type]
+    is_blind = (metric != "full") & ~(abs(np.isfinite(sites.gradients) @ sites.directions) > 0).any(
+        (0, 1)
+    )  # type: ignore[arg-type]
     sizes = np.where(is_blind | (not sizes.any()), 1, sizes / max(sizes.max(), TINY))
     lengths = np.maximum(sizes**tuned.BEND_POWER, tuned.LEAST_LENGTH)
     return np.asarray(lengths[:, None] * axes.T)[:rank]
