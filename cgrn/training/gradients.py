@@ -1,0 +1,86 @@
+"""HyperBF with gradients as data.
+
+Centres at and beside the sites give the most accurate fit. Where fewer are asked for, or a search
+that only values can steer, moving centres learn from that fit, at as many points as they need.
+"""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from cgrn._native.types import Array
+from cgrn.data.observations import Observations
+from cgrn.errors import InputError
+from cgrn.selection.gradients.fit import GradientFit, GradientOptions, fit_gradients, gradient_sites
+from cgrn.training.hyperbf.candidates import HyperBFOptions, Trial
+from cgrn.training.hyperbf.fit import fit_hyperbf
+from cgrn.tuned import gradients as tuned
+
+
+def fit_hyperbf_gradients(rows: Observations, options: HyperBFOptions) -> GradientFit:
+    """Fit rows that have gradients, under the options of `HyperBF`."""
+    if options.optimizer != "auto":
+        raise InputError("With {gradients}, {optimizer} must be left at its default.")
+    start, count = time.monotonic(), options.n_centers
+    sites = gradient_sites(rows, options.same_units, options.given_metric)
+    n_equations = len(sites) + np.isfinite(sites.gradients).any(axis=1).sum()  # type: ignore[arg-type]
+    moves = count is not None and count < n_equations and options.move_centers
+    # A trend would see what a rectangular W is meant to ignore.
+    has_trend = not options.rank and min(n_equations, np.inf if moves else count or np.inf) >= (
+        tuned.EQUATIONS_PER_SLOPE * (1 + sites.points.shape[1])
+    )
+    settings = GradientOptions(
+        kernels=[(kernel, max(kernel.default_degree, int(has_trend))) for kernel in options.kernels],
+        random=options.random,
+        metric=options.metric,
+        same_units=options.same_units,
+        rank=options.rank,
+        n_centers=None if moves else count,
+        max_time=options.max_time and options.max_time / (1 + moves),
+    )
+    fit = fit_gradients(sites, settings)
+    if not moves:
+        return fit
+    left = options.max_time and max(options.max_time - (time.monotonic() - start), 1e-3)
+    kernels = [kernel for kernel in options.kernels if kernel.smoothness >= 1]
+    return _distilled(fit, replace(options, kernels=kernels, max_time=left))
+
+
+def _distilled(teacher: GradientFit, options: HyperBFOptions) -> GradientFit:
+    """Return moving centres fitted to the teacher. Their own misses add to its held-out errors."""
+    each, (least, most) = tuned.POINTS_PER_CENTER, tuned.TAUGHT_POINTS
+    points = _around(teacher, int(np.clip(each * (options.n_centers or 0), least, most)), options)
+    student = fit_hyperbf(Observations(points, teacher.at(points)), options)
+    linear, (rows, predictions) = student.linear, teacher.held_out[:2]
+    if len(rows):
+        predictions = predictions + linear.at(rows.points) - teacher.at(rows.points)
+    return teacher._replace(
+        basis=linear.basis,
+        solution=linear.solution,
+        smoothing=linear.smoothing,
+        metric=student.metric,
+        held_out=teacher.held_out._replace(predictions=predictions),
+    )
+
+
+def _around(teacher: GradientFit, count: int, options: HyperBFOptions) -> Array:
+    """Return points near the sites: along lines to their neighbours, and along their slopes."""
+    sites, random = teacher.sites, options.random
+    z, first = teacher.basis.mapped(sites.points), random.randint(len(sites), size=count)
+    ranks = np.arange(min(tuned.TAUGHT_NEIGHBOURS, len(sites))) + 1
+    nearest = KDTree(z).query(z[first], ranks)[1]
+    others = nearest[np.arange(count), random.randint(len(ranks), size=count)]
+    steps = (sites.points[others] - sites.points[first]) * random.uniform(-0.5, 0.5, (count, 1))
+    # Steps of about the spacing of so many sites, if they filled their box.
+    is_known = np.isfinite(sites.gradients[first]).any(axis=1)  # type: ignore[index]
+    reach = len(sites) ** (-1 / is_known.shape[1]) * is_known
+    along = (reach * random.uniform(-1, 1, is_known.shape))[:, None] @ sites.directions[first]  # type: ignore[index]
+    lower, upper = sites.span.box[:2]
+    return np.asarray((sites.points[first] + steps + along[:, 0]).clip(lower, upper))
+
+
+def trials_of(fit: GradientFit) -> list[Trial]:
+    """Return its history, as `HyperBF` records one."""
+    return [Trial("gradients", *entry) for entry in fit.history]
