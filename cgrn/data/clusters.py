@@ -49,8 +49,8 @@ def find_groups(points: Array) -> Indices | None:
     return None if groups is None else groups[cell]
 
 
-def find_unseen_input(points: Array) -> int | None:
-    """Return an input between whose two values nothing can be known, if there is one.
+def find_unseen_input(points: Array, inputs: list[int]) -> int | None:
+    """Return one of these inputs between whose two values nothing can be known, if there is one.
 
     That is one which a design crossed with the others, or whose gap dwarfs the spacing of the
     points. In a table of observations, an input with two values is rather a flag.
@@ -59,7 +59,8 @@ def find_unseen_input(points: Array) -> int | None:
         return None
     lower, upper = points.min(axis=0), points.max(axis=0)
     has_two = ((points == lower) | (points == upper)).all(axis=0) & (lower < upper)
-    if not len(suspects := np.flatnonzero(has_two & ((lower != 0) | (upper != 1)))):
+    is_flag = (lower == 0) & (upper == 1)
+    if not len(suspects := np.intersect1d(np.flatnonzero(has_two & ~is_flag), inputs)):
         return None
     points = points[np.unique(_label_rows(points), return_index=True)[1]]
     if (mismatch := _mismatch(Coverage(points))) and mismatch[1] < tuned.DWARFED_SPACING:

@@ -11,6 +11,7 @@ from cgrn._native.types import Array
 from cgrn.data.clusters import find_unseen_input
 from cgrn.data.observations import Observations
 from cgrn.errors import DataWarning, warn
+from cgrn.model.kinds import Kinds
 from cgrn.selection.validation import HeldOut
 
 Lazy = Callable[[], HeldOut]
@@ -21,6 +22,7 @@ class ErrorEstimates:
     """Works out the error when it is first asked for. Goes before `PlainPickling`."""
 
     _by_output: Callable[[Array], float | Array]
+    inputs_: Kinds
     _pending: Lazy | None = None
     _to_users_units: Callable[[HeldOut], HeldOut] | None = None
     _unseen: str | None = None  # an input between whose values the data shows nothing
@@ -36,7 +38,9 @@ class ErrorEstimates:
         for name in _STATE:
             vars(self).pop(name, None)
         self._pending, self._to_users_units = held_out, to_users_units
-        if (column := find_unseen_input(rows.points)) is not None:
+        # A cosine or a category's code has no values in between to ask about.
+        lines = [j for j, kind in enumerate(self.inputs_) if isinstance(kind, str)]
+        if (column := find_unseen_input(rows.points, lines)) is not None:
             self._unseen = f"Input {column if names is None else repr(str(names[column]))}"
 
     def _held_out_from_state(self) -> Lazy | None:
@@ -49,13 +53,17 @@ class ErrorEstimates:
         pending = self._pending or self._held_out_from_state()
         return pending() if pending else None
 
+    def _held_out_in_users_units(self) -> HeldOut | None:
+        held, convert = self._held_out, self._to_users_units
+        return convert(held) if held and convert else held
+
     @cached_property
     def _estimate(self) -> tuple[Array, str]:
         check_is_fitted(self)
         unknown = np.full(np.prod(vars(self)["_output_shape"], dtype=int), np.nan)
-        if (held := self._held_out) is None:
+        if (held := self._held_out_in_users_units()) is None:
             return unknown, "This model kept no held-out predictions. Fit it again."
-        error = (self._to_users_units(held) if self._to_users_units else held).error()
+        error = held.error()
         if self._unseen:
             known = f" At those values it is about {error[0]:.3g}." * bool(
                 error.size == 1 and error[0] >= 0

@@ -23,7 +23,6 @@ from cgrn.estimators.kernel_options import read_kernel
 from cgrn.estimators.linear import LinearRegressor
 from cgrn.estimators.support_vectors import at_support_vectors
 from cgrn.model.composites import AdditiveKernel, SumKernel, TensorKernel
-from cgrn.model.frames import check_columns
 from cgrn.model.inputs import finite_array
 from cgrn.model.kernels import UNITS
 from cgrn.model.network import Network
@@ -36,6 +35,7 @@ from cgrn.selection.linear_fit import LinearFit
 from cgrn.selection.refitting import held_out_linear, refit_linear
 from cgrn.selection.regularization import RegularizationOptions, fit_regularization
 from cgrn.solvers.choice import METHODS
+from cgrn.training.preparation import Liberties
 
 _PLACEMENTS: dict[str, Placement | None] = {
     "auto": at_means,
@@ -176,6 +176,13 @@ class RegularizationNetwork(LinearRegressor):
         self._keep(fit, is_chosen)
         return _as_fitted(fit, parts, is_chosen)
 
+    def _liberties(self) -> Liberties:
+        is_named = all(isinstance(option, str) for option in (self.kernel, self.metric, self.centers))
+        is_scale_free = is_named and self.normalize is True
+        is_scale_free = is_scale_free and (self.metric != "euclidean" or self.n_features_in_ == 1)
+        is_noisy = isinstance(self.smoothing, str) and self.max_error is None
+        return Liberties(is_scale_free, False, is_noisy)
+
     def _held_out_from_state(self) -> Lazy | None:
         fit = getattr(self, "_linear_fit", None)
         return partial(held_out_linear, fit) if fit else None
@@ -223,14 +230,14 @@ class RegularizationNetwork(LinearRegressor):
             given_metric=given,
             normalize=arguments.flag("normalize", self.normalize),
             n_centers=n_centers,
-            centers=self._read_centers(rows.points.shape[1]),
+            centers=self._read_centers(),
             max_error=max_error,
             solver=solver,
             tol=arguments.positive("tol", self.tol, None),
             random=check_random_state(self.random_state),
         )
 
-    def _read_centers(self, n_inputs: int) -> Array | Placement | None:
+    def _read_centers(self) -> Array | Placement | None:
         is_name = isinstance(self.centers, str | None)
         name = (
             arguments.choice("centers", self.centers, list(_PLACEMENTS), "an array")
@@ -245,14 +252,11 @@ class RegularizationNetwork(LinearRegressor):
             if name != "auto" and self.n_centers is None:
                 raise ValueError(f"`centers={name!r}` needs `n_centers`.")
             return _PLACEMENTS[name]
-        check_columns(self.centers, getattr(self, "feature_names_in_", None), "centers")
-        centers = finite_array(self.centers, "centers")
-        if centers.shape != (self.n_centers or len(centers), n_inputs) or not len(centers):
+        shape, n_inputs = np.shape(self.centers), self.n_features_in_
+        if not shape or shape != (self.n_centers or shape[0], n_inputs) or not shape[0]:
             count = self.n_centers or "centres"
-            raise ValueError(
-                f"`centers` must have shape ({count}, {n_inputs}); got {centers.shape}."
-            )
-        return centers
+            raise ValueError(f"`centers` must have shape ({count}, {n_inputs}); got {shape}.")
+        return self._features(self.centers, "centers")
 
     def _read_smoothing(self, n_outputs: int) -> str | Array:
         if isinstance(self.smoothing, str | None):
