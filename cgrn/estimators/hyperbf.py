@@ -9,15 +9,17 @@ from sklearn.utils.validation import check_random_state
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import as_matrix
 from cgrn.data.observations import Observations
-from cgrn.errors import DataWarning, InputError, warn
+from cgrn.errors import InputError
 from cgrn.estimators import arguments
 from cgrn.estimators.base import NetworkRegressor
 from cgrn.estimators.columns import Declared
 from cgrn.model.kernels import get_kernel
+from cgrn.model.transforms import owners
 from cgrn.selection.fitted import Fitted
 from cgrn.solvers.whitening import require_basis_memory
 from cgrn.training.hyperbf.candidates import HyperBFOptions
 from cgrn.training.hyperbf.fit import fit_hyperbf
+from cgrn.training.preparation import Liberties
 
 _METRICS = ("auto", "euclidean", "scalar", "diagonal", "full")
 _OPTIMIZERS = ("auto", "projection", "random_step")
@@ -67,7 +69,7 @@ class HyperBF(NetworkRegressor):
     kernel_, metric_ : str
     n_centers_ : int
     W_ : ndarray of shape (rows, inputs)
-        In the user's units.
+        It acts on the inputs in the user's units, or on their features if they have kinds.
     smoothing_ : float or ndarray
     retries_ : tuple of str
         As in `RegularizationNetwork`, for the final solve.
@@ -108,18 +110,16 @@ class HyperBF(NetworkRegressor):
         self.metric_ = "euclidean" if is_euclidean else fit.metric
         self.W_ = as_matrix(basis.W).copy()
         self.smoothing_ = self._by_output(fit.linear.smoothing)
-        self.error_estimate_ = self._by_output(fit.error)
-        self.relevance_, self.history_, self.outliers_ = fit.relevance, fit.history, fit.left_out
+        self.relevance_, self.history_ = fit.relevance, fit.history
         self.retries_ = fit.linear.solution.retries
-
-        if count := len(self.outliers_):
-            warning = DataWarning(
-                f"{count} rows of {{X}}, from row {{row}} on, lie so far from the others that they "
-                "would spoil the fit, and were left out. {outliers_} lists them.",
-                rows=self.outliers_,
-            )
-            warn(warning)
         return fit.fitted()
+
+    def _describe_fit(self) -> None:
+        self.relevance_ = np.bincount(owners(self.inputs_), self.relevance_)
+
+    def _liberties(self) -> Liberties:
+        is_given = not isinstance(self.metric, str | Integral | None)
+        return Liberties(logs_inputs=not (is_given or self.metric == "euclidean"))
 
     def _obstacle_to_chunks(self) -> None:
         return None

@@ -39,8 +39,12 @@ class HyperBFFit(NamedTuple):
 
     def fitted(self) -> Fitted:
         """Return it as every search does."""
-        linear = self.linear
-        return Fitted(linear.parts(), linear.sites.span.domain, self.held_out, linear)
+
+        def wrap(linear: LinearFit) -> Fitted:
+            domain = linear.sites.span.domain
+            return Fitted(linear.parts(), domain, None, linear, lambda rows: wrap(self.refit(rows)))
+
+        return wrap(self.linear)._replace(held_out=self.held_out, left_out=self.left_out)
 
 
 def fit_hyperbf(rows: Observations, options: HyperBFOptions) -> HyperBFFit:
