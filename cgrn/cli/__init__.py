@@ -1,8 +1,14 @@
 """The command line. Each subcommand is a module with a docstring, `add_arguments` and `run`.
 
-A subcommand imports pandas, scikit-learn or Matplotlib only when it runs, so that the others start
-quickly and need no extra. `tables` reads the users' tables, with `layout` and `numbers`, and
-`writing` writes them; `samples`, `wording` and `validation` serve `fit`.
+A subcommand imports polars, scikit-learn or Matplotlib only when it runs, so that the others start
+quickly and need no extra. A table passes through these modules:
+
+    sources, workbooks   a file or standard input, as text or as Parquet's columns
+    layout, lines        where the names and the rows are, and what separates cells
+    blocks, reading      cells, batch by batch, and the checks of their rows
+    tables, cells        a column as numbers or times, spelled as `numbers` says
+    samples, queries     what an estimator is fitted to, and what a model is evaluated at
+    writing              predictions, in the format of a file's ending
 """
 
 import argparse
@@ -14,6 +20,7 @@ from collections.abc import Sequence
 from cgrn import __version__
 from cgrn.cli import config, export, fit, grid, info, plot, predict
 from cgrn.cli.terminal import tell
+from cgrn.extras import needs_extra
 
 _COMMANDS = {
     module.__name__.rpartition(".")[2]: module
@@ -27,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the subcommand that the arguments name, and return the exit status."""
     arguments = _parser().parse_args(argv)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), needs_extra("cli"):
             warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
             _COMMANDS[arguments.command].run(arguments)
         sys.stdout.flush()

@@ -1,20 +1,19 @@
-"""Fit a model to a table, save it, and print its cross-validated error."""
+"""Fit a model to a table, save it, and print the error to expect at a new point."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
 import cgrn
-from cgrn._native.types import Array, Indices
-from cgrn.cli import options
-from cgrn.cli.terminal import show, tell
+from cgrn.cli import declarations, grid, options
 from cgrn.cli.wording import MODELS, CommandWording, in_terms_of, option
 from cgrn.model.encoding import OUTSIDE
 
 # The estimators' own parameters.
 _PARAMETERS = {
+    "max_cost": "nanoseconds for a call from C",
+    "max_time": "seconds for the search",
     "kernel": "such as cubic, gaussian or matern52",
     "smoothing": "0 interpolates",
     "epsilon": "the inverse of the kernel's width",
@@ -24,20 +23,20 @@ _PARAMETERS = {
     "n_ridges": "the number of directions",
     "layers": "the units of each, such as 16,16",
     "max_error": "add centres until no row is missed by more",
-    "max_time": "seconds for each search of hyperbf or layered",
 }
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the options."""
     parser.usage = "%(prog)s table --target COLUMN [COLUMN ...] -o FILE [options]"
-    options.add_table(parser, "a text file with a row of names above its numbers")
+    options.add_table(parser, "text, perhaps compressed, Parquet or .xlsx; - is standard input")
     options.add_columns(parser, "--target", "what to predict", required=True)
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the .cgrn file")
-    options.add_columns(parser, "--inputs", "default: all other columns")
-    options.add_columns(parser, "--ignore", "columns to leave out of that default")
+    _add_roles(parser)
     group = parser.add_argument_group("the model", "What is left out is chosen from the data.")
-    group.add_argument("--model", choices=MODELS, default="regularization")
+    group.add_argument(
+        "--model", choices=MODELS, help="default: the first that has all the options given"
+    )
     for name, summary in _PARAMETERS.items():
         kind = _widths if name == "layers" else _number_or_word
         group.add_argument(option(name), type=kind, metavar="VALUE", help=summary)
@@ -47,35 +46,80 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="extrapolate",
         help="what becomes of a query outside the training data",
     )
+    group = parser.add_argument_group("error bars", "A saved model holds none.")
+    group.add_argument("--queries", metavar="TABLE", help="queries, for --predictions")
+    group.add_argument("--predictions", metavar="FILE", help="write them here, with error bars")
+    options.add_columns(group, "--keep", "other columns of the queries to copy, as they are")
+    group.add_argument("--grid", metavar="FILE", help="write a .nc grid, with error bars")
+    grid.add_grid_options(group)
     options.add_dialect(parser)
 
 
+def _add_roles(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("the other columns")
+    options.add_columns(group, "--inputs", "default: all that have no other role")
+    options.add_columns(group, "--ignore", "columns to leave out of that default")
+    group.add_argument(
+        "--kinds",
+        action="extend",
+        nargs="+",
+        default=[],
+        type=declarations.declaration,
+        metavar="COLUMN=KIND",
+        help=f"such as {declarations.HELP}",
+    )
+    options.add_columns(group, "--gradients", "each target's slope along each input, in order")
+    group.add_argument("--groups", metavar="COLUMN", help="rows that are held out together")
+    group.add_argument("--weights", metavar="COLUMN", help="a weight of 2 counts a row twice")
+
+
 def run(arguments: Namespace) -> None:
-    """Save before validating, which may take as long again."""
+    """Save before measuring the error, which may take as long again."""
+    from cgrn.cli import error_bars, report
+    from cgrn.cli.reading import read_table
     from cgrn.cli.samples import read_samples
-    from cgrn.cli.tables import read_table
+
+    _check_files(arguments)
+    table = read_table(arguments, arguments.target + arguments.inputs)
+    samples = read_samples(table, arguments)
+    estimator = _estimator(arguments).set_params(**samples.kinds)
+    queries = arguments.queries and error_bars.open_queries(arguments, samples.X.columns)
+
+    y = samples.Y.to_series() if samples.Y.width == 1 else samples.Y
+    with in_terms_of(CommandWording(table.path, _PARAMETERS), samples.rows):
+        estimator.fit(samples.X, y, **samples.extras)
+    network = estimator.network_.replace(outside=arguments.outside)
+    network.save(arguments.output)
+    report.show_fit(estimator, samples, arguments.output)
+    report.show_errors(estimator, samples, CommandWording(f"a part of {table.path}", _PARAMETERS))
+    if queries:
+        error_bars.write_with_bars(estimator, network, queries, arguments)
+    if arguments.grid:
+        grid.write_grid(estimator, arguments.grid, arguments, std=True)
+
+
+def _check_files(arguments: Namespace) -> None:
+    """Refuse now what would otherwise fail after a long fit."""
+    from cgrn.cli.writing import check_table_output
 
     options.require_table(arguments)
-    options.check_output(arguments.output, arguments.table)
+    if bool(arguments.queries) != bool(arguments.predictions) or (arguments.keep and not arguments.queries):
+        arguments.misuse("--queries and --predictions go together, and --keep needs both")
+    if arguments.predictions == "-" or arguments.table == arguments.queries == "-":
+        arguments.misuse("- stands for one table to read; --predictions needs a file")
+    layout = "spacing", "shape", "bounds", "at", "slopes", "no_blank"
+    if not arguments.grid and (given := [name for name in layout if getattr(arguments, name)]):
+        arguments.misuse(f"{option(given[0])} is for --grid")
+    paths = arguments.output, arguments.predictions, arguments.grid
+    outputs = [os.path.realpath(path) for path in paths if path]
+    if len(set(outputs)) < len(outputs):
+        arguments.misuse("each output needs a file of its own")
+    options.check_output(arguments.output, arguments.table, arguments.queries)
     options.refuse_to_replace(arguments.output, b"CGRN", "a model")
-    table = read_table(arguments, arguments.target + arguments.inputs)
-    X, Y, input_names, output_names = read_samples(table, arguments)
-
-    estimator, y = _estimator(arguments), Y[:, 0] if Y.shape[1] == 1 else Y
-    with in_terms_of(CommandWording(table.path, _PARAMETERS), table.rows):
-        estimator.fit(X, y)
-    network = estimator.network_.replace(
-        input_names=input_names, output_names=output_names, outside=arguments.outside
-    )
-    network.save(arguments.output)
-    show(
-        ["rows:", f"{len(X):,}"],
-        ["inputs:", ", ".join(input_names)],
-        ["network:", network.summary],
-        ["saved:", arguments.output],
-    )
-    kept = np.delete(np.arange(len(X)), getattr(estimator, "outliers_", []))
-    _show_errors(estimator, X[kept], y[kept], output_names, table.path, table.rows[kept])
+    if arguments.predictions:
+        check_table_output(arguments.predictions, arguments.table, arguments.queries)
+    if arguments.grid:
+        grid.check_grid(arguments.grid, arguments, arguments.table, arguments.queries)
 
 
 def _number_or_word(text: str) -> float | str:
@@ -90,33 +134,12 @@ def _widths(text: str) -> tuple[float | str, ...] | str:
 
 
 def _estimator(arguments: Namespace) -> Any:
-    estimator = getattr(cgrn, MODELS[arguments.model])()
-    for name in _PARAMETERS:
-        if (value := getattr(arguments, name)) is not None:
-            if name not in estimator.get_params():
-                arguments.misuse(f"{option(name)} does not apply to --model {arguments.model}")
-            estimator.set_params(**{name: value})
-    return estimator
-
-
-def _show_errors(
-    estimator: Any, X: Array, y: Array, names: list[str], path: str, rows: Indices
-) -> None:
-    from cgrn.cli.validation import cross_validate
-
-    try:
-        method, tested, residuals = cross_validate(estimator, X, y)
-    except (ValueError, MemoryError) as error:
-        cause = CommandWording(f"a part of {path}", _PARAMETERS).say(error)
-        tell(f"warning: The model is saved, but its error could not be estimated. {cause}")
-        return
-    residuals, Y = residuals.reshape(len(residuals), -1), y.reshape(len(y), -1)
-    errors, spreads = (np.hypot.reduce(a) / np.sqrt(len(a)) for a in (residuals, Y - Y.mean(0)))
-    lines = [["target", "RMS error", "largest error", "in row", "RMS error / standard deviation"]]
-    for k, name in enumerate(names):
-        worst = abs(residuals[:, k]).argmax()
-        largest, row = abs(residuals[worst, k]), rows[tested[worst]]
-        share = f"{100 * errors[k] / spreads[k]:.3g}%" if np.ptp(Y[:, k]) else "(constant)"
-        lines.append([name, f"{errors[k]:.4g}", f"{largest:.4g}", str(row), share])
-    show([""], [f"Error on rows left out of the fit ({method}):"])
-    show(*lines)
+    """Return the model that is named, or else the first that has all the options given."""
+    given = {name: value for name in _PARAMETERS if (value := getattr(arguments, name)) is not None}
+    for word in [arguments.model] if arguments.model else MODELS:
+        estimator = getattr(cgrn, MODELS[word])()
+        if not (others := [option(name) for name in given if name not in estimator.get_params()]):
+            return estimator.set_params(**given)
+    if arguments.model:
+        arguments.misuse(f"{others[0]} does not apply to --model {arguments.model}")
+    arguments.misuse(f"no one model has {' and '.join(map(option, given))}")

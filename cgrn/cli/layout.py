@@ -1,39 +1,58 @@
-"""Finding the header, and the separator, in the first lines of a table."""
+"""Finding the names and the numbers in the first lines of a program's output."""
 
-import csv
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cgrn.cli.numbers import is_meant_as_number
+from cgrn.cli.lines import COMMENT, TECPLOT_RECORD, Dialect, filled
+from cgrn.cli.numbers import is_number, is_value
 
-_SEPARATORS = ("\t", ";", ",", " ")  # the first wins a tie
-_MOST_LINES = 1000
+MOST_LINES = 1000
+_FEW_LINES = 50  # most headers are among these, and each line is read in many ways
+_MOST_LINES_IN_NAMES = 30
+_SEPARATORS = ("\t", ";", ",", " ", "|")  # the first wins a tie
 _MARKS = "#%!"
-_MARK = re.compile(rf"\s*[{_MARKS}]+(\s|$)")
+_MARK = re.compile(rf"\s*([{_MARKS}]+|/+)(\s|$)")
+_UNIT = re.compile(r"(?<=\S)\s*(\[[^\[\]]*\]|\(([^()]|\([^()]*\))*\))$")
+_WORD_AND_UNIT = re.compile(r"\S+(?:\s+(?:\[[^\]]*\]|\([^)]*\))(?!\S))?")
+_VECTOR = re.compile(r"\(\s*[-+.\d]\S*\s+[-+.\d]")
 
 
 class Header(NamedTuple):
-    """The line that names the columns, counted from 0."""
+    """The columns' names, from lines `line` to `end`, counted from 0. The rows follow."""
 
     line: int
-    separator: str
+    end: int
+    dialect: Dialect
     names: list[str]
 
 
 def matches(name: str, names: Sequence[str]) -> list[int]:
-    """Return where a name is spelled so or, failing that, in another case or spacing."""
-    exact = [j for j, known in enumerate(names) if known == name]
-    spellings = enumerate(zip(names, unmarked(names), strict=True))
-    return exact or [j for j, both in spellings if _fold(name) in map(_fold, both)]
+    """Return where a name is spelled so; else in another case or spacing; else but for a unit.
+
+    Only one of the two may have a unit, so that "x [m]" is never taken for "x [km]".
+    """
+    if exact := [j for j, known in enumerate(names) if known == name]:
+        return exact
+    key, spellings = _fold(name), list(enumerate(zip(names, unmarked(names), strict=True)))
+    return [j for j, both in spellings if key in map(_fold, both)] or [
+        j
+        for j, (_, known) in spellings
+        if key == _fold(without_unit(known)) or _fold(without_unit(name)) == _fold(known)
+    ]
 
 
 def unmarked(names: Sequence[str]) -> list[str]:
     """Return the names less a comment's mark, as in "%speed angle", unless it belongs to them."""
-    bare = names[0].lstrip(_MARKS) if names else ""
+    bare = names[0].lstrip(_MARKS + "/") if names else ""
     if not bare or any(name == bare or name.startswith(tuple(_MARKS)) for name in names[1:]):
         return list(names)
     return [bare, *names[1:]]
+
+
+def without_unit(name: str) -> str:
+    """Return "z" for "z [nT]" or "z (K)"."""
+    return _UNIT.sub("", name)
 
 
 def _fold(name: str) -> str:
@@ -41,68 +60,136 @@ def _fold(name: str) -> str:
     return re.sub(r"^['#]|[\s_]", "", name).casefold()
 
 
-def split_line(line: str, separator: str) -> list[str]:
-    """Return the cells of one line, by the tokenizer that pandas uses for all of them."""
-    reader = csv.reader([tidy(line, separator)], delimiter=separator, skipinitialspace=True)
-    try:
-        return [cell.strip() for cell in next(reader)]
-    except csv.Error:  # a cell of over 128 KiB: this is not the separator
-        return []
+def find_header(lines: list[str], wanted: Sequence[str], columns: Sequence[str]) -> Header:
+    """Return the header that names most of the wanted columns, or one made of the given names."""
+    header = _tecplot_header(lines)
+    if columns:
+        return header._replace(names=list(columns)) if header else _above_numbers(lines, columns)
+    header = header or _best_header(lines, wanted)
+    return header._replace(names=[""] * _has_row_names(lines, header) + header.names)
 
 
-def tidy(line: str, separator: str) -> str:
-    """Return a line with only spaces between its cells, if it is aligned by blanks."""
-    return line.replace("\t", " ").strip() if separator == " " else line
+def _dialects(lines: list[str]) -> list[Dialect]:
+    has_vectors = bool(lines) and any(map(_VECTOR.search, lines[-3:]))
+    return [Dialect(one, "()" * (has_vectors and one == " ")) for one in _SEPARATORS]
 
 
-def is_comment(line: str) -> bool:
-    """Whether a line starts with a comment's mark and a blank. "#N/A,1,2" is a row."""
-    return _MARK.match(line) is not None
-
-
-def find_header(lines: list[str], wanted: Sequence[str]) -> Header:
-    """Return the line and the separator that name most of the wanted columns, above numbers.
-
-    The names tell a header from a title above it, and from units below it, as no shape could.
-    """
-    scored = list(_candidates(lines[:_MOST_LINES], set(map(_fold, wanted))))
+def _best_header(lines: list[str], wanted: Sequence[str]) -> Header:
+    """The names tell a header from a title above it, and from units below it, as no shape could."""
+    scored = list(_candidates(lines[:_FEW_LINES], wanted))
+    if not any(score[:2] == (len(wanted), True) for score, _ in scored):
+        scored = list(_candidates(lines, wanted))
     if not scored:
         raise ValueError("there is no table in it.")
     top = max(score for score, _ in scored)
     tied = [header for score, header in scored if score == top]
-    tied = [header for header in tied if header.separator == tied[0].separator]
+    tied = [header for header in tied if header.dialect == tied[0].dialect]
     if not top[0]:
         return tied[-1]  # only to list its names in the error
-    if _MARK.match(lines[tied[0].line]) and tied[0].names != tied[-1].names:
-        rows = f"row {tied[-1].line + 1} and row {tied[0].line + 1}"
-        raise ValueError(f"both {rows} could be the header. Remove the one that is not.")
-    return tied[0]
+    lowest, highest = tied[0], tied[-1]
+    are_rivals = highest.line < lowest.line and highest.names != lowest.names
+    if are_rivals and re.match(COMMENT, lines[lowest.line]):
+        rows = f"row {highest.line + 1} and row {lowest.line + 1}"
+        raise ValueError(f"both {rows} could be the header. Remove one, or give --columns.")
+    return lowest
 
 
-def _candidates(lines: list[str], keys: set[str]) -> Iterator[tuple[tuple[int, ...], Header]]:
+def _candidates(
+    lines: list[str], wanted: Sequence[str]
+) -> Iterator[tuple[tuple[int, ...], Header]]:
     """Yield every reading of every line with its score, from the last line up."""
-    for separator in _SEPARATORS:
+    for dialect in _dialects(lines):
         data: list[str] = []  # the nearest row of numbers below
         data_line = len(lines)
         for number, line in reversed(list(enumerate(lines))):
-            mark = _MARK.match(line)
-            text = line[mark.end() :] if mark else line  # NumPy writes its header as "# x y"
-            cells = split_line(text, separator)
-            readings = [cells]
-            if separator == " " and '"' not in text:  # aligned names may have spaces in them
-                readings.append(re.split(r"\s\s+|\t", text.strip()))
-            for names in filter(any, readings):
-                score = (
-                    len(keys.intersection(map(_fold, names + unmarked(names)[:1]))),
-                    _filled(names) <= len(data) and _filled(data) <= len(names),
-                    _filled(names) > 1,
-                    -data_line,  # a header that comes again must not hide the rows before it
-                )
-                yield score, Header(number, separator, names)
-            if not mark and any(map(is_meant_as_number, cells)):
+            cells = dialect.split(line)
+            is_plain_row = bool(data) and all(map(is_number, cells)) and number > 0
+            for end, names in _readings(lines, number, dialect):
+                if any(names) and not (is_plain_row and set(wanted).isdisjoint(names)):
+                    score = (
+                        _count_named(wanted, names),
+                        filled(names) <= len(data) and filled(data) <= len(names),
+                        filled(names) > 1,
+                        -data_line,  # a header that comes again must not hide the rows before it
+                        end - number,  # nor may the last line of a name pass for the whole
+                    )
+                    yield score, Header(number, end, dialect, names)
+            if dialect.is_row(line) and any(map(is_value, cells)):
                 data_line, data = number, cells
 
 
-def _filled(cells: list[str]) -> int:
-    """Return the number of cells, less the empty ones at the end."""
-    return next((n for n in range(len(cells), 0, -1) if cells[n - 1]), 0)
+def _count_named(wanted: Sequence[str], names: list[str]) -> int:
+    """Count as `matches` would, in time that grows only with the sum of the lengths."""
+    whole = {_fold(name) for name in names + unmarked(names)[:1]}
+    bare = {_fold(without_unit(name)) for name in unmarked(names)}
+    return sum(_fold(n) in whole | bare or _fold(without_unit(n)) in whole for n in wanted)
+
+
+def _readings(lines: list[str], number: int, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
+    """Yield the names that may start on a line, each with the line that follows them."""
+    line, end = lines[number], number + 1
+    mark = _MARK.match(line)
+    text = line[mark.end() :] if mark else line  # NumPy writes its header as "# x y"
+    yield end, dialect.split(text)
+    if mark:  # written by hand, as "# Columns: x, y" above any separator
+        for separator in _SEPARATORS:
+            yield end, Dialect(separator).split(re.sub(r"^\s*\w+:\s", "", text))
+    if fluent := re.fullmatch(r'\s*\((?:labels )?(".*")\)\s*', text):
+        yield end, Dialect(" ").split(fluent[1])
+    if dialect.separator == " " and '"' not in text:  # aligned names may have spaces in them
+        yield end, re.split(r"\s\s+|\t", text.strip())
+        yield end, _WORD_AND_UNIT.findall(text)
+    if text.count('"') % 2:
+        for later in lines[end : end + _MOST_LINES_IN_NAMES]:
+            text, end = f"{text}\n{later}", end + 1
+            if text.count('"') % 2 == 0:
+                yield end, dialect.split(text)
+                break
+
+
+def _has_row_names(lines: list[str], header: Header) -> bool:
+    """R starts each row with a quoted name of its own, and gives that column no heading."""
+    rows = [line for line in lines[header.end : header.end + _FEW_LINES] if line]
+    cells = list(map(header.dialect.split, rows))
+    return (
+        all(line.startswith('"') for line in rows)
+        and {filled(row) for row in cells} == {len(header.names) + 1}
+        and len({row[0] for row in cells}) == len(rows)
+    )
+
+
+def _tecplot_header(lines: list[str]) -> Header | None:
+    """Return the VARIABLES record, whose names may go on for lines, if only Tecplot's follow."""
+    starts = (re.match(r"(?i)\s*variables\s*=", line) for line in lines)
+    number, start = next(((i, start) for i, start in enumerate(starts) if start), (0, None))
+    if not start:
+        return None
+    text, end = lines[number][start.end() :], number + 1
+    while end < len(lines) and re.match(r'\s*,?\s*"', lines[end]):
+        text, end = f"{text} {lines[end]}", end + 1
+    dialect = Dialect(" ", ",", TECPLOT_RECORD)
+    rows = (dialect.split(line) for line in lines[end:] if line.strip() and dialect.is_row(line))
+    if not all(map(is_value, next(rows, [""]))):
+        return None
+    names = re.findall(r""""([^"]*)"|'([^']*)'|([^\s,]+)""", text)
+    return Header(number, end, dialect, ["".join(name).strip() for name in names])
+
+
+def _above_numbers(lines: list[str], columns: Sequence[str]) -> Header:
+    """Put the given names above the first row that has a cell for each, and a number in one."""
+    best, header = (0, 0), None
+    for dialect in _dialects(lines):
+        rows = {i: dialect.split(line) for i, line in enumerate(lines) if dialect.is_row(line)}
+        rows = {i: cells for i, cells in rows.items() if any(map(is_value, cells))}
+        fitting = [i for i, cells in rows.items() if filled(cells) <= len(columns) <= len(cells)]
+        # If none fits, the separator that leaves the most numbers explains why.
+        purity = sum(2 * sum(map(is_number, cells)) - len(cells) for cells in rows.values())
+        if rows and (header is None or (len(fitting), purity) > best):
+            faulty = [i for i, cells in rows.items() if len(cells) > 1]
+            first = min(fitting or faulty or rows)
+            while first - 1 in faulty and all(map(is_value, rows[first - 1])):
+                first -= 1  # a row with a cell too few is no title
+            best, header = (len(fitting), purity), Header(first, first, dialect, list(columns))
+    if header is None:
+        raise ValueError(f"there are no numbers in its first {MOST_LINES:,} rows. Try --skip.")
+    return header

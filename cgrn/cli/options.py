@@ -1,7 +1,10 @@
 """The options that several subcommands share, and their checks."""
 
 import os
-from argparse import ArgumentParser, Namespace
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from cgrn.cli.layout import matches
@@ -29,7 +32,9 @@ def require_table(arguments: Namespace) -> None:
         )
 
 
-def add_columns(parser: ArgumentParser, option: str, summary: str, required: bool = False) -> None:
+def add_columns(
+    parser: _ActionsContainer, option: str, summary: str, required: bool = False
+) -> None:
     """Declare an option that takes columns' names, and may be repeated."""
     parser.add_argument(
         option,
@@ -47,6 +52,17 @@ def add_dialect(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("reading the table")
     group.add_argument("--encoding", default="utf-8", help="such as cp1252 or utf-16; not guessed")
     group.add_argument("--decimal", choices=MARKS, help="the decimal mark, if it is in doubt")
+    group.add_argument("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
+    add_columns(group, "--columns", "names for all the columns, if no row gives them")
+    group.add_argument("--skip", type=_count, default=0, metavar="N", help="lines to pass over")
+    group.add_argument("--comment", metavar="MARK", help="what starts a comment, such as '#'")
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook (default: the first)")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a count")
+    return int(text)
 
 
 def load_named(arguments: Namespace) -> tuple[Network, list[str]]:
@@ -79,8 +95,15 @@ def check_output(path: StrPath, *inputs: str | None) -> None:
             raise ValueError(f"Cannot write {path}: its folder does not exist.")
         if not all(os.access(p, os.W_OK) for p in (target, target.parent) if p.exists()):
             raise ValueError(f"Cannot write {path}: permission denied.")
-    if target.is_file() and any(target.samefile(source) for source in inputs if source):
+    sources = [source for source in inputs if source and source != "-"]
+    if target.is_file() and (any(map(target.samefile, sources)) or _is_piped_in(target, inputs)):
         raise ValueError(f"Cannot write {path}: it is an input of this command.")
+
+
+def _is_piped_in(target: Path, inputs: Sequence[str | None]) -> bool:
+    with suppress(OSError):  # standard input need be no file
+        return "-" in inputs and os.path.samestat(target.stat(), os.fstat(sys.stdin.fileno()))
+    return False
 
 
 def refuse_to_replace(path: StrPath, mark: bytes, kind: str) -> None:
@@ -88,6 +111,9 @@ def refuse_to_replace(path: StrPath, mark: bytes, kind: str) -> None:
     if os.path.isfile(path) and os.path.getsize(path):
         with open(path, "rb") as stream:
             if mark not in stream.readline(2**20):
-                raise ValueError(
-                    f"{path} exists and is not {kind}. Remove it, or choose another name with -o."
-                )
+                raise not_replaced(path, kind)
+
+
+def not_replaced(path: StrPath, kind: str) -> ValueError:
+    """Return the error for an output that would replace a file of another kind."""
+    return ValueError(f"{path} exists and is not {kind}. Remove it, or choose another name.")

@@ -2,80 +2,231 @@
 
 import re
 from argparse import Namespace
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
-from cgrn._native.types import Array
-from cgrn.cli.layout import unmarked
-from cgrn.cli.numbers import is_meant_as_number, is_number
+from cgrn._native.types import Array, Indices
+from cgrn.cli import numbers
+from cgrn.cli.cells import is_missing
+from cgrn.cli.layout import matches, unmarked, without_unit
 from cgrn.cli.tables import Table
 from cgrn.cli.terminal import tell
+from cgrn.errors import DataWarning
+from cgrn.model.kinds import Kind, Periodic
 
-_NO_NAME = re.compile(r"|#|Unnamed: \d+")  # as pandas and R head their row numbers
-_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_NO_NAME = re.compile(r"|#|Unnamed: \d+|__index_level_\d+__")  # as pandas and R head row numbers
+_TOTAL = r"(?i)^((grand )?totals?|sum|mean|average):?$"
 
 
-def read_samples(table: Table, arguments: Namespace) -> tuple[Array, Array, list[str], list[str]]:
-    """Return the inputs and the targets, and then the names of each."""
-    named = table.find(arguments.target + arguments.inputs + arguments.ignore)
+class Samples(NamedTuple):
+    """The arguments of an estimator and of its `fit`, and the file's number for each row."""
+
+    X: pl.DataFrame
+    Y: pl.DataFrame
+    rows: Indices
+    kinds: dict[str, dict[Any, Kind]]  # `inputs` and `outputs`, where any are declared
+    extras: dict[str, Any]  # `sample_weight`, `gradients` and `groups`, where they are given
+
+
+def read_samples(table: Table, arguments: Namespace) -> Samples:
+    """Leave out the failed runs, and read each column as what it holds or is declared to be."""
+    extras = [name for name in (arguments.weights, arguments.groups) if name] + arguments.gradients
+    table.find(arguments.target + arguments.inputs + arguments.ignore)
+    taken = table.find(arguments.target + extras) + table.find(arguments.ignore)
     targets = table.find(arguments.target)
+    table.find([name for columns, _ in arguments.kinds for name in columns])
+    declared = {j: kind for columns, kind in arguments.kinds for j in table.find(columns)}
     _refuse_totals(table)
-    inputs = table.find(arguments.inputs) or _other_columns(table, named)
-    X, Y = np.hsplit(table.numbers(inputs + targets), [len(inputs)])
+    table = _without_failed_runs(table, targets)
+
+    inputs = table.find(arguments.inputs) or _other_columns(table, taken, declared)
+    if unused := [j for j in declared if j not in inputs + targets]:
+        raise ValueError(f"--kinds names {table.names[unused[0]]!r}, which is no input or target.")
+    kinds = {j: _kind(table, j, declared.get(j)) for j in inputs}
+    columns = _read_columns(table, kinds | dict.fromkeys(targets, "number"))
     if not arguments.inputs and len(inputs) > 1:
-        _refuse_row_numbers(table, inputs, X)
+        for j in inputs:
+            if kinds[j] == "number" and j not in declared:
+                _refuse_row_numbers(table, j, columns[j].to_numpy())
+
+    names = _names(table, inputs + targets, arguments.target)
+    X, Y = (pl.DataFrame({names[j]: columns[j] for j in side}) for side in (inputs, targets))
+    options: dict[str, dict[Any, Kind]] = {}
+    for given, kind in arguments.kinds:
+        found = table.find(given)
+        if isinstance(kind, Periodic) and kinds.get(found[0]) in ("time", "duration"):
+            kind = replace(kind, is_time=True)
+        key = tuple(names[j] for j in found) if len(found) > 1 else names[found[0]]
+        options.setdefault("outputs" if found[0] in targets else "inputs", {})[key] = kind
+    is_smooth = [kinds[j] != "text" and declared.get(j) != "category" for j in inputs]
+    return Samples(X, Y, table.rows, options, _read_extras(table, arguments, is_smooth))
+
+
+def _without_failed_runs(table: Table, targets: list[int]) -> Table:
+    is_failed = pl.DataFrame([is_missing(table.column(j)) for j in targets]).max_horizontal()
+    if is_failed.all():
+        raise ValueError(f"{table.path}: the target is missing in every row.")
+    if count := int(is_failed.sum()):
+        runs = f"{count:,} failed runs, rows" if count > 1 else "1 failed run, row"
+        message = "{path}: the target is missing in {runs} {rows}. Left out."
+        rows = table.rows[is_failed.to_numpy()]
+        tell(f"warning: {DataWarning(message, rows=rows, path=table.path, runs=runs)}")
+    return table.take(~is_failed)
+
+
+def _names(table: Table, columns: list[int], targets: list[str]) -> dict[int, str]:
+    """The names keep their units, unless a target was asked for without its own."""
     names = unmarked(table.names)
-    return X, Y, [names[j] for j in inputs], [names[j] for j in targets]
+    bare = [without_unit(name) for name in names]
+    is_bare = any(without_unit(name) == name and matches(name, bare) for name in targets) and any(
+        bare[j] != names[j] for j in table.find(targets)
+    )
+    return {j: bare[j] if is_bare and bare.count(bare[j]) == 1 else names[j] for j in columns}
 
 
-def _other_columns(table: Table, taken: list[int]) -> list[int]:
-    inputs = [j for j in range(len(table.names)) if j not in taken and _is_input(table, j)]
+def _kind(table: Table, column: int, declared: Kind | None) -> str:
+    """Return how to read a column: as "number", "text", "time" or "duration"."""
+    if declared in ("time", "duration"):
+        return str(declared)
+    if declared == "category":
+        cells = table.column(column).cast(pl.String)
+        is_number = cells.str.contains(numbers.NUMBER) | is_missing(cells)
+        return "number" if is_number.all() else "text"
+    kind = table.kind(column) or "number"
+    return "number" if kind == "text" and declared not in (None, "auto") else kind
+
+
+def _read_columns(table: Table, kinds: dict[int, str]) -> dict[int, pl.Series]:
+    plain = [j for j, kind in kinds.items() if kind == "number"]
+    try:
+        values = table.numbers(plain)
+    except ValueError:
+        for column in plain:
+            _refuse_labels(table, column)
+        raise
+    columns = {j: pl.Series(values[:, k], nan_to_null=True) for k, j in enumerate(plain)}
+    for j, kind in kinds.items():
+        if kind == "text":
+            columns[j] = table.column(j).cast(pl.String).replace("", None)
+        elif kind != "number":
+            columns[j] = table.times(j) if kind == "time" else table.durations(j)
+        _refuse_missing(table, j, columns[j].is_null())
+    return columns
+
+
+def _refuse_missing(table: Table, column: int, is_absent: pl.Series) -> None:
+    if is_absent.any():
+        row = is_absent.arg_true()[0]
+        cell = table.column(column)[row]
+        fault = f"{cell!r} is a missing value" if cell else "the cell is empty"
+        raise ValueError(
+            f"{table.place(table.rows[row], column)}: {fault}, though the row has its target. "
+            "Fill it, remove the row, or leave the column out."
+        )
+
+
+def _read_extras(table: Table, arguments: Namespace, is_smooth: list[bool]) -> dict[str, Any]:
+    extras: dict[str, Any] = {}
+    if arguments.weights:
+        (column,) = table.find([arguments.weights])
+        extras["sample_weight"] = _read_columns(table, {column: "number"})[column].to_numpy()
+    if arguments.groups:
+        (column,) = table.find([arguments.groups])
+        labels = _read_columns(table, {column: "text"})[column]
+        extras["groups"] = labels.rank("dense").to_numpy()
+    if arguments.gradients:
+        shape = len(table.rows), len(arguments.target), sum(is_smooth)
+        if len(arguments.gradients) != shape[1] * shape[2]:
+            raise ValueError(
+                f"--gradients needs {shape[1] * shape[2]} columns: for each target in turn, its "
+                "slope along each input that is no category."
+            )
+        gradients = np.full((*shape[:2], len(is_smooth)), np.nan)
+        gradients[:, :, is_smooth] = table.numbers(table.find(arguments.gradients)).reshape(shape)
+        extras["gradients"] = gradients[:, 0] if shape[1] == 1 else gradients
+    return extras
+
+
+def _other_columns(table: Table, taken: list[int], declared: dict[int, Kind]) -> list[int]:
+    others = [j for j in range(len(table.names)) if j not in taken]
+    inputs = [j for j in others if j in declared or _is_input(table, j)]
     if not inputs:
         raise ValueError(f"{table.path} has no column of numbers left to be an input.")
     return table.find([table.names[column] for column in inputs])  # which refuses a repeated name
 
 
 def _is_input(table: Table, column: int) -> bool:
-    """Pass over remarks and labels. Words that fill a column and repeat may be a category."""
-    cells = table.cells[column]
-    first = next((i for i, cell in enumerate(cells) if cell), 0)
-    place = table.place(table.rows[first], column)
-    is_category = all(cells) and 1 < len(set(cells)) < len(cells)
-    if not is_category and not any(map(is_meant_as_number, cells)):
-        content = f"text, such as {cells[first][:60]!r}" if cells[first] else "nothing"
-        tell(f"note: {place}: the column holds {content}, and is left out.")
+    """Pass over remarks and labels. Words that fill a column and repeat are a category."""
+    kind, cells = table.kind(column), table.column(column)
+    if cells.dtype.is_nested() or cells.dtype == pl.Binary:
+        tell(f"note: {table.place(None, column)}: the column holds {cells.dtype}, and is left out.")
         return False
-    if _NO_NAME.fullmatch(table.names[column]):
-        if not all(map(str.isdigit, cells)) or len(set(cells)) < len(cells):
+    first = (~is_missing(cells)).arg_max() or 0
+    place, is_named = table.place(table.rows[first], column), not _is_unnamed(table, column)
+    if kind == "text" and is_named and _is_category(cells):
+        tell(f"note: {place}: the column is taken for a category, of {cells.n_unique()} levels.")
+    elif kind in ("text", ""):
+        content = f"text, such as {cells[first][:60]!r}" if kind else "nothing"
+        if kind or is_named:
+            tell(f"note: {place}: the column holds {content}, and is left out.")
+        return False
+    elif not is_named:
+        is_whole = cells.cast(pl.String).str.contains(r"^\d+$").all()
+        if not is_whole or cells.n_unique() < len(cells):
             raise ValueError(f"{place}: the column has no name. Name it, or give --inputs.")
         tell(f"note: {place}: the column has no name and holds row numbers, and is left out.")
         return False
-    if not any(map(is_number, cells)):
-        raise ValueError(
-            f"{place}: {cells[first][:60]!r} is not a number, nor is any cell below it. Write the "
-            "column as plain numbers, or leave it out with --ignore."
-        )
     return True
 
 
-def _refuse_row_numbers(table: Table, inputs: list[int], X: Array) -> None:
-    """Runs may be numbered from anywhere, and some may have been dropped."""
-    for column, values in zip(inputs, X.T, strict=True):
-        steps = np.diff(values)
-        if len(steps) > 1 and not (values % 1).any() and steps.min() == np.median(steps) == 1:
+def _is_unnamed(table: Table, column: int) -> bool:
+    return _NO_NAME.fullmatch(table.names[column]) is not None
+
+
+def _is_category(cells: pl.Series) -> bool:
+    """If most rows have a level to themselves, it labels them: nothing could be learnt of it."""
+    return (
+        bool((cells != "").all())
+        and cells.n_unique() > 1
+        and 2 * cells.is_unique().sum() < len(cells)
+    )
+
+
+def _refuse_labels(table: Table, column: int) -> None:
+    """Such as "12 kg" or "7075-T6": leaving the column out could lose an input."""
+    cells = table.column(column)
+    if cells.dtype == pl.String and not cells.str.contains(numbers.NUMBER).any():
+        first, name = (~is_missing(cells)).arg_max() or 0, table.names[column]
+        if not re.match(numbers.MAY_BE_GROUPED, cells[first]) and table.kind(column):
             raise ValueError(
-                f"{table.place(table.rows[0], column)}: this column counts the rows, from "
-                f"{values[0]:.0f} to {values[-1]:.0f}. Leave it out with --ignore or, if it is an "
-                "input, list the inputs with --inputs."
+                f"{table.place(table.rows[first], column)}: {cells[first][:60]!r} is not a number, "
+                "nor is any cell below it. Write the column as plain numbers; or, if it is no "
+                f"target, leave it out with --ignore or give --kinds {name}=category."
             )
+
+
+def _refuse_row_numbers(table: Table, column: int, values: Array) -> None:
+    """Runs may be numbered from anywhere, and some may have been dropped."""
+    steps = np.diff(values)
+    if len(steps) > 1 and not (values % 1).any() and steps.min() == np.median(steps) == 1:
+        raise ValueError(
+            f"{table.place(table.rows[0], column)}: this column counts the rows, from "
+            f"{values[0]:.0f} to {values[-1]:.0f}. Leave it out with --ignore or, if it is an "
+            "input, list the inputs with --inputs."
+        )
 
 
 def _refuse_totals(table: Table) -> None:
     """A spreadsheet's row of totals would pass for a sample, since its label is in no input."""
-    for column, cells in enumerate(table.cells):
-        for i in range(max(len(cells) - 5, 0), len(cells)):
-            if _TOTAL.fullmatch(cells[i]) and cells.count(cells[i]) == 1:
-                raise ValueError(
-                    f"{table.place(table.rows[i], column)}: {cells[i]!r} marks a summary of the "
-                    "rows, not a sample. Remove the row, or relabel it."
-                )
+    last = replace(table, cells=table.cells[-5:], rows=table.rows[-5:])
+    for column in range(len(table.names)):
+        if (cells := last.column(column)).dtype == pl.String:
+            for i in cells.str.contains(_TOTAL).arg_true():
+                if (table.column(column) == cells[i]).sum() == 1:
+                    raise ValueError(
+                        f"{table.place(last.rows[i], column)}: {cells[i]!r} marks a summary of "
+                        "the rows, not a sample. Remove the row, or relabel it."
+                    )

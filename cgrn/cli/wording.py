@@ -10,6 +10,7 @@ from cgrn.cli.terminal import tell
 from cgrn.errors import DataWarning, Explained, Wording
 
 MODELS = {
+    "auto": "AutoNetwork",
     "regularization": "RegularizationNetwork",
     "hyperbf": "HyperBF",
     "additive": "AdditiveNetwork",

@@ -1,28 +1,154 @@
-"""Writing a table as CSV that reads back exactly, and whose text stays text."""
+"""Writing a table of predictions batch by batch, so that it reads back and its text stays text."""
 
-import csv
+import bz2
+import gzip
 import io
+import lzma
+import os
 import re
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext, suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
 
-from cgrn._native.types import Array
-from cgrn.cli import numbers
+import polars as pl
 
-# Wherever a spreadsheet may start a cell: some take a semicolon or a tab for the separator.
-_BEFORE_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[-+=@])")
+from cgrn.cli import numbers, options
+from cgrn.cli.sources import Text, open_table
+from cgrn.cli.workbooks import write_workbook
+from cgrn.model.files import write_atomically
+
+SUFFIX = "_predicted"  # tells predictions from measurements, which must not be replaced
+
+Batches = Iterable[pl.DataFrame]
+Writer = Callable[[BinaryIO, Sequence[str], Batches], None]
+
+# At their quickest levels: the others take several times as long to save a few digits in a hundred.
+_COMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
+    ".gz": lambda stream: gzip.GzipFile("", "wb", 1, stream, mtime=0),
+    ".bz2": lambda stream: bz2.BZ2File(stream, "wb", compresslevel=1),
+    ".xz": lambda stream: lzma.LZMAFile(stream, "wb", preset=0),
+}
 
 
-def to_csv(names: Sequence[str], texts: Sequence[Sequence[str]], values: Sequence[Array]) -> bytes:
-    """Return columns of text and then of numbers, in the fewest digits that read back exactly."""
-    columns: list[Iterable[str | float]] = [map(_as_text, cells) for cells in texts]
-    columns += [column.tolist() for column in values]
-    stream = io.StringIO()
-    writer = csv.writer(stream, lineterminator="\n")  # which pandas would call, at half the speed
-    writer.writerow(map(_as_text, names))
-    writer.writerows(zip(*columns, strict=True))
-    return stream.getvalue().encode()
+def check_table_output(path: str, *inputs: str | None) -> None:
+    """Raise, before any long work, unless predictions can be written there and nothing be lost."""
+    if path == "-":
+        return
+    options.check_output(path, *inputs)
+    _writer(path)
+    if os.path.isfile(path) and os.path.getsize(path):
+        with suppress(ValueError, pl.exceptions.PolarsError), open_table(path) as old:
+            names = old.read(0, 1).decode() if isinstance(old, Text) else str(old.collect_schema())
+            if SUFFIX in names:
+                return
+        raise options.not_replaced(path, "a table of predictions")
 
 
-def _as_text(cell: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run as a formula."""
-    return cell if numbers.is_number(cell) else _BEFORE_FORMULA.sub("'", cell)
+def write_table(path: str, names: Sequence[str], batches: Batches) -> None:
+    """Write a file whole or not at all, in the format of its ending; or CSV to standard output."""
+    if path == "-":
+        _write_text(sys.stdout.buffer, names, batches)
+        return
+    writer, compressor = _writer(path), _COMPRESSORS.get(Path(path).suffix.lower(), nullcontext)
+
+    def write(stream: BinaryIO) -> None:
+        with compressor(stream) as inner:
+            writer(inner, names, batches)
+
+    write_atomically({path: write})
+
+
+def _writer(path: str) -> Writer:
+    name = Path(path.lower())
+    ending = name.with_suffix("").suffix if name.suffix in _COMPRESSORS else name.suffix
+    writers = _TEXT_WRITERS if name.suffix in _COMPRESSORS else _TEXT_WRITERS | _OTHER_WRITERS
+    if ending not in writers:
+        raise ValueError(
+            f"Cannot write {path}: end the name in .csv, .tsv, .xyz or .tec, perhaps with .gz "
+            "after it, or in .parquet or .xlsx."
+        )
+    return writers[ending]
+
+
+def _write_text(
+    stream: BinaryIO,
+    names: Sequence[str],
+    batches: Batches,
+    separator: str = ",",
+    header: bytes | None = None,
+) -> None:
+    """Numbers have the fewest digits that read back exactly."""
+    header = header or _as_text(_header(names), separator)
+    for batch in batches:
+        stream.write(header)  # only now, so that a fault in the first rows leaves no output
+        stream.write(_as_text(batch, separator))
+        header = b""
+
+
+def _write_xyz(stream: BinaryIO, names: Sequence[str], batches: Batches) -> None:
+    """GMT, gnuplot and NumPy pass over the names, as a comment."""
+    _write_text(stream, names, batches, " ", b"# " + _as_text(_header(names), " "))
+
+
+def _write_tecplot(stream: BinaryIO, names: Sequence[str], batches: Batches) -> None:
+    def as_numbers(batch: pl.DataFrame) -> pl.DataFrame:
+        try:
+            return batch.with_columns(pl.col(pl.String).replace("", None)).cast(pl.Float64)
+        except pl.exceptions.PolarsError:
+            raise ValueError("A Tecplot file holds only numbers. Write text to .csv.") from None
+
+    quoted = ", ".join('"' + re.sub(r'["\r\n]', "_", name) + '"' for name in names)
+    header = f"VARIABLES = {quoted}\nZONE F=POINT\n".encode()
+    _write_text(stream, names, map(as_numbers, batches), " ", header)
+
+
+def _write_parquet(stream: BinaryIO, names: Sequence[str], batches: Batches) -> None:
+    """polars cannot append to a Parquet file, so the batches wait on disk."""
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"A Parquet file cannot have two columns named {repeated[0]!r}.")
+    with TemporaryDirectory() as folder:
+        parts = []
+        for batch in batches:
+            batch.columns = list(names)
+            parts.append(Path(folder, str(len(parts))))
+            batch.write_parquet(parts[-1], compression="uncompressed")
+        pl.scan_parquet(parts, glob=False).sink_parquet(stream)
+
+
+def _header(names: Sequence[str]) -> pl.DataFrame:
+    return pl.DataFrame([list(names)], orient="row")
+
+
+def _as_text(batch: pl.DataFrame, separator: str) -> bytes:
+    columns = [_guarded(one, separator) if one.dtype == pl.String else one for one in batch]
+    text = io.BytesIO()
+    missing = "NaN" if separator == " " else ""
+    pl.DataFrame(columns).write_csv(
+        text, include_header=False, separator=separator, null_value=missing
+    )
+    return text.getvalue()
+
+
+def _guarded(cells: pl.Series, separator: str) -> pl.Series:
+    """Put an apostrophe before what a spreadsheet would run as a formula.
+
+    That is wherever it may start a cell, as it need not take this separator for the true one.
+    """
+    breaks, formula = r"[;\t\r\n]" if separator == "," else r"[,;\t\r\n]", r'[\s"]*[-+=@]'
+    is_risky = cells.str.contains(rf"(^|{breaks}){formula}") & ~cells.str.contains(numbers.NUMBER)
+    before = re.compile(rf"(?:^|(?<={breaks}))(?={formula})")
+    guarded = {cell: before.sub("'", cell) for cell in cells.filter(is_risky).unique()}
+    return cells.replace(guarded | {"": None})
+
+
+_TEXT_WRITERS: dict[str, Writer] = {
+    **dict.fromkeys((".csv", ".txt", ".dat", ".out", ""), _write_text),
+    ".tsv": partial(_write_text, separator="\t"),
+    ".xyz": _write_xyz,
+    ".tec": _write_tecplot,
+}
+_OTHER_WRITERS: dict[str, Writer] = {".parquet": _write_parquet, ".xlsx": write_workbook}

@@ -1,0 +1,132 @@
+"""Cutting blocks of a table's lines into cells.
+
+`polars.read_csv` takes a block that is strictly CSV. It pads a short row without a word, and knows
+nothing of aligned columns or dividers, so any other block is taken apart line by line.
+"""
+
+import csv
+import re
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from cgrn._native.types import Indices
+from cgrn.cli.lines import COMMENT, TECPLOT_RECORD, Dialect
+
+_TECPLOT_PACKING = r'(?im)^\s*[a-z](?:[^"\n]|"[^"\n]*")*?(?:(=\s*(?:fe)?block)|=\s*fe|\be\s*=)'
+
+
+class Block(NamedTuple):
+    """Rows of cells. A row with quoted line breaks counts once, as in a spreadsheet."""
+
+    cells: pl.DataFrame
+    rows: Indices  # counted from 0 in the block
+    widths: Indices  # the cells that each row had
+    length: int  # with the comments and dividers
+    comments: Indices
+
+
+def read_regular(
+    text: bytes, dialect: Dialect, width: int, floats: Collection[int]
+) -> Block | None:
+    """Return the block if every line is a row of this width, with numbers in these columns."""
+    separator, is_aligned = dialect.separator, dialect.separator == " "
+    schema = {str(j): pl.Float64() if j in floats else pl.String() for j in range(width)}
+    has_quotes = b'"' in text
+    if (is_aligned and len(floats) < width) or (has_quotes and _count(text, '"') % 2):
+        return None
+    try:
+        # Without a header, polars would take the width, and even a compression, from the first row.
+        header = (separator.join(schema) + "\n").encode()
+        cells = pl.read_csv(header + text, separator=separator, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    first, last = cells[:, 0], cells[:, -1]
+    if is_aligned:
+        is_doubtful = any(column.has_nulls() for column in cells)
+    else:
+        is_doubtful = last.has_nulls() and (
+            has_quotes or _count(text, separator) != len(cells) * (width - 1)
+        )
+    if 0 not in floats:
+        is_doubtful |= width == 1 or bool(first.str.contains(COMMENT).any())
+    if has_quotes and not is_doubtful:  # polars sees no quote that follows a blank
+        texts = (column for column in cells if column.dtype == pl.String)
+        is_doubtful = any(column.str.contains(r'^ +"').any() for column in texts)
+    if is_doubtful:
+        return None
+    rows = np.arange(len(cells))
+    return Block(cells, rows, np.full(len(cells), width), len(cells), rows[:0])
+
+
+def read_irregular(
+    text: bytes, dialect: Dialect, width: int, first_row: int, more: Callable[[], bytes]
+) -> Block:
+    """Return the first `width` cells of each row. `more` gives a line, while a quote is open."""
+    lines = pl.read_lines(b"\n" + text).to_series()[1:]  # no first byte may look compressed
+    is_comment = lines.str.contains(COMMENT)
+    is_divider = lines.str.contains(dialect.dividers)
+    if dialect.separator != " ":
+        is_divider &= ~lines.str.contains(dialect.separator, literal=True)
+    if dialect.dividers == TECPLOT_RECORD:
+        _refuse_other_zones(lines.filter(is_divider), is_divider.arg_true() + first_row)
+    is_row = ~(is_comment | is_divider)
+    kept = lines.filter(is_row)
+    if kept.str.contains('"', literal=True).any():
+        records = list(_quoted_records(lines.to_list(), dialect, first_row, more))
+        is_row = pl.Series([isinstance(record, list) for record in records])
+        is_comment = pl.Series([record is True for record in records])
+        cells = pl.Series([r for r in records if isinstance(r, list)], dtype=pl.List(pl.String))
+    elif dialect.separator == " ":
+        cells = kept.str.extract_all(rf"[^ \t{re.escape(dialect.blanks)}]+")
+    else:
+        cells = kept.str.split(dialect.separator)
+    frame = pl.DataFrame({str(j): cells.list.get(j, null_on_oob=True) for j in range(width)})
+    rows, widths = _indices(is_row.arg_true()), _indices(cells.list.len())
+    return Block(frame, rows, widths, len(is_row), _indices(is_comment.arg_true()))
+
+
+def _quoted_records(
+    lines: list[str], dialect: Dialect, first_row: int, more: Callable[[], bytes]
+) -> Iterator[list[str] | bool]:
+    """Yield the cells of each row, and for any other line whether it is a comment."""
+    pending = lines[::-1]
+
+    def feed() -> Iterator[str]:
+        while True:
+            if not pending:
+                if not (line := more().decode()):
+                    return
+                pending.append(line.removesuffix("\n"))
+            yield dialect.tidy(pending.pop()) + "\n"
+
+    reader = csv.reader(feed(), delimiter=dialect.separator, skipinitialspace=True, strict=True)
+    row = first_row
+    while pending:
+        try:
+            is_row = dialect.is_row(pending[-1])
+            yield next(reader) if is_row else bool(re.match(COMMENT, pending.pop()))
+        except csv.Error as error:
+            raise ValueError(f"row {row}: a quoted cell is malformed ({error}).") from None
+        row += 1
+
+
+def _refuse_other_zones(records: pl.Series, rows: pl.Series) -> None:
+    """Their lines of numbers could pass for points."""
+    for record, row in zip(records, rows, strict=True):
+        if found := re.match(_TECPLOT_PACKING, record):
+            fault = "is packed in blocks" if found[1] else "lists finite elements after its nodes"
+            raise ValueError(
+                f"row {row}: this Tecplot zone {fault}. Write the points alone, in POINT format "
+                "or as CSV."
+            )
+
+
+def _count(text: bytes, letter: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(letter)))
+
+
+def _indices(series: pl.Series) -> Indices:
+    return series.to_numpy().astype(np.intp)
