@@ -9,7 +9,7 @@ from cgrn._native.types import Array, Indices
 from cgrn.errors import InputError
 from cgrn.model.frames import check_columns, column_names
 from cgrn.model.inputs import finite_array
-from cgrn.model.labels import _is_missing as is_missing_entry
+from cgrn.model.labels import is_missing
 
 
 def is_dask(table: object) -> bool:
@@ -61,9 +61,9 @@ def read_groups(groups: Any, n: int) -> Indices:
     if given.shape not in ((n,), (n, 1)):
         raise ValueError(f"`groups` must have shape ({n},); got {given.shape}.")
     if given.dtype == object:
-        is_missing, given = [is_missing_entry(entry) for entry in given.flat], given.astype(str)
+        is_blank, given = [is_missing(entry) for entry in given.flat], given.astype(str)
     else:
-        is_missing = (given != given).ravel().tolist()
-    if any(is_missing):
-        raise InputError("{groups} has no label in row {row}.", rows=np.flatnonzero(is_missing))
+        is_blank = (given != given).ravel().tolist()
+    if any(is_blank):
+        raise InputError("{groups} has no label in row {row}.", rows=np.flatnonzero(is_blank))
     return np.unique(given.ravel(), return_inverse=True)[1]

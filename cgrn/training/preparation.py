@@ -66,18 +66,10 @@ def transform(inputs: Kinds, outputs: Kinds, rows: Observations) -> Observations
     seen = replace(
         rows, points=transforms.forward(inputs, x), values=transforms.forward(outputs, y)
     )
-    if rows.gradients is None:
-        return seen
-    # The gradients stay along the user's columns, but in units of the features' own lengths.
-    identity = np.broadcast_to(np.eye(m := seen.points.shape[1]), (len(x), m, m))
-    directions = transforms.pull_back(inputs, x, identity).transpose(0, 2, 1)
-    lengths = np.hypot.reduce(abs(directions), axis=2)
-    lengths[lengths == 0] = np.nan  # along a category, or round a pole
-    linear = ("linear",) * len(inputs)
-    seen.gradients = transforms.forward_gradients(linear, outputs, x, y, rows.gradients)
-    seen.gradients /= lengths[:, None]
-    if m > len(inputs):
-        seen.directions = np.nan_to_num(directions / lengths[:, :, None])
+    if rows.gradients is not None:
+        seen.gradients, seen.directions = transforms.forward_gradients(
+            inputs, outputs, x, y, rows.gradients
+        )
     return seen
 
 
