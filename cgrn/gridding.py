@@ -14,7 +14,7 @@ from cgrn.extras import needs_extra
 from cgrn.memory import require_memory
 from cgrn.model import axes
 from cgrn.model.inputs import names_or_default
-from cgrn.model.kinds import Category, Kind, Sphere
+from cgrn.model.kinds import Category
 from cgrn.model.network import Network
 from cgrn.multipole.network import FastNetwork
 
@@ -26,7 +26,6 @@ _BLOCK_NUMBERS = 1 << 22  # of the nodes' coordinates, at a time
 _ON_A_NODE = 1e-6  # in spacings: a bound that rounding has put this near a node still reaches it
 # The CF conventions' units, by which map software knows these axes.
 _DEGREES = {"longitude": "degrees_east", "latitude": "degrees_north"}
-_SHORT_NAMES = {"lon": "longitude", "lat": "latitude"}
 
 
 def grid(
@@ -94,7 +93,7 @@ def grid(
         _for_each(shape, "shape", free, names),
     )
     sloped = [j for j in free if j not in held] if slopes else []
-    dimensions = _in_order([j for j in range(len(names)) if j not in held], kinds, names)
+    dimensions = _in_order(network, [j for j in range(len(names)) if j not in held])
 
     side = min(round(_DEFAULT_NODES ** (1 / max(len(dimensions), 1))), _MOST_DEFAULT_SIDE)
     plans = {
@@ -120,7 +119,7 @@ def grid(
         names[j]: (
             [names[j]] * np.ndim(numbers),
             axes.as_given(kinds[j], np.asarray(numbers)),
-            _attributes(kinds[j], j, names[j]),
+            _attributes(network, j),
         )
         for j, numbers in (nodes | held).items()
     }
@@ -252,22 +251,15 @@ def _evaluate(
     return fields
 
 
-def _standard_name(kind: Kind, j: int, name: str) -> str | None:
-    if isinstance(kind, Sphere):
-        return "longitude" if j == kind.longitude else "latitude"
-    name = _SHORT_NAMES.get(name.lower(), name.lower())
-    return name if name in _DEGREES else None
+def _attributes(network: Network, j: int) -> dict[str, str]:
+    name = axes.geographic_name(network, j)
+    return {"standard_name": name, "units": _DEGREES[name]} if name else {}
 
 
-def _attributes(kind: Kind, j: int, name: str) -> dict[str, str]:
-    standard = _standard_name(kind, j, name)
-    return {"standard_name": standard, "units": _DEGREES[standard]} if standard else {}
-
-
-def _in_order(inputs: list[int], kinds: tuple[Kind, ...], names: list[str]) -> list[int]:
+def _in_order(network: Network, inputs: list[int]) -> list[int]:
     """Return the inputs backwards, but with any latitude and longitude last."""
     places = {None: 0, "latitude": 1, "longitude": 2}
-    return sorted(inputs[::-1], key=lambda j: places[_standard_name(kinds[j], j, names[j])])
+    return sorted(inputs, key=lambda j: (places[axes.geographic_name(network, j)], -j))
 
 
 def distinct(names: list[str], taken: list[str]) -> list[str]:

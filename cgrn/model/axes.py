@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from cgrn._native.types import Array
 from cgrn.model import labels, transforms
 from cgrn.model.inputs import names_or_default
-from cgrn.model.kinds import Category, Kind, Periodic
+from cgrn.model.kinds import Category, Kind, Periodic, Sphere
 from cgrn.model.network import Network
 
 _DURATION = re.compile(r"(.+?)\s*(ms|s|min|h|d|w)", re.IGNORECASE)
+_MOST_DEGREES = {"longitude": 360, "latitude": 90}
 _SECONDS = {"ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
@@ -55,6 +56,16 @@ def positions(inputs: Sequence[int | str] | int | str, names: list[str]) -> list
 def is_time(kind: Kind) -> bool:
     """Return whether an input of this kind is in seconds since 1970."""
     return kind == "time" or (isinstance(kind, Periodic) and kind.is_time)
+
+
+def geographic_name(network: Network, j: int) -> str | None:
+    """Return "longitude" or "latitude" if input j is that, by its kind or by its name and range."""
+    if isinstance(kind := network.inputs[j], Sphere):
+        return "longitude" if j == kind.longitude else "latitude"
+    name = input_names(network)[j].lower()
+    size = max(-network.domain.lower[j], network.domain.upper[j])
+    known = (own for own, most in _MOST_DEGREES.items() if name in (own, own[:3]) and size <= most)
+    return next(known, None)
 
 
 def to_number(value: Any, kind: Kind, what: str) -> float:

@@ -8,7 +8,9 @@ from cgrn.extras import needs_extra
 
 with needs_extra("plot"):
     from cgrn.plot.diagnostics import error_against_centers, predicted_against_actual, relevance
-    from cgrn.plot.shapes import components, curve, slices, surface
+    from cgrn.plot.shapes import curve, slices
+    from cgrn.plot.surfaces import surface
+    from cgrn.plot.terms import components
 
 __all__ = [
     "components",

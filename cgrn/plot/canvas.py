@@ -7,13 +7,15 @@ import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.ticker import ScalarFormatter
+from numpy.typing import NDArray
 
 from cgrn._native.types import Array
 
 # Names are the user's text: dollar signs in them are not mathematics.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
-_PANELS_PER_ROW = 4
+_PANELS_PER_ROW, _MOST_PANELS, _MOST_NAMED = 4, 16, 3
+_BAND = "±2 standard deviations"
 _FEW_POINTS, _MOST_VECTOR_POINTS = 300, 5000
 
 
@@ -25,8 +27,8 @@ def one_panel(ax: Axes | None) -> Axes:
     return ax
 
 
-def panels(axes: Sequence[Axes] | None, count: int) -> list[Axes]:
-    """Return the given axes, or those of a new figure, on one vertical scale."""
+def panels(axes: Sequence[Axes] | None, count: int, is_shared: bool = True) -> list[Axes]:
+    """Return the given axes, or those of a new figure, which may share one vertical scale."""
     if axes is not None:
         given = list(np.ravel(np.array(axes, object)))
         if len(given) != count:
@@ -34,9 +36,9 @@ def panels(axes: Sequence[Axes] | None, count: int) -> list[Axes]:
         return given
     rows = -(-count // _PANELS_PER_ROW)
     columns = -(-count // rows)
-    size = (0.8 + 2.4 * columns, 0.3 + 2.4 * rows)
+    size = (0.8 + (2.4 if is_shared else 3.4) * columns, 0.3 + 2.4 * rows)
     grid = pyplot.subplots(
-        rows, columns, sharey=True, squeeze=False, figsize=size, layout="constrained"
+        rows, columns, sharey=is_shared, squeeze=False, figsize=size, layout="constrained"
     )[1].ravel()
     for spare in grid[count:]:
         spare.remove()
@@ -63,26 +65,56 @@ def _space_ticks(ax: Axes, n_intervals: int) -> None:
 
 
 def label(ax: Axes, x: str, y: str) -> None:
-    """Name the two axes. A panel with no numbers up its side gets no name there either."""
+    """Name the two axes."""
     ax.set_xlabel(x, **LITERAL)
+    label_up(ax, y)
+
+
+def label_up(ax: Axes, name: str) -> None:
+    """Name the vertical axis, unless the panel has no numbers up its side."""
     if any(tick.label1.get_visible() for tick in ax.yaxis.get_major_ticks()):
-        ax.set_ylabel(y, **LITERAL)
+        ax.set_ylabel(name, **LITERAL)
 
 
-def line_with_band(ax: Axes, x: Array, y: Array, deviations: Array | None, **style: Any) -> Any:
-    """Draw a line and, if there are deviations, its band. Return the line's colour."""
+def line_with_band(ax: Axes, x: Array, y: Array, band: Array | None, **style: Any) -> Any:
+    """Draw a line and any band, (2, points). Return the line's colour."""
     color = ax.plot(x, y, **style)[0].get_color()
-    if deviations is not None:
-        ax.fill_between(
-            x,
-            y - 2 * deviations,
-            y + 2 * deviations,
-            color=color,
-            alpha=0.25,
-            linewidth=0,
-            label="±2 standard deviations",
-        )
+    if band is not None:
+        ax.fill_between(x, band[0], band[1], color=color, alpha=0.25, linewidth=0, label=_BAND)
     return color
+
+
+def levels_with_bars(ax: Axes, x: Array, y: Array, band: Array | None, **style: Any) -> Any:
+    """Draw the same at the levels of a category, which no line may join."""
+    color = ax.plot(x, y, "s", markersize=5, **style)[0].get_color()
+    if band is not None:
+        ax.vlines(x, band[0], band[1], color=color, label=_BAND)
+    return color
+
+
+def shade(ax: Axes, x: Array, is_outside: NDArray[np.bool_], margin: float) -> None:
+    """Grey each stretch of the rising x that is outside the data."""
+    changes = np.flatnonzero(np.diff(is_outside, prepend=False, append=False))
+    for first, end in changes.reshape(-1, 2):
+        name = "_" * bool(ax.patches) + "outside the data"  # one entry in a legend
+        ends = x[first] - margin, x[end - 1] + margin
+        ax.axvspan(*ends, color="0.92", linewidth=0, zorder=0, label=name)
+
+
+def first_few(items: list[str], joint: str) -> str:
+    """Join as many items as a caption has room for."""
+    return joint.join(items[:_MOST_NAMED]) + " ..." * (len(items) > _MOST_NAMED)
+
+
+def largest(sizes: list[Any]) -> list[int]:
+    """Return the places of as many of the largest as get a panel."""
+    return sorted(np.argsort(sizes, kind="stable")[-_MOST_PANELS:].tolist())
+
+
+def admit_omissions(drawn: list[Axes], total: int, noun: str) -> None:
+    """Say so if some panels were left out."""
+    if len(drawn) < total:
+        drawn[0].figure.suptitle(f"The {len(drawn)} of {total} {noun} with the largest effects")
 
 
 def dots(ax: Axes, x: Array, y: Array, **style: Any) -> None:

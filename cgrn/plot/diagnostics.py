@@ -8,7 +8,10 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 from numpy.typing import ArrayLike
 
+from cgrn.model.angles import nearest
+from cgrn.model.kinds import Periodic
 from cgrn.plot.canvas import LITERAL, dots, label, one_panel
+from cgrn.plot.scales import set_scale
 from cgrn.plot.subject import Subject, predictions
 
 _MOST_BARS = 20
@@ -29,6 +32,8 @@ def predicted_against_actual(
     """
     subject, predicted = predictions(model, X, output, y)
     actual = subject.read_values(y, len(predicted))
+    if isinstance(subject.kind, Periodic):  # in the turn nearest to each actual value
+        predicted = actual + nearest(predicted - actual, subject.kind.period)
     errors = (predicted - actual)[np.isfinite(predicted)]
     if not len(errors):
         raise ValueError("The model gives NaN at every row: they are all outside its domain.")
@@ -36,6 +41,9 @@ def predicted_against_actual(
     ends = [actual.min(), actual.max()]
     ax.plot(ends, ends, color="0.6", linewidth=1)
     dots(ax, actual, predicted)
+    if subject.kind == "log" and actual.min() > 0:
+        for side in "xy":
+            set_scale(ax, side, "log", *ends)
     limits = (min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1]))
     ax.set(xlim=limits, ylim=limits, aspect="equal")
     label(ax, f"actual {subject.name}", f"predicted {subject.name}")

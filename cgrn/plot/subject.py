@@ -1,24 +1,32 @@
 """One output of an estimator or a network, as the plots see it."""
 
-import inspect
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from cgrn._native.types import Array
-from cgrn.model import transforms
+from cgrn.gridding import offers_std, predict_std
+from cgrn.model import angles, axes, labels
+from cgrn.model.frames import check_columns
 from cgrn.model.inputs import finite_array, names_or_default
+from cgrn.model.kinds import Category, Kind
 from cgrn.model.network import Network
 from cgrn.multipole.network import predictor
+from cgrn.plot import scales
+from cgrn.plot.canvas import LITERAL
 
+ALONG_A_LINE, _ALONG_A_SIDE = 400, 300
+_ALONG_A_MAP = 600  # for a network with more centres than a side has points
 _MOST_BANDED = 5000  # centres; a band takes time of their cube, whichever solver made the fit
 
 
 class Output:
     """One of a model's outputs: that which is chosen, or else that which `y` is named after."""
+
+    kind: Kind
 
     def __init__(
         self, names: Sequence[str] | None, count: int, choice: int | str | None, y: Any = None
@@ -29,8 +37,8 @@ class Output:
             if isinstance(named, str) and named not in outputs and count > 1:
                 raise ValueError(f"`y` is {named!r}, which is none of {outputs}. Give `output`.")
             choice = named if named in outputs else 0
-        self.column = position(choice, outputs, "output")
-        self.name = outputs[self.column]
+        self.column = axes.position(choice, outputs, "output")
+        self.name, self.kind = outputs[self.column], "linear"
         if named in self._names and named != self.name:
             raise ValueError(f"`y` holds {named!r}, but `output` is {self.name!r}.")
 
@@ -56,15 +64,46 @@ class Subject(Output):
     """Evaluates one output of a network, and names the inputs."""
 
     def __init__(self, model: Any, output: int | str | None = 0, y: Any = None) -> None:
-        network = _network_of(model)
-        if network is None:
-            raise ValueError(
-                "`model` must be a Network, or a fitted estimator with a `network_`; "
-                f"got {type(model).__name__}."
-            )
+        network = axes.network_of(model)
         super().__init__(network.output_names, network.n_outputs, output, y)
         self.model, self.network = model, network
-        self.inputs = names_or_default(network.input_names, "x", network.n_inputs)
+        self.inputs, self.kind = axes.input_names(network), network.outputs[self.column]
+
+    def line(self, point: Array, j: int) -> Array:
+        """Return points that cross the training box along input j, through this one."""
+        nodes = self._nodes(j, ALONG_A_LINE)
+        line = np.tile(point, (len(nodes), 1))
+        line[:, j] = nodes
+        return line
+
+    def plane(self, point: Array, pair: list[int]) -> Array:
+        """Return points, (up, across, inputs), that cover the box of two inputs likewise."""
+        is_fine = self.network.n_inputs <= 3 and self.network.n_centers > _MOST_BANDED
+        side = _ALONG_A_MAP if is_fine else _ALONG_A_SIDE // (1 + (self.network.n_inputs > 100))
+        plane = np.tile(point, (side, side, 1))
+        plane[..., pair[0]], plane[..., pair[1]] = np.meshgrid(
+            *(self._nodes(j, side) for j in pair)
+        )
+        return plane
+
+    def _nodes(self, j: int, count: int) -> Array:
+        lower, upper, _, _ = self.network.domain
+        return axes.even_nodes(self.network.inputs[j], lower[j], upper[j], count)
+
+    def places(self, points: Array, j: int) -> Array:
+        """Return where points go on the axis of input j: an angle, in the turn that is drawn."""
+        kinds, x = self.network.inputs, points[..., j]
+        if period := angles.periods(kinds).get(j):
+            middle = (self.network.domain.lower[j] + self.network.domain.upper[j]) / 2
+            is_off = abs(x - middle) > period / 2 * (1 + 1e-9)
+            x = np.where(is_off, middle + angles.nearest(x - middle, period), x)
+        return scales.placed(kinds[j], x)
+
+    def name_axis(self, ax: Axes, side: str, j: int) -> None:
+        """Give the axis "x" or "y" the name, the scale and the ticks of input j."""
+        kind, (lower, upper, _, _) = self.network.inputs[j], self.network.domain
+        getattr(ax, f"set_{side}label")(scales.titled(kind, self.inputs[j]), **LITERAL)
+        scales.set_scale(ax, side, kind, lower[j], upper[j])
 
     def values(self, points: Array) -> Array:
         """Return the predictions."""
@@ -72,14 +111,13 @@ class Subject(Output):
 
     def deviations(self, points: Array) -> Array | None:
         """Return the posterior standard deviations, if the model offers them and is small."""
-        predict = getattr(self.model, "predict", None)
-        if predict is None or "return_std" not in inspect.signature(predict).parameters:
-            return None
-        if self.network.n_centers > _MOST_BANDED or not self._has_posterior:
-            return None
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "X does not have valid feature names")
-            return self.pick(predict(points, return_std=True)[1])
+        if (
+            offers_std(self.model)
+            and self._has_posterior
+            and self.network.n_centers <= _MOST_BANDED
+        ):
+            return self.pick(predict_std(self.model, points))
+        return None
 
     def component_deviations(self, column: int, x: Array) -> Array | None:
         """Return the same for one component of an additive network."""
@@ -95,31 +133,50 @@ class Subject(Output):
 
     def read_points(self, X: ArrayLike) -> Array:
         """Return the user's rows, whose columns must be the network's."""
-        points = finite_array(X, "X")
-        if points.ndim == 1 and len(self.inputs) == 1:
-            return points[:, None]
-        if points.ndim != 2 or not len(points):
+        table: Any = X
+        if len(self.inputs) == 1 and np.ndim(table) == 1:
+            table = table.to_frame() if hasattr(table, "to_frame") else np.asarray(table)[:, None]
+        elif np.ndim(table) != 2:
+            raise ValueError(f"`X` must have shape (rows, {len(self.inputs)}); got {np.shape(X)}.")
+        else:
+            check_columns(X, self.network.input_names, "X")
+        if labels.takes_labels(self.network.inputs):
+            table = labels.to_numbers(table, self.network.inputs, "X")
+        points = finite_array(table, "X")
+        if points.shape[1] != len(self.inputs) or not len(points):
             raise ValueError(f"`X` must have shape (rows, {len(self.inputs)}); got {points.shape}.")
-        self.network.contains(X)  # which checks the number of columns, and their names
         return points
 
-    def read_point(self, at: ArrayLike | None) -> Array:
-        """Return the user's point, or the middle of the training box if that is on the data."""
-        if at is not None:
-            point = finite_array(at, "at")
-            if point.shape != (len(self.inputs),):
-                raise ValueError(f"`at` must have shape ({len(self.inputs)},); got {point.shape}.")
-            self.network.contains(at)
-            return point
-        lower, upper, anchor, _ = self.network.domain
-        ends = transforms.forward(self.network.inputs, np.array([lower, upper]))
-        middle = transforms.inverse(self.network.inputs, (ends / 2).sum(axis=0)).clip(lower, upper)
-        return middle if self.network.contains(middle) else anchor
+    def read_point(self, at: Any) -> Array:
+        """Return the user's point, or the middle of the data with any inputs that a dict holds."""
+        if at is None or isinstance(at, Mapping):
+            point = self._middle()
+        else:
+            entries = np.array(at, object, ndmin=1)
+            if entries.shape != (len(self.inputs),):
+                raise ValueError(
+                    f"`at` must have shape ({len(self.inputs)},); got {entries.shape}."
+                )
+            check_columns(at, self.network.input_names, "at")
+            point, at = np.empty(len(entries)), dict(enumerate(entries))
+        for j, number in axes.read_held(self.network, at or {}).items():
+            point[j] = number
+        return point
+
+    def _middle(self) -> Array:
+        """Return the middle of the training box if that is on the data, or else a typical row."""
+        network, (lower, upper, anchor, _) = self.network, self.network.domain
+        typical = network.region.typical if network.region else anchor
+        middle = [
+            typical[j] if isinstance(kind, Category) else axes.even_nodes(kind, *ends, 3)[1]
+            for j, (kind, *ends) in enumerate(zip(network.inputs, lower, upper, strict=True))
+        ]
+        return np.array(middle if network.contains(middle) else typical)
 
 
 def predictions(model: Any, X: ArrayLike, choice: int | str | None, y: Any) -> tuple[Output, Array]:
     """Return one output, and its values at X, of a network or of anything with `predict`."""
-    if _network_of(model) is not None or not hasattr(model, "predict"):
+    if isinstance(getattr(model, "network_", model), Network) or not hasattr(model, "predict"):
         subject = Subject(model, choice, y)
         return subject, subject.values(subject.read_points(X))
     values = np.asarray(model.predict(X), np.float64)
@@ -127,26 +184,3 @@ def predictions(model: Any, X: ArrayLike, choice: int | str | None, y: Any) -> t
     names = getattr(last, "_output_names", None)
     output = Output(names, values[0].size, choice, y)
     return output, output.pick(values)
-
-
-def _network_of(model: Any) -> Network | None:
-    network = getattr(model, "network_", model)
-    return network if isinstance(network, Network) else None
-
-
-def position(choice: int | str, names: list[str], argument: str) -> int:
-    """Return the place of an input or an output that is given by its name or its number."""
-    if isinstance(choice, str) and choice in names:
-        return names.index(choice)
-    if choice in range(len(names)):
-        return int(choice)
-    raise ValueError(
-        f"`{argument}` must be one of {names}, or from 0 to {len(names) - 1}; got {choice!r}."
-    )
-
-
-def positions(inputs: Sequence[int | str] | int | str, names: list[str]) -> list[int]:
-    """Return the places of some inputs, or of one that is given alone."""
-    is_alone = isinstance(inputs, str) or not isinstance(inputs, Iterable)
-    choices: Any = [inputs] if is_alone else inputs
-    return [position(choice, names, "inputs") for choice in choices]
