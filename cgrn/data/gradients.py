@@ -9,6 +9,7 @@ from cgrn import tuned
 from cgrn._native.matrices import project
 from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import TINY, apply_map, spreads
+from cgrn.data.metrics import radius
 from cgrn.data.observations import Observations
 from cgrn.data.scaling import Scaling
 from cgrn.data.sites import Sites
@@ -90,6 +91,8 @@ def find_scaling(sites: Sites, same_units: bool) -> Scaling:
         widths = np.where(widths > tuned.THIN * steps, widths, steps) * varies
         widths = np.full_like(widths, widths.max()) if same_units else widths
         W = span.restrict(np.divide(1, widths, out=0 * widths, where=varies))
+    else:
+        W = W / radius(sites.points, W)
     mean = sites.values[0] + np.average(sites.values - sites.values[0], 0, weights)
     spread = spreads(sites.values, weights)
     spread = np.where(spread > 0, spread, typical_slopes(gradients).max(axis=1))

@@ -11,11 +11,14 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cgrn._native.types import Array
+from cgrn.data.metrics import radius
 from cgrn.data.observations import Observations
+from cgrn.data.sampling import set_far_rows_aside
 from cgrn.errors import InputError
 from cgrn.selection.gradients.fit import GradientFit, GradientOptions, fit_gradients, gradient_sites
 from cgrn.training.hyperbf.candidates import HyperBFOptions, Trial
 from cgrn.training.hyperbf.fit import fit_hyperbf
+from cgrn.tuned import UNPREDICTABLE_WIDTHS
 from cgrn.tuned import gradients as tuned
 
 
@@ -24,7 +27,8 @@ def fit_hyperbf_gradients(rows: Observations, options: HyperBFOptions) -> Gradie
     if options.optimizer != "auto":
         raise InputError("With {gradients}, {optimizer} must be left at its default.")
     start, count = time.monotonic(), options.n_centers
-    sites = gradient_sites(rows, options.same_units, options.given_metric)
+    (near, far), given = set_far_rows_aside(rows, UNPREDICTABLE_WIDTHS), options.given_metric
+    sites = gradient_sites(near, options.same_units, given)
     n_equations = len(sites) + np.isfinite(sites.gradients).any(axis=1).sum()  # type: ignore[arg-type]
     moves = count is not None and count < n_equations and options.move_centers
     # A trend would see what a rectangular W is meant to ignore.
@@ -34,13 +38,15 @@ def fit_hyperbf_gradients(rows: Observations, options: HyperBFOptions) -> Gradie
     settings = GradientOptions(
         kernels=[(kernel, max(kernel.default_degree, int(has_trend))) for kernel in options.kernels],
         random=options.random,
-        metric=options.metric,
+        metric=options.metric if given is None else "scalar",
+        radius=None if given is None else radius(sites.points, given),
         same_units=options.same_units,
         rank=options.rank,
         n_centers=None if moves else count,
         max_time=options.max_time and options.max_time / (1 + moves),
     )
-    fit = fit_gradients(sites, settings)
+    fit = fit_gradients(sites, settings)._replace(left_out=far)
+    fit = fit if given is None else fit._replace(metric="fixed")
     if not moves:
         return fit
     left = options.max_time and max(options.max_time - (time.monotonic() - start), 1e-3)
@@ -77,7 +83,7 @@ def _around(teacher: GradientFit, count: int, options: HyperBFOptions) -> Array:
     is_known = np.isfinite(sites.gradients[first]).any(axis=1)  # type: ignore[index]
     reach = len(sites) ** (-1 / is_known.shape[1]) * is_known
     along = (reach * random.uniform(-1, 1, is_known.shape))[:, None] @ sites.directions[first]  # type: ignore[index]
-    lower, upper = sites.span.box[:2]
+    lower, upper = sites.span.domain[:2]
     return np.asarray((sites.points[first] + steps + along[:, 0]).clip(lower, upper))
 
 

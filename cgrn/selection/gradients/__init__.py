@@ -6,5 +6,6 @@ satellites   centres beside each site, which stand in for the kernel's derivativ
 trials       one solve, and its errors at runs that are held out whole
 search       the reach, width, weights and number of the centres, by those errors
 fit          from rows to a network in the user's units
+regularization  the same from `RegularizationNetwork`'s options
 consistency  refusing gradients that contradict the values
 """

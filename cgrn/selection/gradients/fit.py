@@ -9,22 +9,29 @@ import numpy as np
 
 from cgrn._native.matrices import project
 from cgrn._native.progress import progress
-from cgrn._native.types import Array
-from cgrn.algebra.arrays import compose
-from cgrn.bases.kernels import AnyKernel, KernelBasis
+from cgrn._native.types import Array, Indices
+from cgrn.algebra.arrays import apply_map, compose
+from cgrn.bases.kernels import AnyKernel, KernelBasis, KernelSum
+from cgrn.bases.polynomials import find_polynomials
 from cgrn.bases.slopes import smoothness
 from cgrn.data.gradients import find_scaling, scaled, with_gradients
+from cgrn.data.metrics import radius
 from cgrn.data.observations import Observations
 from cgrn.data.scaling import Scaling
 from cgrn.data.sites import Sites, merge_sites
+from cgrn.data.span import find_box, find_span
 from cgrn.errors import InputError
 from cgrn.model.kernels import RADIAL, Kernel, get_kernel
 from cgrn.model.parts import Polynomial, Term
+from cgrn.selection.centers import Placement
 from cgrn.selection.fitted import Fitted
-from cgrn.selection.gradients.processes import likely_processes, radius
+from cgrn.selection.gradients.processes import likely_processes
 from cgrn.selection.gradients.search import Candidate, CenterSearch, Layout, first_weights
+from cgrn.selection.leave_one_out import choose_theta
+from cgrn.selection.length_scales import subsample
 from cgrn.selection.validation import HeldOut, at_rows
 from cgrn.solvers.interface import Solution
+from cgrn.tuned import THETA_SITES
 from cgrn.tuned import gradients as tuned
 
 
@@ -40,7 +47,7 @@ class GradientOptions:
     radius: float | None = None  # of the sites, under W
     smoothing: Array | str = "auto"
     n_centers: int | None = None
-    centers: Array | None = None
+    centers: Array | Placement | None = None  # None puts them at and beside the sites
     max_time: float | None = None
 
 
@@ -53,7 +60,8 @@ class GradientFit(NamedTuple):
     metric: str  # its kind
     sites: Sites
     held_out: HeldOut
-    history: list[Candidate]
+    history: list[tuple[str, str, int, float, float]]  # kernel, metric, centres, error, seconds
+    left_out: Indices | None = None  # the numbers of rows that lay too far from the others
 
     @property
     def error(self) -> Array:
@@ -70,7 +78,8 @@ class GradientFit(NamedTuple):
 
     def fitted(self) -> Fitted:
         """Return it as every search does."""
-        return Fitted(self.parts(), self.sites.span.domain, lambda: self.held_out)
+        domain = self.sites.span.domain
+        return Fitted(self.parts(), domain, lambda: self.held_out, left_out=self.left_out)
 
 
 def gradient_sites(rows: Observations, same_units: bool, metric: Array | None = None) -> Sites:
@@ -85,16 +94,19 @@ def fit_gradients(sites: Sites, options: GradientOptions) -> GradientFit:
     smoothing, centers = options.smoothing, options.centers
     with progress("fitting gradients", 1, show=True) as report:
         starts = _starts(scaled(sites, scaling), options, deadline)
+        rows = scaled(sites, scaling, 0)
+        if callable(centers):
+            z = apply_map(starts[0].W, rows.points)
+            centers = centers(sites, z, options.n_centers or len(z), options.random)
         search = CenterSearch(
-            scaled(sites, scaling, 0),
+            rows,
             smoothing if isinstance(smoothing, str) else smoothing / scaling.weight,
             None if centers is None else project(centers, scaling.origin, scaling.W),
             options.random,
             lambda: time.monotonic() < deadline,
             report,
         )
-        scales = options.metric != "fixed" and options.radius is None
-        best = search.run(starts, options.n_centers, scales)
+        best = search.run(starts, options.n_centers, scales=options.radius is None)
     return _in_users_units(best, search, sites, scaling)
 
 
@@ -120,8 +132,14 @@ def _starts(sites: Observations, options: GradientOptions, deadline: float) -> l
     starts = []
     for process, metric in likely[: tuned.TRIED_PROCESSES]:
         (kernel, degree), W = originals[process.kernel], process.W
-        if options.radius or not (kernel.has_width or metric == "fixed"):
-            W = W * (options.radius or 1) / radius(sites, W)
+        if options.radius or not kernel.has_width:
+            W = W * (options.radius or 1) / radius(sites.points, W)
+        if isinstance(kernel, KernelSum) and kernel.is_tunable:  # on the values alone
+            some = sites.take(*subsample(sites, THETA_SITES, options.random))
+            span = find_span(some.points, find_box(some.points))
+            P = find_polynomials(some.points, span, degree).at(some.points)
+            if len(some) > P.shape[1] + 2:
+                kernel = choose_theta(kernel, some, apply_map(W, some.points), P)
         starts.append(Layout(kernel, degree, metric, W, first_weights(sites, process.noise)))
     return starts
 
@@ -145,4 +163,8 @@ def _in_users_units(
     held_out = at_rows(sites, places, sites.values[places] - misses[is_known] * scaling.spread)
     solution, metric = Solution(c, d, retries), best.layout.metric
     smoothing = smoothing * scaling.weight
-    return GradientFit(basis, solution, smoothing, metric, sites, held_out, search.history)
+    history = [
+        (one.layout.kernel.name, one.layout.metric, one.layout.count, one.error, one.seconds)
+        for one in search.history
+    ]
+    return GradientFit(basis, solution, smoothing, metric, sites, held_out, history)

@@ -97,11 +97,11 @@ def tune_process(
 ) -> Process:
     """Return the most likely process near `start`, on blocks that are taken as independent.
 
-    `metric` says what may multiply W from the left: "fixed" (nothing), "scalar", "diagonal" or
-    "full". The log noise of the slopes is a common part and a smaller one for each column.
+    `metric` says what may multiply W from the left: "scalar", "diagonal" or "full". The
+    log noise of the slopes is a common part and a smaller one for each column.
     """
     (rank, _), k = start.W.shape, len(start.noise) - 1
-    size = {"fixed": 0, "scalar": 1, "diagonal": rank, "full": rank**2}[metric]
+    size = {"scalar": 1, "diagonal": rank, "full": rank**2}[metric]
     n, (common, own) = sum(len(block.site) for block in blocks), tuned.NOISE_PRIORS
     widths = np.r_[np.full(size, tuned.METRIC_PRIORS[metric]), common, np.full(k, own)]
 
@@ -110,7 +110,7 @@ def tune_process(
         if metric == "full":
             W = start.W + product(change.reshape(rank, rank), start.W)
         else:
-            W = np.exp(change)[:, None] * start.W if size else start.W
+            W = np.exp(change)[:, None] * start.W
         slopes = start.noise[1:] * np.exp(shared + np.array(logs))
         process = start._replace(W=W, noise=np.r_[smoothing, slopes + tuned.LEAST_NOISE])
         parts = zip(*(score_equations(process, block) for block in blocks), strict=True)

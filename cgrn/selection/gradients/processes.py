@@ -7,18 +7,14 @@ from scipy import linalg
 from scipy.spatial import KDTree
 
 from cgrn._native.types import Array
-from cgrn.algebra.arrays import TINY, product, spreads
+from cgrn.algebra.arrays import TINY, product
 from cgrn.algebra.threads import map_blocks
 from cgrn.data.gradients import Equations, alike_outputs, slopes_of
+from cgrn.data.metrics import radius
 from cgrn.data.observations import Observations
 from cgrn.model.kernels import Kernel
 from cgrn.selection.gradients.likelihood import Process, tune_process
 from cgrn.tuned import gradients as tuned
-
-
-def radius(sites: Observations, W: Array) -> float:
-    """Return the root mean square distance of the sites from their centroid under W, or its norm."""
-    return float(linalg.norm(spreads(product(sites.points, W.T))) or linalg.norm(W) or 1)
 
 
 def _bends(sites: Observations) -> Array:
@@ -42,7 +38,7 @@ def _bends(sites: Observations) -> Array:
 def _first_metric(sites: Observations, metric: str, rank: int | None) -> Array:
     """Return W, (rank, inputs), from how much the gradient varies in each direction."""
     d = sites.points.shape[1]
-    if metric in ("fixed", "scalar"):
+    if metric == "scalar":
         return np.eye(d)
     bends = _bends(sites)
     sizes, axes = np.linalg.norm(bends, axis=0), np.eye(d)
@@ -53,7 +49,7 @@ def _first_metric(sites: Observations, metric: str, rank: int | None) -> Array:
     is_blind = (metric != "full") & ~(abs(np.isfinite(sites.gradients) @ sites.directions) > 0).any((0, 1))  # type: ignore[arg-type]
     sizes = np.where(is_blind | (not sizes.any()), 1, sizes / max(sizes.max(), TINY))
     lengths = np.maximum(sizes**tuned.BEND_POWER, tuned.LEAST_LENGTH)
-    return np.asarray(lengths[:, None] * axes.T)[:rank]
+    return np.ascontiguousarray((lengths[:, None] * axes.T)[:rank])
 
 
 def _blocks(sites: Observations, W: Array, size: int, count: int) -> list[Equations]:
@@ -92,9 +88,8 @@ def likely_processes(
         return tune_process(start, kind, blocks, tuned.TUNING_STEPS, has_time)
 
     def from_scratch(kernel: Kernel, degree: int, W: Array, kind: str) -> Process:
-        starts = [Process(kernel, degree, W, noise)]
-        if kind != "fixed":
-            starts = [starts[0]._replace(W=W * r / radius(sites, W)) for r in tuned.FIRST_RADII]
+        radii = np.array(tuned.FIRST_RADII) / radius(sites.points, W)
+        starts = [Process(kernel, degree, r * W, noise) for r in radii]
         starts = [tune_process(start, kind, blocks, 1, has_time) for start in starts]
         return tune(min(starts, key=lambda process: process.score), kind, blocks)
 

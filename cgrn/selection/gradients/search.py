@@ -49,6 +49,12 @@ class Candidate(NamedTuple):
         """The log of the held-out error, averaged over the outputs."""
         return sum(one.score for one in self.solved) / sum(len(one.outputs) for one in self.solved)
 
+    @property
+    def error(self) -> float:
+        """The root mean square error of the values that were held out."""
+        misses = np.hstack([one.misses for one in self.solved])
+        return float(np.sqrt(np.nansum(misses**2) / max(np.isfinite(misses).sum(), 1)))
+
 
 class CenterSearch:
     """Tries layouts on standardized sites, with few centres and sites at first.

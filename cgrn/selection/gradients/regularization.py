@@ -1,0 +1,48 @@
+"""`RegularizationNetwork`'s options, for a fit with gradients."""
+
+import numpy as np
+
+from cgrn.data.metrics import radius
+from cgrn.data.observations import Observations
+from cgrn.errors import InputError
+from cgrn.selection.gradients.fit import GradientFit, GradientOptions, fit_gradients, gradient_sites
+from cgrn.selection.metric import Metric
+from cgrn.selection.regularization import RegularizationOptions
+
+
+def fit_regularization_gradients(
+    rows: Observations, options: RegularizationOptions
+) -> tuple[GradientFit, Metric]:
+    """Return the fit and its metric. "auto" learns a scale for each input from the gradients."""
+    _refuse_what_needs_values(options)
+    given, epsilon, kernel = options.given_metric, options.epsilon, options.kernel
+    same_units, is_learned = options.metric == "euclidean", options.metric == "auto"
+    sites, centers = gradient_sites(rows, same_units, given), options.centers
+    unit = 1.0
+    if not options.normalize:
+        unit = radius(sites.points, np.ones(sites.points.shape[1]) if given is None else given)
+    is_placed = isinstance(centers, np.ndarray) or (options.n_centers or np.inf) <= len(sites)
+    settings = GradientOptions(
+        kernels=[(kernel, options.degree)],
+        random=options.random,
+        metric="diagonal" if is_learned else "scalar",
+        same_units=same_units,
+        radius=None if epsilon is None and kernel.has_width else unit * (epsilon or 1),
+        smoothing=options.smoothing,
+        n_centers=options.n_centers,
+        centers=centers if is_placed else None,
+    )
+    fit = fit_gradients(sites, settings)
+    epsilon = radius(sites.points, fit.basis.W) / unit if settings.radius is None else epsilon or 1.0
+    return fit, Metric(None if is_learned else options.metric, fit.basis.W / epsilon, epsilon)
+
+
+def _refuse_what_needs_values(options: RegularizationOptions) -> None:
+    obstacles = {
+        "{max_error}": options.max_error is not None,
+        "{centers:greedy}": options.centers is None,
+        f"{{solver:{options.solver}}}": options.solver in ("iterative", "pinv"),
+    }
+    for option, is_given in obstacles.items():
+        if is_given:
+            raise InputError(option + " cannot be used with {gradients}.", ["leave out either"])
