@@ -25,6 +25,13 @@ def slopes_of(rows: Observations) -> tuple[Array, Array]:
     return rows.gradients, axes if rows.directions is None else rows.directions
 
 
+def equations_per_row(rows: Observations) -> float:
+    """Return 1 for the value, plus the mean number of columns with a known slope."""
+    if rows.gradients is None:
+        return 1
+    return float(1 + np.isfinite(rows.gradients).any(axis=1).sum() / len(rows))
+
+
 def typical_slopes(gradients: Array) -> Array:
     """Return the root mean square of those that are known, over the first axis; else 0."""
     counts = np.maximum(np.isfinite(gradients).sum(axis=0), 1)

@@ -11,12 +11,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cgrn._native.types import Array
+from cgrn.data.gradients import equations_per_row
 from cgrn.data.metrics import radius
 from cgrn.data.observations import Observations
 from cgrn.data.sampling import set_far_rows_aside
 from cgrn.errors import InputError
 from cgrn.selection.gradients.fit import GradientFit, GradientOptions, fit_gradients, gradient_sites
-from cgrn.training.hyperbf.candidates import HyperBFOptions, Trial
+from cgrn.training.hyperbf.candidates import HyperBFOptions
 from cgrn.training.hyperbf.fit import fit_hyperbf
 from cgrn.tuned import UNPREDICTABLE_WIDTHS
 from cgrn.tuned import gradients as tuned
@@ -29,7 +30,7 @@ def fit_hyperbf_gradients(rows: Observations, options: HyperBFOptions) -> Gradie
     start, count = time.monotonic(), options.n_centers
     (near, far), given = set_far_rows_aside(rows, UNPREDICTABLE_WIDTHS), options.given_metric
     sites = gradient_sites(near, options.same_units, given)
-    n_equations = len(sites) + np.isfinite(sites.gradients).any(axis=1).sum()  # type: ignore[arg-type]
+    n_equations = round(len(sites) * equations_per_row(sites))
     moves = count is not None and count < n_equations and options.move_centers
     # A trend would see what a rectangular W is meant to ignore.
     has_trend = not options.rank and min(n_equations, np.inf if moves else count or np.inf) >= (
@@ -85,8 +86,3 @@ def _around(teacher: GradientFit, count: int, options: HyperBFOptions) -> Array:
     along = (reach * random.uniform(-1, 1, is_known.shape))[:, None] @ sites.directions[first]  # type: ignore[index]
     lower, upper = sites.span.domain[:2]
     return np.asarray((sites.points[first] + steps + along[:, 0]).clip(lower, upper))
-
-
-def trials_of(fit: GradientFit) -> list[Trial]:
-    """Return its history, as `HyperBF` records one."""
-    return [Trial("gradients", *entry) for entry in fit.history]

@@ -12,7 +12,7 @@ from cgrn._native.types import Array, Indices
 from cgrn.algebra.threads import map_blocks, serial_blas
 from cgrn.bases.kernels import AnyKernel, KernelBasis
 from cgrn.bases.polynomials import Polynomials, n_monomials
-from cgrn.data.gradients import alike_outputs
+from cgrn.data.gradients import alike_outputs, equations_per_row
 from cgrn.data.observations import Observations
 from cgrn.errors import IllConditioned
 from cgrn.selection.gradients.satellites import Satellites
@@ -77,7 +77,7 @@ class CenterSearch:
     ) -> None:
         validation, self._start = Validation(sites, random), time.perf_counter()
         order, self.n_scored = validation.order, len(sites)
-        self._per_site = 1 + np.isfinite(sites.gradients).any(axis=1).sum() / len(sites)  # type: ignore[arg-type]
+        self._per_site = equations_per_row(sites)
         if len(sites) > 2 * tuned.SCORED_SITES:
             held_out, others = validation.hold_out(tuned.SCORED_SITES)
             order, self.n_scored = np.r_[held_out.numbers, others.numbers], len(held_out)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cgrn._native.types import Array
+from cgrn.data.gradients import alike_outputs
 from cgrn.data.observations import Observations
 from cgrn.tuned import layers as tuned
 
@@ -31,6 +32,9 @@ def principal_components(rows: Observations, scales: Array, most: int) -> tuple[
     """
     if len(scales) == 1:
         return np.ones((1, 1)), np.ones((1, 1))
+    # A mixture has a slope only where all its outputs have one.
+    if rows.gradients is not None and len(scales) <= most and len(alike_outputs(rows)) > 1:
+        return np.diag(scales), np.diag(1 / scales)
     some = rows.take(slice(max(tuned.COMPONENT_VALUES // len(scales), tuned.LEAST_TRIAL_ROWS)))
     _, lengths, axes = np.linalg.svd(some.weighted(some.values) * scales, full_matrices=False)
     axes = axes[: min(np.count_nonzero(lengths >= tuned.LEAST_COMPONENT * lengths[0]), most)]

@@ -17,6 +17,7 @@ import numpy as np
 
 from cgrn._native.types import Array
 from cgrn.algebra._blas import add_gram, times_triangle
+from cgrn.data.observations import Observations
 from cgrn.selection.gradients.trials import as_factors, pooled_variances
 from cgrn.training.layers.objective import Objective, gram_stride
 from cgrn.training.layers.weights import Layers
@@ -150,3 +151,11 @@ class SlopeObjective(Objective):
         dof = np.maximum(self._counts - taken.reshape(self._counts.shape), tuned.LEAST_DOF)
         limits = self._factors / MOST_PRIOR_CHANGE, self._factors * MOST_PRIOR_CHANGE
         self._next_factors = np.clip(self._evident(parameters, dof), *limits)
+
+
+def slopes_for(rows: Observations, mixing: Array) -> Slopes | None:
+    """Return the slopes, if any, of the values times `mixing`, (outputs, new outputs)."""
+    if rows.gradients is None:
+        return None
+    mixed, is_unknown = mixing.T @ np.nan_to_num(rows.gradients), np.isnan(rows.gradients)
+    return Slopes(np.where((mixing.T != 0) @ is_unknown, np.nan, mixed), rows.directions)
