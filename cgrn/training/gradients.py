@@ -6,25 +6,51 @@ that only values can steer, moving centres learn from that fit, at as many point
 
 import time
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from cgrn._native.types import Array
+from cgrn.algebra.arrays import spreads
 from cgrn.data.gradients import equations_per_row
 from cgrn.data.metrics import radius
 from cgrn.data.observations import Observations
 from cgrn.data.sampling import set_far_rows_aside
 from cgrn.errors import InputError
+from cgrn.selection.fitted import Fitted
 from cgrn.selection.gradients.fit import GradientFit, GradientOptions, fit_gradients, gradient_sites
-from cgrn.training.hyperbf.candidates import HyperBFOptions
+from cgrn.training.hyperbf.candidates import HyperBFOptions, Trial
 from cgrn.training.hyperbf.fit import fit_hyperbf
+from cgrn.training.hyperbf.relevance import relevance
 from cgrn.tuned import UNPREDICTABLE_WIDTHS
 from cgrn.tuned import gradients as tuned
 
 
-def fit_hyperbf_gradients(rows: Observations, options: HyperBFOptions) -> GradientFit:
+class HyperBFGradientFit(NamedTuple):
+    """What `HyperBFFit` reports, of a fit with gradients. Its `linear` has no linear map."""
+
+    linear: GradientFit
+    metric: str
+    error: Array
+    relevance: Array
+    history: list[Trial]
+
+    def fitted(self) -> Fitted:
+        """Return it as every search does."""
+        return self.linear.fitted()
+
+
+def fit_hyperbf_gradients(rows: Observations, options: HyperBFOptions) -> HyperBFGradientFit:
     """Fit rows that have gradients, under the options of `HyperBF`."""
+    fit = _fit(rows, options)
+    spread = spreads(fit.sites.values)
+    shares = relevance(fit, fit.sites.points, np.where(spread > 0, spread, 1), options.random)  # type: ignore[arg-type]
+    history = [Trial("gradients", *entry) for entry in fit.history]
+    return HyperBFGradientFit(fit, fit.metric, fit.error, shares, history)
+
+
+def _fit(rows: Observations, options: HyperBFOptions) -> GradientFit:
     if options.optimizer != "auto":
         raise InputError("With {gradients}, {optimizer} must be left at its default.")
     start, count = time.monotonic(), options.n_centers
