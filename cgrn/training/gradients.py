@@ -6,26 +6,57 @@ that only values can steer, moving centres learn from that fit, at as many point
 
 import time
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from cgrn._native.types import Array
+from cgrn.algebra.arrays import spreads
+from cgrn.data.gradients import equations_per_row
+from cgrn.data.metrics import radius
 from cgrn.data.observations import Observations
+from cgrn.data.sampling import set_far_rows_aside
 from cgrn.errors import InputError
+from cgrn.selection.fitted import Fitted
 from cgrn.selection.gradients.fit import GradientFit, GradientOptions, fit_gradients, gradient_sites
 from cgrn.training.hyperbf.candidates import HyperBFOptions, Trial
 from cgrn.training.hyperbf.fit import fit_hyperbf
+from cgrn.training.hyperbf.relevance import relevance
+from cgrn.tuned import UNPREDICTABLE_WIDTHS
 from cgrn.tuned import gradients as tuned
 
 
-def fit_hyperbf_gradients(rows: Observations, options: HyperBFOptions) -> GradientFit:
+class HyperBFGradientFit(NamedTuple):
+    """What `HyperBFFit` reports, of a fit with gradients. Its `linear` has no linear map."""
+
+    linear: GradientFit
+    metric: str
+    error: Array
+    relevance: Array
+    history: list[Trial]
+
+    def fitted(self) -> Fitted:
+        """Return it as every search does."""
+        return self.linear.fitted()
+
+
+def fit_hyperbf_gradients(rows: Observations, options: HyperBFOptions) -> HyperBFGradientFit:
     """Fit rows that have gradients, under the options of `HyperBF`."""
+    fit = _fit(rows, options)
+    spread = spreads(fit.sites.values)
+    shares = relevance(fit, fit.sites.points, np.where(spread > 0, spread, 1), options.random)  # type: ignore[arg-type]
+    history = [Trial("gradients", *entry) for entry in fit.history]
+    return HyperBFGradientFit(fit, fit.metric, fit.error, shares, history)
+
+
+def _fit(rows: Observations, options: HyperBFOptions) -> GradientFit:
     if options.optimizer != "auto":
         raise InputError("With {gradients}, {optimizer} must be left at its default.")
     start, count = time.monotonic(), options.n_centers
-    sites = gradient_sites(rows, options.same_units, options.given_metric)
-    n_equations = len(sites) + np.isfinite(sites.gradients).any(axis=1).sum()  # type: ignore[arg-type]
+    (near, far), given = set_far_rows_aside(rows, UNPREDICTABLE_WIDTHS), options.given_metric
+    sites = gradient_sites(near, options.same_units, given)
+    n_equations = round(len(sites) * equations_per_row(sites))
     moves = count is not None and count < n_equations and options.move_centers
     # A trend would see what a rectangular W is meant to ignore.
     has_trend = not options.rank and min(n_equations, np.inf if moves else count or np.inf) >= (
@@ -34,13 +65,15 @@ def fit_hyperbf_gradients(rows: Observations, options: HyperBFOptions) -> Gradie
     settings = GradientOptions(
         kernels=[(kernel, max(kernel.default_degree, int(has_trend))) for kernel in options.kernels],
         random=options.random,
-        metric=options.metric,
+        metric=options.metric if given is None else "scalar",
+        radius=None if given is None else radius(sites.points, given),
         same_units=options.same_units,
         rank=options.rank,
         n_centers=None if moves else count,
         max_time=options.max_time and options.max_time / (1 + moves),
     )
-    fit = fit_gradients(sites, settings)
+    fit = fit_gradients(sites, settings)._replace(left_out=far)
+    fit = fit if given is None else fit._replace(metric="fixed")
     if not moves:
         return fit
     left = options.max_time and max(options.max_time - (time.monotonic() - start), 1e-3)
@@ -77,10 +110,5 @@ def _around(teacher: GradientFit, count: int, options: HyperBFOptions) -> Array:
     is_known = np.isfinite(sites.gradients[first]).any(axis=1)  # type: ignore[index]
     reach = len(sites) ** (-1 / is_known.shape[1]) * is_known
     along = (reach * random.uniform(-1, 1, is_known.shape))[:, None] @ sites.directions[first]  # type: ignore[index]
-    lower, upper = sites.span.box[:2]
+    lower, upper = sites.span.domain[:2]
     return np.asarray((sites.points[first] + steps + along[:, 0]).clip(lower, upper))
-
-
-def trials_of(fit: GradientFit) -> list[Trial]:
-    """Return its history, as `HyperBF` records one."""
-    return [Trial("gradients", *entry) for entry in fit.history]
