@@ -14,6 +14,7 @@ NOISE_PENALTY, NOISE_AIM = 5, 0.85
 # ---- Groups ----
 
 LEAST_GROUPS = 3  # in a block, to leave them out: one alone cannot predict another
+SITES_PER_GROUP = 30  # more in one group show no more of the error away from it
 GROUPS_IN_A_BLOCK = 10  # so that most have neighbours on every side
 STRETCHES = (0, 3, 15, 63, 255)  # along the groups, tried in turn until blocks cut across so many
 
@@ -23,7 +24,6 @@ WIDTH_RUNG, MOST_RUNGS = 3, 14  # from one width to the next: L-BFGS finds its w
 NARROWEST_START = 1  # widths, from a site to its nearest neighbour
 RUNG_SMOOTHINGS = (1e-3, 0.1, 3)  # nearly exact, noisy and mostly noise
 NARROWER_GAIN = 0.8  # of the squared error, that a narrower start must show
-PATTERN_DEVIATIONS = 4.5  # of a serial correlation: chance gives that to one input in 300,000
 
 # ---- Tables of few levels ----
 
@@ -56,4 +56,5 @@ FEWEST_FOR_THE_MEAN = 10  # sites: fewer cannot show that there is nothing to le
 ONLY_POLYNOMIAL = 1e9  # a smoothing that leaves nothing of the kernels
 CENTERS_PER_DOF = 4  # about what thinning keeps
 CHALLENGER_CHOICES = 2  # parameters, by which picking a challenger flatters it on held-out rows
+OVERWHELMING = 0.1  # of a loss: a challenger with less needs no test, however few the groups
 PROMISING_PILOT = 1.2  # its loss over that of centres at sites: more centres seldom gain as much

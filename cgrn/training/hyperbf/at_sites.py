@@ -76,7 +76,7 @@ def record_exact(comparison: Comparison, stage: str, model: SiteCenters, size: i
     """Record the model by its errors at sites left out of blocks of `size`, or `BLOCK_SITES`."""
     rows, n, size = comparison.rows, comparison.n_sites, size or tuned.BLOCK_SITES
     blocks = partition(rows, model.W, size, comparison.levels.spanned())
-    model, errors, dof = leave_out(model, rows, blocks)
+    model, errors, dof, single = leave_out(model, rows, blocks)
     excess = band_excess(comparison, model, tuned.SMALL_BLOCK) if comparison.levels.coarse else 0
     if model.metric == "full":
         errors, optimism = errors[: len(comparison.held_out)], 0.0
@@ -90,7 +90,7 @@ def record_exact(comparison: Comparison, stage: str, model: SiteCenters, size: i
         optimism = akaike_factor(n_parameters(model), count)
     candidate = comparison.record(stage, model, n, errors, optimism, excess)
     thinned = min(n, CENTERS_PER_DOF * max(dof, 1)) if n <= tuned.BLOCK_SITES else n
-    return candidate._replace(model=model._replace(dof=dof), n_centers=int(thinned))
+    return candidate._replace(model=model._replace(dof=dof, single=single), n_centers=int(thinned))
 
 
 def doubling_fits(basis: KernelBasis, rows: Observations, most: int, smoothing: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Errors at sites that are left out, within compact blocks: neighbours do most of the predicting."""
+"""Errors at sites left out of compact blocks, since neighbours do most of the predicting."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -76,11 +76,12 @@ class LeftOut(NamedTuple):
     model: SiteCenters
     errors: Array  # the prediction less the value, at each site when it or its group is left out
     dof: float  # the trace of the hat matrix
+    single: Array  # the root mean square error of each output, at sites that are left out alone
 
 
 def leave_out(model: SiteCenters, rows: Observations, blocks: list[Indices]) -> LeftOut:
     """Return the errors at the rows of these blocks, and 0 at any others."""
-    errors, dof = np.zeros_like(rows.values), 0.0
+    errors, dof, squares = np.zeros_like(rows.values), 0.0, np.zeros(rows.values.shape[1])
     for chosen in blocks:
         model, (factors, matrix, c) = factor_model(model, block := take_block(rows, chosen))
         if block.groups is None:
@@ -90,4 +91,5 @@ def leave_out(model: SiteCenters, rows: Observations, blocks: list[Indices]) -> 
             diagonal = B.diagonal()
         errors[chosen] = -residuals / np.sqrt(block.dense_weights)[:, None]
         dof += len(block) - model.smoothing * diagonal.sum()
-    return LeftOut(model, errors, dof)
+        squares += np.square(c / diagonal[:, None]).sum(axis=0)
+    return LeftOut(model, errors, dof, np.sqrt(squares / len(rows)))

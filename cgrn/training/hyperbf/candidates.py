@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -65,7 +65,8 @@ class SiteCenters(NamedTuple):
     has_trend: bool = False  # a linear polynomial, where the kernel needs less
     n_centers: int | None = None
     tolerance: float | None = None  # if it is to be held to its `Band`: see `Restraints`
-    dof: float = 0  # the trace of the hat matrix, once it is known
+    dof: float = 0  # this and the next are as in `LeftOut`, once they are known
+    single: Array | None = None
     fallback: int | None = (
         None  # if the sites are too many to factor: centres, should iteration fail
     )
@@ -101,21 +102,37 @@ class Trial(NamedTuple):
     seconds: float
 
 
+def _has_few_groups(sites: Observations) -> bool:
+    return sites.groups is not None and bool(sites.groups.max() < prices.FEW_LEVELS)
+
+
 class Comparison:
-    """A search's options, its standardized sites with the first held out, its clock and history."""
+    """A search's options, its standardized sites with the first held out, its clock and history.
+
+    `is_declared` says that the sites' groups are the user's.
+    """
 
     def __init__(
-        self, sites: Observations, options: HyperBFOptions, report: Report, share: float = 1
+        self,
+        sites: Observations,
+        options: HyperBFOptions,
+        report: Report,
+        share: float = 1,
+        is_declared: bool = False,
     ) -> None:
         self._start, self._max_time = time.perf_counter(), share * (options.max_time or np.inf)
         self.n_sites, self.options, self._report = len(sites), options, report
+        self.levels, self.has_few_groups = Levels(sites.points), _has_few_groups(sites)
+        if self.has_few_groups and self.levels.coarse and not is_declared:
+            # These groups are a table's levels. Without one, a fit only shows how it extrapolates.
+            sites = replace(sites, groups=None)
         validation = Validation(sites, options.random, tuned.MOST_SEARCHED_ROWS)
         self.rows, self.order, n = validation.rows, validation.order, len(validation.rows)
         least = min(n // tuned.FEW_ROWS_OVER_HELD_OUT, tuned.FEW_HELD_OUT)
         count = min(max(n // tuned.ROWS_OVER_HELD_OUT, least), tuned.MOST_HELD_OUT)
         self.held_out, self.training = validation.hold_out(count)
         self.history: list[Trial] = []
-        self.shuffled, self.levels = validation.sample(), Levels(self.rows.points)
+        self.shuffled = validation.sample()
 
     @property
     def seconds_left(self) -> float:
@@ -183,4 +200,5 @@ def better(
     # A few rows have heavy tails, so they must show two standard errors; many need show less.
     n_errors = min(tuned.MOST_STANDARD_ERRORS, tuned.MARGIN_ROOT_ROWS / np.sqrt(len(gains)))
     margin = n_errors * gains.std() / np.sqrt(len(gains))
-    return other if n >= tuned.LEAST_HELD_OUT and gains.mean() > margin else preferred
+    is_clear = gains.mean() > margin or other.loss < prices.OVERWHELMING * preferred.loss
+    return other if n >= tuned.LEAST_HELD_OUT and is_clear else preferred

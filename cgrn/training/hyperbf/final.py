@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from cgrn import tuned
 from cgrn._native.matrices import project
 from cgrn._native.types import Array
-from cgrn.algebra.arrays import compose
+from cgrn.algebra.arrays import compose, spreads
 from cgrn.bases.kernels import KernelBasis
 from cgrn.bases.polynomials import find_polynomials
 from cgrn.data.scaling import Scaling
@@ -22,7 +22,7 @@ from cgrn.selection.linear_fit import LinearFit, fit_linear
 from cgrn.selection.rounding_noise import limit_rounding_noise, rounding_noise
 from cgrn.solvers.interface import retry_tenfold
 from cgrn.training.hyperbf.at_sites import doubling_fits
-from cgrn.training.hyperbf.candidates import HyperBFOptions, MovingCenters
+from cgrn.training.hyperbf.candidates import HyperBFOptions, MovingCenters, SiteCenters
 
 
 class FinalSolve:
@@ -32,10 +32,17 @@ class FinalSolve:
         self, model: Any, scaling: Scaling, sites: Sites, error: Array, options: HyperBFOptions
     ):
         self._model, self._scaling, self._options = model, scaling, options
+        if isinstance(model, SiteCenters) and model.single is not None:
+            error = np.minimum(error, model.single * scaling.spread)  # which is less, within groups
         self._error = np.maximum(error, 1e-12 * scaling.spread)
         is_diagonal = model.metric != "full" and scaling.W.shape == model.W.shape[:1]
         self._W = compose(model.W.diagonal() if is_diagonal else model.W, scaling.W)
         self._sites = sites
+        if model.metric == "diagonal" and len(model.W) < len(sites) <= len(scaling.W):
+            # So few sites span a flat by chance. The few inputs that were kept say how f leaves it.
+            varies = np.flatnonzero(sites.span.box.scales)
+            scales = spreads(project(sites.points, *scaling[:2])) / spreads(sites.points[:, varies])
+            self._W = (model.W * scales) @ np.eye(len(scaling.origin))[varies]
 
     @cached_property
     def _probes(self) -> Array:
@@ -86,7 +93,7 @@ class FinalSolve:
     def _thinned(self, fit: LinearFit) -> LinearFit:
         """Return a fit on fewer centres that predicts the same, if there is one."""
         most = min(len(fit.sites) // 2, tuned.MOST_MOVING)
-        # No fit has more degrees of freedom than centres; but of several outputs, only one was seen.
+        # No fit has more degrees of freedom than centres. These are known at the tuned smoothing.
         least = self._model.dof * (len(fit.smoothing) == 1 and len(fit.sites) == len(self._sites))
         if most > max(2 * fit.basis.polynomials.size + 2, least):
             with suppress(IllConditioned):

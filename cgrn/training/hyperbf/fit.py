@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from cgrn.data.sites import Sites, fit_on_sites, merge_sites
 from cgrn.errors import IllConditioned
 from cgrn.selection.fitted import Fitted
 from cgrn.selection.linear_fit import LinearFit
+from cgrn.selection.refitting import held_out_linear
 from cgrn.selection.validation import HeldOut, at_rows
 from cgrn.solvers.dense import require_matrix_memory
 from cgrn.training.hyperbf.candidates import Comparison, HyperBFOptions, Trial
@@ -57,7 +59,8 @@ def fit_hyperbf(rows: Observations, options: HyperBFOptions) -> HyperBFFit:
             require_matrix_memory(len(sites))
         scaled, scaling = standardize(sites, options.same_units)
         with progress("learning", 1, show=len(sites) > 300) as report:
-            best = search(comparison := Comparison(scaled, options, report, sites.share))
+            comparison = Comparison(scaled, options, report, sites.share, sites.groups is not None)
+            best = search(comparison)
         error, left_out = np.sqrt(best.estimate) * scaling.spread, far
         final = FinalSolve(best.model, scaling, sites, error, options)
         fit, is_flat = final.solve(sites), sites.span.directions is not None
@@ -78,7 +81,9 @@ def fit_hyperbf(rows: Observations, options: HyperBFOptions) -> HyperBFFit:
 
         shares = relevance(fit, sites.points, scaling.spread, options.random)
         outcome = best.model.metric, held_out.error(), shares, comparison.history, left_out
-        return HyperBFFit(fit, *outcome, lambda: held_out, refit)
+        # Too few groups take no part in the search's errors, or are all in one of its splits.
+        later = partial(held_out_linear, fit) if comparison.has_few_groups else lambda: held_out
+        return HyperBFFit(fit, *outcome, later, refit)
 
     with serial_blas(len(rows) <= tuned.BLOCK_SITES):
         return fit_on_sites(near, learn, lambda done: done.error, **how)

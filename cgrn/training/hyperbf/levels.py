@@ -6,9 +6,12 @@ import numpy as np
 from scipy import linalg
 
 from cgrn._native.gradients import kernel_gradients
+from cgrn._native.matrices import monomials
 from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import apply_map, product
 from cgrn.bases.kernels import kernel_values
+from cgrn.bases.polynomials import n_monomials
+from cgrn.data.observations import Observations
 from cgrn.model.kernels import Kernel
 from cgrn.tuned import THIN
 from cgrn.tuned import hyperbf as tuned
@@ -52,7 +55,7 @@ class Levels:
 
 
 class Band:
-    """Lines along each coarse input, on which f should stay in the band of its values at the levels.
+    """Lines along each coarse input, on which f should stay between its values at the levels.
 
     Each line runs through a site, and has a point at every level and one halfway to the next. A
     peak may lie between levels, so more than two have a slack of `BAND_SLACK` times their range.
@@ -95,10 +98,17 @@ class Band:
                 gradient[rows] = by_lines.reshape(-1, values.shape[1]) * 2 / above.size
         return worst, gradient
 
-    def score(self, kernel: Kernel, W: Array, sites: Array, c: Array) -> Any:
-        """Return the `excess` of kernels at the sites, and its gradients by c and by W."""
-        z, t = apply_map(W, self.points), apply_map(W, sites)
-        square, by_values = self.excess(product(design := kernel_values(kernel, z, t), c))
-        by_z, by_t = kernel_gradients(kernel, z, t, by_values, np.ascontiguousarray(c.T))
-        by_W = product(by_z.T, self.points) + product(by_t.T, sites)
-        return square, product(design.T, by_values), by_W
+    def score(self, kernel: Kernel, W: Array, degree: int, sites: Observations, c: Array) -> Any:
+        """Return the `excess` of a fit with these coefficients, and its gradients by c and by W.
+
+        Its polynomial is the least-squares fit to what the kernels leave of the sites' values.
+        """
+        points, m = np.vstack([self.points, sites.points]), len(self.points)
+        design = kernel_values(kernel, z := apply_map(W, points), z[m:])
+        P, sums = monomials(points, n_monomials(degree, points.shape[1])), product(design, c)
+        to_d = sites.weighted(np.linalg.pinv(sites.weighted(P[m:]), THIN).T)
+        square, by_values = self.excess(sums[:m] + P[:m] @ (to_d.T @ (sites.values - sums[m:])))
+        by_sums = np.vstack([by_values, -to_d @ (P[:m].T @ by_values)])
+        by_z, by_t = kernel_gradients(kernel, z, z[m:], by_sums, np.ascontiguousarray(c.T))
+        by_W = product(by_z.T, points) + product(by_t.T, sites.points)
+        return square, product(design.T, by_sums), by_W

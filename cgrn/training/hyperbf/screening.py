@@ -1,6 +1,7 @@
 """Which kernel, which form of metric and which inputs suit a centre at every site."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +27,12 @@ def n_parameters(model: SiteCenters) -> float:
     return float(2 + k * (1 + np.log(d / k)) * (model.metric == "diagonal"))
 
 
+def _restart(entry: Tuned) -> SiteCenters:
+    """Return the model, with enough smoothing for a score to show whether it needs more."""
+    least = prices.SMOOTHING_OVER_LOSS * entry.loss
+    return entry.model._replace(smoothing=max(entry.model.smoothing, least))
+
+
 @dataclass
 class Screening:
     """Tunes models on blocks of `size` sites, and ranks them."""
@@ -37,28 +44,35 @@ class Screening:
     def run(self) -> list[SiteCenters]:
         """Return the models that were tuned, the best first."""
         comparison, d = self.comparison, self.comparison.rows.points.shape[1]
-        metric = {"auto": "diagonal", "full": "diagonal"}.get(
-            asked := comparison.options.metric, asked
-        )
+        metric = comparison.options.metric
+        metric = "diagonal" if metric in ("auto", "full") else metric
         W = np.eye(d) * (1 if metric == "fixed" else tuned.FIRST_RADIUS / np.sqrt(d))
         start = SiteCenters(self.kernels[0], metric, W)
         start = start if metric == "fixed" else narrower(comparison, start)
         tried = self._kernels_and_metrics(start)
         if d > 1 and metric == "diagonal" and comparison.has_time():
             tried += self._finer_detail(start, self._leader(tried))
+        best, *_ = tried = self._with_polynomials(start, tried)
         if comparison.levels.coarse and comparison.has_time():
-            leader = self._leader(tried)
-            tolerance = leader.loss * (comparison.rows.groups is None) + prices.HARMLESS_EXCESS**2
-            if band_excess(comparison, leader.model, self.size) > tolerance:
-                tried = self._kernels_and_metrics(start := start._replace(tolerance=tolerance))
-        return [entry.model for entry in self._with_polynomials(start, tried)]
+            tolerance = best.loss + prices.HARMLESS_EXCESS**2
+            if band_excess(comparison, best.model, self.size) > tolerance:
+                start = start._replace(tolerance=tolerance)
+                tried = self._with_polynomials(start, self._kernels_and_metrics(start))
+        return [entry.model for entry in tried]
 
     def _tune(self, starts: list[SiteCenters], stage: str = "screening") -> list[Tuned]:
         return tune(self.comparison, starts, self.size, stage) if starts else []
 
+    @cached_property
+    def _n_independent(self) -> int:
+        """How many sites, each on its own, would show the error as well as these do."""
+        if (groups := self.comparison.rows.groups) is None:
+            return len(self.comparison.rows)
+        return int(np.minimum(np.bincount(groups), prices.SITES_PER_GROUP).sum())
+
     def _misfit(self, entry: Tuned) -> float:
         """Return minus twice a log likelihood for each site; with many sites, a log of the loss."""
-        weight = 1 / (1 + (len(self.comparison.rows) / prices.LIKELIHOOD_SITES) ** 4)
+        weight = 1 / (1 + (self._n_independent / prices.LIKELIHOOD_SITES) ** 4)
         loss = entry.loss + tuned.SEARCH_GRID**2
         return float(weight * entry.likelihood + (1 - weight) * np.log(loss) + entry.penalty)
 
@@ -104,9 +118,9 @@ class Screening:
             and self.comparison.has_time()
         ):
             kept = np.sort(np.argsort(-W.max(axis=1), kind="stable")[:count])
-            smoothing = max(latest.model.smoothing, prices.SMOOTHING_OVER_LOSS * latest.loss)
-            start = latest.model._replace(W=W[kept], smoothing=smoothing)
-            tried.append(latest := self._tune([start], "dropping")[0])
+            tried.append(
+                latest := self._tune([_restart(latest)._replace(W=W[kept])], "dropping")[0]
+            )
         return tried[1:]
 
     def _finer_detail(self, start: SiteCenters, leader: Tuned) -> list[Tuned]:
@@ -131,13 +145,7 @@ class Screening:
             return tried
         (sites_each, each), sloped = tuned.ROOM_FOR_TREND, []
         if min(n, sites_each * (options.n_centers or n)) > each * (d + 1):
-            model = leader.model
-            W = (
-                start.W
-                if model.W.shape == start.W.shape and self._is_near(start, model)
-                else model.W
-            )
-            sloped = self._tune([model._replace(W=W, smoothing=start.smoothing, has_trend=True)])
+            sloped = self._tune([_restart(leader)._replace(has_trend=True)])
         if is_whole and min(n, options.n_centers or n) > 2 * (d + 1):
             sloped += self._tune([plain._replace(has_trend=True)], "scoring")
 
@@ -147,6 +155,3 @@ class Screening:
 
         best = min(leader, *sloped, leader, key=error)
         return tried if best is leader else [best, *tried]
-
-    def _is_near(self, start: SiteCenters, model: SiteCenters) -> bool:
-        return bool((model.W <= prices.WIDTH_RUNG**3 * start.W).all())

@@ -5,6 +5,8 @@ from scipy.spatial import KDTree
 
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import apply_map
+from cgrn.data.observations import Observations
+from cgrn.selection.detail import has_detail
 from cgrn.training.hyperbf.blocks import leave_out
 from cgrn.training.hyperbf.candidates import Comparison, SiteCenters
 from cgrn.training.hyperbf.tuning import pick_blocks
@@ -49,20 +51,8 @@ def _spacing(z: Array) -> float:
 
 
 def patterned_axis(comparison: Comparison, model: SiteCenters, size: int) -> int | None:
-    """Return an input along which the model's errors follow each other, as noise would not.
-
-    Among n errors in the order of an input, the serial correlation of noise has a standard
-    deviation of 1 / sqrt(n). Signs are used, so that heavy tails do not matter ([1]).
-
-    References
-    ----------
-    .. [1] A. Wald and J. Wolfowitz, "On a test whether two samples are from the same population",
-       Annals of Mathematical Statistics 11(2), 147-162, 1940.
-    """
+    """Return an input along which the model's errors follow each other, as noise would not."""
     blocks = pick_blocks(comparison, rows := comparison.rows, model.W, size, 4)
-    errors, at = leave_out(model, rows, blocks).errors, np.concatenate(blocks)
-    signs, at = np.sign(errors - np.median(errors[at], axis=0)), np.sort(at)
-    ordered = (signs[at[np.argsort(column, kind="stable")]] for column in rows.points[at].T)
-    runs = np.array([(own[1:] * own[:-1]).sum(axis=0).max() for own in ordered])
-    runs[list(comparison.levels.coarse)] = 0
-    return int(runs.argmax()) if runs.max() > tuned.PATTERN_DEVIATIONS * len(at) ** 0.5 else None
+    residuals = Observations(rows.points, rows.weighted(leave_out(model, rows, blocks).errors))
+    residuals = residuals.take(np.concatenate(blocks))
+    return next((j for j in range(rows.points.shape[1]) if has_detail(residuals, j)), None)

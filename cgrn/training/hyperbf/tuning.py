@@ -55,7 +55,7 @@ def score_metric(
             limits.NOISE_PENALTY * 2 * logs * c / squares,
         )
         if restraints.band:
-            excess, more, by_map = restraints.band.score(kernel, model.W, rows.points, c)
+            excess, more, by_map = restraints.band.score(kernel, model.W, model.degree, rows, c)
             ratio = 1 + excess / (limits.BAND_PENALTY * restraints.tolerance)
             for_band, slope = limits.BAND_PENALTY * np.log(ratio), 1 / restraints.tolerance / ratio
             by_c, by_W = by_c + slope * more, n * slope * by_map
@@ -83,7 +83,7 @@ def band_excess(comparison: Comparison, model: SiteCenters, size: int) -> float:
     for chosen in pick_blocks(comparison, comparison.rows, model.W, size, 4):
         band = Band(comparison.levels, (block := comparison.rows.take(chosen)).points)
         c = block.weighted(factor_model(model, block)[1][2])
-        squares.append(band.score(model.kernel, model.W, block.points, c)[0])
+        squares.append(band.score(model.kernel, model.W, model.degree, block, c)[0])
     return float(np.mean(squares))
 
 
