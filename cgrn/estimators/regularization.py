@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,7 @@ from cgrn.bases.kernels import KernelSum
 from cgrn.data.metrics import METRICS
 from cgrn.data.observations import Observations
 from cgrn.data.outliers import refuse_far_rows
+from cgrn.data.sites import merge_sites
 from cgrn.errors import InputError
 from cgrn.estimators import arguments
 from cgrn.estimators.base import PINV_NEEDS_ROWS
@@ -21,18 +23,19 @@ from cgrn.estimators.kernel_options import read_kernel
 from cgrn.estimators.linear import LinearRegressor
 from cgrn.estimators.support_vectors import at_support_vectors
 from cgrn.model.composites import AdditiveKernel, SumKernel, TensorKernel
-from cgrn.model.frames import check_columns
 from cgrn.model.inputs import finite_array
 from cgrn.model.kernels import UNITS
 from cgrn.model.network import Network
 from cgrn.multipole.network import predictor
 from cgrn.selection.centers import Placement, at_means, at_random
 from cgrn.selection.criteria import CRITERIA
-from cgrn.selection.diagnostics import warn_of_conflicts, warn_of_overshoot
+from cgrn.selection.diagnostics import warn_of_conflicts, warn_of_lone_values, warn_of_overshoot
 from cgrn.selection.fitted import Fitted
-from cgrn.selection.refitting import held_out_linear
+from cgrn.selection.linear_fit import LinearFit
+from cgrn.selection.refitting import held_out_linear, refit_linear
 from cgrn.selection.regularization import RegularizationOptions, fit_regularization
 from cgrn.solvers.choice import METHODS
+from cgrn.training.preparation import Liberties
 
 _PLACEMENTS: dict[str, Placement | None] = {
     "auto": at_means,
@@ -155,8 +158,9 @@ class RegularizationNetwork(LinearRegressor):
         rows.values = rows.values.copy()  # which later reports need as they are now
         options = self._read_options(rows)
         refuse_far_rows(rows)
-        fit, metric, self.epsilon_ = fit_regularization(rows, options)
-        self.metric_ = metric if options.given_metric is None else options.given_metric.copy()
+        fit, (name, W, self.epsilon_) = fit_regularization(rows, options)
+        given = options.given_metric
+        self.metric_ = (name or W.copy()) if given is None else given.copy()
         kernel, sites = fit.basis.kernel, fit.sites
         self.theta_ = kernel.theta.copy() if isinstance(kernel, KernelSum) else None
         parts, domain = fit.parts(), sites.span.domain
@@ -167,8 +171,17 @@ class RegularizationNetwork(LinearRegressor):
                 warn_of_conflicts(sites, np.equal(options.smoothing, 0))
             if self.n_centers is None and isinstance(self.centers, str):
                 warn_of_overshoot(Network(*parts, domain), sites)
+        elif options.smoothing == "auto":
+            warn_of_lone_values(fit)
         self._keep(fit, is_chosen)
-        return Fitted(parts, domain, partial(held_out_linear, fit), fit)
+        return _as_fitted(fit, parts, is_chosen)
+
+    def _liberties(self) -> Liberties:
+        is_named = all(isinstance(option, str) for option in (self.kernel, self.metric, self.centers))
+        is_scale_free = is_named and self.normalize is True
+        is_scale_free = is_scale_free and (self.metric != "euclidean" or self.n_features_in_ == 1)
+        is_noisy = isinstance(self.smoothing, str) and self.max_error is None
+        return Liberties(is_scale_free, False, is_noisy)
 
     def _held_out_from_state(self) -> Lazy | None:
         fit = getattr(self, "_linear_fit", None)
@@ -212,18 +225,19 @@ class RegularizationNetwork(LinearRegressor):
             smoothing=smoothing,
             epsilon=arguments.positive("epsilon", self.epsilon, "auto"),
             degree=max(kernel.min_degree, 0) if degree is None else degree,
+            is_degree_given=degree is not None,
             metric=metric,
             given_metric=given,
             normalize=arguments.flag("normalize", self.normalize),
             n_centers=n_centers,
-            centers=self._read_centers(rows.points.shape[1]),
+            centers=self._read_centers(),
             max_error=max_error,
             solver=solver,
             tol=arguments.positive("tol", self.tol, None),
             random=check_random_state(self.random_state),
         )
 
-    def _read_centers(self, n_inputs: int) -> Array | Placement | None:
+    def _read_centers(self) -> Array | Placement | None:
         is_name = isinstance(self.centers, str | None)
         name = (
             arguments.choice("centers", self.centers, list(_PLACEMENTS), "an array")
@@ -238,14 +252,11 @@ class RegularizationNetwork(LinearRegressor):
             if name != "auto" and self.n_centers is None:
                 raise ValueError(f"`centers={name!r}` needs `n_centers`.")
             return _PLACEMENTS[name]
-        check_columns(self.centers, getattr(self, "feature_names_in_", None), "centers")
-        centers = finite_array(self.centers, "centers")
-        if centers.shape != (self.n_centers or len(centers), n_inputs) or not len(centers):
+        shape, n_inputs = np.shape(self.centers), self.n_features_in_
+        if not shape or shape != (self.n_centers or shape[0], n_inputs) or not shape[0]:
             count = self.n_centers or "centres"
-            raise ValueError(
-                f"`centers` must have shape ({count}, {n_inputs}); got {centers.shape}."
-            )
-        return centers
+            raise ValueError(f"`centers` must have shape ({count}, {n_inputs}); got {shape}.")
+        return self._features(self.centers, "centers")
 
     def _read_smoothing(self, n_outputs: int) -> str | Array:
         if isinstance(self.smoothing, str | None):
@@ -263,3 +274,11 @@ class RegularizationNetwork(LinearRegressor):
         if not self.normalize and metric == "standardized":
             raise ValueError('`metric="standardized"` needs `normalize=True`.')
         return metric if self.normalize else "euclidean", None
+
+
+def _as_fitted(fit: LinearFit, parts: Any, is_noisy: bool) -> Fitted:
+    def refit(rows: Observations) -> Fitted:
+        other = refit_linear(fit, merge_sites(rows, same_units=False, is_noisy=is_noisy))
+        return _as_fitted(other, other.parts(), is_noisy)
+
+    return Fitted(parts, fit.sites.span.domain, partial(held_out_linear, fit), fit, refit)
