@@ -15,8 +15,9 @@ from cgrn.data.sampling import some_rows
 from cgrn.data.sites import merge_sites
 from cgrn.model.kernels import get_kernel
 from cgrn.selection import leave_one_out as loo
+from cgrn.training.hyperbf.blocks import leave_out
 from cgrn.training.hyperbf.candidates import SiteCenters
-from cgrn.training.hyperbf.tuning import block_residuals, score_metric
+from cgrn.training.hyperbf.tuning import score_metric
 from cgrn.tuned import columns as limits
 
 
@@ -103,7 +104,7 @@ class _Trials:
     def errors(self, pilot: _Pilot) -> Array:
         """Return the leave-one-out predictions less the values, (sites, outputs)."""
         rows = self._rows(pilot.logged)
-        return block_residuals(pilot.model, rows, len(rows))[1] * self._scales
+        return leave_out(pilot.model, rows, [np.arange(len(rows))]).errors * self._scales
 
 
 def _pilot_sites(rows: Observations, by_axis: bool) -> Observations:

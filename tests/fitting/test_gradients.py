@@ -8,9 +8,10 @@ from cgrn import kernel_matrix
 from cgrn._native.gradients import kernel_gradients
 from cgrn.data.observations import Observations
 from cgrn.model.kernels import get_kernel
+from cgrn.training.hyperbf.blocks import leave_out
 from cgrn.training.hyperbf.candidates import MovingCenters, SiteCenters
 from cgrn.training.hyperbf.optimizers import gradients, solve_batch
-from cgrn.training.hyperbf.tuning import block_residuals, score_metric
+from cgrn.training.hyperbf.tuning import score_metric
 
 KERNELS = ["linear", "thin_plate_spline", "multiquadric", "gaussian", "exponential", "matern32"]
 
@@ -69,9 +70,9 @@ def test_gradients_of_the_leave_one_out_score(name, weight):
     def value(**changes):
         return score_metric(model._replace(**changes), weight, TABLE)[0]
 
-    _, found, by_W, squares = score_metric(model, weight, TABLE)
+    _, found, by_W, (squares, _, _) = score_metric(model, weight, TABLE)
     assert_allclose(by_W, differences(lambda W: value(W=W), W), atol=1e-5)
     by_smoothing = differences(lambda smoothing: value(smoothing=float(smoothing)), np.array(0.3))
     assert_allclose(found, by_smoothing, atol=1e-5)
-    errors = block_residuals(model, TABLE, 100)[1]
-    assert_allclose(squares, np.sum(TABLE.weights[:, None] * errors**2))
+    errors = leave_out(model, TABLE, [np.arange(len(TABLE))]).errors
+    assert_allclose(squares, np.sum(TABLE.weights[:, None] * errors**2) / errors.shape[1])

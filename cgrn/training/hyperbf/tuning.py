@@ -39,8 +39,11 @@ class Restraints(NamedTuple):
     tolerance: float = 1.0  # the mean square `Band.excess` that costs as much as the error does
 
 
+_FREE = Restraints()
+
+
 def score_metric(
-    model: SiteCenters, weight: float, rows: Observations, restraints: Restraints
+    model: SiteCenters, weight: float, rows: Observations, restraints: Restraints = _FREE
 ) -> tuple[Any, ...]:
     """Return the score, its derivatives in the smoothing and W, and the sums that `Tuned` needs."""
     (kernel, z, P, _), n = system(model, rows), len(rows)
