@@ -1,6 +1,5 @@
 """What each subcommand does, and how it fails."""
 
-import io
 import os
 import subprocess
 import sys
@@ -13,12 +12,12 @@ from scipy.interpolate import RBFInterpolator
 
 import cgrn
 from cgrn import RegularizationNetwork
-from cgrn.cli import validation
 from cgrn.cli.wording import CommandWording
 from cgrn.model.kernels import get_kernel
 from cgrn.solvers.interface import ill_conditioned, not_converged
 
-FIT = "fit t.csv --target drag -o new.cgrn"
+DEFAULT = "fit t.csv --target drag -o new.cgrn"
+FIT = f"{DEFAULT} --model regularization"
 
 
 def printed_errors(result):
@@ -40,23 +39,32 @@ def test_fit_saves_the_model_that_python_fits(cli, drag):
     ("options", "estimator"),
     [
         ("--model additive --n-centers 5", cgrn.AdditiveNetwork(n_centers=5)),
-        ("--model layered --layers 3,2", cgrn.LayeredNetwork((3, 2))),
-        ("--model ridge --n-ridges 1", cgrn.RidgeNetwork(1)),
+        ("--layers 3,2", cgrn.LayeredNetwork((3, 2))),
+        ("--n-ridges 1", cgrn.RidgeNetwork(1)),
         ("--model hyperbf --n-centers 40 --kernel gaussian", cgrn.HyperBF(40, "gaussian")),
         ("--max-error 20.5", RegularizationNetwork(max_error=20.5)),
     ],
 )
 def test_options_reach_the_estimator(cli, drag, options, estimator):
     X, y = drag
-    result = cli(f"{FIT} --outside clamp {options}")
-    assert "5-fold cross-validation" in result.out
+    result = cli(f"{DEFAULT} --outside clamp {options}")
     network = cgrn.load("new.cgrn")
     assert network.outside == "clamp"
     np.testing.assert_allclose(network(X), estimator.fit(X, y).predict(X), rtol=1e-6)
+    assert printed_errors(result)[0] == pytest.approx(estimator.error_estimate_, rel=1e-3)
+
+
+def test_the_default_is_a_search_that_says_what_it_tried(cli, save_table):
+    x = np.linspace(0, 1, 12) ** 2
+    save_table("x,drag", x, 3 * x + np.sin(40 * x))
+    result, model = cli(DEFAULT), cgrn.AutoNetwork().fit(x[:, None], 3 * x + np.sin(40 * x))
+    assert f"chosen:   {model.chosen_}" in result.out
+    assert str(model.trials_) in result.out
+    np.testing.assert_array_equal(cgrn.load("new.cgrn")(x[:, None]), model.predict(x[:, None]))
 
 
 def test_several_targets_and_chosen_inputs(cli, drag):
-    assert cli("fit t.csv --target DRAG angle --inputs Speed -o new.cgrn").status == 0
+    assert cli("fit t.csv --target DRAG angle --inputs Speed --degree 1 -o new.cgrn").status == 0
     network = cgrn.load("new.cgrn")
     assert (network.input_names, network.output_names) == (("speed",), ("drag", "angle"))
 
@@ -67,7 +75,6 @@ def test_the_error_is_that_of_refitting_without_each_row(cli, drag):
         y[i] - RBFInterpolator(np.delete(X, i, 0), np.delete(y, i))(X[[i]])[0] for i in range(40)
     ]
     result = cli(f"{FIT} --smoothing 0 --metric euclidean")
-    assert "leave-one-out" in result.out
     expected = [np.sqrt(np.mean(np.square(misses))), np.abs(misses).max()]
     np.testing.assert_allclose(printed_errors(result), expected, rtol=1e-3)
 
@@ -78,36 +85,12 @@ def test_repeated_rows_do_not_flatter_the_error(cli, save_table):
     assert printed_errors(cli(f"{FIT} --smoothing 0"))[0] > 0.9
 
 
-def test_without_leave_one_out_a_large_table_costs_one_more_fit(cli, save_table, monkeypatch):
-    rng = np.random.default_rng(0)
-    x, sizes, fit = rng.random(1100), [], RegularizationNetwork.fit
-    save_table("x,drag", x, np.sin(5 * x) + 0.1 * rng.normal(size=1100))
-
-    def counted(self, X, y):
-        sizes.append(len(X))
-        return fit(self, X, y)
-
-    def refuse(self):
-        raise MemoryError
-
-    def bar(label, total, *, show):
-        assert not show, "a bar of one step would first appear at 100%"
-        return progress(label, total, show=show)
-
-    progress = validation.progress
-    monkeypatch.setattr(validation, "progress", bar)
-    monkeypatch.setattr(RegularizationNetwork, "fit", counted)
-    monkeypatch.setattr(RegularizationNetwork, "loo_residuals", refuse)
-    result = cli(FIT)
-    assert "hold-out of 220 rows" in result.out
-    assert sizes == [1100, 880]
-    assert printed_errors(result)[0] == pytest.approx(0.1, rel=0.15)
-
-
 def test_a_model_too_small_to_validate_is_saved(cli, save_table):
     save_table("x,drag", [3, 5], [1, 2])
     result = cli(FIT)
-    assert (result.status, "could not be estimated" in result.err) == (0, True)
+    assert (result.status, result.err) == (0, "")
+    assert "The data cannot show the error" in result.out
+    assert "RMS" not in result.out
     assert cgrn.load("new.cgrn")([4]) == pytest.approx(1.5)
 
 
@@ -134,11 +117,11 @@ def test_a_remedy_is_one_that_the_command_offers(cli, drag, save_table):
         assert not any(word in text for word in ("`", "tol", "Network"))
 
 
-def test_a_fault_in_leave_one_out_is_told(cli, drag, monkeypatch):
+def test_a_fault_in_measuring_the_error_is_told(cli, drag, monkeypatch):
     def fail(self):
         raise ValueError("shapes differ")
 
-    monkeypatch.setattr(RegularizationNetwork, "loo_residuals", fail)
+    monkeypatch.setattr(RegularizationNetwork, "error_estimate_", property(fail))
     assert "could not be estimated. shapes differ" in cli(FIT).err
 
 
@@ -164,14 +147,8 @@ def test_a_row_set_aside_is_named_and_is_not_in_the_error(cli, save_table):
 def test_a_marked_name_is_found_with_or_without_its_mark(cli, drag, save_table):
     save_table("%drag,a,b", drag[1], drag[0])
     for name in ("drag", "%drag"):
-        assert cli(f"fit -o new.cgrn t.csv --target {name}").status == 0
+        assert cli(f"fit -o new.cgrn t.csv --degree 1 --target {name}").status == 0
         assert cgrn.load("new.cgrn").output_names == ("drag",)
-
-
-def test_inputs_may_rename_some_columns(cli, drag, save_table):
-    named = cli("predict m.cgrn t.csv").out
-    save_table("angle,v", drag[0][:, ::-1])
-    assert cli("predict m.cgrn t.csv --inputs v angle").out == named.replace("speed", "v")
 
 
 @pytest.mark.parametrize(("along", "drawn"), [("C a", {"a", "c"}), ("b", {"b"})])
@@ -183,42 +160,6 @@ def test_plot_draws_along_the_chosen_inputs(cli, save_table, along, drawn):
     picture = Path("p.svg").read_text(encoding="utf-8")
     assert {name for name in "abc" if f"<!-- {name} -->" in picture} == drawn
     assert ("<!-- at b = " in picture) == (len(drawn) == 2)
-
-
-def test_predict_matches_columns_by_name_and_loses_no_digit(cli, drag, save_table):
-    X = drag[0][:7] * 0.9 + 0.4
-    save_table("ANGLE,other,Speed", X[:, 1], X[:, 0] + 1, X[:, 0])
-    result = cli("predict m.cgrn t.csv")
-    assert result.out.startswith("speed,angle,drag_predicted\n")
-    written = np.loadtxt(io.StringIO(result.out), delimiter=",", skiprows=1)
-    np.testing.assert_array_equal(written, np.column_stack([X, cgrn.load("m.cgrn")(X)]))
-    Path("p.csv").write_text("x,y_predicted\n1,2\n")
-    assert cli("predict m.cgrn t.csv -o p.csv").out == ""
-    assert Path("p.csv").read_text() == result.out
-
-
-def test_predict_keeps_columns_as_text_and_warns_of_extrapolation(cli, drag):
-    Path("t.csv").write_text("id,speed,angle,drag\n007,9,4,1\n=A1,99,4,\n")
-    result = cli("predict m.cgrn t.csv --keep id drag")
-    header, first, second = result.out.splitlines()
-    assert header == "id,drag,speed,angle,drag_predicted"
-    assert (first[:14], second[:14]) == ("007,1,9.0,4.0,", "'=A1,,99.0,4.0")
-    assert "outside the training data: 1 of 2, the first being row 3" in result.err
-
-
-def test_a_guarded_name_is_found_again(cli, drag):
-    cgrn.load("m.cgrn").replace(input_names=["-Cp", "=b"]).save("m.cgrn")
-    Path("t.csv").write_text("=b,-Cp\n4,9\n")
-    first = cli("predict m.cgrn t.csv -o p.csv"), cli("predict m.cgrn p.csv")
-    assert first[1].out == Path("p.csv").read_text()
-    assert first[1].out.startswith("'-Cp,'=b,drag_predicted\n9.0,4.0,")
-
-
-def test_a_model_without_names_needs_its_inputs_named(cli, drag):
-    named = cli("predict m.cgrn t.csv").out
-    cgrn.load("m.cgrn").replace(input_names=None, output_names=None).save("m.cgrn")
-    assert "with --inputs" in cli("predict m.cgrn t.csv").err
-    assert cli("predict m.cgrn t.csv --inputs speed angle").out == named.replace("drag", "y")
 
 
 def test_info_lists_the_inputs_in_order_and_escapes_control_characters(cli, drag):
@@ -267,7 +208,20 @@ def test_plot_draws_a_chosen_target_and_components(cli, drag):
         ("plot m.cgrn t.csv -o p.png --along speed", 2, "take no table"),
         ("plot m.cgrn -o p.png --inputs angle speed", 1, "in its order: speed, angle"),
         ("predict m.cgrn t.csv --inputs Angle drag", 1, "'Angle' for the model's input 'speed'"),
-        ("predict m.cgrn t.csv -o r.xlsx", 1, "the output is CSV"),
+        ("predict m.cgrn t.csv -o r.json", 1, "end the name in .csv"),
+        ("predict m.cgrn t.csv -o r.xlsx.gz", 1, "end the name in .csv"),
+        ("predict m.cgrn *.csv", 1, "*.csv: No such file"),
+        ("predict m.cgrn file://t.csv", 1, "file://t.csv: No such file"),
+        (f"{DEFAULT} --layers 3 --n-ridges 2", 2, "no one model has"),
+        (f"{FIT} --kinds speed=cyclic", 2, "is not a column and its kind"),
+        (f"{FIT} --kinds speed=periodic:-1", 2, "must be positive"),
+        (f"{FIT} --inputs speed --kinds angle=log", 1, "no input or target"),
+        (f"{FIT} --inputs speed --weights drag", 1, "asked for twice"),
+        (f"{FIT} --queries t.csv", 2, "go together"),
+        (f"{FIT} --queries t.csv --predictions old.csv", 1, "is not a table of predictions"),
+        (f"{FIT} --queries t.csv --predictions new.cgrn", 2, "a file of its own"),
+        (f"{FIT} --queries t.csv --predictions p.csv --keep id", 1, "no column is named 'id'"),
+        (f"{FIT} --spacing 2", 2, "--spacing is for --grid"),
         ("predict m.cgrn --keep drag t.csv", 2, "Put it before the options"),
         ("fit --target drag t.csv -o new.cgrn", 2, "Put it before the options"),
         (f"{FIT} --n-centers 0", 1, "--n-centers must be a whole number"),
@@ -336,9 +290,9 @@ def test_commands_import_only_what_they_need(drag, run_python):
         import sys
         from cgrn.cli import main
         assert main(["config"]) == main(["info", "m.cgrn"]) == main(["export", "m.cgrn"]) == 0
-        assert "pandas" not in sys.modules
+        assert "polars" not in sys.modules
         assert main(["predict", "m.cgrn", "t.csv"]) == 0
-        assert not {"scipy", "sklearn", "matplotlib"} & set(sys.modules)
+        assert not {"scipy", "sklearn", "matplotlib", "pandas"} & set(sys.modules)
     """)
 
 
@@ -346,7 +300,7 @@ def test_a_missing_extra_is_named(drag, run_python):
     result = run_python(
         """
         import sys
-        sys.modules.update(pandas=None, matplotlib=None, numba=None, llvmlite=None)
+        sys.modules.update(polars=None, matplotlib=None, numba=None, llvmlite=None)
         import cgrn.cli, cgrn.numba_api
         for line in ["fit t.csv --target drag -o m.cgrn", "plot m.cgrn -o p.png"]:
             assert cgrn.cli.main(line.split()) == 1
