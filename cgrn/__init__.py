@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from cgrn.estimators.optimizer import random_step
     from cgrn.estimators.regularization import RegularizationNetwork
     from cgrn.estimators.ridge import RidgeNetwork
+    from cgrn.gridding import grid
     from cgrn.multipole.network import FastNetwork
 
 __version__ = "0.2.0"
@@ -73,6 +74,7 @@ __all__ = [
     "approximate",
     "duchon",
     "get_include",
+    "grid",
     "kernel_matrix",
     "load",
     "random_step",
@@ -95,6 +97,7 @@ _LAZY = {
     "Samples": "cgrn.approximation.samples",
     "ToleranceError": "cgrn.approximation.failure",
     "approximate": "cgrn.estimators.approximate",
+    "grid": "cgrn.gridding",
     "random_step": "cgrn.estimators.optimizer",
 }
 

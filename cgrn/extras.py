@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _PACKAGES = {
-    "cli": ("pandas",),
+    "cli": ("polars", "fastexcel", "xlsxwriter"),
     "dask": ("dask", "distributed"),
     "grid": ("xarray",),
     "numba": ("numba", "llvmlite"),

@@ -68,7 +68,7 @@ class AdditiveNetwork(NetworkRegressor):
     smoothing_, effective_dof_ : ndarray of shape (inputs,) or (inputs, outputs)
     """
 
-    _is_linear = True
+    _is_linear, _TAKES_GRADIENTS = True, False
 
     def __init__(
         self,

@@ -34,7 +34,7 @@ class TableReader:
     inputs_: Kinds
     outputs_: Kinds
     n_features_in_: int
-    _TAKES_GRADIENTS = False
+    _TAKES_GRADIENTS = True
     _is_summary = False  # whether the rows were only a sample of a Dask table, with copies merged
 
     @property
