@@ -36,8 +36,8 @@ def fit_through_links(
     """Fit rows whose values are the sums of these outputs.
 
     A fit to log y is one of the median, and the mean is higher by the mean of exp(residual) [1].
-    Where the noise varies, no one factor will do: a step of Fisher scoring for the gamma model
-    then comes first, whose estimate is of the mean whatever the noise [2].
+    Where the noise varies, no one factor will do: Fisher scoring for the gamma model then
+    comes first, whose estimate is of the mean whatever the noise [2].
 
     References
     ----------
@@ -52,13 +52,18 @@ def fit_through_links(
     logs = np.flatnonzero(transforms.is_log(outputs))
     some = some_rows(rows.without(fitted.left_out), limits.CHECKED_ROWS)
     residuals = some.values - (sums := _sums(fitted))(some.points)
-    if uneven := [k for k in logs if _is_uneven(some, k, residuals[:, k])]:
-        fitted = fit(seen := rows.mapped(partial(_working_values, sums, uneven)))
-        residuals = some.values - _sums(fitted)(some.points)
-
-    shifts, (polynomial, terms) = np.zeros(rows.values.shape[1]), fitted.parts
     shares = some.dense_weights[:, None] / some.dense_weights.sum()
+    shifts = np.zeros(rows.values.shape[1])
     shifts[logs] = special.logsumexp(residuals[:, logs], 0, shares)
+    uneven = [k for k in logs if _is_uneven(some, k, residuals[:, k])]
+    for _ in range(limits.SCORING_STEPS if uneven else 0):
+        fitted = fit(seen := rows.mapped(partial(_working_values, sums, shifts.copy(), uneven)))
+        last, residuals = residuals - shifts, some.values - (sums := _sums(fitted))(some.points)
+        shifts[logs] = special.logsumexp(residuals[:, logs], 0, shares)
+        if np.std((last - residuals)[:, uneven], axis=0).max() < limits.SMALL_SCORING_STEP:
+            break
+
+    polynomial, terms = fitted.parts
     coefficients = polynomial.coefficients.copy()
     coefficients[0] += shifts
     fitted = fitted._replace(parts=(polynomial._replace(coefficients=coefficients), terms))
@@ -89,9 +94,9 @@ def _is_uneven(rows: Observations, output: int, residuals: Array) -> bool:
     return bool(special.chdtrc(rank, explained) < limits.UNEQUAL_NOISE_CHANCE)
 
 
-def _working_values(sums: Any, outputs: list[int], rows: Observations) -> Observations:
+def _working_values(sums: Any, shifts: Array, outputs: list[int], rows: Observations) -> Observations:
     """Return the rows with s + y / exp(s) - 1 in place of log y."""
-    values, s = rows.values.copy(), sums(rows.points)[:, outputs]
+    values, s = rows.values.copy(), (sums(rows.points) + shifts)[:, outputs]
     values[:, outputs] = s + np.expm1(values[:, outputs] - s)
     return replace(rows, values=values)
 
