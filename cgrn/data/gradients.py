@@ -9,6 +9,7 @@ from cgrn import tuned
 from cgrn._native.matrices import project
 from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import TINY, apply_map, spreads
+from cgrn.data.metrics import radius
 from cgrn.data.observations import Observations
 from cgrn.data.scaling import Scaling
 from cgrn.data.sites import Sites
@@ -22,6 +23,13 @@ def slopes_of(rows: Observations) -> tuple[Array, Array]:
     n, d = rows.points.shape
     axes = np.broadcast_to(np.eye(d), (n, d, d))
     return rows.gradients, axes if rows.directions is None else rows.directions
+
+
+def equations_per_row(rows: Observations) -> float:
+    """Return 1 for the value, plus the mean number of columns with a known slope."""
+    if rows.gradients is None:
+        return 1
+    return float(1 + np.isfinite(rows.gradients).any(axis=1).sum() / len(rows))
 
 
 def typical_slopes(gradients: Array) -> Array:
@@ -48,10 +56,7 @@ def with_gradients(sites: Sites, rows: Observations) -> Sites:
     gradients /= np.where(totals > 0, totals, np.nan)
 
     steps = _steps(sites, gradients, directions)
-    gradients, directions = (
-        gradients * np.where(steps > 0, steps, np.nan),
-        directions * steps[:, None],
-    )
+    gradients, directions = gradients * np.where(steps > 0, steps, np.nan), directions * steps[:, None]
     span = sites.span
     if span.directions is not None and span.given_metric is None:
         ends = _ends(sites.points, gradients, directions)
@@ -93,6 +98,8 @@ def find_scaling(sites: Sites, same_units: bool) -> Scaling:
         widths = np.where(widths > tuned.THIN * steps, widths, steps) * varies
         widths = np.full_like(widths, widths.max()) if same_units else widths
         W = span.restrict(np.divide(1, widths, out=0 * widths, where=varies))
+    else:
+        W = W / radius(sites.points, W)
     mean = sites.values[0] + np.average(sites.values - sites.values[0], 0, weights)
     spread = spreads(sites.values, weights)
     spread = np.where(spread > 0, spread, typical_slopes(gradients).max(axis=1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from cgrn.data.sites import Sites, fit_on_sites, merge_sites
 from cgrn.errors import IllConditioned
 from cgrn.selection.fitted import Fitted
 from cgrn.selection.linear_fit import LinearFit
+from cgrn.selection.refitting import held_out_linear
 from cgrn.selection.validation import HeldOut, at_rows
 from cgrn.solvers.dense import require_matrix_memory
 from cgrn.training.hyperbf.candidates import Comparison, HyperBFOptions, Trial
@@ -39,8 +41,12 @@ class HyperBFFit(NamedTuple):
 
     def fitted(self) -> Fitted:
         """Return it as every search does."""
-        linear = self.linear
-        return Fitted(linear.parts(), linear.sites.span.domain, self.held_out, linear)
+
+        def wrap(linear: LinearFit) -> Fitted:
+            domain = linear.sites.span.domain
+            return Fitted(linear.parts(), domain, None, linear, lambda rows: wrap(self.refit(rows)))
+
+        return wrap(self.linear)._replace(held_out=self.held_out, left_out=self.left_out)
 
 
 def fit_hyperbf(rows: Observations, options: HyperBFOptions) -> HyperBFFit:
@@ -53,7 +59,8 @@ def fit_hyperbf(rows: Observations, options: HyperBFOptions) -> HyperBFFit:
             require_matrix_memory(len(sites))
         scaled, scaling = standardize(sites, options.same_units)
         with progress("learning", 1, show=len(sites) > 300) as report:
-            best = search(comparison := Comparison(scaled, options, report, sites.share))
+            comparison = Comparison(scaled, options, report, sites.share, sites.groups is not None)
+            best = search(comparison)
         error, left_out = np.sqrt(best.estimate) * scaling.spread, far
         final = FinalSolve(best.model, scaling, sites, error, options)
         fit, is_flat = final.solve(sites), sites.span.directions is not None
@@ -74,7 +81,9 @@ def fit_hyperbf(rows: Observations, options: HyperBFOptions) -> HyperBFFit:
 
         shares = relevance(fit, sites.points, scaling.spread, options.random)
         outcome = best.model.metric, held_out.error(), shares, comparison.history, left_out
-        return HyperBFFit(fit, *outcome, lambda: held_out, refit)
+        # Too few groups take no part in the search's errors, or are all in one of its splits.
+        later = partial(held_out_linear, fit) if comparison.has_few_groups else lambda: held_out
+        return HyperBFFit(fit, *outcome, later, refit)
 
     with serial_blas(len(rows) <= tuned.BLOCK_SITES):
         return fit_on_sites(near, learn, lambda done: done.error, **how)
