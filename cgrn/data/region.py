@@ -10,7 +10,7 @@ from cgrn.data.masks import Axis, find_mask, screen
 from cgrn.data.observations import Observations, OneChunk
 from cgrn.data.span import find_box, find_span
 from cgrn.model import angles, transforms
-from cgrn.model.kinds import Category, Kinds, Sphere
+from cgrn.model.kinds import Category, Kinds, Log, Sphere
 from cgrn.model.network import Network
 from cgrn.model.parts import Domain
 from cgrn.model.region import MAX_RANK, Ellipsoid, Mask, Region, nothing_but
@@ -109,7 +109,7 @@ def _find_region(points: Array, kinds: Kinds, domain: Domain) -> tuple[Region, i
     ellipsoid = None
     if shape:
         is_log = transforms.is_log(kinds)
-        shifts = np.array([getattr(kind, "shift", 0.0) for kind in kinds])
+        shifts = np.array([kind.shift if isinstance(kind, Log) else 0.0 for kind in kinds])
         ellipsoid = Ellipsoid(is_log, shifts, start + shape[0] * extent, shape[1] / extent)
 
     def in_users_units(j: int, edges: Array) -> Array:

@@ -9,7 +9,7 @@ from matplotlib.ticker import LogFormatterSciNotation, MultipleLocator
 
 from cgrn._native.types import Array
 from cgrn.model import axes, transforms
-from cgrn.model.kinds import Category, Kind, Periodic
+from cgrn.model.kinds import Category, Kind, Log, Periodic
 from cgrn.plot.canvas import LITERAL
 
 _DAY = 86_400.0  # seconds; Matplotlib counts time in days
@@ -42,13 +42,13 @@ def worded(kind: Kind, number: float) -> str:
 def set_scale(ax: Axes, side: str, kind: Kind, lower: float, upper: float) -> None:
     """Give the axis "x" or "y" the scale and the ticks of a column that spans lower to upper."""
     axis = getattr(ax, f"{side}axis")
-    if transforms.is_log((kind,))[0]:
-        if lower > 0:
-            ax.set(**{f"{side}scale": "log"})
-            # Labels between the decades would run together.
-            axis.set_minor_formatter(LogFormatterSciNotation(minor_thresholds=(0.9, 0.1)))
-        elif shift := getattr(kind, "shift", 0):
-            getattr(ax, f"set_{side}scale")("symlog", linthresh=10 ** np.ceil(np.log10(abs(shift))))
+    # A logarithm that the fit chose is worth its axis only across a decade or more.
+    if kind == "log" or (isinstance(kind, Log) and 0 < 10 * lower <= upper):
+        ax.set(**{f"{side}scale": "log"})
+        # Labels between the decades would run together.
+        axis.set_minor_formatter(LogFormatterSciNotation(minor_thresholds=(0.9, 0.1)))
+    elif isinstance(kind, Log) and lower <= 0 < 10 * kind.shift <= upper:
+        getattr(ax, f"set_{side}scale")("symlog", linthresh=10 ** np.ceil(np.log10(kind.shift)))
     elif isinstance(kind, Category):
         step = -(-len(kind.levels) // _MOST_LEVELS_NAMED)
         names = list(map(str, kind.levels))[::step]

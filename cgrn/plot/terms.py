@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from cgrn._native.types import Array
 from cgrn.model import transforms
 from cgrn.model.axes import even_nodes
-from cgrn.model.kinds import Category, Kinds, Periodic, Sphere
+from cgrn.model.kinds import Category, Kinds, Log, Periodic, Sphere
 from cgrn.model.network import Network
 from cgrn.model.parts import Term, UnitsTerm
 from cgrn.plot import canvas, surfaces
@@ -163,8 +163,8 @@ def _feature_names(kinds: Kinds, names: list[str]) -> list[str]:
             each.append([name] * (kind.form != "vector") + vector * (kind.form != "scalar"))
         elif isinstance(kind, Sphere):
             each.append(["globe x", "globe y"] if j == kind.longitude else ["globe z"])
-        elif shift := getattr(kind, "shift", 0):
-            each.append([f"ln({name} {shift:+.3g})"])
+        elif isinstance(kind, Log) and kind.shift:
+            each.append([f"ln({name} {kind.shift:+.3g})"])
         else:
             each.append([f"ln {name}" if transforms.is_log((kind,))[0] else name])
     return [own[0] for own in each] + [name for own in each for name in own[1:]]
