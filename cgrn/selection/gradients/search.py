@@ -12,7 +12,7 @@ from cgrn._native.types import Array, Indices
 from cgrn.algebra.threads import map_blocks, serial_blas
 from cgrn.bases.kernels import AnyKernel, KernelBasis
 from cgrn.bases.polynomials import Polynomials, n_monomials
-from cgrn.data.gradients import alike_outputs
+from cgrn.data.gradients import alike_outputs, equations_per_row
 from cgrn.data.observations import Observations
 from cgrn.errors import IllConditioned
 from cgrn.selection.gradients.satellites import Satellites
@@ -49,6 +49,12 @@ class Candidate(NamedTuple):
         """The log of the held-out error, averaged over the outputs."""
         return sum(one.score for one in self.solved) / sum(len(one.outputs) for one in self.solved)
 
+    @property
+    def error(self) -> float:
+        """The root mean square error of the values that were held out."""
+        misses = np.hstack([one.misses for one in self.solved])
+        return float(np.sqrt(np.nansum(misses**2) / max(np.isfinite(misses).sum(), 1)))
+
 
 class CenterSearch:
     """Tries layouts on standardized sites, with few centres and sites at first.
@@ -71,7 +77,7 @@ class CenterSearch:
     ) -> None:
         validation, self._start = Validation(sites, random), time.perf_counter()
         order, self.n_scored = validation.order, len(sites)
-        self._per_site = 1 + np.isfinite(sites.gradients).any(axis=1).sum() / len(sites)  # type: ignore[arg-type]
+        self._per_site = equations_per_row(sites)
         if len(sites) > 2 * tuned.SCORED_SITES:
             held_out, others = validation.hold_out(tuned.SCORED_SITES)
             order, self.n_scored = np.r_[held_out.numbers, others.numbers], len(held_out)
