@@ -20,7 +20,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.sparse import csr_array
 
 from cgrn import tuned
@@ -35,6 +35,7 @@ from cgrn.errors import IllConditioned
 from cgrn.selection.criteria import restricted_likelihood
 from cgrn.solvers._projected import Cholesky
 from cgrn.solvers.interface import ill_conditioned
+from cgrn.tuned.hyperbf import SMOOTHING_UNIT
 
 # From the coefficients c, (sites, outputs), to a term of a score and its gradient by them.
 Penalty = Callable[[Array], tuple[float, Array]]
@@ -182,10 +183,20 @@ def minimize_score(
         trials.append((value + prior * p @ p, kept))
         return trials[-1][0], np.append(by_smoothing * smoothing, by_p + 2 * prior * p)
 
-    start = np.append(np.log(smoothing), np.zeros(n_parameters))
-    bounds: Any = [np.log(tuned.TUNED_SMOOTHING_RANGE)] + [(-bound, bound)] * n_parameters
+    # L-BFGS-B's first step is the gradient itself, and it takes all variables to be alike. But the
+    # smoothing has many decades to go, where a scale has one.
+    first = objective(start := np.append(np.log(smoothing), np.zeros(n_parameters)))
+    units = np.append(SMOOTHING_UNIT, np.ones(n_parameters))
+    units /= np.sqrt(max(np.linalg.norm(units * first[1]), 1))
+
+    def in_units(steps: Array) -> tuple[float, Array]:
+        value, gradient = objective(start + units * steps) if steps.any() else first
+        return value, units * gradient
+
+    ends = np.array([np.log(tuned.TUNED_SMOOTHING_RANGE)] + [(-bound, bound)] * n_parameters)
+    bounds = Bounds(*(ends.T - start) / units)
     with suppress(StopIteration):
-        minimize(objective, start, (), "L-BFGS-B", jac=True, bounds=bounds, options={"ftol": gain})
+        minimize(in_units, 0 * start, (), "L-BFGS-B", True, bounds=bounds, options={"ftol": gain})
     return min(trials, key=lambda trial: trial[0])[1]
 
 

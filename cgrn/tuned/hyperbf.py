@@ -9,7 +9,7 @@ NOISE_SITES = 64  # at which the terms are measured
 LEAST_RAISE, MOST_RAISES = 1.5, 30  # of a smoothing that leaves too much: its factor, and how often
 # On the squared log of the excess, for each row; and the part of the limit that tuning aims at,
 # which leaves room for what so soft a wall lets through.
-NOISE_PENALTY, NOISE_AIM = 5, 0.85
+NOISE_PENALTY, NOISE_AIM = 0.3, 0.6
 
 # ---- Groups ----
 
@@ -36,6 +36,7 @@ BAND_PENALTY = 10  # for each row, on the log of a large excess: more than a lik
 
 # ---- Choosing among tuned models ----
 
+SMOOTHING_UNIT = 4  # of its logarithm, for L-BFGS, where that of a scale is 1
 # By stage: (evaluations of L-BFGS, blocks). Above BLOCK_SITES rows, the blocks are doubled.
 TUNING = {
     "scoring": (1, 1),
