@@ -25,6 +25,11 @@ writeBin(c(seconds, as.numeric(predict(model, test))), "result")
 """
 BAM = """mgcv::bam(reformulate(sprintf("s(%s, bs='cr', k=20)", inputs), "V1"),
     data = train, discrete = TRUE, nthreads = 2)"""
+GAM = """{
+    for (v in c("V4", "V5")) { train[[v]] <- factor(train[[v]]); test[[v]] <- factor(test[[v]]) }
+    mgcv::gam(V1 ~ s(V2) + s(V3, bs="cc") + s(V4, bs="re") + s(V5, bs="re"),
+        knots = list(V3 = c(0, 360)), data = train, method = "REML")
+}"""
 PPR = "ppr(V1 ~ ., data=train, nterms={count})"
 
 
@@ -51,6 +56,23 @@ def compare(label, model, fit, X, y, X_test, y_test):
     )
 
 
+def categories():
+    """A smooth input, an angle and two categories, beside mgcv's random effects."""
+    if not shutil.which("Rscript"):
+        return print("skipped: this needs R, with mgcv")
+    model = cgrn.AdditiveNetwork(inputs={1: cgrn.Periodic(360), (2, 3): "category"})
+    for seed, (n, levels, effect) in enumerate([(200, 20, 0.3), (600, 100, 0.5), (5000, 60, 0.05)]):
+        rng = np.random.default_rng(seed)
+        X = rng.random((n + 5000, 4)) * [1, 360, 1, 4]
+        X[:, 2], X[:, 3] = levels * X[:, 2] ** 2 // 1, X[:, 3] // 1
+        X[:levels, 2] = range(levels)
+        effects = rng.normal(size=(2, levels)) * [[effect], [1]]
+        f = np.sin(5 * X[:, 0]) + np.sin(np.radians(2 * X[:, 1]) + 1)
+        f += effects[[0, 1], X[:, 2:].astype(int)].sum(axis=1)
+        y = f + 0.5 * rng.normal(size=len(X))
+        compare(f"gam, {n} rows, {levels} levels", model, GAM, X[:n], y[:n], X[n:], y[n:])
+
+
 def main():
     """Run the suite."""
     rng = np.random.default_rng(0)
@@ -67,6 +89,7 @@ def main():
     if not shutil.which("Rscript"):
         print("skipped: the rest needs R, with mgcv")
         return
+    categories()
     truth = harmonics(10).truth
     for label, draw in [
         ("uniform", rng.random),

@@ -63,7 +63,7 @@ def kept_copy(rows: Observations) -> Observations:
         tuned.KEPT_NUMBERS // (rows.points.shape[1] + rows.values.shape[1]), tuned.MOST_HELD_OUT
     )
     # Hashing every row of a large table would take as long as some fits.
-    places = np.random.default_rng(0).permutation(len(rows))[:most] if len(rows) > most else None
+    places = np.random.default_rng(0).choice(len(rows), most, False) if len(rows) > most else None
     return rows.take(np.arange(len(rows)) if places is None else np.sort(places))
 
 

@@ -17,6 +17,7 @@ from cgrn.errors import InputError
 from cgrn.estimators import arguments
 from cgrn.estimators.base import PINV_NEEDS_ROWS, NetworkRegressor
 from cgrn.estimators.columns import Declared
+from cgrn.estimators.estimates import Lazy
 from cgrn.model import transforms
 from cgrn.model.inputs import finite_array
 from cgrn.model.kinds import Category, Kinds, Periodic, Sphere
@@ -26,7 +27,7 @@ from cgrn.model.parts import Domain
 from cgrn.selection.additive import AdditiveFit
 from cgrn.selection.fitted import Fitted
 from cgrn.selection.knots import AdditiveOptions, fit_in_span, refit_additive
-from cgrn.selection.validation import cross_validate
+from cgrn.selection.validation import HeldOut, cross_validate
 from cgrn.training.error_bars import Posterior
 from cgrn.training.preparation import Liberties, refuse_forbidden
 
@@ -110,14 +111,14 @@ class AdditiveNetwork(NetworkRegressor):
         refuse_far_rows(rows)
         options = self._read_options(rows.points.shape[1], rows.values.shape[1])
         fit, domain = fit_in_span(rows, options)
-        self._additive_fit, network, kept = fit, fit.network(), kept_copy(rows)
+        self._additive_fit, network = fit, fit.network()
+        # Rows in memory are kept for the error bars, and serve `_held_out_from_state` too.
+        held_out = partial(_held_out, fit, kept_copy(rows)) if rows.source else None
+        return Fitted((network.polynomial, network.terms), domain, held_out)
 
-        def refit(training: Observations) -> Network:
-            return refit_additive(fit, training).network()
-
-        return Fitted(
-            (network.polynomial, network.terms), domain, partial(cross_validate, kept, refit)
-        )
+    def _held_out_from_state(self) -> Lazy | None:
+        sources = self._bar_sources
+        return partial(_held_out, self._additive_fit, sources.rows) if sources else None
 
     def _describe_fit(self) -> None:
         fit, kinds, domain = self._additive_fit, self.inputs_, self.network_.domain
@@ -210,6 +211,10 @@ class AdditiveNetwork(NetworkRegressor):
                 refuse_forbidden((kind,), centers[j][:, None], "centers", None)
                 centers[j] = transforms.forward((kind,), centers[j][:, None])[:, 0]
         return centers
+
+
+def _held_out(fit: AdditiveFit, rows: Observations) -> HeldOut:
+    return cross_validate(rows, lambda training: refit_additive(fit, training).network())
 
 
 def _inputs_of(kinds: Kinds, column: int) -> list[int]:

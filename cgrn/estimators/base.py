@@ -1,6 +1,7 @@
 """The fit and the predictions that the estimators share."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -23,7 +24,7 @@ from cgrn.estimators.reading import TableReader
 from cgrn.estimators.scoring import r2_of_chunks
 from cgrn.estimators.summary import SummaryMixin
 from cgrn.estimators.tables import is_dask
-from cgrn.model import transforms
+from cgrn.model import angles, transforms
 from cgrn.model.frames import check_columns, column_names, refuse_times
 from cgrn.model.inputs import finite_array
 from cgrn.model.kinds import Kinds
@@ -74,7 +75,9 @@ class Regressor(
             given, self.outliers_ = preparation.set_wild_rows_aside(given, *kinds)
         if given.gradients is not None:
             try:
-                refuse_contradictions(given)
+                slopes = given.gradients.copy()
+                slopes[:, list(angles.periods(self.outputs_))] = np.nan  # an angle's values wrap
+                refuse_contradictions(replace(given, gradients=slopes))
             except InputError as error:
                 raise error.with_columns(self._input_names) from None
         self.inputs_, self.outputs_ = kinds = preparation.settle_kinds(given, *kinds, liberties)

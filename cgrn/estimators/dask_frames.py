@@ -4,7 +4,7 @@ After a merge, `set_index` or shuffle, the order of a partition's rows changes f
 next, and each frame that is turned into an array by itself gets a run of its own.
 """
 
-# mypy: disable-error-code="import-untyped, import-not-found"
+# mypy: disable-error-code="import-untyped, import-not-found, no-untyped-call"
 
 from collections.abc import Callable
 from functools import partial

@@ -163,7 +163,9 @@ class TableReader:
         return np.asarray(check_array(X, input_name=name, estimator=self))
 
 
-def _checked(inputs: Kinds, outputs: Kinds, x_names: Any, y_names: Any, rows: Observations) -> Any:
+def _checked(
+    inputs: Kinds, outputs: Kinds, x_names: Any, y_names: Any, rows: Observations
+) -> Observations:
     refuse_forbidden(inputs, rows.points, "X", x_names, rows.numbers)
     refuse_forbidden(outputs, rows.values, "y", y_names, rows.numbers)
     return rows

@@ -91,7 +91,7 @@ class _Input:
         apart = knots[:-1][np.diff(knots) > tuned.CLOSEST_KNOTS * np.ptp(knots)]
         knots = np.r_[knots[0], apart[1:], knots[-1]]
         if is_cyclic and len(knots) < 4:
-            knots = np.linspace(*ends, 4)
+            knots = np.linspace(ends[0], ends[1], 4)
         name = options.kernel if options.kernel in SPLINE_DEGREES else "cubic"
         return spline_component(name, self._axis, knots, is_cyclic)
 

@@ -49,7 +49,7 @@ def fit_through_links(
     fitted = fit(seen := rows)
     if all(kind == "linear" for kind in outputs):
         return Linked(fitted, rows, outputs)
-    logs = np.flatnonzero(transforms.is_log(outputs))
+    logs = np.flatnonzero(transforms.is_log(outputs)).tolist()
     some = some_rows(rows.without(fitted.left_out), limits.CHECKED_ROWS)
     residuals = some.values - (sums := _sums(fitted))(some.points)
     shares = some.dense_weights[:, None] / some.dense_weights.sum()
@@ -102,7 +102,7 @@ def _working_values(sums: Any, shifts: Array, outputs: list[int], rows: Observat
 
 
 def _with_margin(kind: Any, misfit: float, extent: float) -> Any:
-    """Round the corner at a bound by less than the fit misses its rows: an interpolant stays one."""
+    """Round a bound's corner by less than the fit misses its rows: an interpolant stays one."""
     if not isinstance(kind, Bounded) or kind.margin is not None:
         return kind
     margin = min(limits.MARGIN_OVER_MISFIT * misfit, limits.WIDEST_MARGIN * extent)
@@ -112,7 +112,7 @@ def _with_margin(kind: Any, misfit: float, extent: float) -> Any:
 def in_users_units(
     outputs: Kinds, shifts: Array | float, known: Observations | None, held: HeldOut
 ) -> HeldOut:
-    """Return held-out sums as outputs. `known` has the true sums, if the fit was given others."""
+    """Return held-out sums as outputs. `known` has the true sums, if the fit had others."""
     sums = held.rows.values
     if known is not None:
         sums = known.values[np.searchsorted(known.numbers, held.rows.numbers)]  # type: ignore[arg-type]

@@ -37,7 +37,7 @@ RIDGE_WIDTHS = 300  # further out, a row would set the scale of every ridge
 UNPREDICTABLE_WIDTHS = 3  # further out, its error would decide every comparison
 # What one process takes of a Dask table, whole or as a sample: 64 MiB.
 LOADED_NUMBERS, SAMPLE_NUMBERS, SAMPLE_ROWS = 1 << 23, 1 << 23, 100_000
-KEPT_NUMBERS = 1 << 21  # of a table in memory, for errors and bars: 16 MiB
+KEPT_NUMBERS = 1 << 20  # of a table in memory, for errors and bars: 8 MiB
 SAMPLED_THINNESS = 0.01  # of the widest spread: across that, the outermost rows are sampled too
 COPY_DEVIATIONS = 6  # standard errors, by which the hashes must show that rows repeat
 

@@ -28,7 +28,7 @@ MOST_SINGLE_LOGS = 12  # columns that are tried one by one
 CLEAR_LOG_GAIN = 8  # of minus twice the log likelihood: a chi-square of p < 0.005
 # The variance of log y about the fit, from which its mean is worth a second fit; and a chance.
 NOISY_LOGS, UNEQUAL_NOISE_CHANCE = 0.01, 0.001
-SCORING_STEPS, SMALL_SCORING_STEP = 3, 0.1  # in log y: such a step leaves an error of half a percent
+SCORING_STEPS, SMALL_SCORING_STEP = 3, 0.1  # in log y: such a step leaves an error of 0.5%
 
 
 # ---- The detail of an additive fit ----

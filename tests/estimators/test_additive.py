@@ -51,9 +51,8 @@ def test_one_component_has_the_likelihood_and_errors_of_the_radial_network():
     model = AdditiveNetwork(n_centers=60, normalize=False).fit(x, y)
     radial = RegularizationNetwork("cubic", "reml", normalize=False).fit(x, y)
     assert_allclose(12 * model.smoothing_, radial.smoothing_, rtol=0.04)
-    assert_allclose(
-        model.predict(x, return_std=True), radial.predict(x, return_std=True), atol=3e-3
-    )
+    assert_allclose(model.predict(x), radial.predict(x), atol=3e-3)
+    assert_allclose(model._posterior().deviations(x), radial._posterior().deviations(x), atol=3e-3)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
