@@ -13,7 +13,7 @@ from cgrn.model.kinds import Category, Kind, Log, Periodic
 from cgrn.plot.canvas import LITERAL
 
 _DAY = 86_400.0  # seconds; Matplotlib counts time in days
-_MOST_LEVELS_NAMED, _LETTERS_SIDE_BY_SIDE = 24, 20
+_MOST_LEVELS_NAMED, _LETTERS_SIDE_BY_SIDE = 16, 28
 
 
 def placed(kind: Kind, numbers: Any) -> Array:
@@ -52,8 +52,11 @@ def set_scale(ax: Axes, side: str, kind: Kind, lower: float, upper: float) -> No
     elif isinstance(kind, Category):
         step = -(-len(kind.levels) // _MOST_LEVELS_NAMED)
         names = list(map(str, kind.levels))[::step]
-        turn = 90 * (sum(map(len, names)) + len(names) > _LETTERS_SIDE_BY_SIDE)
-        axis.set_ticks(range(0, len(kind.levels), step), names, rotation=turn, **LITERAL)
+        style: dict[str, Any] = {}
+        if len(names) * (1 + max(map(len, names))) > _LETTERS_SIDE_BY_SIDE:
+            style = {"rotation": 35 if len(names) <= 8 else 90, "fontsize": "small"}
+            style |= {"ha": "right", "va": "center", "rotation_mode": "anchor"}
+        axis.set_ticks(range(0, len(kind.levels), step), names, **style, **LITERAL)
         ax.set(**{f"{side}lim": (-0.5, len(kind.levels) - 0.5)})
     elif axes.is_time(kind):
         locator = dates.AutoDateLocator(minticks=2, maxticks=5)  # type: ignore[no-untyped-call]

@@ -72,7 +72,7 @@ def components(
             values = effect(component, u).reshape(plane.shape[:2]) - at_rows.mean()
             surfaces.add_color_bar(ax, surfaces.fill(ax, subject, plane, sphere, values), title)
             across, up = (subject.places(points, j) for j in sphere)
-            canvas.dots(ax, across, up, color="black")
+            ax.plot(across, up, ".", color="black", markersize=1, alpha=0.5, rasterized=True)
             continue
         along, x, u, deviations = _abscissa(subject, component, points, features)
         values = effect(component, u) - at_rows.mean()

@@ -34,7 +34,7 @@ CELLS_PER_ROW, MOST_CELLS, MOST_CELLS_AMONG_MANY = 4, 2**18, 2**12
 NEIGHBORS, GAPS = 7, 3
 # The usual gap is this quantile of the widest beside each site, so that it is that between survey
 # lines only if most sites lie on lines. A gap over this share of the extent is a hole and no gap.
-USUAL_GAP, WIDEST_GAP = 0.6, 0.3
+USUAL_GAP, WIDEST_GAP = 0.6, 0.4
 # The largest balls are cut down to this quantile: a lone far row does not vouch for all between.
 BALL_QUANTILE = 0.995
 # A step between levels that is this many times both of its neighbours is a hole.
