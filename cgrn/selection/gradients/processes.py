@@ -77,7 +77,7 @@ def likely_processes(
 ) -> list[tuple[Process, str]]:
     """Return a process for each kernel and degree, with its kind of metric, the most likely first.
 
-    Under the metric "auto", a full one must beat the diagonal by Schwarz's criterion.
+    Under the metric "auto", a full one must beat the diagonal by Akaike's criterion.
     """
     noise = np.full(1 + slopes_of(sites)[0].shape[2], tuned.FIRST_NOISE)
     kind, d = "diagonal" if metric == "auto" else metric, sites.points.shape[1]
@@ -98,7 +98,7 @@ def likely_processes(
     best, n = tried[0][0], sum(len(block.site) for block in blocks)
     if metric == "auto" and d > 1 and has_time():
         full = from_scratch(best.kernel, best.degree, _first_metric(sites, "full", None), "full")
-        if n * (best.score - full.score) > np.log(n) * d * (d - 1) / 2:
+        if n * (best.score - full.score) > tuned.PRICE_OF_MIXING * d * (d - 1) / 2:
             tried.insert(0, (full, "full"))
     if sum(len(block.site) for block in blocks) < np.isfinite(sites.gradients[:, 0]).sum() / 2:  # type: ignore[index]
         best, kind = tried[0]
