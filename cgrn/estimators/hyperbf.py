@@ -17,6 +17,7 @@ from cgrn.model.kernels import get_kernel
 from cgrn.model.transforms import owners
 from cgrn.selection.fitted import Fitted
 from cgrn.solvers.whitening import require_basis_memory
+from cgrn.training.gradients import fit_hyperbf_gradients
 from cgrn.training.hyperbf.candidates import HyperBFOptions
 from cgrn.training.hyperbf.fit import fit_hyperbf
 from cgrn.training.preparation import Liberties
@@ -78,6 +79,8 @@ class HyperBF(NetworkRegressor):
         the fit. They are outside the network's domain.
     """
 
+    _TAKES_GRADIENTS = True
+
     def __init__(
         self,
         n_centers: str | int = "auto",
@@ -103,7 +106,7 @@ class HyperBF(NetworkRegressor):
 
     def _fit(self, rows: Observations) -> Fitted:
         options = self._read_options(*rows.points.shape)
-        fit = fit_hyperbf(rows, options)
+        fit = (fit_hyperbf if rows.gradients is None else fit_hyperbf_gradients)(rows, options)
         basis = fit.linear.basis
         self.kernel_, self.n_centers_ = basis.kernel.name, len(basis.centers)
         is_euclidean = options.same_units and options.given_metric is None
