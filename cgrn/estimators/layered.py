@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_random_state
 
 from cgrn import tuned
 from cgrn._native.evaluator import MAX_LAYERS, MAX_UNITS
+from cgrn.data.gradients import with_gradients
 from cgrn.data.observations import Observations
 from cgrn.data.outliers import refuse_far_rows
 from cgrn.data.sites import Sites, fit_on_sites
@@ -66,6 +67,7 @@ class LayeredNetwork(NetworkRegressor):
         refuse_far_rows(rows, tuned.RIDGE_WIDTHS)
 
         def fit_sites(sites: Sites) -> LayeredFit:
+            sites = sites if rows.gradients is None else with_gradients(sites, rows)
             deadline = time.monotonic() + sites.share * seconds
             return fit_layers(sites, widths, check_random_state(self.random_state), deadline)
 

@@ -31,6 +31,8 @@ from cgrn.selection.centers import Placement, at_means, at_random
 from cgrn.selection.criteria import CRITERIA
 from cgrn.selection.diagnostics import warn_of_conflicts, warn_of_lone_values, warn_of_overshoot
 from cgrn.selection.fitted import Fitted
+from cgrn.selection.gradients.fit import GradientFit
+from cgrn.selection.gradients.regularization import fit_regularization_gradients
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.selection.refitting import held_out_linear, refit_linear
 from cgrn.selection.regularization import RegularizationOptions, fit_regularization
@@ -158,11 +160,15 @@ class RegularizationNetwork(LinearRegressor):
         rows.values = rows.values.copy()  # which later reports need as they are now
         options = self._read_options(rows)
         refuse_far_rows(rows)
-        fit, (name, W, self.epsilon_) = fit_regularization(rows, options)
+        fitter = fit_regularization if rows.gradients is None else fit_regularization_gradients
+        fit, (name, W, self.epsilon_) = fitter(rows, options)
         given = options.given_metric
         self.metric_ = (name or W.copy()) if given is None else given.copy()
         kernel, sites = fit.basis.kernel, fit.sites
         self.theta_ = kernel.theta.copy() if isinstance(kernel, KernelSum) else None
+        if isinstance(fit, GradientFit):
+            self._keep_without_map(fit.smoothing, fit.solution.retries)
+            return fit.fitted()
         parts, domain = fit.parts(), sites.span.domain
 
         is_few = (options.n_centers or np.inf) < len(sites) and not options.max_error
@@ -177,7 +183,9 @@ class RegularizationNetwork(LinearRegressor):
         return _as_fitted(fit, parts, is_chosen)
 
     def _liberties(self) -> Liberties:
-        is_named = all(isinstance(option, str) for option in (self.kernel, self.metric, self.centers))
+        is_named = all(
+            isinstance(option, str) for option in (self.kernel, self.metric, self.centers)
+        )
         is_scale_free = is_named and self.normalize is True
         is_scale_free = is_scale_free and (self.metric != "euclidean" or self.n_features_in_ == 1)
         is_noisy = isinstance(self.smoothing, str) and self.max_error is None

@@ -52,6 +52,8 @@ class RidgeNetwork(NetworkRegressor):
         The rows w, in the user's units.
     """
 
+    _TAKES_GRADIENTS = False
+
     def __init__(
         self,
         n_ridges: str | int = "auto",

@@ -18,6 +18,7 @@ from math import log
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cgrn import tuned
 from cgrn._native.progress import progress
@@ -57,6 +58,12 @@ def pooled(pure_error: PureError | None, lengths: Array) -> tuple[Array, Array]:
         lengths = np.maximum(lengths, pure_error.lengths.max(axis=0))
         totals[:] = np.square(pure_error.lengths / lengths).sum(axis=0), pure_error.dof.sum(axis=0)
     return lengths, totals
+
+
+def is_mostly_tied(values: Array) -> NDArray[np.bool_]:
+    """Whether most rows share one value, for each output."""
+    middle = np.partition(values, len(values) // 2, axis=0)[len(values) // 2]
+    return np.asarray((values == middle).sum(axis=0) >= MOSTLY_TIED * len(values))
 
 
 class Criteria:
@@ -100,9 +107,7 @@ class Criteria:
         GCV presumes that all sites are equally noisy. Where most share one value, as with rare
         events, it gains by following the few others, and so may only add smoothing.
         """
-        values, first = self._solver.sites.values, self._at(starts)
-        middle = np.partition(values, len(values) // 2, axis=0)[len(values) // 2]
-        is_tied = (values == middle).sum(axis=0) >= MOSTLY_TIED * len(values)
+        first, is_tied = self._at(starts), is_mostly_tied(self._solver.sites.values)
         prices = np.where(is_tied, 1e12, tuned.PRICE_OF_A_DECADE)
 
         def score(smoothing: float, outputs: Indices) -> Array:

@@ -14,6 +14,8 @@ from cgrn.bases.kernels import KernelBasis
 from cgrn.data.observations import Observations
 from cgrn.data.sites import Sites
 from cgrn.selection.criteria import Criteria
+from cgrn.selection.linear_fit import LinearFit
+from cgrn.selection.rounding_noise import limit_rounding_noise
 from cgrn.selection.search import GridSearch
 from cgrn.solvers.averaging import KernelAverage
 from cgrn.solvers.least_squares import LeastSquaresSolver
@@ -84,7 +86,14 @@ def adjust_width(
 
     def score(factor: float) -> float:
         scaled = basis._replace(W=factor * basis.W, centers=factor * basis.centers)
-        return Criteria(LeastSquaresSolver(scaled, some)).overall("gcv", smoothing)[0]
+        criteria = Criteria(solver := LeastSquaresSolver(scaled, some))
+        lowest, chosen = criteria.overall("gcv", smoothing)
+        if smoothing is not None or not np.isfinite(lowest):
+            return lowest
+        # A width is worth only what is left of it once its rounding noise is smoothed away.
+        fit = LinearFit(scaled, some, solver.name, None, chosen, solver.solve(chosen))
+        raised = limit_rounding_noise(fit).smoothing
+        return criteria.overall("gcv", raised.max())[0] if (raised > chosen).any() else lowest
 
     return search_width(score, tuned.ADJUSTING_OCTAVES, len(some), is_local=True)[1]
 

@@ -67,9 +67,7 @@ class MetricSearch(NamedTuple):
         size = int(np.clip(self.size // 8, *choices.SCALING_SITES))
         is_small = score is not None and len(score.some) <= choices.SCALING_SITES[1]
         small = score if score and is_small else self._score(size)
-        W = find_stretches(
-            sites.points, start.W * start.epsilon, best.W * best.epsilon, inputs, small
-        )
+        W = find_stretches(sites, start.W * start.epsilon, best.W * best.epsilon, inputs, small)
         if W is None:
             return best
         return self._with_width(Metric(None, W / radius(sites.points, W), epsilon), score)
@@ -105,7 +103,7 @@ class MetricSearch(NamedTuple):
         if is_large and not is_decided and self.smoothing != 0:
             gain += np.subtract(*map(self._faint_score(), named))
         best = named[int(gain > tuned.CLEARLY_BETTER)]
-        return best, best if is_decided else next(m for m in named if m.name == "standardized")
+        return best, next(one for one in named if one.name == "standardized")
 
     def _faint_score(self) -> Callable[[Metric], float]:
         """Return a score on many sites and few centres, which sees a signal far below the noise."""

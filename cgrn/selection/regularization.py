@@ -25,10 +25,11 @@ from cgrn.selection.length_scales import adjust_width, subsample
 from cgrn.selection.linear_fit import LinearFit, fit_linear
 from cgrn.selection.metric import Metric, MetricSearch
 from cgrn.selection.rounding_noise import limit_rounding_noise, rounding_noise
-from cgrn.selection.safeguards import mean_if_better, smoothing_by_groups
+from cgrn.selection.safeguards import mean_if_better, smoothing_by_groups, smoothing_for_rare_values
 from cgrn.solvers.choice import ProblemSize
 from cgrn.solvers.interface import retry
 from cgrn.solvers.whitening import require_basis_memory
+from cgrn.tuned.choices import QUIETER_WIDTHS
 from cgrn.tuned.hyperbf import MOST_ROUNDING_NOISE
 
 
@@ -134,8 +135,9 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
 def _safeguard(fit: LinearFit, options: RegularizationOptions) -> LinearFit:
     """Return the fit with more smoothing, where groups, rounding or a lack of signal ask for it."""
     if options.smoothing == "auto":
-        if ((smoothing := smoothing_by_groups(fit)) != fit.smoothing).any():
-            fit = fit_linear(fit.basis, fit.sites, smoothing, options.tol, options.solver)
+        for check in smoothing_by_groups, smoothing_for_rare_values:
+            if ((smoothing := check(fit)) != fit.smoothing).any():
+                fit = fit_linear(fit.basis, fit.sites, smoothing, options.tol, options.solver)
         if not options.is_degree_given and options.n_centers is None and fit.has_every_site:
             fit = mean_if_better(fit)
     return limit_rounding_noise(fit)
@@ -145,7 +147,7 @@ def _narrow_if_noisy(
     fit: LinearFit, epsilon: float, attempt: Callable[[float], tuple[LinearFit, float]]
 ) -> tuple[LinearFit, float]:
     """Return the widest fit from this one whose rounding noise is within bounds, or this one."""
-    narrower = (attempt(epsilon * factor) for factor in tuned.NARROWINGS[1:])
+    narrower = (attempt(epsilon * factor) for factor in QUIETER_WIDTHS)
     with suppress(ValueError):
         for trial in chain([(fit, epsilon)], narrower):
             if rounding_noise(trial[0]).max() <= MOST_ROUNDING_NOISE:

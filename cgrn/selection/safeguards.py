@@ -10,9 +10,11 @@ from cgrn.bases.kernels import KernelBasis, kernel_size
 from cgrn.bases.polynomials import find_polynomials
 from cgrn.data.observations import Observations
 from cgrn.data.sites import Sites
+from cgrn.selection.criteria import is_mostly_tied
 from cgrn.selection.linear_fit import LinearFit, fit_linear
-from cgrn.selection.refitting import cross_validate_linear
+from cgrn.selection.refitting import held_out_linear
 from cgrn.selection.sample_scores import group_squares
+from cgrn.selection.validation import HeldOut
 from cgrn.tuned import choices
 from cgrn.tuned.validation import FEW_TRACKS
 
@@ -68,6 +70,26 @@ def _patches(rows: Observations, basis: KernelBasis) -> list[tuple[KernelBasis, 
     return found
 
 
+def smoothing_for_rare_values(fit: LinearFit) -> Array:
+    """Return the fit's smoothing, raised while held-out rows gain, for outputs that are mostly tied.
+
+    All the noise of rare events is in a few rows. Where those lie apart from the others, REML and
+    GCV follow them, since both presume that every row is equally noisy.
+    """
+    sites, smoothing = fit.sites, fit.smoothing
+    if sites.source or not (is_open := is_mostly_tied(sites.values)).any():
+        return smoothing
+    if not (is_open := is_open & (fit.effective_dof < choices.NOISY_DOF * len(sites))).any():
+        return smoothing
+    least = held_out_linear(fit).error()
+    while is_open.any():
+        trial = np.where(is_open, 10 * smoothing, smoothing)
+        error = held_out_linear(fit_linear(fit.basis, sites, trial, fit.tol)).error()
+        is_open &= error < choices.SMOOTHER_FOR_RARE * least
+        smoothing, least = np.where(is_open, trial, smoothing), error
+    return smoothing
+
+
 def mean_if_better(fit: LinearFit) -> LinearFit:
     """Return the fit or, if the mean predicts every output better, the same fit flattened to it.
 
@@ -77,17 +99,19 @@ def mean_if_better(fit: LinearFit) -> LinearFit:
     is_harmless = n_terms - 1 < choices.HARMLESS_TERMS * len(sites)
     if is_harmless or len(sites) < choices.LEAST_SITES_FOR_MEAN or sites.source:
         return fit
-    weights, n = sites.dense_weights, len(sites)
-    mean = weights @ sites.values / weights.sum()
-    of_mean = np.hypot.reduce(sites.weighted(sites.values - mean)) * n / (n - 1)
-    if n - n_terms < choices.LEAST_GCV_DOF:
-        errors = cross_validate_linear(fit).error() * weights.sum() ** 0.5
-    else:
-        residuals = np.hypot.reduce(sites.weighted(fit.at(sites.points) - sites.values))
-        if not (residuals > of_mean * choices.LEAST_GCV_DOF / n).all():
+    # GCV is nearly free, and most often shows at once that the fit is far the better.
+    if n_terms + choices.LEAST_GCV_DOF <= len(sites):
+        residuals = fit.smoothing * fit.solution.c / sites.dense_weights[:, None]
+        errors = HeldOut(sites, sites.values - residuals).error() * len(sites)
+        freedom = np.maximum(len(sites) - fit.effective_dof, 0)
+        if (errors < choices.FAR_BETTER * freedom * spreads(sites.values, sites.weights)).any():
             return fit
-        errors = residuals * n / np.maximum(n - fit.effective_dof, TINY)
-    return _flattened(fit, sites) if (errors > of_mean).all() else fit
+    held = held_out_linear(fit)
+    of_mean = spreads(held.rows.values, held.rows.weights) * len(sites) / (len(sites) - 1)
+    price = np.exp(tuned.CLEARLY_BETTER / (2 * len(sites)))  # of having chosen the smoothing
+    return (
+        _flattened(fit, sites) if (price * held.error() > of_mean).all() and of_mean.any() else fit
+    )
 
 
 def _flattened(fit: LinearFit, sites: Sites) -> LinearFit:

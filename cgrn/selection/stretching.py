@@ -30,7 +30,7 @@ def _moves(inputs: Indices, factor: float) -> list[tuple[int, float]]:
 
 
 def _neighbors_hint(sites: Sites, W: Array, inputs: Indices) -> bool:
-    """Whether a site's nearest neighbour predicts it much better once some input is stretched."""
+    """Whether nearest neighbours predict the sites badly, and far better under some stretch."""
     z, y = project(sites.points, sites.points.mean(axis=0), W), sites.values[:, some_outputs(sites)]
     # A linear trend is the polynomial's, or a wide kernel's, whatever the metric.
     y = (y - y.mean(axis=0)) / np.maximum(spreads(y), TINY)
@@ -45,12 +45,15 @@ def _neighbors_hint(sites: Sites, W: Array, inputs: Indices) -> bool:
         gaps[own] = np.inf
         return float(np.square(y[gaps.argmin(axis=1)] - y[some]).sum())
 
-    bar = tuned.HINT * error(0, 1)
-    return any(error(*move) < bar for move in _moves(inputs, tuned.HINTING_STRETCH))
+    share, count = tuned.UNRESOLVED
+    share = min(share * (count / len(z)) ** (2 / len(inputs)), tuned.MOSTLY_UNRESOLVED)
+    if not (plain := error(0, 1)) > share * 2 * np.square(y[some]).sum():
+        return False
+    return any(error(*move) < tuned.HINT * plain for move in _moves(inputs, tuned.HINTING_STRETCH))
 
 
 def find_stretches(
-    points: Array, start: Array, rival: Array, inputs: Indices, score: SampleScore
+    sites: Sites, start: Array, rival: Array, inputs: Indices, score: SampleScore
 ) -> Array | None:
     """Return the diagonal W that coordinate descent reaches, if it clearly beats the rival's."""
     known: dict[bytes, float] = {}
@@ -62,12 +65,15 @@ def find_stretches(
 
     def neighbors(W: Array, factor: float) -> list[Array]:
         trials = [np.where(np.arange(len(W)) == j, by * W, W) for j, by in _moves(inputs, factor)]
-        return [trial for trial in trials if not widens_levels(points, trial)]
+        return [trial for trial in trials if not widens_levels(sites.points, trial)]
 
     margin, best = tuned.DECISIVE + tuned.WORTH_STRETCHING * score.n_independent, start
+    is_likely = len(sites) < tuned.ALWAYS_STRETCHED_SITES or sites.clusters is not None
     for factor, least_gain in (tuned.STRETCH, margin / 2), (tuned.STRETCH**0.5, tuned.DECISIVE):
         for _ in range(tuned.MOST_STRETCHES):
-            trial = min(neighbors(best, factor), key=scored, default=best)
+            trials = neighbors(best, factor)
+            trials += neighbors(best, tuned.LONG_STRETCH) if is_likely and best is start else []
+            trial = min(trials, key=scored, default=best)
             if not scored(trial) < scored(best) - least_gain:
                 break
             best = trial

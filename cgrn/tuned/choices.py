@@ -11,22 +11,33 @@ FAINT_FACTOR, FAINT_SITES, FAINT_CENTERS = 3, 50_000, 48
 # ---- A scale for each input ----
 
 SCALED_INPUTS = (2, 3, 4)  # space and time. With more, `HyperBF` learns them faster, by gradients
-LEAST_SCALED_SITES, SCALING_SITES = 40, (300, 500)  # fewer would choose by chance; of the subsample
+LEAST_SCALED_SITES, SCALING_SITES = (
+    100,
+    (300, 500),
+)  # fewer would choose by chance; of the subsample
 # A first step stretches an input by this factor. It must gain `DECISIVE`, and this for each
 # independent error: a tenth of the error.
 STRETCH, WORTH_STRETCHING = 4, 0.2
+LONG_STRETCH = 16  # a first step too, where that is likely to pay: a short one may resolve nothing
 MOST_STRETCHES = 8  # rounds over the inputs
-# From so many sites the first steps cost little beside the fit. Below, they are taken if the nearest
-# neighbours of so many sites, under a stretch of this, leave this part of the squared error.
-ALWAYS_STRETCHED_SITES, HINTING_SITES, HINTING_STRETCH, HINT = 3000, 64, 8, 0.6
+# From so many sites the first steps cost little beside the fit. Below, they are taken only for a
+# function that is unresolved: nearest neighbours differ by this share of what any two sites do, if
+# there are this many; and with fewer sites by more, up to the second share.
+ALWAYS_STRETCHED_SITES, UNRESOLVED, MOSTLY_UNRESOLVED = 3000, (0.15, 500), 0.5
+# And only if, at so many sites, a stretch of this leaves this part of that squared difference.
+HINTING_SITES, HINTING_STRETCH, HINT = 64, 8, 0.6
 
 # ---- Smoothing ----
 
 MOSTLY_TIED = 2 / 3  # of the sites at one value: the noise is then all in the others
+NOISY_DOF = 0.5  # of the sites: a fit with more has found little noise, and is left alone
+SMOOTHER_FOR_RARE = 0.998  # of the held-out error, for another decade of smoothing
 PATCH_SITES, PATCHES = 300, 3  # on which whole groups are left out exactly, in milliseconds
 SMOOTHER_BY_GROUPS = 0.8  # of their squared error, for more smoothing than the criterion chose
 # Polynomial terms for each site, below which they add under 1% to the error of the mean.
 HARMLESS_TERMS = 0.02
 LEAST_SITES_FOR_MEAN, LEAST_GCV_DOF = 10, 5  # fewer sites cannot show that they hold no trend
+FAR_BETTER = 0.7  # of the spread: an error by GCV that needs no second opinion
 FLAT_SMOOTHING = 1e12  # times the kernel matrix's size: only the polynomial is left
+QUIETER_WIDTHS = tuple(2 ** (k / 4) for k in range(1, 9))  # factors on epsilon, against rounding
 MOST_LONE_SITES, LONE_SHARE = 3, 0.1  # that differ from a constant; and their part of the sites

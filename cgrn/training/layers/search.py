@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cgrn._native.types import Array, Indices
+from cgrn.data.gradients import equations_per_row
 from cgrn.data.observations import Observations
 from cgrn.errors import InputError
 from cgrn.selection.validation import Split, Validation
@@ -16,6 +17,7 @@ from cgrn.training.layers.budget import WorkBudget
 from cgrn.training.layers.descent import train
 from cgrn.training.layers.objective import step_work
 from cgrn.training.layers.outputs import noise_scales, overall, principal_components
+from cgrn.training.layers.slopes import slopes_for
 from cgrn.training.layers.weights import KERNELS, Layers, count_parameters, start_layers
 from cgrn.tuned import layers as tuned
 from cgrn.tuned.validation import ROWS_PER_GROUP
@@ -50,6 +52,7 @@ class LayeredSearch:
             for held_out, rest in _splits(validation)
         ]
         self._budget, self._random = budget, random
+        self._per_row = equations_per_row(self._rows)
         self._scales = np.ones(self._rows.values.shape[1])
         # The RMS of m errors is uncertain by 1 / √(2m), and a difference on the same rows by less.
         n_held_out = sum(len(held_out) for held_out, _ in self._splits)
@@ -151,6 +154,7 @@ class LayeredSearch:
             rows.values @ forth,
             rows.dense_weights[:, None],
             random=self._random,
+            slopes=slopes_for(rows, forth),
             report=lambda _: self._budget.spend(work),
             **limits,
         )
@@ -164,7 +168,7 @@ class LayeredSearch:
         return count_parameters(*self._sizes(widths))
 
     def _work(self, widths: Widths, n_rows: int) -> float:
-        return step_work(n_rows, *self._sizes(widths))
+        return step_work(round(n_rows * self._per_row), *self._sizes(widths))
 
     def _trial_rows(self, rows: Observations, widths: Widths) -> Observations:
         most = max(tuned.TRIAL_ROWS_PER_PARAMETER * self._size(widths), tuned.LEAST_TRIAL_ROWS)
@@ -176,7 +180,8 @@ class LayeredSearch:
         return self._budget.steps_left(fraction, sum(self._work(widths, n) for n in counts))
 
     def _affords(self, widths: Widths) -> bool:
-        is_small = self._size(widths) <= tuned.PARAMETERS_PER_VALUE * self._rows.values.size
+        n_values = self._rows.values.size * self._per_row
+        is_small = self._size(widths) <= tuned.PARAMETERS_PER_VALUE * n_values
         return is_small and self._steps_left(widths, tuned.SEARCH_FRACTION) >= tuned.FEWEST_STEPS
 
 
