@@ -36,7 +36,9 @@ sys.exit(status != 0)
 def run(*words):
     """Return the seconds and the peak MiB of a Python process."""
     command = [sys.executable, "-S", "-c", MEASURE, sys.executable, *map(str, words)]
-    return tuple(map(float, subprocess.run(command, check=True, capture_output=True).stdout.split()))
+    return tuple(
+        map(float, subprocess.run(command, check=True, capture_output=True).stdout.split())
+    )
 
 
 def compare(folder, n_rows, ending, repeats):

@@ -24,8 +24,7 @@ class Block(NamedTuple):
     cells: pl.DataFrame
     rows: Indices  # counted from 0 in the block
     widths: Indices  # the cells that each row had
-    length: int  # with the comments and dividers
-    comments: Indices
+    passed: Indices  # the comments and dividers
 
 
 def read_regular(
@@ -58,7 +57,7 @@ def read_regular(
     if is_doubtful:
         return None
     rows = np.arange(len(cells))
-    return Block(cells, rows, np.full(len(cells), width), len(cells), rows[:0])
+    return Block(cells, rows, np.full(len(cells), width), rows[:0])
 
 
 def read_irregular(
@@ -76,22 +75,21 @@ def read_irregular(
     kept = lines.filter(is_row)
     if kept.str.contains('"', literal=True).any():
         records = list(_quoted_records(lines.to_list(), dialect, first_row, more))
-        is_row = pl.Series([isinstance(record, list) for record in records])
-        is_comment = pl.Series([record is True for record in records])
-        cells = pl.Series([r for r in records if isinstance(r, list)], dtype=pl.List(pl.String))
+        is_row = pl.Series([record is not None for record in records])
+        cells = pl.Series([r for r in records if r is not None], dtype=pl.List(pl.String))
     elif dialect.separator == " ":
         cells = kept.str.extract_all(rf"[^ \t{re.escape(dialect.blanks)}]+")
     else:
         cells = kept.str.split(dialect.separator)
     frame = pl.DataFrame({str(j): cells.list.get(j, null_on_oob=True) for j in range(width)})
     rows, widths = _indices(is_row.arg_true()), _indices(cells.list.len())
-    return Block(frame, rows, widths, len(is_row), _indices(is_comment.arg_true()))
+    return Block(frame, rows, widths, _indices((~is_row).arg_true()))
 
 
 def _quoted_records(
     lines: list[str], dialect: Dialect, first_row: int, more: Callable[[], bytes]
-) -> Iterator[list[str] | bool]:
-    """Yield the cells of each row, and for any other line whether it is a comment."""
+) -> Iterator[list[str] | None]:
+    """Yield the cells of each row, and None for any other line."""
     pending = lines[::-1]
 
     def feed() -> Iterator[str]:
@@ -106,8 +104,11 @@ def _quoted_records(
     row = first_row
     while pending:
         try:
-            is_row = dialect.is_row(pending[-1])
-            yield next(reader) if is_row else bool(re.match(COMMENT, pending.pop()))
+            if dialect.is_row(pending[-1]):
+                yield next(reader)
+            else:
+                pending.pop()
+                yield None
         except csv.Error as error:
             raise ValueError(f"row {row}: a quoted cell is malformed ({error}).") from None
         row += 1

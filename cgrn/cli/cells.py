@@ -1,7 +1,7 @@
 """Reading a column's text as numbers or as times. What could be read in two ways is refused."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,9 +9,14 @@ import polars as pl
 
 from cgrn.cli import numbers
 
-DATE = r"^\d{1,4}[-/.](\d{1,2}|[A-Za-z]{3})[-/.]\d{1,4}([T\s]|$)"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE = (
+    rf"(?i)(\d{{1,4}}([-/.])\d{{1,2}}\2\d{{1,4}}|\d\d?[- /]{_MONTH}[- /]\d\d+|{_MONTH} \d\d?,? \d{{4}})"
+    r"([T\s]|$)"
+)
 CLOCK = r"^(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"
 TIME = pl.Datetime("us", "UTC")
+_LEVELS_SHOWN = 12
 _ISO_CLOCKS = ("", " %H:%M", " %H:%M%#z", " %H:%M:%S%.f", " %H:%M:%S%.f%#z")
 
 
@@ -118,7 +123,7 @@ class Notation:
         if self.date_format:
             return f"{cell!r} is not a date in the format {self.date_format!r}."
         fault = "is not a date such as 2024-01-31 or 2024-01-31 12:00:00"
-        if re.match(r"\d{1,2}\D\d", cell) and re.match(DATE, cell):
+        if re.match(r"\d\d?/\d\d?/\d|\d\d?-\d\d?-\d", cell):
             fault = "may have the day or the month first"
         return f"{cell!r} {fault}. Give --date-format, such as '%d/%m/%Y' or '%m/%d/%Y %H:%M'."
 
@@ -132,6 +137,12 @@ def clock_seconds(cells: pl.Series, column: int) -> pl.Series:
         row = is_faulty.arg_true()[0]
         raise BadCell(f"{cells[row][:60]!r} is not a time such as 12:30:05.", row, column)
     return 3600 * hours + 60 * minutes + seconds.fill_null(0)
+
+
+def list_levels(levels: Sequence[object] | pl.Series) -> str:
+    """Count and show a category's levels, so that a slip of spelling can be seen."""
+    shown = [repr(level)[:60] for level in levels[:_LEVELS_SHOWN]]
+    return f"{len(levels):,} levels: {', '.join(shown)}" + ", ..." * (len(levels) > len(shown))
 
 
 def is_missing(cells: pl.Series) -> pl.Series:

@@ -103,7 +103,9 @@ def _check_files(arguments: Namespace) -> None:
     from cgrn.cli.writing import check_table_output
 
     options.require_table(arguments)
-    if bool(arguments.queries) != bool(arguments.predictions) or (arguments.keep and not arguments.queries):
+    if bool(arguments.queries) != bool(arguments.predictions) or (
+        arguments.keep and not arguments.queries
+    ):
         arguments.misuse("--queries and --predictions go together, and --keep needs both")
     if arguments.predictions == "-" or arguments.table == arguments.queries == "-":
         arguments.misuse("- stands for one table to read; --predictions needs a file")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cgrn.cli.lines import COMMENT, TECPLOT_RECORD, Dialect, filled
-from cgrn.cli.numbers import is_number, is_value
+from cgrn.cli.numbers import holds_values, is_number, is_value
 
 MOST_LINES = 1000
 _FEW_LINES = 50  # most headers are among these, and each line is read in many ways
@@ -27,6 +27,19 @@ class Header(NamedTuple):
     names: list[str]
 
 
+class _Score(NamedTuple):
+    """How like a header a reading of a line is, by the weightiest sign first."""
+
+    named: int  # of the wanted columns
+    heads_columns: bool  # it both fits and is wide
+    wholly_named: int  # with their units
+    fits: bool  # the numbers below
+    is_wide: bool
+    is_cut_as_rows: bool
+    earliness: int  # a header that comes again must not hide the rows before it
+    n_lines: int  # nor may the last line of a name pass for the whole
+
+
 def matches(name: str, names: Sequence[str]) -> list[int]:
     """Return where a name is spelled so; else in another case or spacing; else but for a unit.
 
@@ -44,7 +57,7 @@ def matches(name: str, names: Sequence[str]) -> list[int]:
 
 def unmarked(names: Sequence[str]) -> list[str]:
     """Return the names less a comment's mark, as in "%speed angle", unless it belongs to them."""
-    bare = names[0].lstrip(_MARKS + "/") if names else ""
+    bare = names[0].lstrip(_MARKS) if names else ""
     if not bare or any(name == bare or name.startswith(tuple(_MARKS)) for name in names[1:]):
         return list(names)
     return [bare, *names[1:]]
@@ -77,14 +90,14 @@ def _dialects(lines: list[str]) -> list[Dialect]:
 def _best_header(lines: list[str], wanted: Sequence[str]) -> Header:
     """The names tell a header from a title above it, and from units below it, as no shape could."""
     scored = list(_candidates(lines[:_FEW_LINES], wanted))
-    if not any(score[:2] == (len(wanted), True) for score, _ in scored):
+    if not any(score.named == len(wanted) and score.heads_columns for score, _ in scored):
         scored = list(_candidates(lines, wanted))
     if not scored:
         raise ValueError("there is no table in it.")
     top = max(score for score, _ in scored)
     tied = [header for score, header in scored if score == top]
     tied = [header for header in tied if header.dialect == tied[0].dialect]
-    if not top[0]:
+    if not top.named:
         return tied[-1]  # only to list its names in the error
     lowest, highest = tied[0], tied[-1]
     are_rivals = highest.line < lowest.line and highest.names != lowest.names
@@ -94,56 +107,56 @@ def _best_header(lines: list[str], wanted: Sequence[str]) -> Header:
     return lowest
 
 
-def _candidates(
-    lines: list[str], wanted: Sequence[str]
-) -> Iterator[tuple[tuple[int, ...], Header]]:
+def _candidates(lines: list[str], wanted: Sequence[str]) -> Iterator[tuple[_Score, Header]]:
     """Yield every reading of every line with its score, from the last line up."""
     for dialect in _dialects(lines):
         data: list[str] = []  # the nearest row of numbers below
         data_line = len(lines)
         for number, line in reversed(list(enumerate(lines))):
             cells = dialect.split(line)
-            is_plain_row = bool(data) and all(map(is_number, cells)) and number > 0
-            for end, names in _readings(lines, number, dialect):
-                if any(names) and not (is_plain_row and set(wanted).isdisjoint(names)):
-                    score = (
-                        _count_named(wanted, names),
-                        filled(names) <= len(data) and filled(data) <= len(names),
-                        filled(names) > 1,
-                        -data_line,  # a header that comes again must not hide the rows before it
-                        end - number,  # nor may the last line of a name pass for the whole
-                    )
+            for end, names, is_own in _readings(lines, number, dialect):
+                if any(names):
+                    named, wholly_named = _count_named(wanted, names)
+                    fits = filled(names) <= len(data) and filled(data) <= len(names)
+                    is_wide = filled(names) > 1
+                    shape = fits and is_wide, wholly_named, fits, is_wide, is_own
+                    score = _Score(named, *shape, -data_line, end - number)
                     yield score, Header(number, end, dialect, names)
-            if dialect.is_row(line) and any(map(is_value, cells)):
+            if dialect.is_row(line) and holds_values(cells):
                 data_line, data = number, cells
 
 
-def _count_named(wanted: Sequence[str], names: list[str]) -> int:
-    """Count as `matches` would, in time that grows only with the sum of the lengths."""
+def _count_named(wanted: Sequence[str], names: list[str]) -> tuple[int, int]:
+    """Count the names that `matches` would find, and those that it would with their units."""
     whole = {_fold(name) for name in names + unmarked(names)[:1]}
     bare = {_fold(without_unit(name)) for name in unmarked(names)}
-    return sum(_fold(n) in whole | bare or _fold(without_unit(n)) in whole for n in wanted)
+    keys = [(_fold(name), _fold(without_unit(name))) for name in wanted]
+    named = sum(key in whole or key in bare or short in whole for key, short in keys)
+    return named, sum(key in whole for key, _ in keys)
 
 
-def _readings(lines: list[str], number: int, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
-    """Yield the names that may start on a line, each with the line that follows them."""
+def _readings(
+    lines: list[str], number: int, dialect: Dialect
+) -> Iterator[tuple[int, list[str], bool]]:
+    """Yield where the names that may start here end, the names, and if they are cut as rows are."""
     line, end = lines[number], number + 1
     mark = _MARK.match(line)
     text = line[mark.end() :] if mark else line  # NumPy writes its header as "# x y"
-    yield end, dialect.split(text)
+    yield end, dialect.split(text), True
     if mark:  # written by hand, as "# Columns: x, y" above any separator
         for separator in _SEPARATORS:
-            yield end, Dialect(separator).split(re.sub(r"^\s*\w+:\s", "", text))
+            yield end, Dialect(separator).split(re.sub(r"^\s*\w+:\s", "", text)), False
     if fluent := re.fullmatch(r'\s*\((?:labels )?(".*")\)\s*', text):
-        yield end, Dialect(" ").split(fluent[1])
+        yield end, Dialect(" ").split(fluent[1]), True
     if dialect.separator == " " and '"' not in text:  # aligned names may have spaces in them
-        yield end, re.split(r"\s\s+|\t", text.strip())
-        yield end, _WORD_AND_UNIT.findall(text)
+        yield end, re.split(r"\s\s+|\t", text.strip()), True
+        if "(" in text or "[" in text:
+            yield end, _WORD_AND_UNIT.findall(text), True
     if text.count('"') % 2:
         for later in lines[end : end + _MOST_LINES_IN_NAMES]:
             text, end = f"{text}\n{later}", end + 1
             if text.count('"') % 2 == 0:
-                yield end, dialect.split(text)
+                yield end, dialect.split(text), True
                 break
 
 
@@ -180,7 +193,7 @@ def _above_numbers(lines: list[str], columns: Sequence[str]) -> Header:
     best, header = (0, 0), None
     for dialect in _dialects(lines):
         rows = {i: dialect.split(line) for i, line in enumerate(lines) if dialect.is_row(line)}
-        rows = {i: cells for i, cells in rows.items() if any(map(is_value, cells))}
+        rows = {i: cells for i, cells in rows.items() if holds_values(cells)}
         fitting = [i for i, cells in rows.items() if filled(cells) <= len(columns) <= len(cells)]
         # If none fits, the separator that leaves the most numbers explains why.
         purity = sum(2 * sum(map(is_number, cells)) - len(cells) for cells in rows.values())

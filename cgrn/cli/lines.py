@@ -7,7 +7,7 @@ from typing import NamedTuple
 COMMENT = r"^\s*[#%!]+(\s|$)"  # with a blank, since "#N/A,1,2" is a row
 TECPLOT_RECORD = r"(?i)^\s*(zone\b|\w*auxdata\b|\w+\s*=|#)"
 _DIVIDERS = (
-    r"[>&](\s.*)?",  # segments of GMT and of Grace
+    r">(\s.*)?|&",  # segments of GMT and of Grace
     r"/([-/=\s].*)?",  # Geosoft's comments
     r"(line|tie|trend|base|test|random|special)\s+[\w.:]+",  # and its flight lines
     r"\(\(xy/key/label.*|\)",  # Fluent's curves

@@ -1,6 +1,7 @@
 """Numbers as tables spell them, in patterns that both Python and polars understand."""
 
 import re
+from collections.abc import Sequence
 
 MARKS = {"point": ".", "comma": ","}
 
@@ -24,9 +25,20 @@ def is_number(cell: str) -> bool:
     return re.match(NUMBER, cell) is not None
 
 
+def is_meant_as_number(cell: str) -> bool:
+    """Whether a cell is a number, well written or not, rather than a name, a unit or a remark."""
+    return re.match(MEANT_AS_NUMBER, cell) is not None
+
+
 def is_value(cell: str) -> bool:
-    """Whether a cell stands for a number, even a faulty or missing one, and not for a name."""
-    return bool(cell and (re.match(MEANT_AS_NUMBER, cell) or re.match(MISSING, cell)))
+    """Whether a cell is meant as a number, or says that one is missing."""
+    return is_meant_as_number(cell) or bool(cell and re.match(MISSING, cell))
+
+
+def holds_values(cells: Sequence[str]) -> bool:
+    """Whether a row is data. Beside a word, "none" or "*" is rather a unit."""
+    is_all_missing = any(cells) and all(map(is_value, filter(None, cells)))
+    return is_all_missing or any(map(is_meant_as_number, cells))
 
 
 def fault(cell: str, mark: str) -> str:

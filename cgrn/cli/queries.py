@@ -11,7 +11,7 @@ import polars as pl
 
 from cgrn._native.progress import counter
 from cgrn._native.types import Array
-from cgrn.cli.cells import is_missing
+from cgrn.cli.cells import is_missing, list_levels
 from cgrn.cli.reading import read_table
 from cgrn.cli.tables import Table
 from cgrn.cli.terminal import tell
@@ -21,7 +21,6 @@ from cgrn.model.kinds import Category, Kind, Kinds, Periodic
 from cgrn.model.labels import takes_labels, to_numbers
 from cgrn.model.network import Network
 
-_LEVELS_SHOWN = 12
 _FATES = {
     "extrapolate": "The model extrapolates there.",
     "clamp": "The model clips them to its range.",
@@ -63,10 +62,10 @@ def _codes(table: Table, column: int, category: Category) -> Array:
         codes = table.numbers([column])[:, 0]
     is_unseen = ~np.isin(codes, category.codes)
     if is_unseen.any() and (is_unseen := is_unseen & ~is_missing(cells).to_numpy()).any():
-        row, more = int(is_unseen.argmax()), ", ..." * (len(levels) > _LEVELS_SHOWN)
+        row = int(is_unseen.argmax())
         raise ValueError(
             f"{table.place(table.rows[row], column)}: {cells[row]!r:.60} is not one of the "
-            f"model's levels: {', '.join(map(repr, levels[:_LEVELS_SHOWN]))}{more}."
+            f"model's {list_levels(levels)}."
         )
     return np.asarray(codes)
 

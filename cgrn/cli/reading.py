@@ -18,6 +18,7 @@ from cgrn.cli.terminal import tell
 
 BLOCK_SIZE = 2**22  # characters: enough to keep polars's threads busy, and little memory
 _PARQUET_CELLS = 2**21
+_MOST_ROWS_OF_UNITS = 50
 
 
 def read_table(arguments: Namespace, wanted: Sequence[str]) -> Table:
@@ -91,24 +92,24 @@ class _TextReader:
     def batches(self, floats: Sequence[str]) -> Iterator[Table]:
         """Yield the rows, less comments, dividers, units and empty ones."""
         columns = self._table(pl.DataFrame(), np.arange(0)).find(floats)
-        first_comment, n_comments = 0, 0
+        first_passed, n_passed = 0, 0
         text = self._rest or self._text.read(BLOCK_SIZE, self._row)
         while text:
             block = self._split(text, columns)
-            if len(block.comments):
-                first_comment = first_comment or self._row + block.comments[0]
-                n_comments += len(block.comments)
+            if len(block.passed):
+                first_passed = first_passed or self._row + block.passed[0]
+                n_passed += len(block.passed)
             table = self._checked(block)
-            self._row += block.length
+            self._row += len(block.rows) + len(block.passed)
             if len(table.rows):
                 yield table
             text = self._text.read(BLOCK_SIZE, self._row)
         if not self._width:
             row = self._header.line + 1
             raise ValueError(f"{self._path}: there are no rows under the header, row {row}.")
-        if n_comments:
-            place = f"{self._path}, row {first_comment}"
-            tell(f"note: {place}: comments are left out, {n_comments:,} in all.")
+        if n_passed:
+            place = f"{self._path}, row {first_passed}"
+            tell(f"note: {place}: comments and dividers are left out, {n_passed:,} in all.")
 
     def _table(self, cells: pl.DataFrame, rows: Indices) -> Table:
         names = self._header.names
@@ -138,9 +139,8 @@ class _TextReader:
         if not len(widths):
             return table
         if not self._width:
-            start = _count_rows_of_units(table)
-            table = replace(table, cells=table.cells[start:], rows=table.rows[start:])
-            widths = widths[start:]
+            is_kept = ~_is_units(table)
+            table, widths = table.take(is_kept), widths[is_kept.to_numpy()]
             _refuse_doubtful_units(table)
             usual = min(int(np.bincount(widths).argmax()), len(self._header.names) + 1)
             self._width = max(usual, filled(self._header.names))
@@ -184,16 +184,17 @@ def _top(table: Table, count: int) -> list[list[str]]:
     return [[(cell or "").strip() for cell in row] for row in table.cells[:count].rows()]
 
 
-def _count_rows_of_units(table: Table) -> int:
-    """They come first, and hold no value, but a word where the first row of values has one."""
-    rows = _top(table, 20)
-    start = next((i for i, row in enumerate(rows) if any(map(numbers.is_value, row))), 0)
-    for i, row in enumerate(rows[:start]):
-        if not any(a and numbers.is_value(b) for a, b in zip(row, rows[start], strict=True)):
-            return i
-        text = " ".join(filter(None, row))[:60]
-        tell(f"note: {table.place(table.rows[i])}: {text!r} is taken for units, and left out.")
-    return start
+def _is_units(table: Table) -> pl.Series:
+    """Such rows come first, and hold no number, but a word where the first numbers stand."""
+    rows, is_units = _top(table, _MOST_ROWS_OF_UNITS), np.zeros(len(table.rows), bool)
+    first = next((i for i, row in enumerate(rows) if any(map(numbers.is_meant_as_number, row))), 0)
+    for i, row in enumerate(rows[:first]):
+        pairs = zip(row, rows[first], strict=True)
+        is_units[i] = any(a and not numbers.is_value(a) and numbers.is_value(b) for a, b in pairs)
+        if is_units[i]:
+            text = " ".join(filter(None, row))[:60]
+            tell(f"note: {table.place(table.rows[i])}: {text!r} is taken for units, and left out.")
+    return pl.Series(is_units)
 
 
 def _refuse_doubtful_units(table: Table) -> None:

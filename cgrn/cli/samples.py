@@ -10,12 +10,12 @@ import polars as pl
 
 from cgrn._native.types import Array, Indices
 from cgrn.cli import numbers
-from cgrn.cli.cells import is_missing
+from cgrn.cli.cells import is_missing, list_levels
 from cgrn.cli.layout import matches, unmarked, without_unit
 from cgrn.cli.tables import Table
 from cgrn.cli.terminal import tell
 from cgrn.errors import DataWarning
-from cgrn.model.kinds import Kind, Periodic
+from cgrn.model.kinds import Kind
 
 _NO_NAME = re.compile(r"|#|Unnamed: \d+|__index_level_\d+__")  # as pandas and R head row numbers
 _TOTAL = r"(?i)^((grand )?totals?|sum|mean|average):?$"
@@ -57,8 +57,6 @@ def read_samples(table: Table, arguments: Namespace) -> Samples:
     options: dict[str, dict[Any, Kind]] = {}
     for given, kind in arguments.kinds:
         found = table.find(given)
-        if isinstance(kind, Periodic) and kinds.get(found[0]) in ("time", "duration"):
-            kind = replace(kind, is_time=True)
         key = tuple(names[j] for j in found) if len(found) > 1 else names[found[0]]
         options.setdefault("outputs" if found[0] in targets else "inputs", {})[key] = kind
     is_smooth = [kinds[j] != "text" and declared.get(j) != "category" for j in inputs]
@@ -167,7 +165,7 @@ def _is_input(table: Table, column: int) -> bool:
     first = (~is_missing(cells)).arg_max() or 0
     place, is_named = table.place(table.rows[first], column), not _is_unnamed(table, column)
     if kind == "text" and is_named and _is_category(cells):
-        tell(f"note: {place}: the column is taken for a category, of {cells.n_unique()} levels.")
+        tell(f"note: {place}: the column is a category, of {list_levels(cells.unique().sort())}.")
     elif kind in ("text", ""):
         content = f"text, such as {cells[first][:60]!r}" if kind else "nothing"
         if kind or is_named:

@@ -32,6 +32,7 @@ class Text:
 
     def read(self, size: int, row: int) -> bytes:
         """Return whole lines, from the given row, of at least `size` characters if there are."""
+        sign = ""
         try:
             text = self._stream.read(size) + self._stream.readline()
             if self._is_at_start:
@@ -43,14 +44,15 @@ class Text:
             if "\0" not in text:
                 return text.encode()
             row += text.count("\n", 0, text.index("\0"))
+            sign = ", as it holds a NUL"
         except UnicodeError as error:  # bytes that are no text have come through as surrogates
             if isinstance(error, UnicodeEncodeError):
                 row += error.object.count("\n", 0, error.start)
         except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
             raise ValueError(f"{self._name} is damaged or cut short: {error}") from None
         raise ValueError(
-            f"{self._name}, row {row}: this is not {self._stream.encoding} text. Save the table as "
-            "CSV in UTF-8, or give --encoding, such as cp1252 or utf-16."
+            f"{self._name}, row {row}: this is not {self._stream.encoding} text{sign}. Save the "
+            "table as CSV in UTF-8, or give --encoding, such as cp1252 or utf-16."
         )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from cgrn._native.types import Indices
 from cgrn.cli.terminal import tell
-from cgrn.errors import DataWarning, Explained, Wording
+from cgrn.errors import Explained, Wording
 
 MODELS = {
     "auto": "AutoNetwork",
@@ -16,6 +16,14 @@ MODELS = {
     "additive": "AdditiveNetwork",
     "ridge": "RidgeNetwork",
     "layered": "LayeredNetwork",
+}
+_ROLES = {
+    "y": "the target",
+    "inputs": "--kinds",
+    "outputs": "--kinds",
+    "sample_weight": "--weights",
+    "gradients": "--gradients",
+    "groups": "--groups",
 }
 
 
@@ -33,7 +41,7 @@ class CommandWording(Wording):
 
     def offers(self, name: str) -> bool:
         """What only Python can do is no remedy here."""
-        return name in (*self.parameters, *MODELS.values(), "X", "y")
+        return name in (*self.parameters, *MODELS.values(), *_ROLES, "X")
 
     def name(self, name: str, value: str) -> str:
         """Return the option, the file or the target."""
@@ -43,9 +51,9 @@ class CommandWording(Wording):
             name, _, value = value.replace("'", "").partition("=")
         if name in self.parameters:
             return f"{option(name)} {value}".strip()
-        return {"X": self.path, "y": "the target"}.get(
-            name, f"Python's {super().name(name, value)}"
-        )
+        if name in _ROLES:
+            return _ROLES[name] + f" COLUMN={value}" * bool(value)
+        return self.path if name == "X" else f"Python's {super().name(name, value)}"
 
     def say(self, problem: BaseException | str, rows: Indices | None = None) -> str:
         """Return an error or a warning about these rows of the file, or about unknown ones."""
@@ -65,8 +73,5 @@ def in_terms_of(wording: CommandWording, rows: Indices) -> Iterator[None]:
     except MemoryError as error:
         raise MemoryError(wording.say(error, rows)) from error
     for warning in caught:
-        if isinstance(problem := warning.message, DataWarning) and "outliers_" in problem.options:
-            message = "Left out of the fit and of its error, for lying far from the others: row"
-            message += "s" * (len(problem.rows) > 1) + " {rows} of {X}."
-            problem = DataWarning(message, rows=problem.rows)
-        tell(f"warning: {wording.say(problem, rows)}")
+        place = f"{wording.path}: " * bool(getattr(warning.message, "rows", None))
+        tell(f"warning: {place}{wording.say(warning.message, rows)}")

@@ -98,7 +98,7 @@ def test_a_model_too_small_to_validate_is_saved(cli, save_table):
 def test_an_estimator_s_messages_use_the_file_s_rows_and_the_options(cli, drag, save_table):
     X, y = drag
     save_table("title\n\na,b,drag", np.vstack([X, X[0]]), np.append(y, -1))
-    assert "warning: Rows 4, 44 repeat a point" in cli(f"{FIT} --smoothing 0").err
+    assert "warning: t.csv: Rows 4, 44 repeat a point" in cli(f"{FIT} --smoothing 0").err
     save_table("a,b,drag", np.vstack([X, [1e12, 0]]), np.append(y, 0))
     assert "error: Row 42 of t.csv" in cli(FIT).err
     assert "--n-centers must be" in cli(f"{FIT} --n-centers 0").err
@@ -139,8 +139,7 @@ def test_a_row_set_aside_is_named_and_is_not_in_the_error(cli, save_table):
     save_table("a,b,drag", np.vstack([X, [1e14, 0]]), np.append(y, 1e6))
     result = cli(f"{FIT} --model hyperbf")
     (warning,) = result.err.splitlines()
-    assert "of its error" in warning
-    assert "row 82 of t.csv" in warning
+    assert "t.csv: Rows 82 " in warning
     assert printed_errors(result)[0] < 0.1 * y.std()
 
 

@@ -114,7 +114,9 @@ def test_other_readers_agree(cli, model, name, read):
 def test_a_dash_is_standard_input(cli, drag, monkeypatch, ending):
     expected = cli("predict m.cgrn t.csv").out
     cli(f"predict m.cgrn t.csv -o p.{ending}")
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path(f"p.{ending}").read_bytes())))
+    monkeypatch.setattr(
+        sys, "stdin", io.TextIOWrapper(io.BytesIO(Path(f"p.{ending}").read_bytes()))
+    )
     given, expected = (pl.read_csv(out.encode()) for out in (cli("predict m.cgrn -").out, expected))
     np.testing.assert_allclose(given, expected, rtol=1e-12)
 
@@ -178,7 +180,10 @@ def test_text_stays_text_in_csv(tmp_path):
 
 
 def test_text_stays_text_in_a_workbook(tmp_path):
-    cells, path = ["=1+2", "{=A1}", "007", "1.10", "12E3", "mailto:a", "<r>a</r>"], tmp_path / "p.xlsx"
+    cells, path = (
+        ["=1+2", "{=A1}", "007", "1.10", "12E3", "mailto:a", "<r>a</r>"],
+        tmp_path / "p.xlsx",
+    )
     write_table(str(path), ["=A"], [pl.DataFrame([cells])])
     assert pl.read_excel(path).to_dict(as_series=False) == {"=A": cells}
     with zipfile.ZipFile(path) as book:

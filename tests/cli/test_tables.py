@@ -105,6 +105,8 @@ DIALECTS = {
     "empty column": prefixed(CLEAN, "note,", ",", ",", ","),
     "Fortran": CLEAN.replace("1234.5", "1.2345D+03").replace("0.125", "+.125d0"),
     "minus sign": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "units that read as missing": f"{HEADER}\nm/s,none,*\n{BODY}",
+    "a remark as wide as the table": "# drag in N\n" + CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", " | "),
     "remarks under no name": HEADER + ",\n" + BODY.replace("\n", ",\n").replace("3,", "3,ok"),
     "inches": prefixed(CLEAN, "note,", 'pipe 12",', ",", 'pipe 6",'),
@@ -299,7 +301,7 @@ def test_an_input_that_resembles_a_counter_or_a_comment_is_kept(read, text, opti
 def test_what_is_left_out_is_told(read, capsys):
     read(prefixed(f"{HEADER}\nm/s,deg,N\n{BODY}", ",", ",", "0,", "1,", "2,") + "# 3,1,2,3")
     units, comment, index = capsys.readouterr().err.splitlines()
-    assert "row 6: comments are left out, 1 in all" in comment
+    assert "row 6: comments and dividers are left out, 1 in all" in comment
     assert "row 2: 'm/s deg N' is taken for units" in units
     assert "row 3, column 1: the column has no name and holds row numbers" in index
 
