@@ -17,6 +17,7 @@ import numpy as np
 
 from cgrn._native.types import Array
 from cgrn.algebra._blas import add_gram, times_triangle
+from cgrn.data.observations import Observations
 from cgrn.selection.gradients.trials import as_factors, pooled_variances
 from cgrn.training.layers.objective import Objective, gram_stride
 from cgrn.training.layers.weights import Layers
@@ -115,7 +116,10 @@ class SlopeObjective(Objective):
         gradient = np.zeros_like(parameters)
         if base is not None:
             at = at if base is parameters else _Pass(self._layers.with_parameters(base), self._x)
-            along, parts = pulls[:, :, 1:] @ self._directions, self._layers.with_parameters(gradient)
+            along, parts = (
+                pulls[:, :, 1:] @ self._directions,
+                self._layers.with_parameters(gradient),
+            )
             for k, e in enumerate(np.eye(pulls.shape[1])):
                 factors = at.factors(np.tile(e, (len(along), 1)), pulls[:, k, :1], along[:, k])
                 for part, (both, h, delta, h_dot) in zip(parts.matrices, factors, strict=True):
@@ -135,7 +139,9 @@ class SlopeObjective(Objective):
         at = _Pass(self._layers.with_parameters(parameters), self._x[row])
         kind = np.float32 if is_single else np.float64
         jacobian, start = np.empty((len(some), len(parameters)), kind), 0
-        for both, h, delta, h_dot in at.factors(e, is_value, self._directions[row, column - 1] * ~is_value):
+        for both, h, delta, h_dot in at.factors(
+            e, is_value, self._directions[row, column - 1] * ~is_value
+        ):
             left = np.stack([both, delta], axis=2, dtype=kind)
             right = np.stack([h, np.pad(h_dot, [(0, 0), (0, 1)])], axis=1, dtype=kind)
             end = start + both.shape[1] * h.shape[1]
@@ -150,3 +156,11 @@ class SlopeObjective(Objective):
         dof = np.maximum(self._counts - taken.reshape(self._counts.shape), tuned.LEAST_DOF)
         limits = self._factors / MOST_PRIOR_CHANGE, self._factors * MOST_PRIOR_CHANGE
         self._next_factors = np.clip(self._evident(parameters, dof), *limits)
+
+
+def slopes_for(rows: Observations, mixing: Array) -> Slopes | None:
+    """Return the slopes, if any, of the values times `mixing`, (outputs, new outputs)."""
+    if rows.gradients is None:
+        return None
+    mixed, is_unknown = mixing.T @ np.nan_to_num(rows.gradients), np.isnan(rows.gradients)
+    return Slopes(np.where((mixing.T != 0) @ is_unknown, np.nan, mixed), rows.directions)
