@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.approximation.functions import Function, many_values, one_value
+from cgrn.approximation.functions import Function, as_gradients, many_values, one_value, split_pair
 from cgrn.approximation.samples import Samples
 from cgrn.tuned import approximation as tuned
 
@@ -127,8 +128,12 @@ class Sampler:
         values = self.samples.values
         return values.shape[1:] if len(values) else None
 
+    def _call(self, x: Array) -> tuple[Any, Any]:
+        result = self.function.call(x.copy())
+        return split_pair(result) if self.function.has_gradients else (result, None)
+
     def _call_together(self, points: Array) -> None:
-        result = self.function.call(points.copy())
+        result, gradients = self._call(points)
         try:
             values = many_values(result, len(points), self._shape)
         except ValueError:
@@ -136,23 +141,34 @@ class Sampler:
                 self.samples.keep(slice(len(self.samples.points) - self.n_calls))
             raise
         self._may_be_transposed &= values.shape == (len(points), len(points))
-        self._keep(points, values)
+        slopes = None
+        try:
+            if self.function.has_gradients:
+                slopes = as_gradients(gradients, (*values.shape, points.shape[1]))
+        finally:
+            self._keep(points, values, slopes)
 
     def _call_singly(self, points: Array) -> None:
         values: list[float | Array] = []
-        call, shape = self.function.call, self._shape
+        slopes: list[Array] = []
+        call, shape, has_gradients = self.function.call, self._shape, self.function.has_gradients
         stop = min(self.deadline, time.monotonic() + tuned.BATCH_SECONDS)
         try:
             for point in points:
-                value = call(point.copy())
+                value, gradient = self._call(point) if has_gradients else (call(point.copy()), None)
                 if shape != () or not isinstance(value, float):
                     shape = (value := one_value(value, shape)).shape
                 values.append(value)
+                if has_gradients:
+                    slopes.append(np.full((*np.shape(value), len(point)), np.nan))
+                    slopes[-1] = as_gradients(gradient, slopes[-1].shape)
                 if time.monotonic() > stop:
                     break
         finally:
-            self._keep(points[: len(values)], np.array(values))
+            self._keep(
+                points[: len(values)], np.array(values), np.array(slopes) if slopes else None
+            )
 
-    def _keep(self, points: Array, values: Array) -> None:
-        self.samples.add(points, values)
+    def _keep(self, points: Array, values: Array, gradients: Array | None) -> None:
+        self.samples.add(points, values, gradients)
         self.n_calls += len(points)

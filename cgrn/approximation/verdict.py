@@ -120,7 +120,8 @@ def _survives_float32(problem: Problem, network: Network, test: "_Test", has_pas
             has_passed = False
     if not has_passed:
         exact = network(test.points).reshape(len(test.points), -1)
-        moved = network(test.points.astype(np.float32)).reshape(exact.shape) - exact
+        rounded = np.where(problem.box.is_category, test.points, test.points.astype(np.float32))
+        moved = problem.difference(network(rounded).reshape(exact.shape), exact)
         for row, output in np.argwhere(problem.tolerance.ratios(moved, exact) > 1)[:1]:
             cause = "Rounding the inputs to float32 moves {output} past the tolerance at {place}."
             remedies = [*failure.LOOSEN, "measure the inputs from an origin inside the bounds"]
@@ -217,11 +218,12 @@ class _Test:
         chosen: list[Array] = []
         for passes_left in range(_BENT_PASSES, 0, -1):
             step = _BENT_STEP * random.choice([-1.0, 1.0], cube.shape) / np.sqrt(cube.shape[1])
+            step[:, box.is_category] = 0
             middle = cube.clip(abs(step), 1 - abs(step))
             low, mid, high = (
                 self._network(box.points(middle + k * step, problem.is_log)) for k in (-1, 0, 1)
             )
-            bends = problem.tolerance.ratios(low - 2 * mid + high, mid).max(axis=1) + 1e-30
+            bends = problem.tolerance.ratios(problem.bend(low, mid, high), mid).max(axis=1) + 1e-30
             drawn = cube[random.choice(count, count, p=bends / bends.sum())]
             cube = (drawn + random.normal(size=cube.shape) * abs(step)).clip(0, 1)
             chosen.append(cube[: (n - sum(map(len, chosen))) // passes_left])

@@ -6,14 +6,14 @@ import numpy as np
 
 from cgrn._native.types import Array
 from cgrn.approximation import failure
+from cgrn.approximation.axes import Axes
 from cgrn.approximation.cells import Refinement
 from cgrn.approximation.obstacles import require_continuity, require_room
 from cgrn.approximation.problem import Problem
 from cgrn.approximation.sampler import Exhausted
 from cgrn.approximation.verdict import examine
-from cgrn.bases.polynomials import constant
 from cgrn.model.network import Network
-from cgrn.model.terms.cells import MAX_INPUTS, CellsTerm
+from cgrn.model.terms.cells import MAX_INPUTS
 from cgrn.tuned import approximation as tuned
 
 NAME = "cells"
@@ -28,32 +28,32 @@ class CellsSearch:
 
     def __init__(self, problem: Problem) -> None:
         self._problem, self._reach = problem, _FIRST_REACH
-        self._lower, self._sides = problem.box.frame(problem.is_log)
-        self._upper = self._lower + self._sides
+        self._axes = Axes(problem)
         self._seconds_a_sample = 0.0
         self._start(1.0)
 
     def _start(self, strictness: float) -> None:
         """Start from the first grid, aiming at this fraction of the tolerance."""
-        self._strictness, degrees = strictness, tuned.DEGREES[len(self._sides)]
-        self._cells = Refinement(self._sample, self._lower, self._upper, degrees=degrees)
+        axes, degrees = self._axes, tuned.DEGREES[len(self._axes.lower)]
+        self._strictness = strictness
+        self._cells = Refinement(
+            self._sample, axes.lower, axes.upper, degrees=degrees, periodic=axes.periodic
+        )
 
     @staticmethod
     def is_possible(problem: Problem) -> bool:
-        """Return whether cells take this many inputs."""
-        return len(problem.inputs) <= MAX_INPUTS
+        """Return whether cells take this many inputs, of which not all are categories."""
+        return len(problem.box.codes) < len(problem.inputs) <= MAX_INPUTS
 
     @property
     def cost(self) -> float:
         """What a call would usually cost."""
-        shape = *[_USUAL_DEGREE + 1] * len(self._sides), len(self._problem.outputs)
-        table = CellsTerm.whole(_USUAL_DEGREE, self._lower, 1 / self._sides, np.zeros(shape))
-        return self._with(table).cost
+        return self._axes.cost(_USUAL_DEGREE)
 
     @property
     def needed(self) -> int:
         """About how many samples the next step takes."""
-        return self._cells.needed
+        return self._cells.needed * self._axes.n_blocks
 
     def run(self, may_give_way: bool) -> None:
         """Refine and test. If it `may_give_way`, stop once the budget looks too small."""
@@ -68,13 +68,13 @@ class CellsSearch:
                     return
             if cells.obstacle:
                 if cells.obstacle.kind == "abrupt":
-                    raise failure.abrupt(self._in_box(cells.obstacle.place))
+                    raise failure.abrupt(self._place(cells.obstacle.place))
                 return
-            verdict = examine(problem, NAME, self._with(cells.term()), is_probed=True)
+            verdict = examine(problem, NAME, self._network(cells), is_probed=True)
             if verdict.has_passed:
                 return
             misses = verdict.points[verdict.ratios > 1]
-            cells.refine_at(self._lower + problem.box.cube(misses, problem.is_log) * self._sides)
+            cells.refine_at(self._axes.from_box(misses))
             if not len(misses):
                 return
 
@@ -87,8 +87,8 @@ class CellsSearch:
             return True
         budget = self._problem.budget
         if cells.error == np.inf:
-            return cells.needed <= tuned.FIRST_GRID_FRACTION * budget
-        return cells.remaining <= budget
+            return self.needed <= tuned.FIRST_GRID_FRACTION * budget
+        return cells.remaining * self._axes.n_blocks <= budget
 
     def _step(self) -> None:
         problem, cells = self._problem, self._cells
@@ -97,9 +97,10 @@ class CellsSearch:
         self._seconds_a_sample = (time.monotonic() - start) / needed if before < np.inf else 0
         if cells.error < np.inf:
             error = self._strictness * cells.error
-            problem.offer(NAME, error, self._in_box(cells.place), lambda: self._with(cells.term()))
+            problem.offer(NAME, error, self._place(cells.place), lambda: self._network(cells))
         if cells.error > max(before / _SLOW, 1):
-            require_continuity(problem, self._in_box(cells.place), self._reach)
+            for place in self._axes.to_box(cells.place[None]):
+                require_continuity(problem, place, self._reach)
             self._reach /= 2
         is_rough = max(before / tuned.ROUGH_GAIN, 1) < cells.error < before < tuned.ROUGH_ERROR
         is_affordable = problem.sampler.spare > 4 * problem.sampler.n_calls
@@ -107,19 +108,21 @@ class CellsSearch:
             self._start(tuned.ROUGH_STRICTNESS)  # most samples recur
 
     def _sample(self, u: Array) -> tuple[Array, Array]:
-        problem, points = self._problem, self._in_box(u)
+        problem, points = self._problem, self._axes.to_box(u)
         if time.monotonic() > problem.sampler.deadline:
             raise Exhausted
         values = problem.values(points, problem.sampler.spare)
         if len(values):
             require_room(problem, points, values)
         targets, allowed = problem.targets(points, values)
-        return targets, self._strictness * allowed
+        shape = len(u), self._axes.n_blocks * problem.n_sums
+        return targets.reshape(shape), self._strictness * allowed.reshape(shape)
 
-    def _in_box(self, u: Array) -> Array:
-        box, is_log = self._problem.box, self._problem.is_log
-        return box.from_frame(u, is_log, u <= self._lower, u >= self._upper)
+    def _place(self, u: Array) -> Array:
+        """Return a point of the cells as one of the box: at the first levels, if there are any."""
+        return np.asarray(self._axes.to_box(u[None])[0])
 
-    def _with(self, term: CellsTerm | None) -> Network:
-        zero = constant(len(self._sides), np.zeros(len(self._problem.outputs)))
-        return self._problem.network(zero, [term])
+    def _network(self, cells: Refinement) -> Network:
+        spline = cells.spline()
+        assert spline
+        return self._axes.network(spline)

@@ -122,10 +122,20 @@ class Log:
 
 @dataclass(frozen=True)
 class Sphere:
-    """The kind of both columns of a point on the sphere, in degrees. These are their indices."""
+    """The kind of both columns of a point on the sphere, in degrees.
+
+    Parameters
+    ----------
+    longitude, latitude : int
+        The indices of the columns.
+    seam : float, optional
+        If it is given, the terms see both angles, with the longitude in [seam, seam + 360), and
+        must join there and at the poles by themselves. Otherwise they see x, y and z.
+    """
 
     longitude: int
     latitude: int
+    seam: float | None = None
 
 
 @dataclass(frozen=True)

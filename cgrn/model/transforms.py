@@ -6,13 +6,16 @@ Feature j stands in the place of input j, and any more follow the last input, in
     "log"; Log                   ln x; ln(x + shift)
     Periodic, form "vector"      cos                    sin
               "scalar", "both"   x within one period    none; cos, sin
-    Sphere, longitude            cos lat cos lon        cos lat sin lon
-            latitude             sin lat
+    Sphere, longitude            cos lat cos lon
+            latitude             cos lat sin lon        sin lat
+            either, with a seam  the angle itself
     Category, form "vector"      1 at level 0, else 0   the same for each other level
               "scalar", "both"   the level's position   none; a 0 or a 1 for each level
 
 Sums stand to outputs likewise. C evaluates all this, in src_c/runtime/transforms.h.
 """
+
+from typing import TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,12 +32,17 @@ def is_log(kinds: Kinds) -> NDArray[np.bool_]:
     return np.array([kind == "log" or isinstance(kind, Log) for kind in kinds])
 
 
+def is_in_space(kind: Kind) -> TypeGuard[Sphere]:
+    """Return whether this is a sphere whose features are x, y and z."""
+    return isinstance(kind, Sphere) and kind.seam is None
+
+
 def width(kind: Kind, column: int) -> int:
     """Return the number of features, or of sums, that a column of this kind has."""
     if isinstance(kind, Periodic | Category):
         vector = 2 if isinstance(kind, Periodic) else len(kind.levels)
         return (kind.form != "vector") + vector * (kind.form != "scalar")
-    return 1 + (isinstance(kind, Sphere) and column == kind.longitude)
+    return 1 + (is_in_space(kind) and column == kind.latitude)
 
 
 def owners(kinds: Kinds) -> NDArray[np.intp]:
@@ -87,7 +95,10 @@ def _features(kind: Periodic | Sphere | Category, j: int, x: Array) -> Array:
     """Return those of input j, along the last axis."""
     if isinstance(kind, Sphere):
         cos_lon, sin_lon, cos_lat, sin_lat = _on_sphere(kind, x)
-        parts = [cos_lat * cos_lon, cos_lat * sin_lon] if j == kind.longitude else [sin_lat]
+        parts = [cos_lat * cos_lon] if j == kind.longitude else [cos_lat * sin_lon, sin_lat]
+        if kind.seam is not None:
+            angle = angles.wrap(x[..., j], DEGREES, kind.seam) if j == kind.longitude else x[..., j]
+            parts = [angle + 0 * cos_lat]
         return np.stack(parts, axis=-1) + 0.0  # a pole has one point: no -0
     if isinstance(kind, Periodic):
         scalar = angles.wrap(x[..., j, None], kind.period, kind.start)
@@ -126,7 +137,7 @@ def slopes(kinds: Kinds, x: Array) -> tuple[Array, dict[Sphere, Array]]:
     """Return the Jacobian of `forward`, which is sparse, at x (n, columns).
 
     First comes each feature's slope along its own column, (n, features). Then, for each sphere,
-    the slopes of the longitude's two features along the latitude, (n, 2).
+    those of the features in the longitude's and the latitude's places along the other, (n, 2).
     """
     owner = owners(kinds)
     own, across = np.ones((len(x), len(owner))), {}
@@ -141,11 +152,11 @@ def slopes(kinds: Kinds, x: Array) -> tuple[Array, dict[Sphere, Array]]:
             cos, sin = angles.cos_sin(x[:, j], kind.period)
             pair = np.flatnonzero(owner == j)[-2:]
             own[:, pair] = np.column_stack([-sin, cos]) * (2 * np.pi / kind.period)
-        elif isinstance(kind, Sphere) and j == kind.longitude:
+        elif is_in_space(kind) and j == kind.latitude:
             cos_lon, sin_lon, cos_lat, sin_lat = _on_sphere(kind, x)
-            own[:, owner == j] = np.radians(cos_lat * [-sin_lon, cos_lon]).T
-            own[:, kind.latitude] = np.radians(cos_lat)
-            across[kind] = np.radians(-sin_lat * [cos_lon, sin_lon]).T
+            own[:, kind.longitude] = np.radians(-cos_lat * sin_lon)
+            own[:, owner == j] = np.radians([-sin_lat * sin_lon, cos_lat]).T
+            across[kind] = np.radians([-sin_lat * cos_lon, cos_lat * cos_lon]).T
     return own, across
 
 
@@ -159,8 +170,8 @@ def pull_back(inputs: Kinds, x: Array, by_feature: Array) -> Array:
     for j in np.unique(owner[d:]):
         by_input[:, :, j] = products[:, :, owner == j].sum(axis=2)
     for sphere, slope in across.items():
-        pair = by_feature[:, :, owner == sphere.longitude]
-        by_input[:, :, sphere.latitude] += (pair * slope[:, None]).sum(axis=2)
+        pair = [sphere.longitude, sphere.latitude]
+        by_input[:, :, pair[::-1]] += by_feature[:, :, pair] * slope[:, None]
     return by_input
 
 

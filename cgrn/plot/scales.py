@@ -9,11 +9,11 @@ from matplotlib.ticker import LogFormatterSciNotation, MultipleLocator
 
 from cgrn._native.types import Array
 from cgrn.model import axes, transforms
-from cgrn.model.kinds import Category, Kind, Periodic
+from cgrn.model.kinds import Category, Kind, Log, Periodic
 from cgrn.plot.canvas import LITERAL
 
 _DAY = 86_400.0  # seconds; Matplotlib counts time in days
-_MOST_LEVELS_NAMED, _LETTERS_SIDE_BY_SIDE = 24, 20
+_MOST_LEVELS_NAMED, _LETTERS_SIDE_BY_SIDE = 16, 28
 
 
 def placed(kind: Kind, numbers: Any) -> Array:
@@ -42,18 +42,21 @@ def worded(kind: Kind, number: float) -> str:
 def set_scale(ax: Axes, side: str, kind: Kind, lower: float, upper: float) -> None:
     """Give the axis "x" or "y" the scale and the ticks of a column that spans lower to upper."""
     axis = getattr(ax, f"{side}axis")
-    if transforms.is_log((kind,))[0]:
-        if lower > 0:
-            ax.set(**{f"{side}scale": "log"})
-            # Labels between the decades would run together.
-            axis.set_minor_formatter(LogFormatterSciNotation(minor_thresholds=(0.9, 0.1)))
-        elif shift := getattr(kind, "shift", 0):
-            getattr(ax, f"set_{side}scale")("symlog", linthresh=10 ** np.ceil(np.log10(abs(shift))))
+    # A logarithm that the fit chose is worth its axis only across a decade or more.
+    if kind == "log" or (isinstance(kind, Log) and 0 < 10 * lower <= upper):
+        ax.set(**{f"{side}scale": "log"})
+        # Labels between the decades would run together.
+        axis.set_minor_formatter(LogFormatterSciNotation(minor_thresholds=(0.9, 0.1)))
+    elif isinstance(kind, Log) and lower <= 0 < 10 * kind.shift <= upper:
+        getattr(ax, f"set_{side}scale")("symlog", linthresh=10 ** np.ceil(np.log10(kind.shift)))
     elif isinstance(kind, Category):
         step = -(-len(kind.levels) // _MOST_LEVELS_NAMED)
         names = list(map(str, kind.levels))[::step]
-        turn = 90 * (sum(map(len, names)) + len(names) > _LETTERS_SIDE_BY_SIDE)
-        axis.set_ticks(range(0, len(kind.levels), step), names, rotation=turn, **LITERAL)
+        style: dict[str, Any] = {}
+        if len(names) * (1 + max(map(len, names))) > _LETTERS_SIDE_BY_SIDE:
+            style = {"rotation": 35 if len(names) <= 8 else 90, "fontsize": "small"}
+            style |= {"ha": "right", "va": "center", "rotation_mode": "anchor"}
+        axis.set_ticks(range(0, len(kind.levels), step), names, **style, **LITERAL)
         ax.set(**{f"{side}lim": (-0.5, len(kind.levels) - 0.5)})
     elif axes.is_time(kind):
         locator = dates.AutoDateLocator(minticks=2, maxticks=5)  # type: ignore[no-untyped-call]

@@ -22,6 +22,7 @@ PILOT_PER_INPUT, LARGEST_PILOT, PILOT_FRACTION = 48, 1024, 1 / 3
 SAMPLES_PER_MONOMIAL, HIGHEST_DEGREE = 4, 12
 # Over a range narrower than this ratio, a logarithm is nearly a straight line.
 WIDE = 1.5
+DECADES = 100  # a negative column that spans this ratio may miss for want of a logarithm
 # The first logarithm on either side costs about 5 ns and each further one 1 ns, so they must lower
 # the pilot's error by these factors.
 FIRST_LOG_GAIN, FURTHER_LOG_GAIN = 2.0, 1.2
@@ -33,6 +34,10 @@ NOISE_POINTS, NOISE_STEP = 8, 2.0**-30
 # The worst of thousands of readings is 4 deviations out, so noise above the first of these cannot
 # pass. Interpolation doubles or triples it, so above the second only least squares can.
 HOPELESS_NOISE, INTERPOLABLE_NOISE = 0.5, 0.1
+# Seams and poles are checked at so many pairs of points each, and at most this share of the budget.
+TWINS, TWINS_FRACTION = 4, 0.02
+# A bound's corner is rounded over this many tolerances, which moves values by a fifth of that.
+BOUND_MARGIN = 0.5
 
 # The test
 

@@ -15,7 +15,7 @@
 #define CALL(name, ...) NAMED(name)(network, __VA_ARGS__)
 #endif
 
-enum { ROOM = 256 };
+enum { ROOM = 512 };
 
 static void put(const double *values, size_t count) {
     fwrite(values, sizeof *values, count, stdout);

@@ -6,6 +6,7 @@ interpolant of the residual there. Nothing is random: a function gets the same p
 """
 
 from collections.abc import Collection
+from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,7 @@ from cgrn.approximation.cells.misses import Misses, is_everywhere
 from cgrn.approximation.cells.probes import Probes
 from cgrn.bases.cells import END_SITES, Hierarchy, Integers
 from cgrn.bases.cells_flattening import flatten
+from cgrn.bases.cells_joining import close_seam
 from cgrn.model.parts import CellsTerm
 from cgrn.tuned import cells as tuned
 
@@ -34,6 +36,8 @@ class Refinement:
         The box, in 1 to 4 inputs.
     degrees : collection of 3, 5 and 7
         The samples decide among these, weighing the time of a call against size.
+    periodic : collection of int
+        The axes whose two faces are one, and across which the cells are as smooth as elsewhere.
     max_bytes : int
         About the most that the coefficients may take.
 
@@ -56,10 +60,11 @@ class Refinement:
         upper: ArrayLike,
         *,
         degrees: Collection[int] = tuple(END_SITES),
+        periodic: Collection[int] = (),
         max_bytes: int = 2**28,
     ) -> None:
         self._cube, self._max_bytes = Cube(sample, lower, upper), max_bytes
-        d = len(self._cube.sides)
+        d, self._periodic = len(self._cube.sides), periodic
         if not degrees or not set(degrees) <= set(END_SITES):
             raise ValueError(f"The degrees must be among {list(END_SITES)}; got {degrees!r}.")
         self._degrees = self._allowed_degrees = sorted(degrees)
@@ -83,10 +88,14 @@ class Refinement:
         """About how many samples the next step takes; 0 if there is none to take."""
         return 2 * (self._whole.size if self._whole else sum(map(len, self._seeds.values())))
 
+    def spline(self) -> Hierarchy | None:
+        """Return the cells so far on the unit cube, or None if no step has succeeded."""
+        return self._spline and reduce(close_seam, self._periodic, self._spline)
+
     def term(self) -> CellsTerm | None:
         """Return the cells so far, or None if no step has succeeded."""
-        if self._term is None and self._spline:
-            self._term = flatten(self._spline, self._cube.lower, 1 / self._cube.sides)
+        if self._term is None and (spline := self.spline()):
+            self._term = flatten(spline, self._cube.lower, 1 / self._cube.sides)
         return self._term
 
     def step(self) -> None:
