@@ -3,6 +3,7 @@
 Coordinates here are even along each input: logarithms are taken, and circles are cut open.
 """
 
+from functools import cache
 from math import prod
 
 import numpy as np
@@ -65,9 +66,11 @@ def screen(points: Array, axes: dict[int, Axis]) -> list[tuple[int, ...]]:
     holes in one input alone, a little by its area. The rows must be in no particular order.
     """
     inputs = list(axes)
-    first, second = np.triu_indices(len(inputs), int(len(inputs) > 1))
+    first, second = _pairs(len(inputs))
     points = points[: tuned.SCREENED_COUNTS // len(first)]
-    side = int((len(points) / tuned.ROWS_PER_COARSE_CELL) ** (1 / min(len(inputs), 2)))
+    # Chance empties a cell of m rows once in e^m times, so the more cells, the more rows each has.
+    rows = max(tuned.ROWS_PER_COARSE_CELL, np.log(len(points) * len(first)) + 1)
+    side = int((len(points) / rows) ** (1 / min(len(inputs), 2)))
     if (side := min(side, 128)) < 2:
         return []
     sizes = np.array([min(side, axis.most_cells) for axis in axes.values()], np.intp)
@@ -77,10 +80,12 @@ def screen(points: Array, axes: dict[int, Axis]) -> list[tuple[int, ...]]:
             for j, size in zip(inputs, sizes, strict=True)
         ]
     )
-    shares = _count(cells, side) / len(points)
     if len(inputs) == 1:
-        return [(inputs[0],)] * int(not shares[0, : sizes[0]].all())
+        return [(inputs[0],)] * int(not _count(cells, sizes[0]).all())
     is_empty = _count(cells[first] * side + cells[second], side**2).reshape(-1, side, side) == 0
+    if not is_empty.any():
+        return []
+    shares = _count(cells, side) / len(points)
     shares = 0.75 * shares + 0.25 * (np.arange(side) < sizes[:, None]) / sizes[:, None]
     missing = len(points) * np.einsum("pa,pab,pb->p", shares[first], is_empty, shares[second])
     # Levels of two categories that never met are no hole: neither has an order.
@@ -89,6 +94,11 @@ def screen(points: Array, axes: dict[int, Axis]) -> list[tuple[int, ...]]:
     order = np.argsort(-missing.round(6), kind="stable")
     order = order[missing[order] >= tuned.MISSING_ROWS + np.log(len(first))]
     return [(inputs[first[pair]], inputs[second[pair]]) for pair in order[: tuned.MOST_MASKS]]
+
+
+@cache
+def _pairs(count: int) -> tuple[Indices, ...]:
+    return np.triu_indices(count, int(count > 1))
 
 
 def _count(cells: Indices, n_cells: int) -> Indices:

@@ -5,7 +5,9 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
+from cgrn._native.scans import bounding_box
 from cgrn._native.types import Array
+from cgrn.data._margins import margins
 from cgrn.data.masks import Axis, find_mask, screen
 from cgrn.data.observations import Observations, OneChunk
 from cgrn.data.span import find_box, find_span
@@ -16,6 +18,9 @@ from cgrn.model.parts import Domain
 from cgrn.model.region import MAX_RANK, Ellipsoid, Mask, Region, nothing_but
 from cgrn.tuned import region as tuned
 
+_PLAIN = ("linear", "time", "duration")
+_LARGEST = np.finfo(np.float64).max
+_GOLDEN = 0.6180339887498949  # whose multiples, modulo 1, shuffle evenly
 _SLACK = 1 + 2.0**-10  # on a radius, for the rounding of float32
 
 
@@ -26,18 +31,21 @@ def find_domain(rows: Observations, kinds: Kinds, fitted: Domain) -> tuple[Domai
     If those are the inputs themselves, rows outside its box are taken to have been set aside.
     """
     points = rows.points
-    if all(kind in ("linear", "time", "duration") for kind in kinds):
-        domain, points = fitted, _in_box(fitted, points)
+    if all(kind in _PLAIN for kind in kinds):
+        domain, (lower, upper, _, _) = fitted, bounding_box(points, False)
+        if (lower < domain.lower).any() or (upper > domain.upper).any():
+            points = _in_box(domain, points)
     else:
         domain = _transformed_domain(points, kinds)
-    size = min(tuned.SAMPLE_ROWS, tuned.SAMPLE_NUMBERS // len(kinds))
+    size = min(tuned.MAPPED_ROWS.get(len(kinds), tuned.SAMPLE_ROWS), tuned.SAMPLE_NUMBERS // len(kinds))
     is_whole = len(points) <= size
     chosen = slice(None) if is_whole else np.random.default_rng(0).choice(len(points), size, False)
     region, n_distinct = _find_region(points[chosen], kinds, domain)
 
-    rank = np.count_nonzero(np.ptp(points[chosen], axis=0)) - len(domain.normals)
-    if len(domain.normals) and tuned.LEAST_FOR_CHANCE_SPAN <= n_distinct <= rank + 1:
-        domain = domain._replace(normals=domain.normals[:0])
+    if len(domain.normals):  # n rows lie on a span of rank n - 1, wherever they were drawn from
+        rank = np.count_nonzero(np.ptp(points, axis=0)) - len(domain.normals)
+        if tuned.LEAST_FOR_CHANCE_SPAN <= (n_distinct if is_whole else len(points)) <= rank + 1:
+            domain = domain._replace(normals=domain.normals[:0])
     if (region.ellipsoid or region.masks) and (rows.source or not is_whole):
         test = Network(*nothing_but(domain._replace(normals=domain.normals[:0])), region=region)
         chunks = rows.source.chunks if rows.source else OneChunk(rows)
@@ -54,7 +62,7 @@ def _transformed_domain(points: Array, kinds: Kinds) -> Domain:
     """Return the box of all the inputs, and the span of those that are fitted as they are."""
     lower, upper = angles.enclose(kinds, points)
     anchor, normals = angles.unwrap(kinds, points)[0].clip(lower, upper), np.empty((0, len(kinds)))
-    if plain := [j for j, kind in enumerate(kinds) if kind in ("linear", "time", "duration")]:
+    if plain := [j for j, kind in enumerate(kinds) if kind in _PLAIN]:
         columns = np.ascontiguousarray(points[:, plain])
         own = find_span(columns, find_box(columns)).domain
         lower[plain], upper[plain], anchor[plain] = own[:3]
@@ -86,23 +94,22 @@ def _find_region(points: Array, kinds: Kinds, domain: Domain) -> tuple[Region, i
     points = Region(domain.anchor, domain.lower, domain.upper, periods).unwind(
         points, centered=True
     )
-    start, end = transforms.take_logs(kinds, np.array(domain[:2]))
+    start, end = transforms.take_logs(kinds, box := np.array(domain[:2]))
     extent = np.where(end > start, end - start, 1)
     u = (transforms.take_logs(kinds, points) - start) / extent
     # One row of each set of copies, in an order that has nothing to do with the table's.
     keys = np.einsum("nd,d->n", u, _fractions(d)[0])
     distinct = np.unique(keys, return_index=True)[1]
-    distinct = distinct[np.argsort(np.arange(len(distinct)) * 0.6180339887498949 % 1)]
+    distinct = distinct[np.argsort(np.arange(len(distinct)) * _GOLDEN % 1)]
     points, u = points[distinct], u[distinct]
     ordered = np.sort(u, axis=0)
 
     is_category = np.array([isinstance(kind, Category) for kind in kinds])
     varies = ordered[0] < ordered[-1]
-    margins = np.array([_margins(side, 2 * d) for side in (-ordered[::-1], ordered)])
-    margins *= extent * ~is_category
+    reach = margins(ordered, 2 * d) * (extent * ~is_category)
     with np.errstate(over="ignore"):
-        ends = transforms.undo_logs(kinds, np.array([start - margins[0], end + margins[1]]))
-    lower, upper = _limits(np.where(margins > 0, ends, domain[:2]), kinds, domain, periods)
+        ends = transforms.undo_logs(kinds, np.array([start - reach[0], end + reach[1]]))
+    lower, upper = _limits(np.where(reach > 0, ends, box), kinds, domain, periods)
 
     masks = _find_masks(u, ordered, varies, is_category)
     shape = _find_ellipsoid(u, varies & ~is_category & (periods == 0), masks)
@@ -120,7 +127,7 @@ def _find_region(points: Array, kinds: Kinds, domain: Domain) -> tuple[Region, i
     typical = points[np.square(u - ordered[len(u) // 2]).sum(axis=1).argmin()]
     region = Region(typical, lower, upper, periods, ellipsoid, tuple(masks))
     # Where the rounding of the user's units is as coarse as a cell, it may have moved a row out.
-    return _admit(region, region.unwind(points)), len(u)
+    return _admit(region, region.unwind(points)) if ellipsoid or masks else region, len(u)
 
 
 def _limits(ends: Array, kinds: Kinds, domain: Domain, periods: Array) -> Array:
@@ -137,38 +144,7 @@ def _limits(ends: Array, kinds: Kinds, domain: Domain, periods: Array) -> Array:
             lower[j], upper[j] = max(lower[j], -90), min(upper[j], 90)
         elif kind == "log":
             lower[j] = max(lower[j], np.finfo(np.float64).tiny)
-    return np.nan_to_num(np.array([lower, upper]))
-
-
-def _margins(ordered: Array, n_sides: int) -> Array:
-    """Return how far above the largest of each rising column a new sample may lie.
-
-    The largest of n is passed with a chance of 1 / n, and then by about an exponential amount. Its
-    scale is the spacing of the samples; or, in a tail, the mean excess of the largest few [1]. The
-    margin is as many of those as keeps the chance, over `n_sides`, at `tuned.REFUSED`.
-
-    References
-    ----------
-    .. [1] I. Weissman, "Estimation of parameters and large quantiles based on the k largest
-       observations", JASA 73, 812-815, 1978.
-    """
-    n = len(ordered)
-    if n < 6:
-        return np.zeros(ordered.shape[1])
-    gaps = ordered[n // 2 :] - ordered[n // 2 - 1 : -1]
-    # Weighing gaps by their length gives the spacing of clusters, and not that within them. The
-    # widest may be a hole, and is left out.
-    widest, extent = gaps.max(axis=0), ordered[-1] - ordered[0]
-    length = np.maximum(gaps.sum(axis=0) - widest, 1e-12)
-    spacing = np.maximum(np.square(gaps).sum(axis=0) - widest**2, 0) / (2 * length)
-    k = int(n**0.5)
-    excess = ordered[-k:].sum(axis=0) / k - ordered[-k - 1]
-    has_tail = extent > tuned.TAILED_RANGE * ordered.std(axis=0)
-    n_apart = np.minimum(extent / np.maximum(spacing, 1e-12), n).clip(1)
-    multiple = np.log(n_sides / (tuned.REFUSED * n_apart)).clip(1)
-    is_even = 2 * spacing > 0.99 * widest
-    is_design = (gaps[-1] == 0) & (is_even | (2 * (gaps > 0).sum(axis=0) <= tuned.FEW_LEVELS))
-    return np.asarray(multiple * np.maximum(spacing, excess * has_tail) * ~is_design)
+    return np.array([np.maximum(lower, -_LARGEST), np.minimum(upper, _LARGEST)])
 
 
 def _find_masks(
@@ -228,11 +204,11 @@ def _find_ellipsoid(
     radii = np.sqrt(squares / (1 - (1 + squares) / n).clip(0.1))
     if d > MAX_RANK:
         radii /= (1 - (d / n) ** 0.5) ** 2
-    radii = np.sort(radii)[:, None]
+    radii.sort()
     whole = np.zeros((len(W), len(center)))
-    whole[:, is_used] = W / (_SLACK * radii[-1] * (1 + _margins(radii / radii[-1], 1)))
-    probes = _probes(len(center), masks) - center
-    return (center, whole) if _is_worthwhile(np.square(probes @ whole.T).sum(axis=1) <= 1) else None
+    whole[:, is_used] = W / (_SLACK * (radii[-1] + margins(radii[:, None], 1)[1, 0]))
+    images = (_probes(len(center), masks) - center) @ whole.T
+    return (center, whole) if _is_worthwhile(np.einsum("pr,pr->p", images, images) <= 1) else None
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, LogNorm
-from matplotlib.ticker import LogLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 from numpy.typing import ArrayLike
 
 from cgrn._native.types import Array
@@ -20,6 +20,7 @@ from cgrn.plot.scales import worded
 from cgrn.plot.subject import Subject
 
 _MOST_CENTERS = 5000  # more would hide the surface
+_PEAKS = 0.005  # the share of a surface, at each end, that may not take half of the colours
 _HIGHEST_MAPPED = 75  # degrees of latitude, past which a map is not drawn to scale
 
 
@@ -104,14 +105,17 @@ def fill(
     else:
         low, high = np.nanmin(values), np.nanmax(values)
         style: dict[str, Any] = {}
+        if not np.ndim(levels):
+            first, last = np.nanquantile(values, [_PEAKS, 1 - _PEAKS])
+            if kind == "log" and high > 10 * low > 0:
+                levels = np.geomspace(low, high, levels + 1)
+            elif 0 < 2 * (last - first) < high - low:
+                levels = MaxNLocator(levels + 1).tick_values(first, last)
         if np.ndim(levels):
-            style["extend"] = ("neither", "min", "max", "both")[
-                (low < np.min(levels)) + 2 * (high > np.max(levels))
-            ]
-        elif kind == "log" and high > 10 * low > 0:
-            levels = np.geomspace(low, high, levels + 1)
-        if kind == "log" and np.ndim(levels) and np.max(levels) > 10 * np.min(levels) > 0:
-            style["norm"] = LogNorm()
+            least, most = np.min(levels), np.max(levels)
+            style["extend"] = ("neither", "min", "max", "both")[(low < least) + 2 * (high > most)]
+            if kind == "log" and most > 10 * least > 0:
+                style["norm"] = LogNorm()
         colors = ax.contourf(across, up, values, levels=levels, cmap=cmap, **style)
     for side, j in zip("xy", pair, strict=True):
         subject.name_axis(ax, side, j)
@@ -124,7 +128,9 @@ def fill(
 
 def add_color_bar(ax: Axes, colors: Any, name: str) -> None:
     """Put a key beside the axes, and as tall as they are."""
-    bar = ax.figure.colorbar(colors, cax=ax.inset_axes((1.04, 0, 0.045, 1)))
+    is_to_scale = ax.get_aspect() != "auto"  # and so lower than the space that it was given
+    place: Any = {"cax": ax.inset_axes((1.04, 0, 0.045, 1))} if is_to_scale else {"ax": ax}
+    bar = ax.figure.colorbar(colors, **place)
     bar.set_label(name, **canvas.LITERAL)
     if isinstance(colors.norm, LogNorm):
         is_wide = colors.norm.vmax > 1000 * colors.norm.vmin  # type: ignore[operator]
@@ -154,7 +160,7 @@ def _draw_centers(ax: Axes, subject: Subject, centers: Array, pair: list[int]) -
     """Draw those within the box, and return a caption."""
     caption = f"{len(centers):,} centres"
     if len(centers) > _MOST_CENTERS:
-        return f"{caption}, too many to draw"
+        return ""
     lower, upper, _, _ = subject.network.domain
     inside = centers[((lower <= centers) & (centers <= upper)).all(axis=1)]
     across, up = (subject.places(inside, j) for j in pair)

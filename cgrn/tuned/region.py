@@ -1,7 +1,9 @@
 """What decides the region that `contains` accepts. `benchmarks/region.py` shows their effect."""
 
 # Rows, and numbers, from which a region is found. Those of the rest that it refuses are added.
-SAMPLE_ROWS, SAMPLE_NUMBERS = 2**16, 2**20
+SAMPLE_ROWS, SAMPLE_NUMBERS = 2**12, 2**18
+# Two or three inputs may be a map or a volume, whose outline needs more rows.
+MAPPED_ROWS = {2: 2**16, 3: 2**14}
 # The share of new points, drawn as the samples were, that the box or the ellipsoid may refuse.
 REFUSED = 0.005
 # Levels so few were chosen and not drawn: there is nothing beyond them, and no hole between them.
@@ -22,16 +24,16 @@ WORTHWHILE, N_PROBES = 0.15, 256
 # Pairs of inputs are screened on a grid with this many rows to a cell, which chance seldom empties.
 ROWS_PER_COARSE_CELL = 8
 # Inputs whose pairs are screened, and the rows times pairs that are counted.
-MOST_SCREENED, SCREENED_COUNTS = 64, 2**20
+MOST_SCREENED, SCREENED_COUNTS = 64, 2**18
 # A pair gets a mask if its empty cells would have held this many rows.
 MISSING_ROWS = 6
 # Each mask refuses a few new points and takes time. So there are few, and fewer for few rows.
 MOST_MASKS, ROWS_PER_MASK = 4, 600
 # A mask's cells for each row; and their limits for a map or a volume, and among more inputs.
-CELLS_PER_ROW, MOST_CELLS, MOST_CELLS_AMONG_MANY = 4, 2**18, 2**12
+CELLS_PER_ROW, MOST_CELLS, MOST_CELLS_AMONG_MANY = 8, 2**18, 2**12
 # A site's ball reaches this many neighbours, and this many times across the gap beside it. The
 # second spans a missing survey line or two.
-NEIGHBORS, GAPS = 7, 3
+NEIGHBORS, GAPS = 4, 3
 # The usual gap is this quantile of the widest beside each site, so that it is that between survey
 # lines only if most sites lie on lines. A gap over this share of the extent is a hole and no gap.
 USUAL_GAP, WIDEST_GAP = 0.6, 0.4

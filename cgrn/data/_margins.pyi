@@ -1,0 +1,3 @@
+from cgrn._native.types import Array
+
+def margins(ordered: Array, n_sides: float) -> Array: ...
