@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cgrn import tuned
 from cgrn._native.progress import progress
 from cgrn._native.types import Array
 from cgrn.extras import needs_extra
@@ -80,10 +81,9 @@ def grid(
             f"`std` needs an estimator that has error bars, which a {type(model).__name__} has not."
         )
     names, kinds, (lower, upper) = axes.input_names(network), network.inputs, network.domain[:2]
-    held = axes.read_held(network, at or {})
-    is_constant = upper - lower <= 1e-9 * np.maximum(abs(lower), abs(upper)) * np.array(
-        [not axes.is_time(kind) for kind in kinds]
-    )
+    held = axes.read_held(network, {} if at is None else at)
+    # The box of a constant input has only the slack of its rounding.
+    is_constant = np.isclose(upper - lower, tuned.THIN * abs(lower + upper), 0.1, 0) | (upper == lower)
     free = [j for j in range(len(names)) if j not in held and not isinstance(kinds[j], Category)]
     ends = _for_each(bounds, "bounds", free, names, depth=1)
     constant = [j for j in free if is_constant[j] and j not in ends]
@@ -159,7 +159,8 @@ def _for_each(
         if others := [names[j] for j in settings if j not in free]:
             raise ValueError(f"{others[0]} is held or is a category, so it takes no `{argument}`.")
         return settings
-    if np.array(given, object).ndim <= depth and (not depth or np.ndim(given[0]) == 0):
+    is_list = np.iterable(given) and not isinstance(given, str)
+    if not is_list or (depth and len(given) and np.ndim(given[0]) == 0):
         return dict.fromkeys(free, given)
     if len(given) == len(free):
         return dict(zip(free, given, strict=True))

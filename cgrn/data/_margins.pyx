@@ -1,12 +1,13 @@
 """How far beyond the extreme samples a new one may lie."""
 
-from libc.math cimport log, sqrt
+from libc.math cimport expm1, log, sqrt
 
 import numpy as np
 
-from cgrn.tuned.region import FEW_LEVELS, REFUSED, TAILED_RANGE
+from cgrn.tuned.region import BOUND_SHARE, BOUND_SPACINGS, FEW_LEVELS, REFUSED, TAILED_RANGE
 
 cdef double CHANCE = REFUSED, TAILED = TAILED_RANGE, FEW = FEW_LEVELS
+cdef double TO_BOUND = BOUND_SPACINGS, MOST_TO_BOUND = BOUND_SHARE
 cdef double NO_GAP = 1e-12  # of a column's range
 cdef Py_ssize_t LEAST_ROWS = 6
 
@@ -42,7 +43,10 @@ cdef double margin(
     if end[0] == end[inwards] and (2 * spacing > 0.99 * widest or 2 * n_gaps <= FEW):
         return 0  # the levels of a design, which are even or few
     cdef double n_apart = n if spacing * n <= extent else extent / spacing
-    return max(log(n_sides / (CHANCE * n_apart)), 1) * max(spacing, excess)
+    cdef double multiple = max(log(n_sides / (CHANCE * n_apart)), 1)
+    # A scale that is estimated from k excesses makes the exponential a Lomax distribution.
+    cdef double to_tail = k * expm1(multiple / k) * excess
+    return max(multiple * spacing, to_tail, min(TO_BOUND * spacing, MOST_TO_BOUND * extent))
 
 
 def margins(const double[:, ::1] ordered, double n_sides):

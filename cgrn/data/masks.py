@@ -52,7 +52,9 @@ def _between_levels(levels: Array, may_have_holes: bool) -> Array:
     counts = np.ones(len(steps), np.intp)
     if may_have_holes and len(levels) > tuned.FEW_LEVELS:
         beside = np.maximum(np.append(steps[1:], 0), np.append(0, steps[:-1]))
-        is_hole = steps > tuned.HOLE_STEPS * beside
+        # Among n levels drawn at random, the widest step is about ln n times their mean.
+        by_chance = (np.log(len(steps)) + tuned.HOLE_STEPS) * np.sort(steps)[:-1].mean()
+        is_hole = (steps > tuned.HOLE_STEPS * beside) & (steps > by_chance)
         counts[is_hole] = np.minimum(steps[is_hole] / beside[is_hole], len(levels))
     step = np.repeat(np.arange(len(steps)), counts)
     place = np.arange(len(step)) - (counts.cumsum() - counts)[step]

@@ -12,7 +12,7 @@ from cgrn.data.masks import Axis, find_mask, screen
 from cgrn.data.observations import Observations, OneChunk
 from cgrn.data.span import find_box, find_span
 from cgrn.model import angles, transforms
-from cgrn.model.kinds import Category, Kinds, Log, Sphere
+from cgrn.model.kinds import Category, Kinds, Log, Periodic, Sphere
 from cgrn.model.network import Network
 from cgrn.model.parts import Domain
 from cgrn.model.region import MAX_RANK, Ellipsoid, Mask, Region, nothing_but
@@ -94,9 +94,9 @@ def _find_region(points: Array, kinds: Kinds, domain: Domain) -> tuple[Region, i
     points = Region(domain.anchor, domain.lower, domain.upper, periods).unwind(
         points, centered=True
     )
-    start, end = transforms.take_logs(kinds, box := np.array(domain[:2]))
+    start, end = _to_even(kinds, box := np.array(domain[:2]))
     extent = np.where(end > start, end - start, 1)
-    u = (transforms.take_logs(kinds, points) - start) / extent
+    u = (_to_even(kinds, points) - start) / extent
     # One row of each set of copies, in an order that has nothing to do with the table's.
     keys = np.einsum("nd,d->n", u, _fractions(d)[0])
     distinct = np.unique(keys, return_index=True)[1]
@@ -107,12 +107,12 @@ def _find_region(points: Array, kinds: Kinds, domain: Domain) -> tuple[Region, i
     is_category = np.array([isinstance(kind, Category) for kind in kinds])
     varies = ordered[0] < ordered[-1]
     reach = margins(ordered, 2 * d) * (extent * ~is_category)
-    with np.errstate(over="ignore"):
-        ends = transforms.undo_logs(kinds, np.array([start - reach[0], end + reach[1]]))
+    ends = _from_even(kinds, np.array([start - reach[0], end + reach[1]]))
     lower, upper = _limits(np.where(reach > 0, ends, box), kinds, domain, periods)
 
     masks = _find_masks(u, ordered, varies, is_category)
-    shape = _find_ellipsoid(u, varies & ~is_category & (periods == 0), masks)
+    is_straight = np.array([not isinstance(kind, Category | Periodic | Sphere) for kind in kinds])
+    shape = _find_ellipsoid(u, varies & is_straight, masks)
     ellipsoid = None
     if shape:
         is_log = transforms.is_log(kinds)
@@ -121,13 +121,34 @@ def _find_region(points: Array, kinds: Kinds, domain: Domain) -> tuple[Region, i
 
     def in_users_units(j: int, edges: Array) -> Array:
         column = (start[j] + edges * extent[j])[:, None]
-        return np.maximum.accumulate(transforms.undo_logs(kinds[j : j + 1], column)[:, 0])
+        return np.maximum.accumulate(_from_even(kinds[j : j + 1], column, j)[:, 0])
 
     masks = [m._replace(edges=tuple(map(in_users_units, m.inputs, m.edges))) for m in masks]
     typical = points[np.square(u - ordered[len(u) // 2]).sum(axis=1).argmin()]
     region = Region(typical, lower, upper, periods, ellipsoid, tuple(masks))
     # Where the rounding of the user's units is as coarse as a cell, it may have moved a row out.
     return _admit(region, region.unwind(points)) if ellipsoid or masks else region, len(u)
+
+
+def _latitudes(kinds: Kinds, first: int = 0) -> list[int]:
+    return [j for j, k in enumerate(kinds) if isinstance(k, Sphere) and k.latitude == first + j]
+
+
+def _to_even(kinds: Kinds, points: Array) -> Array:
+    """Return points with logarithms taken, and with the sine of a latitude, which keeps areas."""
+    even = transforms.take_logs(kinds, points)
+    for j in _latitudes(kinds):
+        even[:, j] = np.sin(np.radians(even[:, j]))
+    return even
+
+
+def _from_even(kinds: Kinds, even: Array, first: int = 0) -> Array:
+    """Undo that, for the inputs from number `first` on."""
+    with np.errstate(over="ignore"):
+        points = transforms.undo_logs(kinds, even)
+    for j in _latitudes(kinds, first):
+        points[:, j] = np.degrees(np.arcsin(points[:, j].clip(-1, 1)))
+    return points
 
 
 def _limits(ends: Array, kinds: Kinds, domain: Domain, periods: Array) -> Array:
@@ -140,8 +161,6 @@ def _limits(ends: Array, kinds: Kinds, domain: Domain, periods: Array) -> Array:
             if upper[j] - lower[j] >= periods[j]:  # a whole turn, with no end to round
                 lower[j] = (domain.lower[j] + domain.upper[j] - periods[j]) / 2
                 upper[j] = lower[j] + 2 * periods[j]
-        elif isinstance(kind, Sphere):
-            lower[j], upper[j] = max(lower[j], -90), min(upper[j], 90)
         elif kind == "log":
             lower[j] = max(lower[j], np.finfo(np.float64).tiny)
     return np.array([np.maximum(lower, -_LARGEST), np.minimum(upper, _LARGEST)])

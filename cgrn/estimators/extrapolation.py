@@ -44,7 +44,7 @@ def _widen(network: Network) -> Network:
     extent = np.ptp(transforms.take_logs(kinds, np.array(domain[:2])), axis=0)
     box = transforms.take_logs(kinds, np.array([region.lower, region.upper]))
     with np.errstate(over="ignore"):
-        box += [[-1], [1]] * np.where(extent > 0, FAR * extent, _ROUNDING * abs(box))
+        box += [[-1], [1]] * np.maximum(FAR * extent, _ROUNDING * abs(box))
         lower, upper = np.nan_to_num(transforms.undo_logs(kinds, box))
     # A periodic input is tested within one turn above `lower`, which must still hold its arc.
     start = np.minimum((domain.lower + domain.upper - region.periods) / 2, region.lower)

@@ -98,6 +98,8 @@ def _parse(text: str, kind: Kind) -> float | datetime.datetime:
 
 def read_held(network: Network, at: Mapping[Any, Any]) -> dict[int, float]:
     """Return the numbers at which some inputs, given by name or by place, are held."""
+    if not isinstance(at, Mapping):
+        raise ValueError(f"`at` must be a dict, by the input's name or place; got {at!r}.")
     names = input_names(network)
     places = {position(key, names, "at"): value for key, value in at.items()}
     return {j: to_number(v, network.inputs[j], f"`at` for {names[j]}") for j, v in places.items()}

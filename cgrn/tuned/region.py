@@ -6,6 +6,9 @@ SAMPLE_ROWS, SAMPLE_NUMBERS = 2**12, 2**18
 MAPPED_ROWS = {2: 2**16, 3: 2**14}
 # The share of new points, drawn as the samples were, that the box or the ellipsoid may refuse.
 REFUSED = 0.005
+# Users ask at the very bounds that they drew within. Those lie beyond this many spacings once in a
+# thousand times. Few samples would put that far out, so it stops at this share of the range.
+BOUND_SPACINGS, BOUND_SHARE = 7, 0.08
 # Levels so few were chosen and not drawn: there is nothing beyond them, and no hole between them.
 FEW_LEVELS = 12
 # A column whose range is more standard deviations than this has tails. An even one's is 3.46.

@@ -38,7 +38,7 @@ static inline int cgrn_in_ellipsoid(const real *row, size_t d, size_t rank, cons
     return square <= 1;
 }
 
-static inline int cgrn_in_region(const cgrn_network *network, const real *x) {
+static CGRN_NO_INLINE int cgrn_in_region(const cgrn_network *network, const real *x) {
     const cgrn_region *region = &network->layout.region;
     const size_t d = network->layout.n_inputs;
     const real *limits = network->numbers + region->limits;

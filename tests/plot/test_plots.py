@@ -100,7 +100,7 @@ def test_a_large_model_is_drawn_without_its_centres_or_its_band():
     model.network_ = model.network_.replace(terms=[repeated])
     assert not plot.slices(model)[0].collections
     ax = plot.surface(model)
-    assert (ax.get_title(), len(ax.lines)) == ("5,200 centres, too many to draw", 0)
+    assert (ax.get_title(), len(ax.lines)) == ("", 0)
 
 
 def test_a_surface_of_more_inputs_says_where_it_cuts(learned):
@@ -281,5 +281,6 @@ def test_logarithmic_inputs_get_logarithmic_axes():
     assert [ax.get_xscale() for ax in plot.slices(radial)] == ["log", "linear"]
     first, _ = plot.components(additive, points)
     along, effect = first.lines[0].get_data()
-    assert (first.get_xlabel(), first.get_ylabel()) == ("ln x0", "effect on ln y")
-    assert np.ptp(effect - np.sin(along)) < 0.05
+    assert (first.get_xlabel(), first.get_ylabel()) == ("x0", "effect on ln y")
+    assert first.get_xscale() == "log"
+    assert np.ptp(effect - np.sin(np.log(along))) < 0.05
