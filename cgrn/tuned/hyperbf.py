@@ -10,6 +10,7 @@ LEAST_RAISE, MOST_RAISES = 1.5, 30  # of a smoothing that leaves too much: its f
 # On the squared log of the excess, for each row; and the part of the limit that tuning aims at,
 # which leaves room for what so soft a wall lets through.
 NOISE_PENALTY, NOISE_AIM = 0.3, 0.6
+NEARLY_EXACT, SITES_PER_MONOMIAL = 1e-6, 2.5  # a smoothing, and the room, for a quadratic trend
 
 # ---- Groups ----
 
@@ -30,7 +31,9 @@ NARROWER_GAIN = 0.8  # of the squared error, that a narrower start must show
 FEW_LEVELS = 8  # between more, leaving out sites shows what a fit does
 SPANNED_LEVELS = 16  # combinations of levels, that each block can hold and still be compact
 BAND_LINES, BAND_POINTS = 8, 500  # the fewest lines along an input; and the points on them all
-BAND_SLACK = 0.25  # of its height: a parabola through three levels may leave their band by 1/8
+# Of a band's height. A parabola through three levels may leave theirs by 1/8. Of two levels nothing
+# is known but that a line is the safest guess, so a fit must pass through the middle half.
+BAND_SLACK = 0.25
 HARMLESS_EXCESS = 0.02  # of the spread: a fit that leaves the band by less is left alone
 BAND_PENALTY = 10  # for each row, on the log of a large excess: more than a likelihood can gain
 
@@ -42,6 +45,7 @@ TUNING = {
     "scoring": (1, 1),
     "screening": (30, 4),
     "dropping": (15, 4),
+    "curving": (15, 2),
     "final": (12, 2),
     "rescaling": (15, 2),
     "mixing": (20, 2),

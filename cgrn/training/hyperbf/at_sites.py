@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from cgrn import tuned
+from cgrn._native.matrices import monomials
+from cgrn.algebra._rank import clearly_independent
 from cgrn.bases.kernels import KernelBasis
 from cgrn.bases.polynomials import find_polynomials, n_monomials
 from cgrn.data.observations import Observations
@@ -23,7 +25,7 @@ from cgrn.training.hyperbf.candidates import (
 )
 from cgrn.training.hyperbf.screening import Screening, n_parameters
 from cgrn.training.hyperbf.tuning import band_excess, tune
-from cgrn.tuned.hyperbf import CENTERS_PER_DOF
+from cgrn.tuned import hyperbf as limits
 
 AtSites = Candidate[SiteCenters]
 _LOSS = attrgetter("loss")
@@ -43,15 +45,36 @@ def search_unmixed(comparison: Comparison) -> AtSites:
     """Tune each kernel on small blocks, and then the best two on large ones."""
     n = len(comparison.rows)
     size = n if n <= tuned.UNSPLIT_SITES else tuned.SMALL_BLOCK
-    best, *others = Screening(comparison, tunable_kernels(comparison), size).run()
-    if size == n:
-        return record_exact(comparison, "tuning", best)
-    # The runner-up is the best with another kernel, since small blocks may misjudge smoothness.
-    starts = [best, *[model for model in others if model.kernel != best.kernel][:1]]
-    size = n if n <= 2 * tuned.UNSPLIT_SITES else tuned.LARGE_BLOCK
-    tried = tune(comparison, starts, size, "final")
-    last = [record_exact(comparison, "tuning", entry.model) for entry in tried]
-    return min(last, key=lambda candidate: candidate.estimate.mean())
+    tried = Screening(comparison, tunable_kernels(comparison), size).run()
+    finalists = tried[:1]
+    if size < n:
+        # The runner-up is the best with another kernel, since small blocks may misjudge smoothness.
+        best, *others = (entry.model for entry in tried)
+        starts = [best, *[model for model in others if model.kernel != best.kernel][:1]]
+        size = n if n <= 2 * tuned.UNSPLIT_SITES else tuned.LARGE_BLOCK
+        tried = finalists = tune(comparison, starts, size, "final")
+    last = [record_exact(comparison, "tuning", entry.model) for entry in finalists]
+    winner = min(last, key=lambda candidate: candidate.estimate.mean())
+    if _may_curve(comparison, start := min(tried, key=_LOSS).model):
+        [entry] = tune(comparison, [start._replace(is_curved=True)], size, "curving")
+        curved = record_exact(comparison, "tuning", entry.model)
+        if curved.estimate.mean() < winner.estimate.mean():
+            return curved
+    return winner
+
+
+def _may_curve(comparison: Comparison, model: SiteCenters) -> bool:
+    """Whether to try a quadratic trend, for data so smooth that rounding noise limits the fit.
+
+    A flat kernel would leave the low orders free, with huge coefficients. A polynomial does too.
+    """
+    options, (n, d) = comparison.options, comparison.rows.points.shape
+    is_free = not (options.rank or options.n_centers) and comparison.has_time()
+    has_room = limits.SITES_PER_MONOMIAL * n_monomials(2, d) <= n <= tuned.BLOCK_SITES
+    if not (is_free and has_room and model.degree < 2 and model.smoothing < limits.NEARLY_EXACT):
+        return False
+    is_flat = model.kernel.has_width and model.kernel.smoothness > 2
+    return is_flat and clearly_independent(monomials(comparison.rows.points, n_monomials(2, d)))
 
 
 def search_mixed(comparison: Comparison, unmixed: AtSites, moving: Candidate[Any]) -> AtSites:
@@ -89,7 +112,7 @@ def record_exact(comparison: Comparison, stage: str, model: SiteCenters, size: i
         )
         optimism = akaike_factor(n_parameters(model), count)
     candidate = comparison.record(stage, model, n, errors, optimism, excess)
-    thinned = min(n, CENTERS_PER_DOF * max(dof, 1)) if n <= tuned.BLOCK_SITES else n
+    thinned = min(n, limits.CENTERS_PER_DOF * max(dof, 1)) if n <= tuned.BLOCK_SITES else n
     return candidate._replace(model=model._replace(dof=dof, single=single), n_centers=int(thinned))
 
 

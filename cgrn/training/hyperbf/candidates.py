@@ -63,6 +63,7 @@ class SiteCenters(NamedTuple):
     W: Array
     smoothing: float = tuned.FIRST_SMOOTHING
     has_trend: bool = False  # a linear polynomial, where the kernel needs less
+    is_curved: bool = False  # a quadratic one
     n_centers: int | None = None
     tolerance: float | None = None  # if it is to be held to its `Band`: see `Restraints`
     dof: float = 0  # this and the next are as in `LeftOut`, once they are known
@@ -74,7 +75,7 @@ class SiteCenters(NamedTuple):
     @property
     def degree(self) -> int:
         """The degree of the polynomial."""
-        return max(self.kernel.default_degree, self.has_trend)
+        return max(self.kernel.default_degree, self.has_trend, 2 * self.is_curved)
 
 
 Model = TypeVar("Model", MovingCenters, SiteCenters)

@@ -18,8 +18,7 @@ from cgrn.data.sites import Sites, fit_on_sites, merge_sites
 from cgrn.errors import IllConditioned
 from cgrn.selection.fitted import Fitted
 from cgrn.selection.linear_fit import LinearFit
-from cgrn.selection.refitting import held_out_linear
-from cgrn.selection.validation import HeldOut, at_rows
+from cgrn.selection.validation import HeldOut, at_rows, cross_validate
 from cgrn.solvers.dense import require_matrix_memory
 from cgrn.training.hyperbf.candidates import Comparison, HyperBFOptions, Trial
 from cgrn.training.hyperbf.final import FinalSolve
@@ -81,8 +80,9 @@ def fit_hyperbf(rows: Observations, options: HyperBFOptions) -> HyperBFFit:
 
         shares = relevance(fit, sites.points, scaling.spread, options.random)
         outcome = best.model.metric, held_out.error(), shares, comparison.history, left_out
-        # Too few groups take no part in the search's errors, or are all in one of its splits.
-        later = partial(held_out_linear, fit) if comparison.has_few_groups else lambda: held_out
+        # Too few groups take no part in the search's errors, or only one of them is held out.
+        folds = partial(cross_validate, sites, lambda training: refit(training).at)
+        later = folds if comparison.has_few_groups else lambda: held_out
         return HyperBFFit(fit, *outcome, later, refit)
 
     with serial_blas(len(rows) <= tuned.BLOCK_SITES):

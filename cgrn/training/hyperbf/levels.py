@@ -58,7 +58,7 @@ class Band:
     """Lines along each coarse input, on which f should stay between its values at the levels.
 
     Each line runs through a site, and has a point at every level and one halfway to the next. A
-    peak may lie between levels, so more than two have a slack of `BAND_SLACK` times their range.
+    peak may lie between levels, so the band of more than two is wider, by `BAND_SLACK`.
     """
 
     def __init__(self, levels: Levels, sites: Array) -> None:
@@ -81,7 +81,7 @@ class Band:
         for n_lines, n_places in self._shapes:
             rows, n_levels = slice(start, start := start + n_lines * n_places), n_places // 2 + 1
             lines, slack = values[rows].reshape(n_lines, n_places, -1), tuned.BAND_SLACK
-            slack *= n_levels > 2
+            slack *= 1 if n_levels > 2 else -1
             ends: list[Indices] = [
                 f(lines[:, :n_levels], 1)[:, None] for f in (np.argmin, np.argmax)
             ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from cgrn import tuned
 from cgrn.model.kernels import Kernel
-from cgrn.training.hyperbf.candidates import Comparison, SiteCenters
+from cgrn.training.hyperbf.candidates import Comparison, SiteCenters, akaike_factor
 from cgrn.training.hyperbf.starts import narrower, patterned_axis
 from cgrn.training.hyperbf.tuning import Tuned, band_excess, tune
 from cgrn.tuned import hyperbf as prices
@@ -41,7 +41,7 @@ class Screening:
     kernels: list[Kernel]
     size: int
 
-    def run(self) -> list[SiteCenters]:
+    def run(self) -> list[Tuned]:
         """Return the models that were tuned, the best first."""
         comparison, d = self.comparison, self.comparison.rows.points.shape[1]
         metric = comparison.options.metric
@@ -58,7 +58,7 @@ class Screening:
             if band_excess(comparison, best.model, self.size) > tolerance:
                 start = start._replace(tolerance=tolerance)
                 tried = self._with_polynomials(start, self._kernels_and_metrics(start))
-        return [entry.model for entry in tried]
+        return tried
 
     def _tune(self, starts: list[SiteCenters], stage: str = "screening") -> list[Tuned]:
         return tune(self.comparison, starts, self.size, stage) if starts else []
@@ -151,7 +151,9 @@ class Screening:
 
         def error(entry: Tuned) -> float:
             loss = entry.loss + tuned.SEARCH_GRID**2
-            return float(np.log(loss / tuned.TREND_BONUS**entry.model.has_trend) + entry.penalty)
+            if entry is not leader and (count := n_parameters(entry.model)):
+                loss *= akaike_factor(count, n) / tuned.TREND_BONUS  # it was tuned once more
+            return float(np.log(loss) + entry.penalty)
 
-        best = min(leader, *sloped, leader, key=error)
+        best = min([*sloped[::-1], leader], key=error)
         return tried if best is leader else [best, *tried]
