@@ -23,17 +23,18 @@ from numpy.typing import NDArray
 from cgrn import tuned
 from cgrn._native.progress import progress
 from cgrn._native.types import Array, Indices
-from cgrn.algebra.arrays import equal_entries
+from cgrn.algebra.arrays import TINY, equal_entries
 from cgrn.algebra.threads import serial_blas
 from cgrn.data.sites import PureError
 from cgrn.selection.search import GridSearch
 from cgrn.solvers.interface import Solver
 from cgrn.solvers.iterative.solver import IterativeSolver
-from cgrn.tuned.choices import MOSTLY_TIED
+from cgrn.tuned.choices import BOUND_SLACK, MOSTLY_TIED
 from cgrn.tuned.hyperbf import NOISE_PENALTY
 
 CRITERIA = ("auto", "gcv", "reml")
 _DECADE = tuned.STEPS_PER_DECADE
+_SCAN = 2 * _DECADE  # a score changes over no less: each eigenvalue acts on about two decades
 Score = Callable[[float, Indices], Array]  # of some outputs, at a smoothing
 
 
@@ -79,9 +80,12 @@ class Criteria:
     def reml(self, smoothing: float, outputs: Indices) -> Array:
         """Return the restricted likelihood score."""
         if (terms := self._solver.likelihood_terms(smoothing, outputs)) is None:
+            self._latest = smoothing, np.full(len(outputs), TINY)
             return np.full(len(outputs), np.inf)
         form, pure = terms[0] * self._fractions[outputs], self._pure.take(outputs, axis=1)
-        return restricted_likelihood(form, terms[1], self._n_contrasts, smoothing, pure)[0]
+        score, form = restricted_likelihood(form, terms[1], self._n_contrasts, smoothing, pure)
+        self._latest = smoothing, form
+        return score
 
     def gcv(self, smoothing: float, outputs: Indices) -> Array:
         """Return the generalized cross-validation score."""
@@ -128,7 +132,7 @@ class Criteria:
         score = self.gcv if criterion == "gcv" else self.reml
         score = score if most is None else self._with_price_of_size(score, most)
         if smoothing is None:
-            search = self._search(score).scan(_DECADE).refine(_DECADE, _DECADE // 8)
+            search = self._search(score).scan(_SCAN).refine(_SCAN, _DECADE // 8)
             scores, chosen = search.lowest, self._at(search.best)
         else:
             chosen = np.full(len(self._counts), max(smoothing, self.floor))
@@ -158,9 +162,9 @@ class Criteria:
         aims at the error itself, but often has a false minimum next to interpolation. So "auto"
         descends GCV from REML's choice, adding `PRICE_OF_A_DECADE` for each decade less smoothing.
         """
-        search = self._search(self.gcv if criterion == "gcv" else self.reml).scan(step := _DECADE)
+        search = self._search(self.gcv if criterion == "gcv" else self.reml).scan(step := _SCAN)
         if criterion == "auto":
-            starts, step = search.refine(step, step // 4).best, step // 4
+            starts, step = search.refine(step, _DECADE // 4).best, _DECADE // 4
             search = self._search(self._penalized_gcv(starts)).descend(starts, step)
         return np.asarray(self._at(search.refine(step).best))
 
@@ -173,6 +177,15 @@ class IterativeCriteria(Criteria):
 
     _solver: IterativeSolver
     _STRIDE, _FINEST = _DECADE // 2, _DECADE // tuned.ITERATED_STEPS_PER_DECADE
+
+    def _reml_bound(self) -> Array:
+        """Return a bound on REML at any smoothing s above the latest.
+
+        The score is n log(s q) + log det(I + M / s): the first rises with s, and the second is
+        positive, but for a constant in the preconditioner's determinant.
+        """
+        smoothing, form = self._latest
+        return np.asarray(self._counts * (log(smoothing) + np.log(form) - BOUND_SLACK))
 
     def _onset(self, place: int) -> int:
         """Return the grid index, from this one up, where 1 - leverage is noticeable at some sites.
@@ -211,10 +224,14 @@ class IterativeCriteria(Criteria):
         with progress("choosing the smoothing", 1, show=len(self._solver.sites) > 10_000) as report:
             # The number of trials is not known, so the bar slows down near its end.
             self._solver.on_trial = lambda count: report(np.tanh(1.5 * (count / 22) ** 2))
-            rough = self._search(self.reml).scan(2 * _DECADE).refine(2 * _DECADE, self._STRIDE)
+            rough = self._search(self.reml).scan(_SCAN, self._reml_bound)
+            if rough.best.any():
+                rough.refine(_SCAN, self._STRIDE)
             guesses, starts = rough.best, rough.best.copy()
             for place, outputs in equal_entries(guesses):
                 starts[outputs] = min(self._onset(place), rough.places[-1])
+            if criterion != "gcv" and (starts >= guesses + _SCAN).all():  # there is no noise
+                return np.asarray(self._at(guesses))
             # True scores are searched only from one stride below the onset. If their minimum is at
             # that bound, the smoothing is negligible, and the preconditioner's guess is kept.
             least = np.where(starts > guesses, starts - self._STRIDE, 0)

@@ -32,19 +32,31 @@ class GridSearch:
         self.best, self.lowest = np.full(count, places[0]), np.full(count, np.inf)
 
     def _consider(self, place: int, chosen: Indices) -> None:
-        if place in self.places:
-            scores = self._score(place, chosen)
+        if place not in self.places:
+            return
+        scores = self._score(place, chosen)
+        if len(chosen) > 1:
             is_better = scores < self.lowest[chosen]
             self.best[chosen[is_better]], self.lowest[chosen[is_better]] = place, scores[is_better]
+        elif scores[0] < self.lowest[only := chosen[0]]:  # small fits would feel NumPy's calls
+            self.best[only], self.lowest[only] = place, scores[0]
 
     def _consider_each(self, places: Indices, chosen: Indices) -> None:
+        if len(chosen) == 1:
+            return self._consider(int(places[chosen[0]]), chosen)
         for place, members in equal_entries(places[chosen]):
             self._consider(place, chosen[members])
 
-    def scan(self, step: int) -> Self:
-        """Try places over the whole range, for scores with local minima."""
+    def scan(self, step: int, bound: Callable[[], Array] | None = None) -> Self:
+        """Try places over the whole range, for scores with local minima.
+
+        ``bound()`` returns what each function is at least, beyond the last place tried.
+        """
+        everything = np.arange(len(self.best))
         for place in self.places[::step]:
-            self._consider(place, np.arange(len(self.best)))
+            self._consider(place, everything)
+            if bound and (bound() > self.lowest).all():
+                break
         return self
 
     def descend(self, starts: Indices, step: int) -> Self:

@@ -29,6 +29,7 @@ HINTING_SITES, HINTING_STRETCH, HINT = 64, 8, 0.6
 
 # ---- Smoothing ----
 
+BOUND_SLACK = 0.5  # for each site, in a bound on a score that is only estimated
 MOSTLY_TIED = 2 / 3  # of the sites at one value: the noise is then all in the others
 NOISY_DOF = 0.5  # of the sites: a fit with more has found little noise, and is left alone
 SMOOTHER_FOR_RARE = 0.998  # of the held-out error, for another decade of smoothing
