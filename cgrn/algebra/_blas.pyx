@@ -20,21 +20,23 @@ cdef enum:
     PANEL = 384  # columns of a Cholesky factor, between turns for Ctrl-C and the progress bar
 
 
-def add_gram(const floating[:, ::1] a, floating[:, ::1] total):
-    """Add a'a to the upper triangle of `total`."""
+def add_gram(const floating[:, ::1] a, floating[:, ::1] total, double factor=1):
+    """Add factor a'a to the upper triangle of `total`."""
     cdef int n = a.shape[1], rows = a.shape[0]
-    cdef floating one = 1
+    cdef floating one = 1, alpha = factor
     if total.shape[0] != n or total.shape[1] != n:
         raise ValueError("`total` must be square, and as wide as `a`.")
     if floating is double:
         with nogil:
-            add_square(1, Block(<double *>&a[0, 0], n, rows, n), 1, Block(&total[0, 0], n, n, n))
+            add_square(
+                factor, Block(<double *>&a[0, 0], n, rows, n), 1, Block(&total[0, 0], n, n, n)
+            )
     elif n <= STRIP:
         with nogil:
-            blas.ssyrk("L", "N", &n, &rows, &one, <float *>&a[0, 0], &n, &one, &total[0, 0], &n)
+            blas.ssyrk("L", "N", &n, &rows, &alpha, <float *>&a[0, 0], &n, &one, &total[0, 0], &n)
     else:
         wide = np.array(total, np.float64)
-        add_gram(np.array(a, np.float64), wide)
+        add_gram(np.array(a, np.float64), wide, factor)
         np.asarray(total)[:] = wide
 
 

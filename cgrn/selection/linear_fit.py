@@ -27,6 +27,7 @@ from cgrn.selection.leave_one_out import loo_residuals
 from cgrn.solvers.choice import SOLVERS, choose_solvers
 from cgrn.solvers.interface import Retries, Solution, Solver, retry, retry_tenfold
 from cgrn.solvers.iterative.solver import IterativeSolver
+from cgrn.solvers.sampled import SampledSolver
 
 _BLOCK_NUMBERS = 1 << 21
 
@@ -216,6 +217,12 @@ def _choose_and_solve(solver: Solver, criterion: str) -> tuple[Array, Solution]:
     sites, margin = solver.sites, solver.rounding_margin
     # A source's rows are not merged into sites, so their pure error is among the residuals.
     pure_error = None if sites.source else getattr(sites, "pure_error", None)
+    if isinstance(solver, SampledSolver):
+        return solver.choose_and_solve(
+            lambda scores, is_whole: Criteria(scores, pure_error if is_whole else None).choose(
+                criterion
+            )
+        )
     if margin is None:
         return (wanted := Criteria(solver, pure_error).choose(criterion)), solver.solve(wanted)
     scorer = solver if (clipped := sites.clip_weights()) is sites else solver.with_sites(clipped)

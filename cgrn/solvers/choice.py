@@ -13,6 +13,7 @@ from cgrn.solvers.dense import DenseSolver, has_matrix_memory, require_matrix_me
 from cgrn.solvers.interface import Solver
 from cgrn.solvers.iterative.solver import IterativeSolver
 from cgrn.solvers.least_squares import LeastSquaresSolver
+from cgrn.solvers.sampled import SampledSolver
 from cgrn.solvers.svd import PseudoInverseSolver
 
 METHODS = ("auto", "direct", "iterative")
@@ -77,7 +78,8 @@ def choose_solvers(basis: KernelBasis, sites: Any, smoothing: Any, method: str) 
         return [PseudoInverseSolver(basis, sites)]
     # Identity, not equality: a basis with a centre at every site holds the sites' own array.
     if basis.points is not sites.points or sites.source:
-        return LeastSquaresSolver(basis, sites).attempts(least or 0)
+        solvers = LeastSquaresSolver(basis, sites).attempts(least or 0)
+        return [*SampledSolver.before(solvers[0]), *solvers]
     n, degree = len(sites), basis.polynomials.degree
     size = ProblemSize(basis.kernel, degree, n, len(basis.W), sites.values.shape[1], least)
     if not size.iterates(method):

@@ -9,21 +9,16 @@ O(centres) [1]:
     b'Bb = (1 - sum(g a)) / smoothing,             by the Woodbury identity
     dof = polynomials + sum(e / (e + smoothing)).
 
-Q and F have a row for each site, and are only ever summed over, a chunk at a time. T and the trend
-come from a tall-skinny QR over the chunks [2].
+Q and F have a row for each site, and are only ever summed over, a chunk at a time (`row_sums`).
 
 References
 ----------
 .. [1] A. Demmler and C. Reinsch, "Oscillation matrices with spline smoothing", Numerische
    Mathematik 24, 375-382, 1975.
-.. [2] J. Demmel, L. Grigori, M. Hoemmen and J. Langou, "Communication-optimal parallel and
-   sequential QR and LU factorizations", SIAM J. Scientific Computing 34(1), A206-A239, 2012.
-.. [3] A. Bjorck, "Stability analysis of the method of seminormal equations for linear least
+.. [2] A. Bjorck, "Stability analysis of the method of seminormal equations for linear least
    squares problems", Linear Algebra and its Applications 88/89, 31-48, 1987.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -34,79 +29,19 @@ from scipy import linalg
 from cgrn import tuned
 from cgrn._native.types import Array, Indices
 from cgrn.algebra._blas import add_gram
-from cgrn.algebra.arrays import EPSILON, TINY, blocks_of, column_dots, product
-from cgrn.algebra.threads import sum_blocks
-from cgrn.bases.kernels import KernelBasis
-from cgrn.data.observations import Observations, OneChunk, add_each
+from cgrn.algebra.arrays import EPSILON, TINY, column_dots, product
+from cgrn.data.observations import OneChunk, add_each
 from cgrn.solvers.interface import ScoreSetup, Solution, Solver, ill_conditioned
+from cgrn.solvers.row_sums import (
+    DetrendedChunk,
+    detrend,
+    join_splits,
+    normal_sums,
+    residual_sums,
+    split_chunk,
+    sum_kernels,
+)
 from cgrn.solvers.whitening import Whitening
-
-_BLOCK_NUMBERS, _LEAST_BLOCK_ROWS = 1 << 20, 2048
-DetrendedChunk = tuple[Observations, Array]  # rows whose values are b, and their rows of Q
-
-
-def _split(P: Array, y: Array) -> tuple[Array, tuple[Any, Array, Array]]:
-    """Return Q and (T, Q'y, |y - QQ'y| by column), for the thin QR factors P = Q T."""
-    Q, T = linalg.qr(P, mode="economic")
-    trend = product(Q.T, y)
-    return np.ascontiguousarray(Q), (T, trend, np.hypot.reduce(y - product(Q, trend)))
-
-
-def _split_chunk(basis: KernelBasis, offset: Array, rows: Observations) -> Any:
-    y = rows.weighted(rows.values - offset)
-    return replace(rows, values=y), *_split(rows.weighted(basis.polynomials.at(rows.points)), y)
-
-
-def _join_splits(first: Any, second: Any) -> Any:
-    """Return T, the trend and the lengths for two chunks, from theirs [2]."""
-    _, (T, trend, lengths) = _split(*(np.vstack([first[k], second[k]]) for k in (0, 1)))
-    return T, trend, np.hypot(lengths, np.hypot(first[2], second[2]))
-
-
-def _detrend(T: Array, trend: Array, lengths: Array, split: Any) -> DetrendedChunk:
-    """Return a chunk's rows of b / |b| and of the whole table's Q, which is Q_own T_own T^-1."""
-    rows, Q, (own, _, _) = split
-    if not np.array_equal(own, T):
-        Q = product(Q, linalg.solve_triangular(T, own.T, "T").T)
-    return replace(rows, values=(rows.values - product(Q, trend)) / lengths), Q
-
-
-def _sum_kernels(
-    basis: KernelBasis, rows: Observations, height: int, add: Callable[[slice, Array, Array], Any]
-) -> Array:
-    """Return what ``add(block, its weighted kernels, sums)`` adds to sums, (height, centres)."""
-    m = len(basis.centers)
-
-    def add_block(block: slice, sums: Array) -> None:
-        add(block, (some := rows.take(block)).weighted(basis.at(some.points)), sums)
-
-    blocks = blocks_of(len(rows), max(_BLOCK_NUMBERS // m, _LEAST_BLOCK_ROWS))
-    return sum_blocks(add_block, blocks, (height, m), show=len(rows) * m > 1e8)
-
-
-def _normal_sums(basis: KernelBasis, whitening: Whitening | None, chunk: DetrendedChunk) -> Array:
-    """Return F'F, Q'F and b'F, one above the other, for F before Q is projected out."""
-    m, targets = len(basis.centers), np.hstack([chunk[1], chunk[0].values])
-
-    def add(block: slice, kernels: Array, sums: Array) -> None:
-        F = whitening.whiten(kernels) if whitening else kernels
-        add_gram(F, sums[:m])
-        sums[m:] += product(targets[block].T, F)
-
-    return _sum_kernels(basis, chunk[0], m + targets.shape[1], add)
-
-
-def _residual_sums(basis: KernelBasis, c: Array, along: Array, chunk: DetrendedChunk) -> Any:
-    """Return the products of a chunk's residuals with the kernels, with Q and with themselves."""
-    # The polynomial that the sums call for goes first, so that the residual is small.
-    residuals = chunk[0].values + product(chunk[1], along)
-
-    def add(block: slice, kernels: Array, sums: Array) -> None:
-        residuals[block] -= product(kernels, c)
-        sums += product(residuals[block].T, kernels)
-
-    gradient = _sum_kernels(basis, chunk[0], c.shape[1], add)
-    return gradient, product(chunk[1].T, residuals), column_dots(residuals, residuals)
 
 
 class LeastSquaresSolver(Solver):
@@ -144,28 +79,35 @@ class LeastSquaresSolver(Solver):
         """Sum the normal equations, and find their eigenvectors."""
         return self._keep("scale", self._decompose)
 
-    def _decompose(self) -> ScoreSetup:
-        basis, whiten, offset = self.basis, self.whitening.whiten, self.offset(self.sites.values)
+    def _detrend_rows(self) -> None:
+        """Find T, the trend and the lengths of b, and the chunks that hold b and Q."""
         chunks = self.sites.chunks(tuned.HEAVIEST_IN_LEAST_SQUARES)
-        splits = chunks.map(partial(_split_chunk, basis, offset))
-        self._T, self._trend, lengths = splits.reduce(itemgetter(2), _join_splits)
+        splits = chunks.map(partial(split_chunk, self.basis, self.offset(self.sites.values)))
+        self._T, self._trend, lengths = splits.reduce(itemgetter(2), join_splits)
         self._lengths, self._is_explained = np.maximum(lengths, TINY), lengths < TINY
-        self._chunks: Any = splits.map(partial(_detrend, self._T, self._trend, self._lengths))
+        self._chunks: Any = splits.map(partial(detrend, self._T, self._trend, self._lengths))
 
-        task = partial(_normal_sums, basis, self.whitening if self.whitens_rows else None)
+    def _normal_equations(self) -> tuple[Array, Array, ScoreSetup]:
+        """Return the upper triangle of F'F, and b'F, and keep Q'F from before Q was taken out."""
+        self._detrend_rows()
+        basis, whitening = self.basis, self.whitening
+        task = partial(normal_sums, basis, whitening if self.whitens_rows else None)
         gram, cross = np.split(self._chunks.reduce(task, np.add), [len(basis.centers)])
         if not self.whitens_rows:
-            gram += np.triu(gram, 1).T
-            gram, cross = whiten(whiten(gram).T), whiten(cross)
-        self._along, moments = np.split(cross, [len(self._T)])  # Q'F, and b'F
-        self._floor = tuned.SMOOTHING_FLOOR * max(gram.trace(), 1e-100)
-        gram -= product(self._along.T, self._along)
+            gram, cross = whitening.whiten_gram(gram), whitening.whiten(cross)
+        self._along, moments = np.split(cross, [len(self._T)])
+        floor = tuned.SMOOTHING_FLOOR * max(gram.trace(), 1e-100)
+        if len(self._T):
+            add_gram(self._along, gram, -1)
+        return gram, moments, ScoreSetup(floor, self._lengths, self.sites.n_distinct - len(self._T))
+
+    def _decompose(self) -> ScoreSetup:
+        gram, moments, setup = self._normal_equations()
         eigenvalues, self._V = linalg.eigh(gram, lower=False, overwrite_a=True, driver="evd")
         self._eigenvalues = np.maximum(eigenvalues, 0)[:, None]
-        self._moments = product(self._V.T, moments.T)
-        n_contrasts = self.sites.n_distinct - len(self._T)
-        self._n_zeros = n_contrasts - len(gram)  # eigenvalues of M that F'F does not have
-        return ScoreSetup(self._floor, self._lengths, n_contrasts)
+        self._moments, self._floor = product(self._V.T, moments.T), setup.floor
+        self._n_zeros = setup.n_contrasts - len(gram)  # eigenvalues of M that F'F does not have
+        return setup
 
     def _gains(self, smoothing: Any) -> Array:
         """Return the shifted eigenvalues' inverses, with no less smoothing than rounding."""
@@ -191,8 +133,23 @@ class LeastSquaresSolver(Solver):
 
     def _coefficients(self, a: Array) -> tuple[Array, Array]:
         """Return c, and the kernels' part along Q, for coordinates a in the eigenvectors."""
-        whitened = product(self._V, a)
+        return self._unwhitened(product(self._V, a))
+
+    def _unwhitened(self, whitened: Array) -> tuple[Array, Array]:
         return self.whitening.coefficients(whitened), product(self._along, whitened)
+
+    def _residuals(self, whitened: Array) -> tuple[Array, Array, Array]:
+        """Return F'r, Q'r and r'r for the true residuals r, in one pass. Q'r is rounding."""
+        task = partial(residual_sums, self.basis, *self._unwhitened(whitened))
+        gradient, missed, squares = self._chunks.reduce(task, add_each)
+        gradient = self.whitening.whiten(gradient).T - product(self._along.T, missed)
+        return gradient, missed, np.maximum(squares - column_dots(missed, missed), 0)
+
+    def _solution(self, whitened: Array, missed: Array) -> Solution:
+        c, along = self._unwhitened(whitened)
+        trend = self._trend - (along - missed) * self._lengths
+        d = self._polynomial(trend, self.offset(self.sites.values))
+        return Solution(c * self._lengths, d, self.whitening.retries)
 
     def _polynomial(self, along: Array, offset: Any) -> Array:
         d = np.asarray(np.linalg.solve(self._T, along), np.float64)
@@ -200,29 +157,24 @@ class LeastSquaresSolver(Solver):
         return d
 
     def solve(self, smoothing: float | Array, values: Array | None = None) -> Solution:
-        """See `Solver`. Each step of refinement [3] takes the true residuals, in one pass."""
+        """See `Solver`. Each step of refinement [2] takes the true residuals, in one pass."""
         if values is not None:
             return super().solve(smoothing, values)
         gains = self._gains(np.full(self.sites.values.shape[1], smoothing))
         a, tol = gains * self._moments, self.tol or tuned.DEFAULT_TOL
         # Corrected seminormal equations: a += (V'F'r - smoothing a) / (e + smoothing), for the true
-        # residuals r. `missed` is Q'r, and `corrections` is |F V step|, the change in the fit.
+        # residuals r. `corrections` is |F V step|, the change in the fit.
         for _ in range(tuned.MOST_REFINEMENTS):
-            task = partial(_residual_sums, self.basis, *self._coefficients(a))
-            gradient, missed, squares = self._chunks.reduce(task, add_each)
-            gradient = self.whitening.whiten(gradient).T - product(self._along.T, missed)
+            gradient, missed, squares = self._residuals(product(self._V, a))
             a += (step := gains * (product(self._V.T, gradient) - smoothing * a))
             if np.all((corrections := np.sqrt((self._eigenvalues * step**2).sum(axis=0))) <= tol):
                 break
-        residuals = np.sqrt(np.maximum(squares - column_dots(missed, missed), 0))
+        residuals = np.sqrt(squares)
         misfit = np.max(corrections * (corrections > tuned.NEGLIGIBLE_CORRECTION * residuals))
         if not misfit <= tol:
             raise ill_conditioned(self.basis.kernel, misfit, tol)
-        c, along = self._coefficients(a)
-        trend = self._trend - (along - missed) * self._lengths
-        d = self._polynomial(trend, self.offset(self.sites.values))
-        dof = len(d) + (self._eigenvalues * gains).sum(axis=0)
-        return Solution(c * self._lengths, d, self.whitening.retries, dof)
+        dof = len(self._T) + (self._eigenvalues * gains).sum(axis=0)
+        return self._solution(product(self._V, a), missed)._replace(dof=dof)
 
     def _only_chunk(self) -> DetrendedChunk:
         self.prepare_scores()
@@ -237,7 +189,7 @@ class LeastSquaresSolver(Solver):
         def add(block: slice, kernels: Array, sums: Array) -> None:
             sums += b[block].T @ kernels
 
-        moments = self._V.T @ self.whitening.whiten(_sum_kernels(self.basis, rows, len(b.T), add)).T
+        moments = self._V.T @ self.whitening.whiten(sum_kernels(self.basis, rows, len(b.T), add)).T
         c, along = self._coefficients(self._gains(smoothing) * moments)
         return Solution(c, self._polynomial(trend - along, offset))
 
@@ -253,7 +205,7 @@ class LeastSquaresSolver(Solver):
         def subtract(block: slice, kernels: Array, _: Array) -> None:
             freedom[block] -= self._features(kernels, Q[block]) ** 2 @ gains
 
-        _sum_kernels(self.basis, rows, 0, subtract)
+        sum_kernels(self.basis, rows, 0, subtract)
         fitted = self.basis.evaluate(rows.points, solution.c[:, outputs], solution.d[:, outputs])
         return self.sites.values[:, outputs] - fitted, freedom, None
 

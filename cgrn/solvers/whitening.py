@@ -7,6 +7,7 @@ from scipy.linalg import blas, lapack
 from cgrn import tuned
 from cgrn._native.types import Array
 from cgrn.algebra._blas import times_triangle
+from cgrn.algebra._triangles import mirror, upper
 from cgrn.algebra.arrays import product
 from cgrn.bases.kernels import KernelBasis, kernel_triangle
 from cgrn.errors import InputError
@@ -46,10 +47,10 @@ class Whitening:
             factors = Cholesky(matrix := kernel_triangle(basis.kernel, basis.centers), self._U)
             if not factors.factor(factor * tuned.SMOOTHING_FLOOR * factors.size):
                 raise ill_conditioned(basis.kernel)
-            return np.triu(matrix)
+            return upper(matrix, 1)
 
-        triangle, self.retries = retry_tenfold(attempt, "ridge on the centres")
-        self._inverse = lapack.dtrtri(triangle.T, lower=True, overwrite_c=True)[0].T
+        self._factor, self.retries = retry_tenfold(attempt, "ridge on the centres")
+        self._inverse = lapack.dtrtri(self._factor.T, lower=True)[0].T
 
     def _constrain(self, rows: Array) -> Array:
         if not self._U.size:
@@ -59,9 +60,24 @@ class Whitening:
 
     def whiten(self, rows: Array) -> Array:
         """Turn rows that multiply c into rows that multiply a. This may overwrite them."""
-        if self._inverse is not None:
-            times_triangle(rows := self._constrain(np.ascontiguousarray(rows)), self._inverse)
+        if self._inverse is None:
+            return rows
+        if len(rows := self._constrain(np.ascontiguousarray(rows))) == 1:
+            return product(rows, self._inverse)  # dtrmm would first copy the whole triangle
+        times_triangle(rows, self._inverse)
         return rows
+
+    def whiten_gram(self, gram: Array) -> Array:
+        """Return the upper triangle of F'F for whitened rows, from that for the rows. In place."""
+        if self._inverse is None:
+            return gram
+        mirror(gram)
+        gram = self._constrain(gram)
+        if self._U.size:
+            along = product(self._U.T, gram)
+            gram = blas.dgemm(-1, along.T, self._U.T, 1, gram.T, overwrite_c=True).T
+        # R^-T A R^-1, in half the work of two triangular products
+        return np.asarray(lapack.dsygst(gram.T, self._factor.T, lower=True, overwrite_a=True)[0].T)
 
     def coefficients(self, a: Array) -> Array:
         """Return c for the columns of a."""

@@ -1,0 +1,15 @@
+"""The constants of the solver for thousands of centres (solvers/sampled.py), each with its reason.
+
+``python -m benchmarks centers.many_centers`` holds them.
+"""
+
+LEAST_CENTERS = 1000  # from so many, the eigenvectors of the normal equations take a large share
+MOST_OUTPUTS = 4  # up to which a pass over the rows costs little more than its kernels
+CENTERS_A_PASS = 90  # timed: summing the normal equations takes as long as centres / this passes
+ROWS_A_CENTER = 4  # at least, in the sample: each pass then halves the error
+SAMPLE_PASSES = 4  # a larger sample is taken if it costs no more than so many passes
+LARGEST_SAMPLE = 0.5  # of the rows: beyond it, the further passes cost more than summing them all
+SPARE_PASSES = 12  # allowed beyond the cost of summing every row, before another solver takes over
+# The smoothing is chosen again once the error is within this fraction of the residual, since the
+# scores of an unfinished solution would ask for too much. It stays if it moves by less than a factor.
+CHOOSING_ERROR, SAME_SMOOTHING = 0.1, 1.5
