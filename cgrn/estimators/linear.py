@@ -33,8 +33,24 @@ class LinearRegressor(NetworkRegressor):
         has_width = fit.basis.kernel.has_width and not isinstance(self.epsilon, str)
         self._is_prior_given = has_width and not is_chosen and bool(fit.smoothing.all())
         self._is_arbitrary = is_chosen & (np.ptp(fit.sites.rows.values, axis=0) == 0)
-        self._linear_fit, self.retries_ = fit, fit.solution.retries
+        self._linear_fit, self.retries_, self._is_linear = fit, fit.solution.retries, True
         self.smoothing_ = self._by_output(fit.smoothing)
+
+    def _keep_without_map(self, smoothing: Array, retries: tuple[str, ...]) -> None:
+        """Keep what a fit to gradients has: it is no map of y alone."""
+        self.__dict__.pop("_linear_fit", None)
+        self._is_linear = self._is_prior_given = False
+        self.smoothing_, self.retries_ = self._by_output(smoothing), retries
+
+    @property
+    def _solved(self) -> LinearFit:
+        check_is_fitted(self)
+        if not self._is_linear:
+            raise RowsNotKept(
+                "This needs a fit that is linear in `y` alone, and this one was given `gradients`. "
+                "It has `error_estimate_` and error bars."
+            )
+        return self._linear_fit
 
     @property
     def _linear(self) -> LinearFit:
@@ -45,23 +61,22 @@ class LinearRegressor(NetworkRegressor):
                 "This needs the training rows, and a fit to large Dask input does not keep them. "
                 "Fit to rows in memory or, for error bars, use AdditiveNetwork."
             )
-        return self._linear_fit
+        return self._solved
 
     @property
     def effective_dof_(self) -> float | Array:
         """The trace of the map from values to fitted values: from the polynomial's size to N."""
-        check_is_fitted(self)
-        return self._by_output(self._linear_fit.effective_dof)
+        return self._by_output(self._solved.effective_dof)
 
     @property
     def noise_std_(self) -> float | Array:
         """The standard deviation of the noise in a row of weight 1: what no function explains."""
-        linear = self._linear
-        return self._by_output(
-            (linear.evidence if linear.has_every_site else self._error_bars).noise
-        )
+        is_exact = self._is_linear and self._linear.has_every_site
+        return self._by_output((self._linear.evidence if is_exact else self._error_bars).noise)
 
-    def _posterior(self) -> Posterior:
+    def _posterior(self) -> Posterior | None:
+        if not self._is_linear:
+            return None
         return Posterior(self._linear.deviations, self._linear.evidence.noise)
 
     @property
