@@ -139,7 +139,7 @@ class _TextReader:
         if not len(widths):
             return table
         if not self._width:
-            is_kept = ~_is_units(table)
+            is_kept = ~_is_units(table, widths)
             table, widths = table.take(is_kept), widths[is_kept.to_numpy()]
             _refuse_doubtful_units(table)
             usual = min(int(np.bincount(widths).argmax()), len(self._header.names) + 1)
@@ -184,14 +184,15 @@ def _top(table: Table, count: int) -> list[list[str]]:
     return [[(cell or "").strip() for cell in row] for row in table.cells[:count].rows()]
 
 
-def _is_units(table: Table) -> pl.Series:
-    """Such rows come first, and hold no number, but a word where the first numbers stand."""
+def _is_units(table: Table, widths: Indices) -> pl.Series:
+    """Such rows come first, and hold no number, but too few cells or a word above a number."""
     rows, is_units = _top(table, _MOST_ROWS_OF_UNITS), np.zeros(len(table.rows), bool)
     first = next((i for i, row in enumerate(rows) if any(map(numbers.is_meant_as_number, row))), 0)
     for i, row in enumerate(rows[:first]):
         pairs = zip(row, rows[first], strict=True)
-        is_units[i] = any(a and not numbers.is_value(a) and numbers.is_value(b) for a, b in pairs)
-        if is_units[i]:
+        has_word = any(a and not numbers.is_value(a) and numbers.is_value(b) for a, b in pairs)
+        if has_word or widths[i] < widths[first]:
+            is_units[i] = True
             text = " ".join(filter(None, row))[:60]
             tell(f"note: {table.place(table.rows[i])}: {text!r} is taken for units, and left out.")
     return pl.Series(is_units)
