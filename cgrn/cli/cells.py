@@ -10,10 +10,12 @@ import polars as pl
 from cgrn.cli import numbers
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-DATE = (
-    rf"(?i)(\d{{1,4}}([-/.])\d{{1,2}}\2\d{{1,4}}|\d\d?[- /]{_MONTH}[- /]\d\d+|{_MONTH} \d\d?,? \d{{4}})"
-    r"([T\s]|$)"
+_DAYS = (
+    r"\d{1,4}([-/.])\d\d?\2\d{1,4}",
+    rf"\d\d?[- /]{_MONTH}[- /]\d\d+",
+    rf"{_MONTH} \d\d?,? \d{{4}}",
 )
+DATE = rf"(?i)({'|'.join(_DAYS)})([T\s]|$)"
 CLOCK = r"^(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"
 TIME = pl.Datetime("us", "UTC")
 _LEVELS_SHOWN = 12

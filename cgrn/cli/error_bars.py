@@ -19,7 +19,7 @@ from cgrn.multipole.network import predictor
 
 def open_queries(arguments: Namespace, names: list[str]) -> Iterator[Table]:
     """Read the first batch at once, so that a missing column does not wait for the fit."""
-    layout = {"table": arguments.queries, "columns": [], "skip": 0, "sheet": None}
+    layout: dict[str, Any] = {"table": arguments.queries, "columns": [], "skip": 0, "sheet": None}
     tables = read_batches(Namespace(**vars(arguments) | layout), names)
     first = next(tables)
     first.find(names + arguments.keep)

@@ -8,6 +8,7 @@ from itertools import chain
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from cgrn._native.progress import counter
 from cgrn._native.types import Array
@@ -78,7 +79,7 @@ def read_measured(
     table = read_table(arguments, wanted)
     kinds: tuple[Kind, ...] = (*network.inputs, "linear")
     values = read_points(table, table.find(wanted), kinds[: len(wanted)])
-    if (is_short := np.isnan(values).any(axis=1)).all():
+    if (is_short := np.asarray(np.isnan(values).any(axis=1))).all():
         raise ValueError(f"{table.path}: every row has a missing cell.")
     if is_short.any():
         tell(f"warning: {_Tally().add(table, is_short).say('Rows with a missing cell, left out')}")
@@ -140,7 +141,7 @@ class _Tally:
 
     count = total = first = 0
 
-    def add(self, table: Table, is_counted: Array) -> "_Tally":
+    def add(self, table: Table, is_counted: NDArray[np.bool_]) -> "_Tally":
         if not self.count and is_counted.any():
             self.first = table.rows[is_counted.argmax()]
         self.count += int(is_counted.sum())

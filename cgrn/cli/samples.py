@@ -15,7 +15,7 @@ from cgrn.cli.layout import matches, unmarked, without_unit
 from cgrn.cli.tables import Table
 from cgrn.cli.terminal import tell
 from cgrn.errors import DataWarning
-from cgrn.model.kinds import Kind
+from cgrn.model.kinds import Bounded, Kind
 
 _NO_NAME = re.compile(r"|#|Unnamed: \d+|__index_level_\d+__")  # as pandas and R head row numbers
 _TOTAL = r"(?i)^((grand )?totals?|sum|mean|average):?$"
@@ -43,8 +43,7 @@ def read_samples(table: Table, arguments: Namespace) -> Samples:
     table = _without_failed_runs(table, targets)
 
     inputs = table.find(arguments.inputs) or _other_columns(table, taken, declared)
-    if unused := [j for j in declared if j not in inputs + targets]:
-        raise ValueError(f"--kinds names {table.names[unused[0]]!r}, which is no input or target.")
+    _check_declared(table, declared, inputs, targets)
     kinds = {j: _kind(table, j, declared.get(j)) for j in inputs}
     columns = _read_columns(table, kinds | dict.fromkeys(targets, "number"))
     if not arguments.inputs and len(inputs) > 1:
@@ -73,6 +72,19 @@ def _without_failed_runs(table: Table, targets: list[int]) -> Table:
         rows = table.rows[is_failed.to_numpy()]
         tell(f"warning: {DataWarning(message, rows=rows, path=table.path, runs=runs)}")
     return table.take(~is_failed)
+
+
+def _check_declared(
+    table: Table, declared: dict[int, Kind], inputs: list[int], targets: list[int]
+) -> None:
+    for column, kind in declared.items():
+        name = table.names[column]
+        if column not in inputs + targets:
+            raise ValueError(f"--kinds names {name!r}, which is no input or target.")
+        if column in targets and kind in ("category", "time", "duration", "sphere"):
+            raise ValueError(f"--kinds: only an input can be a {kind}, and {name!r} is a target.")
+        if column in inputs and isinstance(kind, Bounded):
+            raise ValueError(f"--kinds: only a target can be bounded, and {name!r} is an input.")
 
 
 def _names(table: Table, columns: list[int], targets: list[str]) -> dict[int, str]:

@@ -26,11 +26,11 @@ SUFFIX = "_predicted"  # tells predictions from measurements, which must not be 
 Batches = Iterable[pl.DataFrame]
 Writer = Callable[[BinaryIO, Sequence[str], Batches], None]
 
-# At their quickest levels: the others take several times as long to save a few digits in a hundred.
+# At their quickest levels: the others take several times as long to save a little more.
 _COMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
     ".gz": lambda stream: gzip.GzipFile("", "wb", 1, stream, mtime=0),
-    ".bz2": lambda stream: bz2.BZ2File(stream, "wb", compresslevel=1),
-    ".xz": lambda stream: lzma.LZMAFile(stream, "wb", preset=0),
+    ".bz2": partial(bz2.BZ2File, mode="wb", compresslevel=1),
+    ".xz": partial(lzma.LZMAFile, mode="wb", preset=0),
 }
 
 
@@ -111,7 +111,7 @@ def _write_parquet(stream: BinaryIO, names: Sequence[str], batches: Batches) -> 
     if repeated := [name for name in names if names.count(name) > 1]:
         raise ValueError(f"A Parquet file cannot have two columns named {repeated[0]!r}.")
     with TemporaryDirectory() as folder:
-        parts = []
+        parts: list[Path] = []
         for batch in batches:
             batch.columns = list(names)
             parts.append(Path(folder, str(len(parts))))

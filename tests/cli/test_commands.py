@@ -216,6 +216,8 @@ def test_plot_draws_a_chosen_target_and_components(cli, drag):
         (f"{FIT} --kinds speed=periodic:-1", 2, "must be positive"),
         (f"{FIT} --inputs speed --kinds angle=log", 1, "no input or target"),
         (f"{FIT} --inputs speed --weights drag", 1, "asked for twice"),
+        (f"{FIT} --kinds drag=category", 1, "only an input can be a category"),
+        (f"{FIT} --kinds speed=bounded:0", 1, "only a target can be bounded"),
         (f"{FIT} --queries t.csv", 2, "go together"),
         (f"{FIT} --queries t.csv --predictions old.csv", 1, "is not a table of predictions"),
         (f"{FIT} --queries t.csv --predictions new.cgrn", 2, "a file of its own"),
