@@ -9,12 +9,12 @@ from scipy.optimize import Bounds
 
 from cgrn.approximation.box import Box
 from cgrn.approximation.samples import Samples
+from cgrn.data.features import AUTO
 from cgrn.errors import InputError
 from cgrn.model import angles, labels, limits
 from cgrn.model.inputs import check_n_inputs
 from cgrn.model.kinds import Category, Kind, Kinds, Periodic, Sphere
 from cgrn.model.network import Network
-from cgrn.training.preparation import AUTO
 
 Names = Sequence[str] | None
 # Gives the kinds that were declared for a side, from its names and its number of columns.

@@ -13,10 +13,10 @@ from cgrn._native.types import Array
 from cgrn.approximation.box import Mask
 from cgrn.approximation.problem import Problem, over, row_scales
 from cgrn.bases.polynomials import Polynomials, n_monomials
+from cgrn.data.features import AUTO
 from cgrn.model import transforms
 from cgrn.model.kinds import Bounded, Kind, Kinds
 from cgrn.model.network import Network
-from cgrn.training.preparation import AUTO
 from cgrn.tuned import approximation as tuned
 
 _EXACT = 1e-3  # tolerances: no logarithm is worth a gain below this

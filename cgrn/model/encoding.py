@@ -13,7 +13,7 @@ from cgrn._native.evaluator import HEADER_SIZE, Evaluator
 from cgrn._native.words import record
 from cgrn.model import kind_fields, limits, transforms
 from cgrn.model.fields import Cursor, counts, map_fields
-from cgrn.model.kinds import Kind, Kinds, as_kinds, is_single
+from cgrn.model.kinds import Kind, Kinds, Sphere, as_kinds, is_single
 from cgrn.model.parts import TERMS, Accuracy, AnyTerm, Domain, Polynomial
 from cgrn.model.region import Region
 
@@ -55,6 +55,7 @@ def _kinds(kinds: Kind | Sequence[Kind], n_seen: int, side: str) -> Kinds:
         return ("linear",) * n_seen
     each: Any = kinds
     count = n_seen // transforms.width(each, -1) if is_single(kinds) else len(each)
+    count = 2 if isinstance(kinds, Sphere) else count
     is_plain = not is_single(kinds) and all(isinstance(kind, str) for kind in each)
     listed = as_kinds(kinds, n_seen if is_plain else count, side)
     if (n := len(transforms.owners(listed))) != n_seen:

@@ -6,7 +6,7 @@ from cgrn._native.evaluator import MAX_INPUTS
 from cgrn._native.types import Array
 from cgrn.errors import InputError
 from cgrn.model.kinds import Category, Kinds, Log, Periodic, Sphere
-from cgrn.model.transforms import is_in_space, owners, width
+from cgrn.model.transforms import is_cartesian, owners, width
 
 # The numbers that C keeps on its stack for one query.
 _ROOM = 2 * MAX_INPUTS
@@ -36,7 +36,7 @@ def _n_partials(inputs: Kinds) -> int:
     if all(isinstance(kind, str | Log) for kind in inputs):
         return 0
     return sum(
-        width(kind, j) * (1 + is_in_space(kind))
+        width(kind, j) * (1 + is_cartesian(kind))
         for j, kind in enumerate(inputs)
         if not isinstance(kind, Category)
     )

@@ -32,7 +32,7 @@ def is_log(kinds: Kinds) -> NDArray[np.bool_]:
     return np.array([kind == "log" or isinstance(kind, Log) for kind in kinds])
 
 
-def is_in_space(kind: Kind) -> TypeGuard[Sphere]:
+def is_cartesian(kind: Kind) -> TypeGuard[Sphere]:
     """Return whether this is a sphere whose features are x, y and z."""
     return isinstance(kind, Sphere) and kind.seam is None
 
@@ -42,7 +42,7 @@ def width(kind: Kind, column: int) -> int:
     if isinstance(kind, Periodic | Category):
         vector = 2 if isinstance(kind, Periodic) else len(kind.levels)
         return (kind.form != "vector") + vector * (kind.form != "scalar")
-    return 1 + (is_in_space(kind) and column == kind.latitude)
+    return 1 + (is_cartesian(kind) and column == kind.latitude)
 
 
 def owners(kinds: Kinds) -> NDArray[np.intp]:
@@ -152,7 +152,7 @@ def slopes(kinds: Kinds, x: Array) -> tuple[Array, dict[Sphere, Array]]:
             cos, sin = angles.cos_sin(x[:, j], kind.period)
             pair = np.flatnonzero(owner == j)[-2:]
             own[:, pair] = np.column_stack([-sin, cos]) * (2 * np.pi / kind.period)
-        elif is_in_space(kind) and j == kind.latitude:
+        elif is_cartesian(kind) and j == kind.latitude:
             cos_lon, sin_lon, cos_lat, sin_lat = _on_sphere(kind, x)
             own[:, kind.longitude] = np.radians(-cos_lat * sin_lon)
             own[:, owner == j] = np.radians([-sin_lat * sin_lon, cos_lat]).T

@@ -161,8 +161,8 @@ def _feature_names(kinds: Kinds, names: list[str]) -> list[str]:
                 else [f"[{name} = {level}]" for level in kind.levels]
             )
             each.append([name] * (kind.form != "vector") + vector * (kind.form != "scalar"))
-        elif isinstance(kind, Sphere):
-            each.append(["globe x", "globe y"] if j == kind.longitude else ["globe z"])
+        elif transforms.is_cartesian(kind):
+            each.append(["globe x"] if j == kind.longitude else ["globe y", "globe z"])
         elif isinstance(kind, Log) and kind.shift:
             each.append([f"ln({name} {kind.shift:+.3g})"])
         else:

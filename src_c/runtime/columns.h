@@ -46,7 +46,7 @@ static CGRN_FORCE_INLINE cgrn_column cgrn_column_at(const cgrn_network *network,
 }
 
 /* Whether this is a longitude or a latitude whose features are x, y and z: it has no seam. */
-static CGRN_FORCE_INLINE int cgrn_is_in_space(cgrn_column column) {
+static CGRN_FORCE_INLINE int cgrn_is_cartesian(cgrn_column column) {
     return (column.kind == CGRN_LONGITUDE || column.kind == CGRN_LATITUDE) && !column.n_parameters;
 }
 

@@ -27,7 +27,7 @@ static CGRN_FORCE_INLINE int cgrn_expand(const cgrn_network *network, real *u) {
             u[cgrn_vector_entry(column, 1)] = direction.sin;
         } else if (column.kind == CGRN_LATITUDE) {
             if (CGRN_RARELY(cgrn_size(x) > CGRN_POLE)) return 0;
-            if (!cgrn_is_in_space(column)) {
+            if (!cgrn_is_cartesian(column)) {
                 u[column.option] =
                     cgrn_wrapped(u[column.option], CGRN_DEGREES, parameters[CGRN_SEAM]);
                 continue;
@@ -101,7 +101,7 @@ static CGRN_FORCE_INLINE void cgrn_set_chain(const cgrn_network *network, const 
             const real w = CGRN_TWO_PI / network->numbers[column.parameters + CGRN_PERIOD];
             chain[starts[cos]] = derivative == CGRN_FIRST ? -w * u[sin] : -w * w * u[cos];
             chain[starts[sin]] = derivative == CGRN_FIRST ? w * u[cos] : -w * w * u[sin];
-        } else if (column.kind == CGRN_LATITUDE && cgrn_is_in_space(column)) {
+        } else if (column.kind == CGRN_LATITUDE && cgrn_is_cartesian(column)) {
             cgrn_set_sphere_chain(network, column, x, u, derivative, chain);
         }
     }
@@ -114,7 +114,7 @@ static CGRN_FORCE_INLINE int cgrn_has_derivative(const cgrn_network *network,
     CGRN_UNROLL_KNOWN
     for (size_t i = 0; i < network->layout.inputs.n_columns; i++) {
         const cgrn_column column = cgrn_column_at(network, &network->layout.inputs, i);
-        found |= (column.kind == CGRN_LATITUDE && cgrn_is_in_space(column)) ||
+        found |= (column.kind == CGRN_LATITUDE && cgrn_is_cartesian(column)) ||
                  (column.kind == CGRN_PERIODIC && column.option != CGRN_AS_SCALAR &&
                   derivative == CGRN_SECOND);
     }

@@ -71,14 +71,14 @@ static inline cgrn_column cgrn_read_column(cgrn_cursor *cursor, size_t place, si
 /* The features or sums that a column has beyond its first. */
 static inline size_t cgrn_count_more(cgrn_column column) {
     if (column.kind != CGRN_PERIODIC && column.kind != CGRN_CATEGORY)
-        return column.kind == CGRN_LATITUDE && cgrn_is_in_space(column);
+        return column.kind == CGRN_LATITUDE && cgrn_is_cartesian(column);
     const size_t vector = column.kind == CGRN_PERIODIC ? 2 : column.n_parameters;
     return column.option == CGRN_AS_SCALAR ? 0 : vector - (column.option == CGRN_AS_VECTOR);
 }
 
 /* The inputs on which each of a column's features depends. */
 static inline size_t cgrn_count_partials(cgrn_column column) {
-    return column.kind == CGRN_CATEGORY ? 0 : cgrn_is_in_space(column) ? 2 : 1;
+    return column.kind == CGRN_CATEGORY ? 0 : cgrn_is_cartesian(column) ? 2 : 1;
 }
 
 static inline int cgrn_is_in_table(cgrn_column column) { return column.kind >= CGRN_PERIODIC; }
@@ -230,7 +230,7 @@ static inline double cgrn_side_cost(const cgrn_network *network, const cgrn_tran
                   CGRN_LANE_COST * (double)side->n_logs;
     for (size_t i = 0; i < side->n_columns; i++) {
         const cgrn_column column = cgrn_column_at(network, side, i);
-        const int is_angle = cgrn_is_in_space(column) ||
+        const int is_angle = cgrn_is_cartesian(column) ||
                              (column.kind == CGRN_PERIODIC && column.option != CGRN_AS_SCALAR);
         cost += is_angle ? CGRN_ANGLE_COST : CGRN_COLUMN_COST;
     }
