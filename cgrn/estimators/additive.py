@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cgrn._native.types import Array
 from cgrn.bases.additive import SPLINE_DEGREES
+from cgrn.data.features import refuse_forbidden
 from cgrn.data.observations import Observations
 from cgrn.data.outliers import refuse_far_rows
 from cgrn.data.sampling import kept_copy
@@ -29,7 +30,7 @@ from cgrn.selection.fitted import Fitted
 from cgrn.selection.knots import AdditiveOptions, fit_in_span, refit_additive
 from cgrn.selection.validation import HeldOut, cross_validate
 from cgrn.training.error_bars import Posterior
-from cgrn.training.preparation import Liberties, refuse_forbidden
+from cgrn.training.preparation import Liberties
 
 
 class AdditiveNetwork(NetworkRegressor):

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cgrn._native.scans import first_bad_row
 from cgrn._native.types import Array, Indices
+from cgrn.data import features
 from cgrn.data.observations import Observations
 from cgrn.data.region import find_domain
 from cgrn.data.replicates import weigh_by_scatter
@@ -39,8 +40,8 @@ from cgrn.training.preparation import Liberties
 
 _FEW = 256  # queries, for which even asking about fast sums would show in the time
 PINV_NEEDS_ROWS = '`solver="pinv"` needs all the rows at once. Use `solver="auto"`.'
-_WILD = "hold a value of {y} so far from all the others that it cannot be a reading"
-_FAR = "lie so far from the others that they would spoil the fit"
+_WILD = "a value of {y} too far from all the others to be a reading"
+_FAR = "a point so far from the others that it would spoil the fit"
 
 
 class Regressor(
@@ -82,8 +83,8 @@ class Regressor(
                 raise error.with_columns(self._input_names) from None
         self.inputs_, self.outputs_ = kinds = preparation.settle_kinds(given, *kinds, liberties)
         rows = given
-        if not all(map(preparation.is_plain, kinds)):
-            rows = preparation.transform_with_source(*kinds, given)
+        if not all(map(features.is_plain, kinds)):
+            rows = features.transform_with_source(*kinds, given)
         return given, weigh_by_scatter(rows) if liberties.drops_wild_values else rows
 
     def _note_outliers(self, far: Indices | None = None) -> None:
@@ -91,8 +92,9 @@ class Regressor(
         has_far = far is not None and len(far) > 0
         if causes := [_WILD] * bool(len(self.outliers_)) + [_FAR] * has_far:
             self.outliers_ = np.union1d(self.outliers_, far) if has_far else self.outliers_  # type: ignore[arg-type]
-            message = f"Rows {{rows}} {' or '.join(causes)}, and were left out."
-            warn(DataWarning(message, ["{outliers_} lists them"], self.outliers_))
+            rows = "Rows {rows} were" if len(self.outliers_) > 1 else "Row {rows} was"
+            message = f"{rows} left out, for {' or '.join(causes)}."
+            warn(DataWarning(message, ["see {outliers_}"], self.outliers_))
 
     def _feature_names(self) -> list[str] | None:
         names = self._input_names
@@ -131,7 +133,7 @@ class Regressor(
     def _features(self, X: ArrayLike, name: str = "X") -> Array:
         """Return points in the user's units as the fit sees them."""
         points = finite_array(self._read_queries(X, name), name)
-        preparation.refuse_forbidden(self.inputs_, points, name, self._input_names)
+        features.refuse_forbidden(self.inputs_, points, name, self._input_names)
         return transforms.forward(self.inputs_, points)
 
     def _by_output(self, values: Array) -> float | Array:
@@ -256,7 +258,7 @@ class NetworkRegressor(ErrorBarsMixin, Regressor):
 
     def _deviations_in_users_units(self, points: Array) -> Array:
         deviations = self._deviations(u := transforms.forward(self.inputs_, points))
-        if preparation.is_plain(self.outputs_):
+        if features.is_plain(self.outputs_):
             return deviations
         sums = predictor(self.network_._bare)(u).reshape(deviations.shape)
         return deviations_of_outputs(self.outputs_, sums, deviations)
@@ -268,5 +270,5 @@ def _with_warning(network: Network, function: Callable[[Array], Array], x: Array
 
 
 def _if_allowed(kinds: Kinds, names: Any, function: Callable[[Array], Array], x: Array) -> Array:
-    preparation.refuse_forbidden(kinds, x, "X", names)
+    features.refuse_forbidden(kinds, x, "X", names)
     return function(x)

@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from cgrn.data.features import AUTO
 from cgrn.errors import InputError
 from cgrn.model import labels
 from cgrn.model.frames import as_frame, is_pandas
 from cgrn.model.kinds import Category, Kind, Kinds, Periodic, Sphere, as_kinds, is_single
-from cgrn.training.preparation import AUTO
 from cgrn.tuned import columns as limits
 
 Declared: TypeAlias = Kind | Sequence[Kind] | Mapping[Any, Kind]

@@ -9,6 +9,7 @@ from scipy.sparse.linalg import LinearOperator
 from sklearn.utils.validation import check_is_fitted
 
 from cgrn._native.types import Array
+from cgrn.data.features import is_plain
 from cgrn.errors import InputError
 from cgrn.estimators.base import NetworkRegressor
 from cgrn.estimators.error_bars import RowsNotKept
@@ -20,7 +21,6 @@ from cgrn.selection.linear_fit import LinearFit
 from cgrn.selection.validation import HeldOut
 from cgrn.training.error_bars import Posterior
 from cgrn.training.links import in_users_units
-from cgrn.training.preparation import is_plain
 
 
 class LinearRegressor(NetworkRegressor):

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from cgrn import tuned
 from cgrn._native.types import Array
+from cgrn.data.features import checked
 from cgrn.data.observations import Observations
 from cgrn.data.outliers import refuse_extremes
 from cgrn.data.sampling import draw_sample
@@ -24,7 +25,6 @@ from cgrn.model.frames import check_columns, column_names, refuse_times
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.kinds import Kinds
 from cgrn.model.labels import takes_labels, to_numbers
-from cgrn.training.preparation import refuse_forbidden
 
 
 class TableReader:
@@ -75,7 +75,7 @@ class TableReader:
                 )
             rows = rows.take(np.flatnonzero(weights))
         refuse_extremes(rows)
-        return _checked(self.inputs_, self.outputs_, self._input_names, names, rows)
+        return checked(self.inputs_, self.outputs_, self._input_names, names, rows)
 
     def _validate(self, X: Any, y: Any) -> tuple[Array, Array]:
         """Return the data as arrays, and note the inputs' number, names and kinds."""
@@ -132,7 +132,7 @@ class TableReader:
             )
         self._note_outputs(arrays[1].shape, names_of_outputs(y), True)
         known = self.inputs_, self.outputs_, self._input_names, self._output_names
-        chunks = dask_input.read_chunks(arrays).map(partial(_checked, *known))
+        chunks = dask_input.read_chunks(arrays).map(partial(checked, *known))
         sample = draw_sample(chunks, size // len(arrays[0]))
         refuse_extremes(sample)  # for the scale, which no one chunk shows
         return sample
@@ -161,14 +161,6 @@ class TableReader:
             return np.asarray(validate_data(self, X, reset=False))
         check_columns(X, names, name)  # scikit-learn knows the names of only some libraries
         return np.asarray(check_array(X, input_name=name, estimator=self))
-
-
-def _checked(
-    inputs: Kinds, outputs: Kinds, x_names: Any, y_names: Any, rows: Observations
-) -> Observations:
-    refuse_forbidden(inputs, rows.points, "X", x_names, rows.numbers)
-    refuse_forbidden(outputs, rows.values, "y", y_names, rows.numbers)
-    return rows
 
 
 def _shape(table: Any) -> tuple[int, ...]:

@@ -24,6 +24,9 @@ class SummaryMixin:
         network = fitted.get("network_")
         facts = [f"{fitted['n_features_in_']} inputs" if network is None else network.summary]
         facts += [f"{name}={_brief(fitted[name])}" for name in _CHOICES if name in fitted]
+        if _SEARCHES & fitted.keys():
+            error = fitted["error_estimate_"] if "error_estimate_" in fitted else self._estimate[0]  # type: ignore[attr-defined]
+            facts.append(f"error_estimate_={_brief(error)}")
         return f"{call}  # fitted: {', '.join(facts)}"
 
 

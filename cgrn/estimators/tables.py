@@ -9,7 +9,7 @@ from cgrn._native.types import Array, Indices
 from cgrn.errors import InputError
 from cgrn.model.frames import check_columns, column_names
 from cgrn.model.inputs import finite_array
-from cgrn.model.labels import _is_missing as is_missing
+from cgrn.model.labels import is_missing
 
 
 def is_dask(table: object) -> bool:

@@ -1,6 +1,5 @@
-"""From rows in the user's units to the plain numbers that every fit works on."""
+"""What is settled before any fit: which values are wild, and which columns take logarithms."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,16 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cgrn._native.types import Array, Indices
+from cgrn.data.features import AUTO, transform
 from cgrn.data.observations import Observations
 from cgrn.data.sampling import draw_sample
 from cgrn.data.wild_values import find_wild_rows
-from cgrn.errors import InputError
-from cgrn.model import transforms
-from cgrn.model.kinds import Bounded, Category, Kind, Kinds, Log, Periodic, Sphere, describe
+from cgrn.model.kinds import Kind, Kinds, Log, Periodic
 from cgrn.training.logarithms import choose_logarithms
 from cgrn.tuned import columns as limits
-
-AUTO = "auto"  # a kind that the data has yet to settle: linear or logarithmic
 
 
 class Liberties(NamedTuple):
@@ -26,61 +22,6 @@ class Liberties(NamedTuple):
     logs_inputs: bool = True
     logs_outputs: bool = True
     drops_wild_values: bool = True
-
-
-def is_plain(kinds: Kinds) -> bool:
-    """Whether the fit sees these columns as they are."""
-    return all(kind in (AUTO, "linear", "time", "duration") for kind in kinds)
-
-
-def refuse_forbidden(
-    kinds: Kinds, table: Array, name: str, names: Sequence[str] | None, numbers: Any = None
-) -> None:
-    """Raise if a finite value is one that its column's kind forbids."""
-    for j, kind in enumerate(kinds):
-        column = table[:, j]
-        if kind == "log":
-            is_bad, rule = column < np.finfo(float).tiny, "positive, since it is logarithmic"
-        elif isinstance(kind, Bounded):
-            is_bad, rule = (column < kind.lower) | (column > kind.upper), describe(kinds, j)
-        elif isinstance(kind, Sphere) and j == kind.latitude:
-            is_bad, rule = abs(column) > 90, "from -90 to 90, since it is a latitude"
-        elif isinstance(kind, Category):
-            is_bad, rule = np.isnan(transforms.positions(kind, column)), "the code of a level"
-        else:
-            continue
-        if len(rows := np.flatnonzero(is_bad)):
-            raise InputError(
-                f"Column {{columns}} of {{{name}}} must be {rule}, but is {column[rows[0]]:.9g} in "
-                "row {row}.",
-                rows=rows if numbers is None else numbers[rows],
-                columns=[j if names is None else str(names[j])],
-            )
-
-
-def transform(inputs: Kinds, outputs: Kinds, rows: Observations) -> Observations:
-    """Return the rows as features and sums, with their gradients by the chain rule."""
-    if is_plain(inputs) and is_plain(outputs):
-        return rows
-    x, y = rows.points, rows.values
-    seen = replace(
-        rows, points=transforms.forward(inputs, x), values=transforms.forward(outputs, y)
-    )
-    if rows.gradients is not None:
-        seen.gradients, seen.directions = transforms.forward_gradients(
-            inputs, outputs, x, y, rows.gradients
-        )
-    return seen
-
-
-def transform_with_source(inputs: Kinds, outputs: Kinds, rows: Observations) -> Observations:
-    """`transform` the rows and every chunk of their source."""
-    seen = rows.mapped(partial(transform, inputs, outputs))
-    if seen.source is not None:  # the sample's covariance stands for the table's
-        triangle = np.linalg.qr(seen.points - seen.points.mean(axis=0), "r")
-        outline = triangle * np.sqrt(len(triangle) / len(seen))
-        seen.source = seen.source._replace(outline=np.vstack([outline, -outline]))
-    return seen
 
 
 def set_wild_rows_aside(

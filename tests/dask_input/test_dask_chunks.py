@@ -29,7 +29,7 @@ Y = np.column_stack([y, 1e3 + X[:, 0] * X[:, 1] + 0.01 * rng.normal(size=N)])
 WEIGHTS = np.where(np.arange(N) // 1000 == 2, 0, rng.integers(0, 4, N))
 
 GIVEN = [
-    RegularizationNetwork(centers=T),
+    RegularizationNetwork(centers=T, metric="euclidean"),
     RegularizationNetwork("quintic", "gcv", centers=T, metric="standardized"),
     RegularizationNetwork("matern32", "reml", 0.7, degree=-1, centers=T, metric="euclidean"),
     RegularizationNetwork(smoothing=0.3, centers=T, metric=[[1, 2, 0], [0, 1, 1]]),
@@ -174,8 +174,8 @@ def test_hyperbf_solves_on_the_rows_outside_its_sample_too():
 
 def test_hyperbf_names_the_far_rows_and_others_refuse_them():
     points, values = X[np.argsort(X[:, 0])], y[np.argsort(X[:, 0])]
-    points[[2500, 4321]], values[[2500, 4321]] = [[1e30], [2e30]], 1e30
-    with pytest.warns(UserWarning, match="2 rows of `X`, from row 2500"):
+    points[[2500, 4321]], values[[2500, 4321]] = [[1e30], [2e30]], 3
+    with pytest.warns(UserWarning, match="Rows 2500, 4321 were left out, for a point so far"):
         model = clone(AUTOMATIC[-1]).fit(cut(points), cut(values))
     assert model.outliers_.tolist() == [2500, 4321]
     assert np.std(model.predict(Q) - f(Q)) < 0.05
@@ -266,7 +266,7 @@ def test_a_bad_entry_is_named_by_its_row_in_the_whole(which, value, message):
     [
         ((cut(X), cut(y[1:])), "`X` has 6000 rows, but `y` has 5999"),
         ((cut(X), None), "y is None"),
-        ((cut(y), cut(y)), "`X` cannot have shape"),
+        ((cut(y), cut(y)), "`X` must have shape"),
         ((cut(X), cut(y), cut(X)), "`sample_weight` cannot have shape"),
         ((cut(X), cut(y), cut(0 * y)), "zero in every row"),
         ((cut(X + 1j), cut(y)), "Complex"),
@@ -325,9 +325,9 @@ def test_a_constant_y_is_scored_as_in_memory():
 
 def test_error_bars_are_lazy_too():
     chunked, radial = clone(GIVEN[4]).fit(cut(X), cut(y)), clone(GIVEN[0]).fit(X, y)
-    for model, expected in (chunked, clone(GIVEN[4]).fit(X, y)), (radial, radial):
-        std = model.predict(cut(Q, 70), return_std=True)[1]
-        assert_allclose(std.compute(), expected.predict(Q, return_std=True)[1], rtol=1e-6)
+    posterior = clone(GIVEN[4]).fit(X, y)._posterior().deviations(Q)[:, 0]
+    for model, expected in (chunked, posterior), (radial, radial.predict(Q, return_std=True)[1]):
+        assert_allclose(model.predict(cut(Q, 70), return_std=True)[1].compute(), expected, 1e-6)
 
 
 def test_a_fitted_estimator_keeps_no_graph_and_says_what_needs_the_rows():
@@ -362,3 +362,18 @@ def test_the_user_s_callbacks_see_each_pass():
     with Callback(posttask=lambda key, *_: tasks.append(str(key))):
         AdditiveNetwork().fit(points, points[:, 0])
     assert sum("visit" in key for key in tasks) >= 4 * 4
+
+
+def test_kinds_and_wild_values_reach_every_chunk():
+    dd = pytest.importorskip("dask.dataframe", exc_type=ImportError)
+    table = pd.DataFrame({"p": 10 ** (4 * X[:, 0]), "gas": np.where(X[:, 1] < 0.3, "air", "neon")})
+    table["day"] = pd.Timestamp("2021-03-01") + pd.to_timedelta(X[:, 2], "D")
+    truth = np.sin(4 * X[:, 0]) + (table.gas == "air") + X[:, 2]
+    table["y"] = np.where(np.arange(N) % 1000 == 7, -9999, truth + y - f(X))
+    frame = dd.from_pandas(table, npartitions=3)
+    with pytest.warns(UserWarning, match="were left out"):
+        model = AdditiveNetwork().fit(frame[["p", "gas", "day"]], frame.y)
+    assert model.outliers_.tolist() == list(range(7, N, 1000))
+    assert np.std(model.predict(frame[["p", "gas", "day"]]).compute() - truth) < 0.01
+    with pytest.raises(ValueError, match=r"must be positive, .* in row 7\b"):
+        AdditiveNetwork(outputs="log").fit(frame[["p"]], frame.y + 100)

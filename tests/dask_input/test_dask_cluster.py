@@ -19,7 +19,7 @@ N_WORKERS, LIMIT = 2, 400_000_000  # bytes; the interpreter and its libraries ta
 N_CHUNKS, ROWS, INPUTS, OUTPUTS = 52, 50_000, 4, 16
 rng = np.random.default_rng(0)
 Q = rng.random((300, INPUTS))
-RADIAL = RegularizationNetwork(centers=rng.random((20, INPUTS)))
+RADIAL = RegularizationNetwork(centers=rng.random((20, INPUTS)), metric="euclidean")
 ADDITIVE = AdditiveNetwork(centers=[np.linspace(0.1, 0.9, 8)] * INPUTS)
 
 

@@ -65,10 +65,10 @@ def test_outputs_and_centres_have_their_names_checked(frame):
 
 @pytest.mark.parametrize("kind", TIMES)
 @pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_a_column_of_times_is_refused_by_name(frame, estimator, kind):
-    with pytest.raises(ValueError, match="Column 'day' of `X` holds dates") as caught:
-        estimator().fit(frame({"a": X[:, 0], "day": TIMES[kind]}), y)
-    assert caught.value.columns == ["day"]
+def test_a_time_is_the_same_in_any_unit(frame, estimator, kind):
+    model = estimator().fit(frame({"day": TIMES[kind]}), y := np.sin(np.arange(40) / 5))
+    finer = TIMES[kind].astype(TIMES[kind].dtype.str.replace("ms", "ns"))
+    assert_allclose(model.predict(frame({"day": finer})), y, atol=0.1)
 
 
 def test_times_are_refused_wherever_numbers_are_read(frame):
@@ -99,9 +99,10 @@ def test_times_are_refused_wherever_numbers_are_read(frame):
     ],
     ids=["array", "lists", "objects", "zoned", "categories", "dask"],
 )
-def test_times_are_refused_in_any_container(times):
-    with pytest.raises(ValueError, match="holds dates or durations"):
-        cgrn.AdditiveNetwork().fit(times, y)
+def test_times_are_read_from_any_container(times):
+    network = cgrn.AdditiveNetwork().fit(times, y).network_
+    assert network.inputs[-1] == "time"
+    assert network.domain.lower[-1] == 1614556800
 
 
 def test_an_error_carries_its_rows_columns_and_options():

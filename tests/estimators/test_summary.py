@@ -27,7 +27,7 @@ def summarized(name, **options):
         ("RegularizationNetwork", {"smoothing": 0.5}, "30 thin_plate_spline centres"),
         ("RegularizationNetwork", {"metric": [[1, 2]]}, "metric_=<1 by 2>"),
         ("HyperBF", {"n_centers": 30}, "error_estimate_="),
-        ("AdditiveNetwork", {}, "noise_std_="),
+        ("AdditiveNetwork", {}, "smoothing_="),
         ("RidgeNetwork", {"n_ridges": 1}, "n_ridges_=1"),
         ("KernelRegression", {"epsilon": 2}, "2 inputs, metric_='euclidean', epsilon_=2"),
     ],

@@ -21,7 +21,7 @@ def wild(y, points=X):
     "kind", [cgrn.RegularizationNetwork, cgrn.AdditiveNetwork, cgrn.HyperBF, cgrn.KernelRegression]
 )
 def test_a_fit_is_that_without_the_wild_rows(kind):
-    with pytest.warns(DataWarning, match="Rows 0, 1 hold a value of `y`") as warnings:
+    with pytest.warns(DataWarning, match="Rows 0, 1 were left out, for a value of `y`") as warnings:
         model = kind().fit(X[:100], np.r_[30, -1e100, Y[2:100]])
     assert len(warnings) == 1
     assert model.outliers_.tolist() == [0, 1]

@@ -81,6 +81,7 @@ def answers(model):
     }
     found = {}
     for name, ask in questions.items():
-        with suppress(AttributeError, TypeError, ValueError):  # not offered by this model
+        # Not offered by this model; or it warns that its data cannot show the error.
+        with suppress(AttributeError, TypeError, ValueError, UserWarning):
             found[name] = np.asarray(ask())
     return {name: value for name, value in found.items() if value.dtype != object}
