@@ -11,6 +11,7 @@ SUITES = (
     "embedding",
     "embedding_layers",
     "embedding_cost",
+    "embedding_kinds",
     "cells",
     "layers",
     "random_step",

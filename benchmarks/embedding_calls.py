@@ -11,7 +11,7 @@ import numpy as np
 
 import cgrn
 from cgrn._native.types import Array
-from cgrn.model import transforms
+from cgrn.model.export.sampling import box_points
 from cgrn.model.parts import Domain, LayersTerm, Polynomial
 
 LOOPS = Path(__file__).with_name("embedding_loops")
@@ -52,9 +52,7 @@ class Program:
     def __init__(self, folder: Path, network: cgrn.Network, dtype: str = "float64") -> None:
         folder.mkdir(parents=True)
         self.folder, self.network, self.dtype = folder, network, dtype
-        lower, upper = transforms.forward(network.inputs, np.array(network.domain[:2]))
-        even = np.random.default_rng(1).uniform(lower, upper, (N_POINTS, network.n_inputs))
-        self.points: Array = transforms.inverse(network.inputs, even).astype(dtype)
+        self.points: Array = box_points(network._parts, N_POINTS, overhang=0).astype(dtype)
         self.points.tofile(folder / "points.bin")
 
     def compile(self, *arguments: str | Path) -> None:

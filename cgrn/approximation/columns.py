@@ -51,7 +51,9 @@ class Columns:
                 f"{{bounds}} has {len(entries)} pairs, but {{f}} has {source.n_inputs} inputs."
             )
         _check_names("input_names", self.input_names, len(entries))
-        declared = _carried(kinds[0](self.input_names, len(entries)), source and source.inputs)
+        declared = _carried(
+            kinds[0](self.input_names, len(entries)), source.inputs if source else None
+        )
         self._inputs, self.box = _read_box(declared, entries)
         self._outputs = kinds[1]
         limits.check_room(self._inputs, ())
@@ -60,7 +62,7 @@ class Columns:
         """Return the kinds of the inputs and the outputs, some of which may be "auto"."""
         _check_names("output_names", self.output_names, n_outputs)
         declared = self._outputs(self.output_names, n_outputs)
-        outputs = _carried(declared, self._source and self._source.outputs)
+        outputs = _carried(declared, self._source.outputs if self._source else None)
         limits.check_room(self._inputs, outputs)
         return self._inputs, outputs
 
@@ -72,13 +74,9 @@ class Columns:
         if self._source:
             changes["outside"] = self._source.outside
             if not self._has_own_domain:
-                changes |= {"domain": self._source.domain, "region": self._region()}
+                domain, region = self._source.domain, self._source.region
+                changes |= {"domain": domain, "region": region and region.within(domain)}
         return network.replace(input_names=self.input_names, **changes)
-
-    def _region(self) -> Any:
-        """Return the source's region, so that its copy refuses the same holes."""
-        assert self._source
-        return self._source.region and self._source.region.within(self._source.domain)
 
 
 def _list_bounds(bounds: Any) -> list[list[Any]]:

@@ -180,7 +180,7 @@ def _codes(column: Column, category: Category, are_codes: bool, name: str, label
         entries = column.tolist()
         known = dict(zip(category.levels, category.codes.tolist(), strict=True))
         codes = np.array([known.get(entry, np.nan) for entry in entries], np.float64)
-        unseen = [i for i in np.flatnonzero(np.isnan(codes)) if not is_missing(entries[i])]
+        unseen = [i for i in np.flatnonzero(np.isnan(codes)).tolist() if not is_missing(entries[i])]
     if unseen:
         row, more = int(unseen[0]), ", ..." * (len(category.levels) > _LEVELS_SHOWN)
         raise InputError(

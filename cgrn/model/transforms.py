@@ -99,7 +99,7 @@ def _features(kind: Periodic | Sphere | Category, j: int, x: Array) -> Array:
         if kind.seam is not None:
             angle = angles.wrap(x[..., j], DEGREES, kind.seam) if j == kind.longitude else x[..., j]
             parts = [angle + 0 * cos_lat]
-        return np.stack(parts, axis=-1) + 0.0  # a pole has one point: no -0
+        return np.asarray(np.stack(parts, axis=-1) + 0.0)  # a pole has one point: no -0
     if isinstance(kind, Periodic):
         scalar = angles.wrap(x[..., j, None], kind.period, kind.start)
     else:

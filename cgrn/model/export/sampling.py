@@ -25,10 +25,10 @@ def _admissible(parts: Parts, points: Array) -> Array:
     return clipped
 
 
-def box_points(parts: Parts, n: int) -> Array:
+def box_points(parts: Parts, n: int, overhang: float = _OVERHANG) -> Array:
     """Return the same n points of the box each time, even in each input's own scale."""
     lower, upper = (transforms.take_logs(parts.inputs, end) for end in parts.domain[:2])
-    fractions = np.random.default_rng(0).uniform(-_OVERHANG, 1 + _OVERHANG, (n, len(lower)))
+    fractions = np.random.default_rng(0).uniform(-overhang, 1 + overhang, (n, len(lower)))
     points = transforms.undo_logs(parts.inputs, lower + fractions * (upper - lower))
     return _admissible(parts, points)
 
