@@ -139,18 +139,17 @@ CGRN_INLINE void ISA(evaluate_derivatives)(const cgrn_network *network, const re
         if (hessian) cgrn_fill_nan(hessian, q * d * d);
         return;
     }
-    real *const chain = room + layout->n_features;
-    real *const sums = n_sums > q ? chain + layout->partials.count : y;
+    real *const chain = layout->partials.are_used ? room + layout->n_features : NULL;
+    real *const sums = n_sums > q ? room + layout->n_features + layout->partials.count : y;
     real *const slopes = n_sums > q ? sums + n_sums : jacobian;
     real *const bends = n_sums > q && hessian ? slopes + n_sums * d : hessian;
     if (hessian) cgrn_fill(bends, n_sums * d * d, 0);
     /* The Hessian is J' H J plus the features' own curvature, weighted by the gradient. That is
      * the Jacobian through partials that carry second derivatives, and takes a pass for each sort.
      */
-    for (cgrn_derivative pass = hessian && layout->partials.are_used ? CGRN_MIXED : CGRN_FIRST;;
-         pass--) {
+    for (cgrn_derivative pass = hessian && chain ? CGRN_MIXED : CGRN_FIRST;; pass--) {
         if (pass != CGRN_FIRST && !cgrn_has_derivative(network, pass)) continue;
-        if (layout->partials.are_used) ISA(set_chain)(network, x, u, pass, chain);
+        if (chain) ISA(set_chain)(network, x, u, pass, chain);
         ISA(differentiate_sums)(network, u, z, chain, sums, slopes,
                                 pass == CGRN_FIRST ? bends : NULL);
         if (pass == CGRN_FIRST) break;

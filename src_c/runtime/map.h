@@ -11,14 +11,13 @@ typedef struct {
     size_t n_leading, n_trailing;
     size_t n_slopes;   /* the length of a gradient: the network's inputs */
     const real *chain; /* the value of each of the network's partials; NULL if it uses none */
-    const uint32_t *starts, *ends;
+    const cgrn_network *network;
 } cgrn_affine;
 
 /* For derivatives, which are by the network's inputs. */
 static CGRN_FORCE_INLINE cgrn_affine cgrn_locate_with_chain(const cgrn_network *network,
                                                             const cgrn_map *map,
                                                             const real *chain) {
-    const cgrn_partials *partials = &network->layout.partials;
     return (cgrn_affine){network->layout.n_features,
                          map->rank,
                          map->dense,
@@ -27,9 +26,8 @@ static CGRN_FORCE_INLINE cgrn_affine cgrn_locate_with_chain(const cgrn_network *
                          map->n_leading,
                          map->n_trailing,
                          network->layout.n_inputs,
-                         partials->are_used ? chain : NULL,
-                         network->indices + partials->starts,
-                         network->indices + partials->ends};
+                         chain,
+                         network};
 }
 
 static CGRN_FORCE_INLINE cgrn_affine cgrn_locate(const cgrn_network *network, const cgrn_map *map) {
@@ -57,13 +55,15 @@ static CGRN_FORCE_INLINE void cgrn_project(const cgrn_affine *map, const real *x
 /* gradient += weight * the gradient of z[axis] */
 static CGRN_FORCE_INLINE void cgrn_add_gradient(const cgrn_affine *map, size_t axis, real weight,
                                                 real *gradient) {
-    if (map->chain) {
+    if (CGRN_RARELY(map->chain != NULL)) {
         const real *row = map->matrix + (map->dense ? axis * map->n_inputs : 0);
         const size_t first = map->dense ? map->n_leading : axis;
         const size_t end = map->dense ? map->n_inputs - map->n_trailing : axis + 1;
+        const uint32_t *starts = map->network->indices + map->network->layout.partials.starts;
+        const uint32_t *ends = map->network->indices + map->network->layout.partials.ends;
         CGRN_UNROLL_KNOWN
-        for (size_t p = map->starts[first]; p < map->starts[end]; p++)
-            gradient[map->ends[2 * p + 1]] += weight * row[map->ends[2 * p]] * map->chain[p];
+        for (size_t p = starts[first]; p < starts[end]; p++)
+            gradient[ends[2 * p + 1]] += weight * row[ends[2 * p]] * map->chain[p];
         return;
     }
     if (!map->dense) {
@@ -84,11 +84,11 @@ static inline void cgrn_add_outer(const cgrn_affine *map, size_t axis, const rea
 }
 
 /* hessian += weight * the outer product of the gradient of z[0] with itself */
-static inline void cgrn_add_square(const cgrn_affine *map, real weight, real *hessian) {
+static CGRN_NO_INLINE void cgrn_add_square(cgrn_affine map, real weight, real *hessian) {
     real gradient[CGRN_INPUTS_ROOM];
-    cgrn_fill(gradient, map->n_slopes, 0);
-    cgrn_add_gradient(map, 0, weight, gradient);
-    cgrn_add_outer(map, 0, gradient, hessian);
+    cgrn_fill(gradient, map.n_slopes, 0);
+    cgrn_add_gradient(&map, 0, weight, gradient);
+    cgrn_add_outer(&map, 0, gradient, hessian);
 }
 
 #endif

@@ -152,7 +152,7 @@ CGRN_INLINE_KNOWN void ISA(add_cells_derivatives)(const cgrn_network *network,
                 CGRN_UNROLL_KNOWN
                 for (size_t a = 0; a < d; a++)
                     weights[a] = (a == grows ? growing : bounded)[a][(a == i) + (a == j)];
-                if (network->layout.partials.are_used && j < d) {
+                if (CGRN_RARELY(chain != NULL) && j < d) {
                     ISA(add_chained_cell_sums)(network, chain, &cell, weights, d, order, i, j,
                                                i == d ? jacobian : hessian);
                     continue;

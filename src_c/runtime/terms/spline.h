@@ -59,7 +59,7 @@ CGRN_INLINE void ISA(add_spline_derivatives)(const cgrn_network *network, const 
             cgrn_add_gradient(&map, 0, c[q] + u * (2 * c[2 * q] + 3 * c[3 * q] * u),
                               jacobian + k * d);
         const real bend = 2 * c[2 * q] + 6 * c[3 * q] * u;
-        if (hessian) cgrn_add_square(&map, bend, hessian + k * d * d);
+        if (hessian) cgrn_add_square(map, bend, hessian + k * d * d);
     }
 }
 
