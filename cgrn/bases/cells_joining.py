@@ -14,18 +14,19 @@ def _of_patches(degree: int, patches: list[Patch]) -> Hierarchy:
     return spline
 
 
-def close_seam(spline: Hierarchy, axis: int) -> Hierarchy:
+def close_seam(spline: Hierarchy, axis: int, halvings: int = 0) -> Hierarchy:
     """Return the spline with p - 1 continuous derivatives from the upper face to the lower one.
 
     On N cells of degree p that needs c[j] = c[N + j] for j < p. Each such pair takes the value of
     the B-spline that lies more inside the cube, or their mean. That is done to every patch, on the
-    finest cells that any has at the seam. The changes then sum to that of the whole spline, which
-    is about as small as its error, and they leave another axis as closed as it was.
+    finest cells that any has at the seam, after so many `halvings`. The changes then sum to that of
+    the whole spline, which is about its error plus any jump in slope times a cell's width. They
+    leave another axis as closed as it was.
     """
     p, patches = spline.degree, spline.patches
-    meeting = [patch for patch in patches if _faces_reached(patch, axis, p)]
-    finest = max(patch.cells[axis] for patch in meeting)
-    if len(patches) == 1:
+    meeting = [patch for patch in patches if _reaches_face(patch, axis, p)]
+    finest = max(patch.cells[axis] for patch in meeting) << halvings
+    if len(patches) == 1 and not halvings:
         table = np.moveaxis(patches[0].coefficients.copy(), axis, 0)
         lower, upper = _changes(table[-p:] - table[:p])
         table[:p] += lower
@@ -45,7 +46,7 @@ def close_seam(spline: Hierarchy, axis: int) -> Hierarchy:
     return _of_patches(p, patches + added)
 
 
-def _faces_reached(patch: Patch, axis: int, degree: int) -> bool:
+def _reaches_face(patch: Patch, axis: int, degree: int) -> bool:
     end = patch.first[axis] + patch.coefficients.shape[axis]
     return bool(patch.first[axis] < degree or end > patch.cells[axis])
 

@@ -34,7 +34,7 @@ def read_declared(declared: Declared, names: Sequence[str] | None, count: int, s
         as_kinds(["linear" if kind in is_open else kind for kind in kinds], count, side)
     except ValueError as error:
         more = " or ".join(map(repr, is_open + ["sphere"] * (side == "inputs")))
-        raise ValueError(f"{error} It may also be {more}.") from None
+        raise InputError("{reason} It may also be {more}.", reason=str(error), more=more) from None
     return tuple(kinds)
 
 

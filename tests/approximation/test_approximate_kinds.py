@@ -54,6 +54,18 @@ def test_cells_close_their_seams(f, atol):
         assert_joins(net, x, column, ends)
 
 
+def test_a_kink_at_the_seam_is_rounded_within_the_tolerance():
+    def f(X):
+        return X[:, 0] ** 2 * (2 + X[:, 1])
+
+    bounds = [(-1, 1), (0, 1)]
+    net = approximate(f, bounds, atol=1e-3, inputs={0: Periodic(2)})
+    x = fresh(bounds)
+    x[:, 0] = np.sign(x[:, 0]) * (1 - x[:, 0] ** 8)
+    assert abs(net(x) - f(x)).max() <= 1e-3
+    assert_joins(net, x, 0, bounds[0])
+
+
 def test_few_samples_of_an_angle_go_to_its_cosine_and_sine():
     bounds = [(0, 360), (0, 0.3)]
     net = approximate(torsion, bounds, atol=0.01, inputs={0: Periodic(360)}, max_samples=120)

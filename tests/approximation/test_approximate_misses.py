@@ -149,7 +149,7 @@ def test_tolerances_that_nothing_can_meet_end_at_once():
         ({"bounds": [(0, np.inf)]}, "must be finite"),
         ({"bounds": [(1, 1)]}, "at least one input vary"),
         ({"inputs": "log"}, "must be positive"),
-        ({"inputs": {"p": "log"}}, "'p', which is no column"),
+        ({"inputs": {"p": "log"}}, "'p', which is not a column"),
         ({"outputs": "sqrt"}, "`outputs` must be one of"),
         ({"input_names": ["a", "a"]}, "2 different strings"),
         ({"output_names": ["a", "b"]}, "1 different strings"),

@@ -12,20 +12,23 @@ from pathlib import Path
 import numpy as np
 from precise import ACTIVATIONS, FACTORS, LAYER_UNITS, precise_derivatives
 from random_cells import flattened, parts_of, random_hierarchy
+from random_kinds import INPUTS, OUTPUTS, network_of_kinds, queries
 from random_networks import positive_parts, random_parts, random_points
 
 from cgrn import Network
 from cgrn.bases.cells_tables import interpolate_table
+from cgrn.model.kinds import Category, Sphere
 from cgrn.model.parts import Accuracy, LayersTerm, SplineTerm, TensorTerm, UnitsTerm
 
 
-def write(name, polynomial, terms, domain, **options):
+def write(name, polynomial, terms, domain, x=None, **options):
     path = Path(__file__).parents[1] / "fixtures" / f"{name}.cgrn"
     if path.exists():
         return
-    x = random_points(3, len(domain.lower))
-    x = np.exp(x) if "inputs" in options else x
-    x[0] = domain.anchor
+    if x is None:
+        x = random_points(3, len(domain.lower))
+        x = np.exp(x) if "inputs" in options else x
+        x[0] = domain.anchor
     kinds = {side: options.get(side, "linear") for side in ("inputs", "outputs")}
     points = [precise_derivatives(polynomial, terms, point, **kinds) for point in x]
     output = 0 if options.get("is_scalar") else slice(None)
@@ -88,6 +91,11 @@ if __name__ == "__main__":
         outputs=("linear", "log", "log", "linear"),
         accuracy=Accuracy(*np.arange(24).reshape(6, 4) / 1000, 5000),
     )
+
+    more = "time", Category((False, True), form="both"), *2 * [Sphere(11, 12, -180)]
+    kinds = {"inputs": INPUTS + more, "outputs": OUTPUTS[:3]}
+    net = network_of_kinds(**kinds, kernels=["gaussian"], rank=2)
+    write("v2_kinds", net.polynomial, net.terms, net.domain, queries(net.inputs, 2), **kinds)
 
     write("v2_cells", *parts_of(flattened(random_hierarchy(2, 3, depth=4))), is_scalar=True)
 

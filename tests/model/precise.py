@@ -8,6 +8,7 @@ import numpy as np
 from mpmath import MPContext
 from precise_cells import cells_value
 
+from cgrn.model.kinds import Bounded, Category, Log, Periodic, Sphere
 from cgrn.model.parts import CellsTerm, LayersTerm, SplineTerm, TensorTerm, UnitsTerm
 
 mp = MPContext()
@@ -70,8 +71,49 @@ def widen_field(field):
 
 
 def where_log(function, values, kinds):
-    kinds = np.broadcast_to(kinds, len(values))
+    kinds = [kinds] * len(values) if isinstance(kinds, str) else kinds
     return np.array([function(v) if k == "log" else v for v, k in zip(values, kinds, strict=True)])
+
+
+def features(x, kinds):
+    """Return the features of the inputs x, as docs/file-format.md defines them."""
+    u, more = list(where_log(mp.log, x, kinds)), []
+    for j, kind in enumerate(() if isinstance(kinds, str) else kinds):
+        if isinstance(kind, Log):
+            w = x[j] + kind.shift
+            u[j] = mp.log(max(w, kind.knee)) + min(w - kind.knee, 0) / kind.knee
+        elif isinstance(kind, Sphere) and kind.seam is not None:
+            u[j] = kind.seam + (x[j] - kind.seam) % 360 if j == kind.longitude else x[j]
+        elif isinstance(kind, Sphere) and j == kind.latitude:
+            place = mp.cospi(x[j] / 180) * mp.expjpi(x[kind.longitude] / 180)
+            u[kind.longitude], u[j] = place.real, place.imag
+            more.append(mp.sinpi(x[j] / 180))
+        elif isinstance(kind, Periodic | Category):
+            if isinstance(kind, Periodic):
+                scalar = kind.start + (x[j] - kind.start) % kind.period
+                vector = [mp.cospi(2 * x[j] / kind.period), mp.sinpi(2 * x[j] / kind.period)]
+            else:
+                scalar = int(abs(kind.codes - float(x[j])).argmin())
+                vector = [int(i == scalar) for i in range(len(kind.levels))]
+            u[j], *rest = [scalar] * (kind.form != "vector") + vector * (kind.form != "scalar")
+            more += rest
+    return np.array(u + more, object)
+
+
+def responses(sums, kinds):
+    """Return the outputs of these sums, likewise."""
+    if isinstance(kinds, str):
+        return where_log(mp.exp, sums, kinds)
+    y, sines = where_log(mp.exp, sums[: len(kinds)], kinds), iter(sums[len(kinds) :])
+    for k, kind in enumerate(kinds):
+        if isinstance(kind, Periodic):
+            angle = mp.atan2(next(sines), y[k]) * kind.period / (2 * mp.pi)
+            y[k] = kind.start + (angle - kind.start) % kind.period
+        elif isinstance(kind, Bounded):
+            for bound, sign in (kind.lower, 1), (kind.upper, -1):
+                if (v := max(sign * (sums[k] - bound) / kind.margin, 0)) < 1:
+                    y[k] = bound + sign * kind.margin * (6 * v**3 - 8 * v**4 + 3 * v**5)
+    return y
 
 
 def precise_function(polynomial, terms, inputs="linear", outputs="linear"):
@@ -85,7 +127,7 @@ def precise_function(polynomial, terms, inputs="linear", outputs="linear"):
         return W * offset if W.ndim == 1 else W @ offset
 
     def function(x):
-        x = where_log(mp.log, x, inputs)
+        x = features(x, inputs)
         u = project(scale, x - shift)
         powers = (combinations_with_replacement(u, k) for k in range(degree + 1))
         y = np.array([prod(factors) for power in powers for factors in power], object) @ slopes
@@ -93,7 +135,7 @@ def precise_function(polynomial, terms, inputs="linear", outputs="linear"):
             y = y + np.array(basis(term, project(term.W, x - term.origin))) @ term.coefficients
         for term in cells:
             y = y + cells_value(term, (x - term.origin) * term.W)
-        return where_log(mp.exp, y, outputs)
+        return responses(y, outputs)
 
     return function
 

@@ -6,7 +6,6 @@ interpolant of the residual there. Nothing is random: a function gets the same p
 """
 
 from collections.abc import Collection
-from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,9 +16,9 @@ from cgrn.approximation.cells.cube import Blocked, Cube, Obstacle, Sampler
 from cgrn.approximation.cells.grid import MAX_KEYS, Grid, contains, union
 from cgrn.approximation.cells.misses import Misses, is_everywhere
 from cgrn.approximation.cells.probes import Probes
+from cgrn.approximation.cells.seams import Seams
 from cgrn.bases.cells import END_SITES, Hierarchy, Integers
 from cgrn.bases.cells_flattening import flatten
-from cgrn.bases.cells_joining import close_seam
 from cgrn.model.parts import CellsTerm
 from cgrn.tuned import cells as tuned
 
@@ -64,7 +63,7 @@ class Refinement:
         max_bytes: int = 2**28,
     ) -> None:
         self._cube, self._max_bytes = Cube(sample, lower, upper), max_bytes
-        d, self._periodic = len(self._cube.sides), periodic
+        d, self._seams = len(self._cube.sides), Seams(periodic)
         if not degrees or not set(degrees) <= set(END_SITES):
             raise ValueError(f"The degrees must be among {list(END_SITES)}; got {degrees!r}.")
         self._degrees = self._allowed_degrees = sorted(degrees)
@@ -90,7 +89,7 @@ class Refinement:
 
     def spline(self) -> Hierarchy | None:
         """Return the cells so far on the unit cube, or None if no step has succeeded."""
-        return self._spline and reduce(close_seam, self._periodic, self._spline)
+        return self._spline and self._seams.close(self._spline)
 
     def term(self) -> CellsTerm | None:
         """Return the cells so far, or None if no step has succeeded."""
@@ -122,6 +121,12 @@ class Refinement:
         misses, spline, term = self._cube.from_box(points), self._spline, self.term()
         if self.obstacle or not len(misses) or not spline or not term:
             return
+        if self._seams.axes:
+            unclosed = flatten(spline, self._cube.lower, 1 / self._cube.sides)
+            before, after = (self._misses.errors(one, misses) for one in (unclosed, term))
+            if self._seams.narrow(misses, before, after):
+                self._term = None
+                return
         cells = spline.patches[0].cells
         if len(spline.patches) == 1 and is_everywhere(misses, cells):
             self._degrees, self._n_leaps = self._allowed_degrees, 0
