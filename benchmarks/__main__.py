@@ -16,6 +16,7 @@ SUITES = (
     "random_step",
     "large",
     "gravity",
+    "region",
     "centers",
     "against_r",
     "regression",

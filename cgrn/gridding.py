@@ -83,7 +83,9 @@ def grid(
     names, kinds, (lower, upper) = axes.input_names(network), network.inputs, network.domain[:2]
     held = axes.read_held(network, {} if at is None else at)
     # The box of a constant input has only the slack of its rounding.
-    is_constant = np.isclose(upper - lower, tuned.THIN * abs(lower + upper), 0.1, 0) | (upper == lower)
+    is_constant = np.isclose(upper - lower, tuned.THIN * abs(lower + upper), 0.1, 0) | (
+        upper == lower
+    )
     free = [j for j in range(len(names)) if j not in held and not isinstance(kinds[j], Category)]
     ends = _for_each(bounds, "bounds", free, names, depth=1)
     constant = [j for j in free if is_constant[j] and j not in ends]

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from scipy.spatial import KDTree
 
 import cgrn
 
@@ -42,12 +41,9 @@ def fly():
 def grid(points, readings):
     """Return the nodes of a grid, and the field and its steepness there."""
     model = cgrn.RegularizationNetwork().fit(points, readings)
-    axes = np.linspace(points.min(axis=0), points.max(axis=0), 600).T
-    nodes = np.dstack(np.meshgrid(*axes))
-    field, slopes = cgrn.FastNetwork(model.network_).value_and_jacobian(nodes)
-    is_far = KDTree(points).query(nodes, distance_upper_bound=500)[0] > 500
-    field[is_far] = slopes[is_far] = np.nan
-    return nodes, field, np.hypot.reduce(slopes, axis=-1)
+    dataset = cgrn.grid(model, spacing=50, slopes=True)
+    nodes = np.dstack(np.meshgrid(dataset.x0, dataset.x1))
+    return nodes, dataset.y.values, np.hypot(dataset.dy_dx0, dataset.dy_dx1).values
 
 
 def draw(nodes, field, steepness, path):
@@ -61,6 +57,7 @@ def draw(nodes, field, steepness, path):
     for axes, (title, values, style) in zip(figure.subplots(1, 2), maps, strict=True):
         figure.colorbar(axes.imshow(values, origin="lower", extent=extent, **style))
         axes.set(title=title, xlabel="km east", ylabel="km north", facecolor="0.8")
+    figure.suptitle("A made-up survey", fontsize="medium")
     figure.savefig(path, dpi=90)
 
 

@@ -44,8 +44,9 @@ cdef double margin(
         return 0  # the levels of a design, which are even or few
     cdef double n_apart = n if spacing * n <= extent else extent / spacing
     cdef double multiple = max(log(n_sides / (CHANCE * n_apart)), 1)
-    # A scale that is estimated from k excesses makes the exponential a Lomax distribution.
-    cdef double to_tail = k * expm1(multiple / k) * excess
+    # Excesses over sample k are exponential; with their scale estimated, they are Lomax.
+    cdef double past_kth = k * expm1((multiple + log(k)) / k) * excess
+    cdef double to_tail = max(past_kth - abs(end[0] - end[k * inwards]), excess)
     return max(multiple * spacing, to_tail, min(TO_BOUND * spacing, MOST_TO_BOUND * extent))
 
 

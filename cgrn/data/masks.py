@@ -126,7 +126,7 @@ def find_mask(points: Array, axes: dict[int, Axis], n_cells: int) -> Mask:
     spacing = np.array([max(sizes.values()) if a.is_category else 1.0 for a in axes.values()])
     sites = np.argwhere(is_occupied) * spacing
     k = min(tuned.NEIGHBORS + 1, len(sites))
-    neighbors = cKDTree(sites, balanced_tree=False).query(sites, [k])[0][:, 0]
+    neighbors = np.ravel(cKDTree(sites, balanced_tree=False).query(sites, [k])[0])
     is_near = _dilate(is_occupied, _trimmed(neighbors).clip(len(axes) ** 0.5), spacing)
     if is_near.all():
         return mask._replace(is_inside=is_near)
@@ -156,7 +156,9 @@ def _half_gaps(is_occupied: NDArray[np.bool_], spacing: Array) -> tuple[Array, f
        Computational Geometry 22, 481-504, 1999.
     """
     shape, n_sites = is_occupied.shape, np.count_nonzero(is_occupied)
-    nearest = ndimage.distance_transform_edt(~is_occupied, spacing, False, True)
+    nearest = ndimage.distance_transform_edt(
+        ~is_occupied, spacing, return_distances=False, return_indices=True
+    )
     numbers = is_occupied.cumsum().reshape(shape) - 1
     owners = numbers[tuple(nearest)]
     offsets = (np.indices(shape) - nearest).reshape(len(shape), -1) * spacing[:, None]

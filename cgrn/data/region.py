@@ -37,7 +37,9 @@ def find_domain(rows: Observations, kinds: Kinds, fitted: Domain) -> tuple[Domai
             points = _in_box(domain, points)
     else:
         domain = _transformed_domain(points, kinds)
-    size = min(tuned.MAPPED_ROWS.get(len(kinds), tuned.SAMPLE_ROWS), tuned.SAMPLE_NUMBERS // len(kinds))
+    size = min(
+        tuned.MAPPED_ROWS.get(len(kinds), tuned.SAMPLE_ROWS), tuned.SAMPLE_NUMBERS // len(kinds)
+    )
     is_whole = len(points) <= size
     chosen = slice(None) if is_whole else np.random.default_rng(0).choice(len(points), size, False)
     region, n_distinct = _find_region(points[chosen], kinds, domain)
@@ -244,4 +246,4 @@ def _probes(d: int, masks: list[Mask]) -> Array:
 
 
 def _is_worthwhile(is_accepted: NDArray[np.bool_]) -> bool:
-    return np.count_nonzero(is_accepted) <= (1 - tuned.WORTHWHILE) * is_accepted.size
+    return int(np.count_nonzero(is_accepted)) <= (1 - tuned.WORTHWHILE) * is_accepted.size

@@ -90,7 +90,7 @@ class Region(NamedTuple):
         rank = len(self.ellipsoid.W) if self.ellipsoid else 0
         fields: list[Field] = [counts(rank, len(self.masks)), self.typical, np.array(self[1:4]).T]
         if self.ellipsoid:
-            fields.append(np.vstack(self.ellipsoid).T)
+            fields.append(np.vstack(self.ellipsoid, dtype=np.float64).T)
         for inputs, edges, is_inside in self.masks:
             axes = [n for j, own in zip(inputs, edges, strict=True) for n in (j, len(own))]
             bits = np.packbits(is_inside, bitorder="little").tobytes()

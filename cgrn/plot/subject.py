@@ -168,8 +168,8 @@ class Subject(Output):
         network, (lower, upper, anchor, _) = self.network, self.network.domain
         typical = network.region.typical if network.region else anchor
         middle = [
-            typical[j] if isinstance(kind, Category) else axes.even_nodes(kind, *ends, 3)[1]
-            for j, (kind, *ends) in enumerate(zip(network.inputs, lower, upper, strict=True))
+            typical[j] if isinstance(kind, Category) else axes.even_nodes(kind, low, high, 3)[1]
+            for j, (kind, low, high) in enumerate(zip(network.inputs, lower, upper, strict=True))
         ]
         return np.array(middle if network.contains(middle) else typical)
 

@@ -133,9 +133,9 @@ def add_color_bar(ax: Axes, colors: Any, name: str) -> None:
     bar = ax.figure.colorbar(colors, **place)
     bar.set_label(name, **canvas.LITERAL)
     if isinstance(colors.norm, LogNorm):
-        is_wide = colors.norm.vmax > 1000 * colors.norm.vmin  # type: ignore[operator]
-        ticks = LogLocator(subs=(1,) if is_wide else (1, 2, 5)).tick_values(*colors.get_clim())
-        ticks = [tick for tick in ticks if colors.norm.vmin <= tick <= colors.norm.vmax]
+        low, high = colors.get_clim()
+        ticks = LogLocator(subs=(1,) if high > 1000 * low else (1, 2, 5)).tick_values(low, high)
+        ticks = [tick for tick in ticks if low <= tick <= high]
         bar.set_ticks(ticks, labels=[f"{tick:g}" for tick in ticks])
         bar.minorticks_off()
 

@@ -129,7 +129,8 @@ def _components(network: Network) -> list[_Component]:
                 maps.append((term._replace(centers=unit, coefficients=c), unit[:, :-1] @ W))
         else:
             maps.append((term, W))
-    owners, found = transforms.owners(network.inputs), {}
+    owners = transforms.owners(network.inputs)
+    found: dict[tuple[int, ...], _Component] = {}
     for term, W in maps:
         read = {_read_together(network.inputs, j) for j in owners[W.any(axis=0)].tolist()}
         if len(read) == 1:

@@ -5,7 +5,7 @@ SAMPLE_ROWS, SAMPLE_NUMBERS = 2**12, 2**18
 # Two or three inputs may be a map or a volume, whose outline needs more rows.
 MAPPED_ROWS = {2: 2**16, 3: 2**14}
 # The share of new points, drawn as the samples were, that the box or the ellipsoid may refuse.
-REFUSED = 0.005
+REFUSED = 0.01
 # Users ask at the very bounds that they drew within. Those lie beyond this many spacings once in a
 # thousand times. Few samples would put that far out, so it stops at this share of the range.
 BOUND_SPACINGS, BOUND_SHARE = 7, 0.08
