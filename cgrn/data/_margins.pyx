@@ -4,22 +4,25 @@ from libc.math cimport expm1, log, sqrt
 
 import numpy as np
 
-from cgrn.tuned.region import BOUND_SHARE, BOUND_SPACINGS, FEW_LEVELS, REFUSED, TAILED_RANGE
+import cgrn.tuned.region as tuned
 
-cdef double CHANCE = REFUSED, TAILED = TAILED_RANGE, FEW = FEW_LEVELS
-cdef double TO_BOUND = BOUND_SPACINGS, MOST_TO_BOUND = BOUND_SHARE
+cdef double CHANCE = tuned.REFUSED, FEW = tuned.FEW_LEVELS
+cdef double TAILED = tuned.TAILED_RANGE, SKEWED = tuned.TAILED_SIDE
+cdef double TO_BOUND = tuned.BOUND_SPACINGS, MOST_TO_BOUND = tuned.BOUND_SHARE
 cdef double NO_GAP = 1e-12  # of a column's range
 cdef Py_ssize_t LEAST_ROWS = 6
 
 
-cdef double spread(const double *x, Py_ssize_t n, Py_ssize_t stride) noexcept:
-    cdef double total = 0, squares = 0, value
+cdef bint is_tailed(const double *x, Py_ssize_t n, Py_ssize_t stride) noexcept:
+    """Whether rising samples reach farther than even ones would: in all, or on one side."""
+    cdef double mean = 0, square = 0, value, extent = x[(n - 1) * stride] - x[0]
     cdef Py_ssize_t i
     for i in range(n):
-        value = x[i * stride] - x[n // 2 * stride]
-        total += value
-        squares += value * value
-    return sqrt(max(squares / n - (total / n) ** 2, 0))
+        value = x[i * stride] - x[0]
+        mean += value / n
+        square += value * value / n
+    cdef double spread = sqrt(max(square - mean * mean, 0))
+    return extent > TAILED * spread or max(mean, extent - mean) > SKEWED * spread
 
 
 cdef double margin(
@@ -67,7 +70,7 @@ def margins(const double[:, ::1] ordered, double n_sides):
     cdef double[:, ::1] sides = result
     cdef bint has_tail
     for j in range(d if n >= LEAST_ROWS else 0):
-        has_tail = ordered[n - 1, j] - ordered[0, j] > TAILED * spread(&ordered[0, j], n, d)
+        has_tail = is_tailed(&ordered[0, j], n, d)
         sides[0, j] = margin(&ordered[0, j], n, d, has_tail, n_sides)
         sides[1, j] = margin(&ordered[n - 1, j], n, -d, has_tail, n_sides)
     return result

@@ -38,9 +38,9 @@ class Axis:
         """The number of cells beyond which there is nothing to resolve."""
         return np.inf if self.between is None else len(self.between) + 1
 
-    def edges(self, n_cells: int) -> Array:
-        """Return the edges between n cells, which is at most `most_cells`."""
-        steps = np.arange(1, n_cells)
+    def edges(self, n_cells: int, border: int = 0) -> Array:
+        """Return the edges between n cells, at most `most_cells`, and in a border on each side."""
+        steps = np.arange(1 - border, n_cells + border)
         if self.between is None:
             return np.asarray(self.ends[0] + steps * ((self.ends[1] - self.ends[0]) / n_cells))
         return self.between[steps * (len(self.between) + 1) // n_cells - 1]
@@ -111,30 +111,39 @@ def _count(cells: Indices, n_cells: int) -> Indices:
     )
 
 
-def find_mask(points: Array, axes: dict[int, Axis], n_cells: int) -> Mask:
-    """Return a mask of about this many cells: the union of a ball round each occupied one."""
+def find_mask(points: Array, axes: dict[int, Axis], n_cells: int) -> Mask | None:
+    """Return a mask of about this many cells, or None if the points cover their box.
+
+    It is a ball round each occupied cell, out to its nearest few, and the gaps that are usual.
+    """
     sizes: dict[int, int] = {}
     for j in sorted(axes, key=lambda j: axes[j].most_cells):
         share = (n_cells / prod(sizes.values())) ** (1 / (len(axes) - len(sizes)))
         sizes[j] = int(min(max(share, 2), axes[j].most_cells))
-    is_occupied = np.zeros([sizes[j] for j in axes], np.bool_)
-    mask = Mask(tuple(axes), tuple(axis.edges(sizes[j]) for j, axis in axes.items()), is_occupied)
+    borders = {j: int(tuned.BORDER * sizes[j]) * (axes[j].between is None) for j in axes}
+    is_occupied = np.zeros([sizes[j] + 2 * borders[j] for j in axes], np.bool_)
+    edges = tuple(axis.edges(sizes[j], borders[j]) for j, axis in axes.items())
+    mask, core = (
+        Mask(tuple(axes), edges, is_occupied),
+        tuple(slice(b, -b or None) for b in borders.values()),
+    )
     is_occupied[mask.cells(points)] = True
-    if is_occupied.all():
-        return mask
+    if is_occupied[core].all():
+        return None
     # One level of a category says nothing of the next, so they lie far apart.
     spacing = np.array([max(sizes.values()) if a.is_category else 1.0 for a in axes.values()])
     sites = np.argwhere(is_occupied) * spacing
     k = min(tuned.NEIGHBORS + 1, len(sites))
     neighbors = np.ravel(cKDTree(sites, balanced_tree=False).query(sites, [k])[0])
     is_near = _dilate(is_occupied, _trimmed(neighbors).clip(len(axes) ** 0.5), spacing)
-    if is_near.all():
-        return mask._replace(is_inside=is_near)
+    if is_near[core].all():
+        return None
     # A closing: balls that span the gaps, and then less of them round the outside.
     own, usual = _half_gaps(is_occupied, spacing)
     is_spanned = _dilate(is_occupied, tuned.GAPS * _trimmed(own).clip(usual), spacing)
     is_shore = _dilate(~is_spanned, np.array((tuned.GAPS - 1) * usual), spacing)
-    return mask._replace(is_inside=is_near | ~is_shore)
+    is_inside = is_near | ~is_shore
+    return None if is_inside[core].all() else mask._replace(is_inside=is_inside)
 
 
 def _trimmed(radii: Array) -> Array:
@@ -145,10 +154,11 @@ def _trimmed(radii: Array) -> Array:
 def _half_gaps(is_occupied: NDArray[np.bool_], spacing: Array) -> tuple[Array, float]:
     """Return how far the empty space reaches on the narrow side of each site, and usually.
 
-    The first is the distance to the second pole of its Voronoi cell [1]: the farthest point of the cell
-    on the side away from the farthest of all. On a survey line it is half the line spacing; on a
-    shore, however wide the sea, it is about the spacing of the samples. A cell that reaches the
-    border has no such gap, so a lone curve stays thin.
+    The first is the distance to the second pole of its Voronoi cell [1]: the farthest point of the
+    cell on the side away from the farthest of all. On a survey line it is half the line spacing; on
+    a shore, however wide the sea, it is about the spacing of the samples. The second is a quantile
+    of the distances to first poles, for lines that are several cells thick. A cell that reaches the
+    border has neither, so a lone curve stays thin.
 
     References
     ----------

@@ -184,11 +184,10 @@ def _find_masks(
     most = tuned.MOST_CELLS if len(axes) <= 3 else tuned.MOST_CELLS_AMONG_MANY
     n_cells = min(tuned.CELLS_PER_ROW * n, most)
     pairs = screen(u, axes)[: 1 + n // tuned.ROWS_PER_MASK]
-    masks = [find_mask(u, {j: axes[j] for j in pair}, n_cells) for pair in pairs]
-    masks = [mask for mask in masks if not mask.is_inside.all()]
+    masks = [m for pair in pairs if (m := find_mask(u, {j: axes[j] for j in pair}, n_cells))]
     if len(axes) == 3 and n >= tuned.ROWS_PER_MASK and _has_voids(u, axes):
         volume = find_mask(u, axes, n_cells)
-        if _is_worthwhile(volume.is_inside[volume.cells(_probes(u.shape[1], masks))]):
+        if volume and _is_worthwhile(volume.is_inside[volume.cells(_probes(u.shape[1], masks))]):
             masks.append(volume)
     return masks
 

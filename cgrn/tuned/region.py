@@ -11,8 +11,9 @@ REFUSED = 0.01
 BOUND_SPACINGS, BOUND_SHARE = 7, 0.08
 # Levels so few were chosen and not drawn: there is nothing beyond them, and no hole between them.
 FEW_LEVELS = 12
-# A column whose range is more standard deviations than this has tails. An even one's is 3.46.
-TAILED_RANGE = 3.8
+# A column has tails if its range, or its reach from the mean, is more standard deviations than
+# this. An even one's are 3.46 and 1.73.
+TAILED_RANGE, TAILED_SIDE = 3.8, 2.2
 # From this many distinct rows, a span that they could not have left is taken for chance.
 LEAST_FOR_CHANCE_SPAN = 10
 
@@ -34,6 +35,8 @@ MISSING_ROWS = 6
 MOST_MASKS, ROWS_PER_MASK = 4, 600
 # A mask's cells for each row; and their limits for a map or a volume, and among more inputs.
 CELLS_PER_ROW, MOST_CELLS, MOST_CELLS_AMONG_MANY = 8, 2**18, 2**12
+# A mask goes on beyond the data for this share of its cells, so that an outline can close.
+BORDER = 0.05
 # A site's ball reaches this many neighbours, and this many times across the gap beside it. The
 # second spans a missing survey line or two.
 NEIGHBORS, GAPS = 4, 3
