@@ -1,6 +1,8 @@
 """The bounds, and points spread over them."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +14,30 @@ from cgrn.tuned import approximation as tuned
 Mask = NDArray[np.bool_]
 
 
-class Box(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Box:
     """Bounds in the user's units. An input whose two are equal is fixed.
 
-    Its cube has coordinates from 0 to 1, even in x or, where `is_log`, in ln x.
+    Its cube has coordinates from 0 to 1, even in x or, where `is_log`, in ln x. The levels of
+    a category take equal shares of its side.
     """
 
     lower: Array
     upper: Array
+    codes: Mapping[int, Array] = field(default_factory=dict)  # of each input that is a category
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter((self.lower, self.upper))
+
+    @property
+    def pairs(self) -> Array:
+        """The lower and the upper bound of each input, (inputs, 2)."""
+        return np.column_stack([self.lower, self.upper])
+
+    @property
+    def is_category(self) -> Mask:
+        """Which inputs take only their codes."""
+        return np.isin(np.arange(len(self.lower)), list(self.codes))
 
     @property
     def is_free(self) -> Mask:
@@ -29,7 +47,8 @@ class Box(NamedTuple):
     @property
     def is_wide(self) -> Mask:
         """Which inputs have a logarithm that differs much from a straight line."""
-        return (self.lower >= np.finfo(float).tiny) & (self.upper / tuned.WIDE >= self.lower)
+        is_positive = (self.lower >= np.finfo(float).tiny) & ~self.is_category
+        return is_positive & (self.upper / tuned.WIDE >= self.lower)
 
     def frame(self, is_log: Any) -> tuple[Array, Array]:
         """Return the lower corner and the sides, in x or ln x. A fixed input gets a side too."""
@@ -39,23 +58,32 @@ class Box(NamedTuple):
     def points(self, cube: Array, is_log: Any) -> Array:
         """Return points of the cube in the user's units. Faces are exact."""
         lower, sides = self.frame(is_log)
-        return self.from_frame(lower + cube * sides, is_log, cube <= 0, cube >= 1)
-
-    def from_frame(self, u: Array, is_log: Any, is_lowest: Mask, is_highest: Mask) -> Array:
-        """Return x from u, which is x or ln x, with the marked coordinates on their faces."""
+        u = lower + cube * sides
         with np.errstate(over="ignore"):
-            x = np.exp(u, out=u.copy(), where=is_log) if np.any(is_log) else u
+            x = self.on_faces(np.exp(u, out=u, where=is_log), cube <= 0, cube >= 1)
+        for j, codes in self.codes.items():
+            x[..., j] = codes[(cube[..., j] * len(codes)).astype(np.intp).clip(0, len(codes) - 1)]
+        return x
+
+    def on_faces(self, x: Array, is_lowest: Mask, is_highest: Mask) -> Array:
+        """Return x clipped to the box, with the marked coordinates on their faces."""
         return np.where(is_lowest, self.lower, np.where(is_highest, self.upper, x.clip(*self)))
 
     def cube(self, points: Array, is_log: Any) -> Array:
         """Undo `points`."""
         lower, sides = self.frame(is_log)
-        return np.asarray((_logged(points, is_log) - lower) / sides)
+        cube = np.asarray((_logged(points, is_log) - lower) / sides)
+        for j, codes in self.codes.items():
+            cube[..., j] = (np.searchsorted(codes, points[..., j]) + 0.5) / len(codes)
+        return cube
 
     def contains(self, points: Array) -> Mask:
         """Return which points are inside."""
         points = points.reshape(-1, len(self.lower))
-        return np.asarray(np.all((self.lower <= points) & (points <= self.upper), axis=1))
+        is_inside = (self.lower <= points) & (points <= self.upper)
+        for j, codes in self.codes.items():
+            is_inside[:, j] = np.isin(points[:, j], codes)
+        return np.asarray(is_inside.all(axis=1))
 
     def mixed(self, cube: Array) -> Array:
         """Return `points`, with wide inputs even in x, in ln x, and some of each, in turn."""
@@ -78,6 +106,7 @@ class Box(NamedTuple):
         # In half of them, from one coordinate to all but one go to a face.
         n_pinned = np.ceil((shape[1] - 1) * random.uniform(-1, 1, (len(cube), 1)).clip(0) ** 2)
         cube = np.where(random.random(shape).argsort(axis=1) < n_pinned, cube.round(), cube)
+        cube[:, self.is_category] = random.random((len(cube), len(self.codes)))
         return np.vstack([self.even(n - len(cube), random), self.mixed(cube)])
 
     def corners(self, most: int, random: np.random.Generator) -> Array:
@@ -87,7 +116,10 @@ class Box(NamedTuple):
             is_upper = np.arange(2**d)[:, None] >> np.arange(d) & 1
         else:
             is_upper = random.integers(2, size=(most, d))
-        return np.where(is_upper, self.upper, self.lower)
+        corners = np.where(is_upper, self.upper, self.lower)
+        for j, codes in self.codes.items():  # whose ends are no more extreme than the rest
+            corners[:, j] = random.choice(codes, len(corners))
+        return corners
 
 
 def _logged(x: Array, is_log: Any) -> Array:

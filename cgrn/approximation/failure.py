@@ -5,7 +5,7 @@ from typing import Any
 
 from cgrn._native.types import Array
 from cgrn.approximation.samples import Samples
-from cgrn.errors import Explained
+from cgrn.errors import Explained, InputError
 from cgrn.model.network import Network
 
 
@@ -45,6 +45,13 @@ class NotPositive(Exception):
 
     def __init__(self, output: int, place: Array) -> None:
         self.output, self.place = output, place
+
+
+class Contradicted(Exception):
+    """Gradients contradict the values. The error has the columns by index."""
+
+    def __init__(self, error: InputError) -> None:
+        self.error = error
 
 
 AVOID = ["choose {bounds} that leave that place out"]

@@ -16,11 +16,15 @@ _FINEST_SUMS, _COARSEST_SUMS = 1e-15, 1e-4
 
 
 class Function(NamedTuple):
-    """`call` takes one point, or many if `is_vectorized`. It may stand for a `network`."""
+    """`call` takes one point, or many if `is_vectorized`. It may stand for a `network`.
+
+    If it `has_gradients`, it returns a pair: the values and those.
+    """
 
     call: Callable[[Array], Any]
     is_vectorized: bool
     network: Network | None = None
+    has_gradients: bool = False
 
 
 def of_network(network: Network, allowed: Callable[[Array], Array]) -> Function:
@@ -64,6 +68,24 @@ def many_values(result: Any, n: int, shape: tuple[int, ...] | None) -> Array:
             ["if it takes one point at a time, leave {vectorized} out"],
         )
     return _like_earlier(values, shape)
+
+
+def split_pair(result: Any) -> tuple[Any, Any]:
+    """Return the values and the gradients that f gave."""
+    if not (isinstance(result, tuple | list) and len(result) == 2):
+        message = "With {gradients:True}, {f} must return a pair (value, gradient); got {got:.200}."
+        raise InputError(message, got=repr(result))
+    return result[0], result[1]
+
+
+def as_gradients(result: Any, shape: tuple[int, ...]) -> Array:
+    """Return gradients in this shape, from which they may differ only by axes of length 1."""
+    gradients = _numbers(np.nan if result is None else result)
+    if gradients.size == 1 and np.isnan(gradients).all():
+        return np.full(shape, np.nan)
+    if gradients.squeeze().shape != tuple(n for n in shape if n != 1):
+        raise InputError(f"{{f}} must give gradients of shape {shape}; got {gradients.shape}.")
+    return np.where(np.isfinite(gradients), gradients, np.nan).reshape(shape)
 
 
 def _like_earlier(values: Array, shape: tuple[int, ...] | None) -> Array:

@@ -6,8 +6,6 @@ relationship between variable selection and data augmentation and a method for p
 Technometrics 16(1), 125-127, 1974).
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy import linalg
 
@@ -15,7 +13,9 @@ from cgrn._native.types import Array
 from cgrn.approximation.box import Mask
 from cgrn.approximation.problem import Problem, over, row_scales
 from cgrn.bases.polynomials import Polynomials, n_monomials
+from cgrn.data.features import AUTO
 from cgrn.model import transforms
+from cgrn.model.kinds import Bounded, Kind, Kinds
 from cgrn.model.network import Network
 from cgrn.tuned import approximation as tuned
 
@@ -43,16 +43,22 @@ def sample_pilot(problem: Problem) -> tuple[Array, Array]:
 
 
 def choose_kinds(
-    problem: Problem, points: Array, values: Array, inputs: Sequence[str], outputs: Sequence[str]
-) -> tuple[transforms.Kinds, transforms.Kinds]:
-    """Return the kinds of the inputs and outputs, with each "auto" replaced."""
-    tolerance, q = problem.tolerance, values.shape[1]
-    must_log, is_auto = np.equal(outputs, "log"), np.equal(outputs, "auto")
+    problem: Problem, points: Array, values: Array, inputs: Kinds, outputs: Kinds, no_logs: set[int]
+) -> tuple[Kinds, Kinds]:
+    """Return the kinds of the inputs and outputs, with each "auto" replaced.
+
+    `no_logs` has the outputs that other samples have shown to have no logarithm.
+    """
+    problem.outputs = without_logs(outputs)
+    owner, tolerance = transforms.owners(problem.outputs), problem.tolerance
     logs, allowed_in_logs = tolerance.logged(values)
-    has_log = tolerance.has_log(values).all(axis=0)
-    targets = np.hstack([values, np.where(has_log, logs, 0)])
-    allowed = np.hstack([tolerance.allowed(values), np.where(has_log, allowed_in_logs, 1)])
-    may_log = is_auto & has_log
+    has_log = tolerance.has_log(values).all(axis=0) & ~problem.is_angle
+    sums, allowed_in_sums = problem.sums(values, tolerance.allowed(values))
+    targets = np.hstack([sums, np.where(has_log, logs, 0)[:, owner]])
+    allowed = np.hstack([allowed_in_sums, np.where(has_log, allowed_in_logs, 1)[:, owner]])
+    must_log = np.array([kind == "log" for kind in outputs])[owner]
+    is_free = [_may_be_log(kind) and k not in no_logs for k, kind in enumerate(outputs)]
+    may_log = (has_log & is_free)[owner]
 
     # With few samples, accuracy is dearer than nanoseconds.
     thrift = 1 if problem.budget >= tuned.FEW_SAMPLES else tuned.LOG_THRIFT_OF_FEW
@@ -66,28 +72,29 @@ def choose_kinds(
 
     def score(is_log: Mask) -> tuple[float, Mask]:
         """Return the priced error with these logarithmic inputs, and the best outputs for them."""
-        fits = _Fits(problem, points, is_log)
+        fits = _Fits(problem, points, _with_logs(inputs, is_log))
         errors = np.sqrt(np.mean(fits.left_out(targets, allowed) ** 2, axis=1)).min(axis=0)
-        plain, logged = errors.reshape(2, q) + _EXACT
+        plain, logged = errors.reshape(2, -1) + _EXACT
         choices = must_log, must_log | may_log & (tuned.FURTHER_LOG_GAIN * logged < plain)
         scores = [
             np.hypot.reduce(np.where(c, logged, plain)) * price(int(c.any())) for c in choices
         ]
         return min(scores) * price(int(is_log.sum())), choices[np.argmin(scores)]
 
-    given, is_open = np.equal(inputs, "log"), np.equal(inputs, "auto") & problem.box.is_wide
+    given = np.array([kind == "log" for kind in inputs])
+    is_open = np.array([kind == AUTO for kind in inputs]) & problem.box.is_wide
     is_log, best = given, score(given)
     # Power laws need all their logarithms at once.
     for flipped in [is_open, *np.diag(is_open)[is_open]] if is_open.any() else []:
         if (trial := score(is_log ^ flipped))[0] < best[0]:
             is_log, best = is_log ^ flipped, trial
-    return _kinds(is_log), _kinds(best[1])
+    return _with_logs(inputs, is_log), _with_logs(outputs, best[1])
 
 
 def polynomial(problem: Problem, points: Array, values: Array) -> tuple[Network, Array]:
     """Return the polynomial of least degree that may pass, or else the best; and its ratios."""
     fits, (targets, allowed) = (
-        _Fits(problem, points, problem.is_log),
+        _Fits(problem, points, problem.inputs),
         problem.targets(points, values),
     )
     ratios = fits.left_out(targets, allowed).max(axis=2)
@@ -110,20 +117,20 @@ def noise(problem: Problem, points: Array, values: Array) -> Array:
     near, far = (
         problem.values(problem.box.points(cube + k * step, problem.is_log)) for k in (1, 2)
     )
-    ratios = problem.tolerance.ratios(values - 2 * near + far, values)
+    ratios = problem.tolerance.ratios(problem.bend(values, near, far), values)
     return np.asarray(np.sqrt(np.mean(ratios**2, axis=0) / 6))
 
 
 class _Fits:
     """Least squares by polynomials of each degree that the points can bear."""
 
-    def __init__(self, problem: Problem, points: Array, is_log: Mask) -> None:
-        lower, sides = problem.box.frame(is_log)
-        W, most = np.diag(2 / sides)[problem.box.is_free], len(points) / tuned.SAMPLES_PER_MONOMIAL
+    def __init__(self, problem: Problem, points: Array, inputs: Kinds) -> None:
+        lower, sides, is_free = problem.frame(inputs)
+        W, most = np.diag(2 / sides)[is_free], len(points) / tuned.SAMPLES_PER_MONOMIAL
         sizes = [n_monomials(degree, len(W)) for degree in range(tuned.HIGHEST_DEGREE + 1)]
         self._sizes = [1] + [size for size in sizes[1:] if size <= max(most, 0)]
         self.basis = Polynomials(len(self._sizes) - 1, lower + sides / 2, W)
-        self.u = transforms.forward(_kinds(is_log), points)
+        self.u = transforms.forward(inputs, points)
 
     def left_out(self, targets: Array, allowed: Array) -> Array:
         """Return |leave-one-out residual| / allowed, (degrees, points, outputs)."""
@@ -144,5 +151,18 @@ def _level(targets: Array, allowed: Array) -> Array:
     return np.asarray(targets[allowed.argmin(axis=0), np.arange(targets.shape[1])])
 
 
-def _kinds(is_log: Mask) -> transforms.Kinds:
-    return tuple("log" if one else "linear" for one in is_log)
+def _may_be_log(kind: Kind) -> bool:
+    """Whether an output may become logarithmic: an exponential keeps a bound of 0 or less too."""
+    return kind == AUTO or (isinstance(kind, Bounded) and kind.lower <= 0 and kind.upper == np.inf)
+
+
+def without_logs(kinds: Kinds) -> Kinds:
+    """Return the kinds with each "auto" and "log" made linear."""
+    return _with_logs(kinds, np.zeros(len(kinds), bool))
+
+
+def _with_logs(kinds: Kinds, is_log: Mask) -> Kinds:
+    return tuple(
+        "log" if is_one else "linear" if kind in (AUTO, "log") else kind
+        for kind, is_one in zip(kinds, is_log, strict=False)
+    )

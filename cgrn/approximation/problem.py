@@ -10,9 +10,11 @@ from cgrn._native.types import Array
 from cgrn.approximation import failure
 from cgrn.approximation.box import Box, Mask
 from cgrn.approximation.sampler import Sampler
+from cgrn.data.observations import Observations
 from cgrn.errors import InputError
-from cgrn.model import transforms
+from cgrn.model import angles, transforms
 from cgrn.model.export.precision import evaluate_float32
+from cgrn.model.kinds import Kinds, Periodic
 from cgrn.model.network import Network
 from cgrn.model.parts import Domain, Polynomial
 from cgrn.tuned import approximation as tuned
@@ -42,14 +44,18 @@ class Tolerance(NamedTuple):
         """Return each error over that allowed."""
         return over(errors, self.allowed(values))
 
+    @property
+    def floor(self) -> Array:
+        """The least value whose own logarithm is fitted."""
+        return np.maximum(tuned.LOG_FLOOR * self.atol, np.finfo(float).smallest_subnormal)
+
     def has_log(self, values: Array) -> Mask:
         """Return which values are positive, or so near 0 that a positive one would do."""
         return (values > 0) | (values > -self.atol / 4)
 
     def logged(self, values: Array) -> tuple[Array, Array]:
         """Return g = ln max(f, floor), and the error allowed in it, ln(f + allowed) - g."""
-        floor = np.maximum(tuned.LOG_FLOOR * self.atol, np.finfo(float).smallest_subnormal)
-        raised = np.maximum(values, floor)
+        raised = np.maximum(values, self.floor)
         with np.errstate(all="ignore"):
             return np.log(raised), np.log1p((values - raised + self.allowed(values)) / raised)
 
@@ -89,8 +95,8 @@ class Problem:
     is_single: bool
     n_test: int
     seed: int
-    inputs: transforms.Kinds = ()
-    outputs: transforms.Kinds = ()
+    inputs: Kinds = ()
+    outputs: Kinds = ()
     passed: Network | None = None
     n_calls_at_pass: int = 0
     attempts: dict[str, Attempt] = field(default_factory=dict)
@@ -103,8 +109,39 @@ class Problem:
 
     @property
     def is_log(self) -> Mask:
-        """Which inputs are logarithmic."""
-        return transforms.is_log(self.inputs)
+        """Which inputs are sampled evenly in their logarithms."""
+        return np.array([kind == "log" for kind in self.inputs])
+
+    @property
+    def n_sums(self) -> int:
+        """The number of the network's sums: two for a periodic output, and one for any other."""
+        return len(transforms.owners(self.outputs))
+
+    @property
+    def is_angle(self) -> Mask:
+        """Which outputs are periodic."""
+        return np.array([isinstance(kind, Periodic) for kind in self.outputs])
+
+    def frame(self, inputs: Kinds | None = None) -> tuple[Array, Array, Mask]:
+        """Return the lower corner and the sides of the features' box, and which features vary.
+
+        A fixed one gets a side too.
+        """
+        kinds, points = inputs or self.inputs, np.array(list(self.box))
+        if len(transforms.owners(kinds)) > len(kinds):  # whose extremes are not at the corners
+            spread = self.box.even(tuned.LARGEST_PILOT, np.random.default_rng(0))
+            points = np.vstack([points, spread])
+        u = transforms.forward(kinds, points)
+        lower, sides = u.min(axis=0), np.ptp(u, axis=0)
+        return lower, np.where(sides > 0, sides, 1 + abs(lower)), sides > 0
+
+    def difference(self, a: Array, b: Array) -> Array:
+        """Return a - b for values (..., outputs): the short way round, for a periodic output."""
+        return angles.difference(self.outputs, a, b)
+
+    def bend(self, low: Array, middle: Array, high: Array) -> Array:
+        """Return the second difference of three sets of values."""
+        return self.difference(high, middle) - self.difference(middle, low)
 
     @property
     def is_strict_at_zeros(self) -> bool:
@@ -141,7 +178,7 @@ class Problem:
         for rows in lacking[:1], lacking[1:]:  # one is enough to show a region
             x = points[rows]
             hair = np.maximum(_HAIR * sides, 4 * np.spacing(abs(x))) * np.arange(1, len(sides) + 1)
-            near = x + np.where(x < self.box.lower + sides / 2, hair, -hair)
+            near = x + np.where(x < self.box.lower + sides / 2, hair, -hair) * ~self.box.is_category
             values[rows] = self.sampler(near.clip(*self.box))
             if np.isnan(values[rows]).any():
                 break
@@ -161,13 +198,13 @@ class Problem:
         return (points, values) if len(rows) == len(points) else (points[rows], values[rows])
 
     def targets(self, points: Array, values: Array) -> tuple[Array, Array]:
-        """Return what the network's sum should be, and the error to aim at in that.
+        """Return what the network's sums should be, and the error to aim at in those.
 
         An output that changes sign is allowed only atol where it does, which is on a surface that
         no sample hits. So it is held to atol everywhere, as far as rounding permits.
         """
         targets, allowed, atol = values, self.tolerance.allowed(values), self.tolerance.atol
-        self._is_above = self._is_above | np.any(values > atol, axis=0)
+        self._is_above = self._is_above | np.any(values > atol, axis=0) & ~self.is_angle
         self._is_below = self._is_below | np.any(values < -atol, axis=0)
         strict = np.clip(atol, _FINEST * abs(values), allowed)
         allowed = np.where(self._is_above & self._is_below, strict, allowed)
@@ -177,19 +214,59 @@ class Problem:
             logs, allowed_in_logs = self.tolerance.logged(values)
             targets = np.where(is_log, logs, values)
             allowed = np.where(is_log, allowed_in_logs, allowed)
+        targets, allowed = self.sums(targets, allowed)
         return targets, allowed * (tuned.SINGLE_FRACTION if self.is_single else 1)
 
-    def network(self, polynomial: Polynomial, terms: Sequence[Any]) -> Network:
-        """Return these parts, which see the transformed coordinates, as a network on the box."""
-        domain = Domain.from_bounds(np.transpose(self.box), len(self.inputs))
-        return Network(polynomial, terms, domain, inputs=self.inputs, outputs=self.outputs)
+    def sums(self, values: Array, allowed: Array) -> tuple[Array, Array]:
+        """Return these with each periodic output as its cosine and sine."""
+        if not self.is_angle.any():
+            return values, allowed
+        kinds = tuple(kind if isinstance(kind, Periodic) else "linear" for kind in self.outputs)
+        owner = transforms.owners(kinds)
+        wider = allowed[:, owner]
+        for k, period in angles.periods(kinds).items():
+            # Errors of e in both turn the angle by up to asin(e sqrt 2).
+            radians = np.fmin(2 * np.pi * allowed[:, [k]] / period, 1)
+            wider[:, owner == k] = np.sin(radians) / np.sqrt(2)
+        return transforms.forward(kinds, values), wider
+
+    def gradients(self, points: Array) -> Array | None:
+        """Return the gradients (n, outputs, inputs) of these samples; None if none is known."""
+        samples = self.sampler.samples
+        if samples.gradients is None:
+            return None
+        found = samples.gradients[samples.find(points)[0]].reshape(len(points), -1, points.shape[1])
+        found[:, :, self.box.is_category | ~self.box.is_free] = np.nan
+        return None if np.isnan(found).all() else found
+
+    def rows(self, points: Array, values: Array) -> tuple[Observations, Array]:
+        """Return samples as features and sums, with any gradients; and the error to aim at."""
+        targets, allowed = self.targets(points, values)
+        rows = Observations(transforms.forward(self.inputs, points), np.array(targets))
+        if (gradients := self.gradients(points)) is not None:
+            # Below its floor, the logarithm that is fitted is not that of f.
+            is_raised = transforms.is_log(self.outputs) & (values <= self.tolerance.floor)
+            rows.gradients, rows.directions = transforms.forward_gradients(
+                self.inputs, self.outputs, points, np.where(is_raised, np.nan, values), gradients
+            )
+        return rows, allowed
+
+    def network(
+        self, polynomial: Polynomial, terms: Sequence[Any], inputs: Kinds | None = None
+    ) -> Network:
+        """Return these parts, which see the features of `inputs`, as a network on the box."""
+        domain = Domain.from_bounds(self.box.pairs, len(self.inputs))
+        return Network(
+            polynomial, terms, domain, inputs=inputs or self.inputs, outputs=self.outputs
+        )
 
     def errors(self, network: Network, points: Array, values: Array) -> Array:
         """Return |network - f|. In float32, it is the greater of that and float64's."""
         with np.errstate(all="ignore"):
-            errors = abs(network(points).reshape(values.shape) - values)
+            errors = abs(self.difference(network(points).reshape(values.shape), values))
             if self.is_single:
-                errors = np.maximum(errors, abs(evaluate_float32(network, points) - values))
+                single = evaluate_float32(network, points)
+                errors = np.maximum(errors, abs(self.difference(single, values)))
         return np.where(np.isnan(errors), np.inf, errors)
 
     def ratios(self, network: Network, points: Array, values: Array) -> Array:

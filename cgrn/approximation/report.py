@@ -6,19 +6,21 @@ import numpy as np
 
 from cgrn._native.types import Array
 from cgrn.approximation import failure
-from cgrn.approximation.box import Box
 from cgrn.approximation.columns import Columns
 from cgrn.approximation.failure import Blocked, ToleranceError
 from cgrn.approximation.problem import Problem
 from cgrn.approximation.search import salvage
 from cgrn.model.network import Network
+from cgrn.tuned import approximation as tuned
 
 _GO_ON = "and go on with {samples:error.samples}"
 
 
 def miss(problem: Problem, columns: Columns, blocked: Blocked | None) -> ToleranceError:
     """Return the error for a search that was blocked, or else ran out."""
-    network, blocked = _best_network(problem, columns), blocked or _shortfall(problem)
+    network = _best_network(problem, columns)
+    advice = [] if blocked else _negations(problem)  # a logarithm lifts no obstacle
+    blocked = blocked or _shortfall(problem)
     n_outputs, names = len(problem.outputs), columns.output_names
     output, k = "f", blocked.output
     if k is not None and names and len(names) > k:
@@ -26,7 +28,7 @@ def miss(problem: Problem, columns: Columns, blocked: Blocked | None) -> Toleran
     elif k is not None and n_outputs > 1:
         output = f"Output {k} of f"
     place = "" if blocked.place is None else _describe(blocked.place, columns)
-    remedies = [*_negations(problem), *blocked.remedies]
+    remedies = [*advice, *blocked.remedies]
     error = ToleranceError(blocked.cause, remedies, place=place, output=output)
     error.network, error.samples, error.place = network, problem.sampler.samples, blocked.place
     return error
@@ -44,19 +46,22 @@ def leave_work_with(error: BaseException, problem: Problem, columns: Columns) ->
 
 
 def _best_network(problem: Problem, columns: Columns) -> Network | None:
-    salvage(problem)
+    salvage(problem, columns.kinds)
     network = problem.passed or (problem.best and problem.best.build())
     return columns.dress(network, problem.sampler.samples) if network else None
 
 
 def _negations(problem: Problem) -> list[str]:
     """Return remedies for columns that are negative over decades, and so get no logarithm."""
-    remedies = []
-    for role, table in zip(("input", "output"), problem.known(), strict=True):
-        if len(table):
-            negated = Box(-table.max(axis=0), -table.min(axis=0))
-            columns = np.flatnonzero(negated.is_wide)[:1]
-            remedies += [f"negate {role} {j}, so that it has a logarithm" for j in columns]
+    remedies, best = list[str](), problem.best
+    if not best or best.error <= 1:
+        return []
+    sides = ("input", problem.inputs), ("output", problem.outputs)
+    for (role, kinds), table in zip(sides, problem.known(), strict=True):
+        largest, least = -table.min(axis=0), -table.max(axis=0)
+        is_wide = (least > 0) & (largest / tuned.DECADES >= least)
+        columns = [j for j in np.flatnonzero(is_wide) if kinds[j] == "linear"][:1]
+        remedies += [f"negate {role} {j}, so that it has a logarithm" for j in columns]
     return remedies
 
 

@@ -23,9 +23,17 @@ class Samples:
     ----------
     points : array_like of shape (n, inputs), optional
     values : array_like of shape (n,) or (n, outputs), optional
+    gradients : array_like of shape (n, inputs) or (n, outputs, inputs), optional
+        NaN where they are unknown.
     """
 
-    def __init__(self, points: ArrayLike | None = None, values: ArrayLike | None = None) -> None:
+    def __init__(
+        self,
+        points: ArrayLike | None = None,
+        values: ArrayLike | None = None,
+        gradients: ArrayLike | None = None,
+    ) -> None:
+        self._gradients: Array | None = None
         self._points, self._values, self._count = np.empty((0, 0)), np.empty(0), 0
         # Sorted hashes and their rows, in runs that each at least halve, so adding stays cheap.
         self._runs: list[tuple[NDArray[np.uint64], Indices]] = []
@@ -37,7 +45,11 @@ class Samples:
                 "{samples} must be points of shape (n, inputs) and values of shape (n,) or "
                 f"(n, outputs); got {x.shape} and {y.shape}."
             )
-        self.add(x, y)
+        slopes = None if gradients is None else np.array(gradients, np.float64)
+        if slopes is not None and slopes.shape != (shape := (*y.shape, x.shape[1])):
+            message = f"The gradients of {{samples}} must have shape {shape}; got {slopes.shape}."
+            raise InputError(message)
+        self.add(x, y, slopes)
 
     @property
     def points(self) -> Array:
@@ -49,23 +61,34 @@ class Samples:
         """The values, (n,) or (n, outputs). They may hold NaN."""
         return _read_only(self._values[: self._count])
 
+    @property
+    def gradients(self) -> Array | None:
+        """The gradients, (n, inputs) or (n, outputs, inputs), with NaN where unknown; or None."""
+        return None if self._gradients is None else _read_only(self._gradients[: self._count])
+
     def __iter__(self) -> Iterator[Array]:
         return iter((self.points, self.values))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Samples, tuple(self)
+        return Samples, (*self, self.gradients)
 
     def __repr__(self) -> str:
         return f"<cgrn.Samples: {self._count:,} points>"
 
-    def add(self, points: Array, values: Array) -> None:
-        """Keep a copy of more points, (n, inputs), and their values."""
+    def add(self, points: Array, values: Array, gradients: Array | None = None) -> None:
+        """Keep a copy of more points, (n, inputs), with their values and any gradients."""
         start, stop = self._count, self._count + len(points)
         if start == stop:
             return
         if stop > len(self._values):
             self._points = _with_room(self.points, points, stop)
             self._values = _with_room(self.values, values, stop)
+        if gradients is not None or self._gradients is not None:
+            if self._gradients is None or len(self._gradients) < stop:
+                grown = np.full((*self._values.shape, points.shape[1]), np.nan)
+                grown[:start] = np.nan if self._gradients is None else self.gradients
+                self._gradients = grown
+            self._gradients[start:stop] = np.nan if gradients is None else gradients
         self._points[start:stop], self._values[start:stop], self._count = points, values, stop
         runs, hashes, rows = list(self._runs), _hashes(points), np.arange(start, stop)
         order = np.argsort(hashes)
@@ -79,8 +102,10 @@ class Samples:
 
     def keep(self, rows: Any) -> None:
         """Forget all but these rows."""
-        kept = Samples()
-        kept.add(self.points[rows], self.values[rows])
+        kept, gradients = Samples(), self.gradients
+        kept.add(
+            self.points[rows], self.values[rows], None if gradients is None else gradients[rows]
+        )
         vars(self).update(vars(kept))
 
     def find(self, points: Array) -> tuple[Indices, Indices]:

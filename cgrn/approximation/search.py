@@ -1,14 +1,14 @@
 """From a problem to the cheapest network that passes: each kind of term, in order of cost."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from cgrn._native.types import Array
-from cgrn.approximation import failure, pilot, with_cells, with_centers
+from cgrn.approximation import declarations, failure, pilot, with_cells, with_centers
 from cgrn.approximation.functions import of_network
 from cgrn.approximation.obstacles import require_room
 from cgrn.approximation.problem import Problem, Tolerance, over
@@ -17,13 +17,14 @@ from cgrn.approximation.samples import Samples
 from cgrn.approximation.verdict import Verdict, confirm, examine, substitute
 from cgrn.approximation.with_cells import CellsSearch
 from cgrn.approximation.with_layers import LayersSearch
+from cgrn.model.kinds import Kinds
 from cgrn.model.network import Network
 from cgrn.tuned import approximation as tuned
 
 _POLYNOMIAL = "a polynomial"
 
 # Gives the kinds that the user asked for, once the number of outputs is known.
-Wishes = Callable[[int], tuple[Sequence[str], Sequence[str]]]
+Wishes = Callable[[int], tuple[Kinds, Kinds]]
 
 
 def search(problem: Problem, wishes: Wishes) -> None:
@@ -32,9 +33,10 @@ def search(problem: Problem, wishes: Wishes) -> None:
         points, values = pilot.sample_pilot(problem)
         if not len(points):
             return
-        inputs, outputs = map(list, wishes(values.shape[1]))
+        inputs, wished = wishes(values.shape[1])
+        outputs, no_logs = declarations.settle_outputs(problem, wished, values), set[int]()
         while True:
-            kinds = pilot.choose_kinds(problem, points, values, inputs, outputs)
+            kinds = pilot.choose_kinds(problem, points, values, inputs, outputs, no_logs)
             problem.inputs, problem.outputs = kinds
             try:
                 return _search_in_coordinates(problem, points, values)
@@ -43,15 +45,18 @@ def search(problem: Problem, wishes: Wishes) -> None:
                     cause = "{output} is not positive at {place}, so it has no logarithm."
                     remedies = ["leave {outputs} out"]
                     raise failure.Blocked(cause, remedies, found.place, found.output) from None
-                outputs[found.output], problem.passed, problem.attempts = "linear", None, {}
+                no_logs.add(found.output)
+                problem.passed, problem.attempts = None, {}
 
 
-def salvage(problem: Problem) -> None:
+def salvage(problem: Problem, wishes: Wishes) -> None:
     """Make an attempt from whatever samples there are, if there is none. It takes milliseconds."""
     points, values = problem.known(tuned.LARGEST_PILOT)
     if len(points) and not problem.attempts:
         problem.inputs = ("linear",) * points.shape[1]
         problem.outputs = ("linear",) * values.shape[1]
+        with suppress(ValueError):  # the kinds may be the very trouble
+            problem.inputs, problem.outputs = map(pilot.without_logs, wishes(values.shape[1]))
         network, ratios = pilot.polynomial(problem, points, values)
         problem.offer_network(_POLYNOMIAL, network, points, ratios)
 
@@ -60,6 +65,8 @@ def _search_in_coordinates(problem: Problem, points: Array, values: Array) -> No
     network, ratios = pilot.polynomial(problem, points, values)
     problem.offer_network(_POLYNOMIAL, network, points, ratios)
     require_room(problem, points, values)
+    declarations.require_joins(problem, points)
+    declarations.require_true_gradients(problem, points, values)
     if (noise := pilot.noise(problem, points, values)).max() > tuned.HOPELESS_NOISE:
         cause = f"{{output}} is noisy, by about {noise.max():.2g} times the tolerance."
         remedies = ["loosen {rtol} or {atol} to 5 times the noise", "fit {HyperBF} to the samples"]
@@ -136,5 +143,8 @@ def _resample(problem: Problem, network: Network, verdict: Verdict) -> None:
 def _keep_if_cheaper(problem: Problem, source: Network) -> None:
     """Test the network that is being approximated, if nothing cheaper has passed."""
     if problem.passed and source.cost < problem.passed.cost and source.outside == "extrapolate":
-        itself = source.replace(bounds=np.transpose(problem.box), is_scalar=False)
+        pairs = zip(problem.inputs + problem.outputs, source.inputs + source.outputs, strict=True)
+        if any(kind not in ("linear", "log", own) for kind, own in pairs):
+            return  # it lacks what was declared
+        itself = source.replace(bounds=problem.box.pairs, is_scalar=False)
         examine(problem, "the network itself", itself)

@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from cgrn._native.matrices import project
 from cgrn._native.types import Array
+from cgrn.approximation.declarations import require_true_gradients
 from cgrn.approximation.obstacles import require_room
 from cgrn.approximation.problem import Problem, over
 from cgrn.approximation.verdict import Verdict, examine, margin, size_of_test
@@ -14,7 +15,9 @@ from cgrn.data.observations import Observations
 from cgrn.model import transforms
 from cgrn.model.kernels import get_kernel
 from cgrn.model.network import Network
+from cgrn.selection.gradients.fit import GradientFit
 from cgrn.selection.linear_fit import LinearFit
+from cgrn.training.gradients import HyperBFGradientFit, fit_hyperbf_gradients
 from cgrn.training.hyperbf.candidates import HyperBFOptions
 from cgrn.training.hyperbf.fit import HyperBFFit, fit_hyperbf
 from cgrn.tuned import approximation as tuned
@@ -26,6 +29,7 @@ _SEARCHES = (
     ("diagonal", ["gaussian"]),
     ("diagonal", ["matern52"]),
 )
+_Fit = LinearFit | GradientFit
 _AMPLE_SECONDS = 10  # for all of those
 _NEIGHBOURS = 4
 _FEWEST_ADDED = 4
@@ -57,21 +61,22 @@ def run(problem: Problem) -> Verdict | None:
     return None
 
 
-def _fit_known(problem: Problem) -> tuple[Network, Array, Array, LinearFit]:
+def _fit_known(problem: Problem) -> tuple[Network, Array, Array, _Fit]:
     """Return a network of the samples, those, their leave-one-out ratios, and the fit."""
     points, values = problem.known(tuned.MOST_CENTERS)
-    targets, allowed = problem.targets(points, values)
-    rows = Observations(transforms.forward(problem.inputs, points), np.array(targets))
+    require_true_gradients(problem, points, values)
+    rows, allowed = problem.rows(points, values)
     usual = np.median(allowed, axis=0)
     # Samples cost more than fits, and one search on few held-out rows may settle on a poor model.
     seconds = problem.sampler.fitting_deadline - time.monotonic()
     is_cheap = len(rows) <= tuned.MOST_SEARCHED_AGAIN and seconds > _AMPLE_SECONDS
-    searches = _SEARCHES if is_cheap else _SEARCHES[:1]
+    # With gradients, one search tries every kind of metric.
+    searches = _SEARCHES if is_cheap and rows.gradients is None else _SEARCHES[:1]
     fits = (_fit(problem, rows, *search, seconds / 2 / len(searches)) for search in searches)
     fit = min(fits, key=lambda fit: over(np.nan_to_num(fit.error), usual).max()).linear
     network = problem.network(*fit.parts())
     ratios = problem.ratios(network, points, values)
-    if len(residuals := fit.loo_residuals()) == len(points):  # unless far rows were left out
+    if len(residuals := _left_out(fit, rows)) == len(points):  # unless far rows were left out
         ratios = np.maximum(ratios, over(np.nan_to_num(residuals), allowed).max(axis=1))
     problem.offer_network(NAME, network, points, ratios)
     return network, points, ratios, fit
@@ -79,7 +84,7 @@ def _fit_known(problem: Problem) -> tuple[Network, Array, Array, LinearFit]:
 
 def _fit(
     problem: Problem, rows: Observations, metric: str, kernels: list[str], seconds: float
-) -> HyperBFFit:
+) -> HyperBFFit | HyperBFGradientFit:
     options = HyperBFOptions(
         kernels=[get_kernel(name) for name in kernels],
         metric=metric,
@@ -92,12 +97,21 @@ def _fit(
         max_time=max(seconds, 1e-3) if np.isfinite(seconds) else None,
         random=np.random.RandomState(problem.random.integers(2**32)),
     )
-    return fit_hyperbf(rows, options)
+    return (fit_hyperbf if rows.gradients is None else fit_hyperbf_gradients)(rows, options)
 
 
-def _worst_places(
-    problem: Problem, fit: LinearFit, points: Array, ratios: Array, count: int
-) -> Array:
+def _left_out(fit: _Fit, rows: Observations) -> Array:
+    """Return the rows' residuals when each is left out, with its gradient."""
+    if isinstance(fit, LinearFit):
+        return fit.loo_residuals()
+    held, predictions = fit.held_out[:2]
+    if not len(held):
+        return predictions
+    z, sites = fit.basis.mapped(rows.points), fit.basis.mapped(held.points)
+    return np.asarray((held.values - predictions)[KDTree(sites).query(z)[1]])
+
+
+def _worst_places(problem: Problem, fit: _Fit, points: Array, ratios: Array, count: int) -> Array:
     """Return new points, each where the error is estimated worst given those before it.
 
     The estimate is e (r / s)², for the distance r to the nearest sample in the fit's own metric,

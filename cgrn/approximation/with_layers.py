@@ -10,6 +10,7 @@ from cgrn.model import transforms
 from cgrn.model.network import Network
 from cgrn.training.layers.descent import train
 from cgrn.training.layers.objective import step_work
+from cgrn.training.layers.slopes import Slopes
 from cgrn.training.layers.weights import Layers, count_parameters, start_layers
 from cgrn.tuned import approximation as tuned
 
@@ -26,6 +27,7 @@ class LayersSearch:
 
     def __init__(self, problem: Problem) -> None:
         self._problem, self._shapes = problem, list(tuned.SHAPES)
+        self._n_features = len(transforms.owners(problem.inputs))
         self._work_left = np.inf if np.isfinite(problem.sampler.max_time) else tuned.LAYERS_WORK
 
     def run(self, max_cost: float) -> Verdict | None:
@@ -47,14 +49,14 @@ class LayersSearch:
         return self._problem.sampler.may_fit and self._work_left > 0
 
     def _cost(self, widths: Widths) -> float:
-        x, ones = np.eye(len(self._problem.inputs)), np.ones(len(self._problem.outputs))
+        x, ones = np.eye(self._n_features), np.ones(self._problem.n_sums)
         layers = start_layers(x, len(ones), widths, np.random.default_rng(0))
         return self._problem.network(*layers.parts(x[0], x.diagonal(), ones, ones)).cost
 
     def _try(self, widths: Widths) -> Verdict | float:
         """Train one shape. Return the verdict if it passes, and otherwise its worst ratio."""
         problem, name = self._problem, "layers of " + " x ".join(map(str, widths))
-        size = count_parameters(len(problem.inputs), widths, 1)
+        size = count_parameters(self._n_features, widths, 1)
         n_rows = max(tuned.ROWS_PER_PARAMETER * size, tuned.FEWEST_ROWS)
         self._top_up(tuned.FEWEST_ROWS if problem.passed else 2 * n_rows)
         rows = _Rows(problem, n_rows)
@@ -93,13 +95,16 @@ class LayersSearch:
         """Lower the mean square in the first round, and the worst error in the others."""
         sampler, allowed = self._problem.sampler, rows.allowed[rows.is_trained]
         scales = row_scales(allowed) / np.median(allowed, axis=0).clip(1e-30, 1e30)
-        work = step_work(len(allowed), rows.x.shape[1], layers.widths, allowed.shape[1])
+        slopes = rows.slopes(count_parameters(self._n_features, layers.widths, 1))
+        n_equations = len(allowed) * (1 + (slopes.gradients.shape[2] if slopes else 0))
+        work = step_work(n_equations, rows.x.shape[1], layers.widths, allowed.shape[1])
         layers, _, n_steps = train(
             layers,
             rows.x[rows.is_trained],
             rows.y[rows.is_trained],
             scales**2,
             random=self._problem.random,
+            slopes=slopes,
             worst=not is_first,
             goal=limit * (tuned.AMPLE_RMS if is_first else tuned.AMPLE_WORST),
             max_steps=int(min(tuned.STEPS_PER_ROUND, self._work_left / work + 1)),
@@ -126,8 +131,8 @@ class _Rows:
     """
 
     def __init__(self, problem: Problem, n_trained: int) -> None:
-        lower, sides = problem.box.frame(problem.is_log)
-        self._origin, self._W = lower + sides / 2, np.sqrt(12) / sides * problem.box.is_free
+        lower, sides, is_free = problem.frame()
+        self._origin, self._W = lower + sides / 2, np.sqrt(12) / sides * is_free
         points, values = problem.known(max(tuned.MOST_WATCHED, 2 * n_trained))
         targets, allowed = problem.targets(points, values)
         # Rows that hardly matter, such as logarithms far below atol, do not set the scale.
@@ -154,6 +159,26 @@ class _Rows:
         new = self._scaled(points, self._problem.values(points))
         self.points, self.x, self.y, self.allowed = map(np.vstack, zip(old, new, strict=True))
         self.is_trained = np.r_[self.is_trained, np.zeros(len(points), bool)]
+
+    def slopes(self, n_parameters: int) -> Slopes | None:
+        """Return the gradients of the rows that are trained on, if their values are too few.
+
+        Values that are plenty fix the parameters as well, and a step on them is far quicker.
+        """
+        points = self.points[self.is_trained]
+        if len(points) >= tuned.ROWS_PER_PARAMETER * n_parameters:
+            return None
+        if self._problem.gradients(points) is None:
+            return None
+        rows = self._problem.rows(points, self._problem.values(points))[0]
+        assert rows.gradients is not None
+        gradients = (rows.gradients / self._spread[:, None])[:, self._is_active]
+        if rows.directions is None:
+            return Slopes(gradients / np.where(self._W > 0, self._W, np.nan))
+        directions = rows.directions * self._W
+        lengths = np.hypot.reduce(abs(directions), axis=2).mean(axis=0)
+        lengths[lengths == 0] = 1
+        return Slopes(gradients / lengths, directions / lengths[:, None])
 
     def ratios(self, layers: Layers) -> Array:
         """Return the worst ratio of error to tolerance in each row."""

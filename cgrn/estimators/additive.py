@@ -226,7 +226,7 @@ def _inputs_of(kinds: Kinds, column: int) -> list[int]:
 def _features_of(kinds: Kinds, column: int) -> list[int]:
     """Return the features of an input's component, in the order that its own network has them."""
     own, d = _inputs_of(kinds, column), len(kinds)
-    return own + (d + np.flatnonzero(transforms.owners(kinds)[d:] == own[0])).tolist()
+    return own + (d + np.flatnonzero(transforms.owners(kinds)[d:] == own[-1])).tolist()
 
 
 def _component(

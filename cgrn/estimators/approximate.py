@@ -1,6 +1,7 @@
 """`approximate`: a function in, the cheapest network within a tolerance out."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from cgrn._native.progress import counter
 from cgrn._native.types import Array
-from cgrn.approximation.columns import Columns, Kinds
-from cgrn.approximation.failure import Blocked
+from cgrn.approximation.columns import Columns
+from cgrn.approximation.failure import Blocked, Contradicted
 from cgrn.approximation.functions import Function, of_network
 from cgrn.approximation.problem import Problem, Tolerance
 from cgrn.approximation.report import leave_work_with, miss
@@ -18,6 +19,7 @@ from cgrn.approximation.samples import Samples
 from cgrn.approximation.search import search
 from cgrn.errors import InputError
 from cgrn.estimators import arguments
+from cgrn.estimators.columns import Declared, read_declared
 from cgrn.estimators.optimizer import as_compiled
 from cgrn.model.network import Network
 
@@ -29,11 +31,12 @@ def approximate(
     rtol: ArrayLike = 0,
     atol: ArrayLike = 0,
     vectorized: bool = False,
+    gradients: bool = False,
     max_samples: int | None = None,
     max_time: float | None = None,
     dtype: DTypeLike = "float64",
-    inputs: Kinds = "auto",
-    outputs: Kinds = "auto",
+    inputs: Declared = "auto",
+    outputs: Declared = "auto",
     samples: Samples | tuple[ArrayLike, ArrayLike] | None = None,
     n_test: int | None = None,
     input_names: Sequence[str] | None = None,
@@ -51,20 +54,25 @@ def approximate(
         ``f(x)`` takes shape (inputs,) and returns a number or a vector. A compiled function has a
         signature that `random_step` takes.
     bounds : sequence of (lower, upper), mapping from names to those, or scipy.optimize.Bounds
-        f is never called outside them. For a network, the default is its domain.
+        f is never called outside them. For a network, the default is its domain. A category lists
+        its levels in place of a pair, and a time may have dates. As As in C, f gets codes and
+        seconds.
     rtol, atol : float, or one for each output
         An output that reaches 0 needs `atol`.
     vectorized : bool
         If True, f takes shape (n, inputs), and returns (n,), (n, outputs) or a tuple of outputs.
+    gradients : bool
+        If True, f returns a pair: that, and its derivatives in the shape of `Network.jacobian`.
     max_samples : int, optional
         The most new points at which f is called, the test's included.
     max_time : float, optional
         In seconds. With it, the result depends on the machine's speed.
     dtype : {"float64", "float32"}
         The arithmetic that is tested, and that `Network.export_c` should then be given.
-    inputs, outputs : {"auto", "linear", "log"}, one for each, or a mapping from names or indices
-        Whether the network works in the logarithm of a column.
-    samples : Samples or (points, values), optional
+    inputs, outputs : kind, one for each, or a mapping from names or indices
+        As for the estimators: "auto", "linear", "log" or `Periodic`; for an input also "sphere",
+        "time" or "category"; for an output also `Bounded`.
+    samples : Samples, (points, values) or (points, values, gradients), optional
         Earlier values of f, at which it is not called again. A `Samples` also gains the new ones.
     n_test : int, optional
         The fewest points in the test, if the budget allows. More find narrower features.
@@ -90,7 +98,13 @@ def approximate(
     """
     tolerance, source = _read_tolerance(rtol, atol), f if isinstance(f, Network) else None
     function = _read_function(f, arguments.flag("vectorized", vectorized), tolerance, bounds)
-    columns = Columns(source, bounds, (inputs, outputs), (input_names, output_names))
+    if arguments.flag("gradients", gradients):
+        function = _with_gradients(f, function)
+    declared = (
+        partial(read_declared, inputs, side="inputs"),
+        partial(read_declared, outputs, side="outputs"),
+    )
+    columns = Columns(source, bounds, declared, (input_names, output_names))
     kept = _read_samples(samples, len(columns.box.lower))
     most = _count("max_samples", max_samples) or np.inf
     seconds = arguments.positive("max_time", max_time, None) or np.inf
@@ -103,6 +117,10 @@ def approximate(
             search(problem, columns.kinds)
         except Blocked as blocked:
             raise miss(problem, columns, blocked) from None
+        except Contradicted as contradicted:
+            named = contradicted.error.with_columns(columns.input_names)
+            leave_work_with(named, problem, columns)
+            raise named from None
         except BaseException as error:
             leave_work_with(error, problem, columns)
             raise
@@ -143,8 +161,16 @@ def _read_function(f: Any, is_vectorized: bool, tolerance: Tolerance, bounds: An
     return Function(f, is_vectorized)
 
 
+def _with_gradients(f: Any, function: Function) -> Function:
+    if network := function.network:
+        return Function(network.value_and_jacobian, True, network, True)
+    if as_compiled(f):
+        raise InputError("A compiled {f} returns one number, so it cannot give {gradients}.")
+    return function._replace(has_gradients=True)
+
+
 def _read_samples(samples: Any, n_inputs: int) -> Samples:
-    is_pair = isinstance(samples, tuple | list) and len(samples) == 2
+    is_pair = isinstance(samples, tuple | list) and len(samples) in (2, 3)
     if not (is_pair or isinstance(samples, Samples | None)):
         raise arguments.invalid("samples", "a Samples or a pair (points, values)", samples)
     kept = samples if isinstance(samples, Samples) else Samples(*samples or ())

@@ -22,9 +22,10 @@ def _describe(kind: Kind, column: int) -> tuple[str, list[int], list[float]]:
     if isinstance(kind, Periodic):
         return "periodic", [FORMS.index(kind.form), kind.is_time], [kind.period, kind.start]
     if isinstance(kind, Sphere):
+        seam = [] if kind.seam is None else [kind.seam]
         if column == kind.longitude:
-            return "longitude", [kind.latitude], []
-        return "latitude", [kind.longitude], []
+            return "longitude", [kind.latitude], seam
+        return "latitude", [kind.longitude], seam
     if isinstance(kind, Category):
         is_boolean = isinstance(kind.levels[0], bool)
         levels = _TEXTS if kind.is_text else _BOOLEANS if is_boolean else _NUMBERS
@@ -71,9 +72,9 @@ def _read(cursor: Cursor, column: int, texts: Iterator[str]) -> Kind:
         form, is_time = cursor.counts(2)
         return Periodic(*parameters, form=FORMS[form], is_time=bool(is_time))
     if name == "longitude":
-        return Sphere(column, cursor.count())
+        return Sphere(column, cursor.count(), *parameters)
     if name == "latitude":
-        return Sphere(cursor.count(), column)
+        return Sphere(cursor.count(), column, *parameters)
     if name == "category":
         form, levels = cursor.counts(2)
         read = {_TEXTS: lambda _: next(texts), _NUMBERS: float, _BOOLEANS: bool}[levels]

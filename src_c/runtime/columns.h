@@ -26,6 +26,7 @@ enum { CGRN_BELOW = 1, CGRN_ABOVE = 2 };
 enum { CGRN_PERIOD, CGRN_START };
 enum { CGRN_LOWER, CGRN_UPPER, CGRN_MARGIN };
 enum { CGRN_SHIFT, CGRN_KNEE };
+enum { CGRN_SEAM };
 
 typedef struct {
     size_t kind;
@@ -42,6 +43,11 @@ static CGRN_FORCE_INLINE cgrn_column cgrn_column_at(const cgrn_network *network,
                                                     const cgrn_transforms *side, size_t i) {
     const uint32_t *row = network->indices + side->columns + CGRN_COLUMN_SIZE * i;
     return (cgrn_column){row[0], row[1], row[2], row[3], row[4], side->parameters + row[5]};
+}
+
+/* Whether this is a longitude or a latitude whose features are x, y and z: it has no seam. */
+static CGRN_FORCE_INLINE int cgrn_is_cartesian(cgrn_column column) {
+    return (column.kind == CGRN_LONGITUDE || column.kind == CGRN_LATITUDE) && !column.n_parameters;
 }
 
 /* The index of entry i of a column's vector: its cosine and sine, or its levels. */

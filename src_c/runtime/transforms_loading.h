@@ -51,6 +51,7 @@ static inline cgrn_column cgrn_read_column(cgrn_cursor *cursor, size_t place, si
         is_valid = n == 2 && p[CGRN_PERIOD] >= DBL_MIN && p[CGRN_START] < end && end <= DBL_MAX;
     } else if (column.kind == CGRN_LONGITUDE || column.kind == CGRN_LATITUDE) {
         column.option = cgrn_read_count(cursor, 0, CGRN_MAX_INPUTS - 1);
+        is_valid = n <= 1 && fabs(p[CGRN_SEAM]) <= 0x1p32;
     } else if (column.kind == CGRN_CATEGORY) {
         column.option = cgrn_read_choice(cursor, CGRN_AS_BOTH);
         *n_texts += cgrn_read_codes(cursor, &column);
@@ -70,14 +71,14 @@ static inline cgrn_column cgrn_read_column(cgrn_cursor *cursor, size_t place, si
 /* The features or sums that a column has beyond its first. */
 static inline size_t cgrn_count_more(cgrn_column column) {
     if (column.kind != CGRN_PERIODIC && column.kind != CGRN_CATEGORY)
-        return column.kind == CGRN_LONGITUDE;
+        return column.kind == CGRN_LATITUDE && cgrn_is_cartesian(column);
     const size_t vector = column.kind == CGRN_PERIODIC ? 2 : column.n_parameters;
     return column.option == CGRN_AS_SCALAR ? 0 : vector - (column.option == CGRN_AS_VECTOR);
 }
 
 /* The inputs on which each of a column's features depends. */
 static inline size_t cgrn_count_partials(cgrn_column column) {
-    return column.kind == CGRN_CATEGORY ? 0 : column.kind == CGRN_LONGITUDE ? 2 : 1;
+    return column.kind == CGRN_CATEGORY ? 0 : cgrn_is_cartesian(column) ? 2 : 1;
 }
 
 static inline int cgrn_is_in_table(cgrn_column column) { return column.kind >= CGRN_PERIODIC; }
@@ -94,9 +95,9 @@ static inline void cgrn_start_side(cgrn_cursor *cursor, cgrn_transforms *side) {
 }
 
 static inline void cgrn_count_column(cgrn_transforms *side, cgrn_column column) {
-    side->n_logs += cgrn_is_log(column);
+    side->n_logs += (size_t)cgrn_is_log(column);
     side->n_shifted += column.kind == CGRN_SHIFTED_LOG;
-    side->n_columns += cgrn_is_in_table(column);
+    side->n_columns += (size_t)cgrn_is_in_table(column);
     side->n_parameters += column.n_parameters;
 }
 
@@ -112,30 +113,41 @@ static inline int cgrn_box_suits(const cgrn_cursor *cursor, const cgrn_domain *d
             cgrn_number(cursor, column.parameters + column.n_parameters - 1) <= upper);
 }
 
+/* Whether, if input j is a longitude or a latitude, its partner is the other, and agrees. */
+static inline int cgrn_is_paired(cgrn_cursor cursor, const size_t *starts, size_t d, size_t j) {
+    size_t n_texts = 0;
+    cursor.next = starts[j];
+    const cgrn_column own = cgrn_read_column(&cursor, j, &n_texts);
+    if (own.kind != CGRN_LONGITUDE && own.kind != CGRN_LATITUDE) return 1;
+    if (own.option >= d) return 0;
+    cursor.next = starts[own.option];
+    const cgrn_column other = cgrn_read_column(&cursor, own.option, &n_texts);
+    return own.kind + other.kind == CGRN_LONGITUDE + CGRN_LATITUDE && other.option == j &&
+           own.n_parameters == other.n_parameters &&
+           (!own.n_parameters ||
+            cgrn_number(&cursor, own.parameters) == cgrn_number(&cursor, other.parameters));
+}
+
 /* Returns the number of texts that the record LEVELS must hold. */
 static inline size_t cgrn_read_features(cgrn_cursor *cursor, cgrn_layout *layout) {
     const size_t d = layout->n_inputs;
-    /* For a longitude, its partner's place plus 1; for a latitude, minus that. */
-    int16_t partners[CGRN_MAX_INPUTS] = {0};
+    size_t starts[CGRN_MAX_INPUTS]; /* of each column's fields */
     size_t n_texts = 0, n_partials = 0;
     cgrn_start_side(cursor, &layout->inputs);
     for (size_t j = 0; j < d && cursor->status == CGRN_OK; j++) {
+        starts[j] = cursor->next;
         const cgrn_column column = cgrn_read_column(cursor, j, &n_texts);
         cgrn_count_column(&layout->inputs, column);
         layout->n_features += cgrn_count_more(column);
         n_partials += (1 + cgrn_count_more(column)) * cgrn_count_partials(column);
-        if (column.kind == CGRN_LONGITUDE) partners[j] = (int16_t)(column.option + 1);
-        if (column.kind == CGRN_LATITUDE) partners[j] = (int16_t)-(int)(column.option + 1);
         cgrn_expect(cursor,
                     column.kind != CGRN_BOUNDED && layout->n_features <= CGRN_MAX_INPUTS &&
                         n_texts <= CGRN_MAX_LEVELS &&
                         cgrn_box_suits(cursor, &layout->domain, column),
                     CGRN_ERROR_INVALID);
     }
-    for (int j = 0; j < (int)d; j++) {
-        const int own = partners[j], other = own ? partners[(own > 0 ? own : -own) - 1] : 0;
-        cgrn_expect(cursor, !own || other == (own > 0 ? -(j + 1) : j + 1), CGRN_ERROR_INVALID);
-    }
+    for (size_t j = 0; j < d && cursor->status == CGRN_OK; j++)
+        cgrn_expect(cursor, cgrn_is_paired(*cursor, starts, d, j), CGRN_ERROR_INVALID);
     layout->partials.are_used = layout->inputs.n_columns > layout->inputs.n_shifted;
     layout->partials.count = layout->partials.are_used ? n_partials : 0;
     return n_texts;
@@ -218,7 +230,7 @@ static inline double cgrn_side_cost(const cgrn_network *network, const cgrn_tran
                   CGRN_LANE_COST * (double)side->n_logs;
     for (size_t i = 0; i < side->n_columns; i++) {
         const cgrn_column column = cgrn_column_at(network, side, i);
-        const int is_angle = column.kind == CGRN_LONGITUDE || column.kind == CGRN_LATITUDE ||
+        const int is_angle = cgrn_is_cartesian(column) ||
                              (column.kind == CGRN_PERIODIC && column.option != CGRN_AS_SCALAR);
         cost += is_angle ? CGRN_ANGLE_COST : CGRN_COLUMN_COST;
     }

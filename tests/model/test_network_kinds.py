@@ -24,6 +24,7 @@ CASES = {
     "lone radial": {"kernels": ["gaussian"], "outputs": OUTPUTS[1:3]},
     "lone layers": {"kernels": EVERY_KIND[-1:], "outputs": ("linear",)},
     "cells on a sphere": {"kernels": ["cells"], "inputs": (*GLOBE, "log"), "outputs": OUTPUTS[1:3]},
+    "a sphere with a seam": {"inputs": (Sphere(1, 0, -180),) * 2},
     "cells on circles": {"kernels": ["cells"], "inputs": (Periodic(7), Periodic(3, form="scalar"))},
     "cells on a level": {"kernels": ["cells"], "inputs": (GASES, Log(0.5, 0.25))},
     "outputs alone": {"inputs": ("linear",) * 2},
@@ -42,9 +43,10 @@ def test_values_are_the_sums_between_transforms_written_by_hand():
     latitude, p, hour, longitude, gas, t, w, phase, size = X.T
     latitude, longitude, angle = np.radians(latitude), np.radians(longitude), hour * np.pi / 12
     shifted = np.where(w < -0.5, np.log(1.5) + (w + 0.5) / 1.5, np.log(w + 2))
-    u = [np.sin(latitude), np.log(p), hour, np.cos(latitude) * np.cos(longitude), gas == 0, t]
-    u += [shifted, np.cos(phase), np.searchsorted([4, 6, 12], size), np.cos(angle), np.sin(angle)]
-    u += [np.cos(latitude) * np.sin(longitude), gas == 1, gas == 2, np.sin(phase)]
+    first, second = np.cos(latitude) * [np.cos(longitude), np.sin(longitude)]
+    u = [second, np.log(p), hour, first, gas == 0, t, shifted, np.cos(phase)]
+    u += [np.searchsorted([4, 6, 12], size), np.sin(latitude), np.cos(angle), np.sin(angle)]
+    u += [gas == 1, gas == 2, np.sin(phase)]
     assert_allclose(transforms.forward(INPUTS, X), np.transpose(u), atol=2e-15)
     s, y = NET._bare(np.transpose(u)), NET(X)
     assert_allclose(y[:, 0], np.degrees(np.arctan2(s[:, 5], s[:, 0])), atol=1e-11)
