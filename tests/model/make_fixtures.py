@@ -13,6 +13,7 @@ import numpy as np
 from precise import ACTIVATIONS, FACTORS, LAYER_UNITS, precise_derivatives
 from random_cells import flattened, parts_of, random_hierarchy
 from random_networks import positive_parts, random_parts, random_points
+from random_regions import by_definition, network_with_region, queries
 
 from cgrn import Network
 from cgrn.bases.cells_tables import interpolate_table
@@ -26,6 +27,10 @@ def write(name, polynomial, terms, domain, **options):
     x = random_points(3, len(domain.lower))
     x = np.exp(x) if "inputs" in options else x
     x[0] = domain.anchor
+    is_inside = (abs((x - domain.anchor) @ domain.normals.T) <= 1).all(axis=1)
+    if region := options.get("region"):
+        x = queries(40)
+        is_inside = np.array([by_definition(region, point) for point in x])
     kinds = {side: options.get(side, "linear") for side in ("inputs", "outputs")}
     points = [precise_derivatives(polynomial, terms, point, **kinds) for point in x]
     output = 0 if options.get("is_scalar") else slice(None)
@@ -37,7 +42,7 @@ def write(name, polynomial, terms, domain, **options):
         "y": y,
         "jacobian": jacobian,
         "hessian": hessian,
-        "contains": (abs((x - domain.anchor) @ domain.normals.T) <= 1).all(axis=1).tolist(),
+        "contains": is_inside.tolist(),
         "input_names": options.get("input_names", []),
         "output_names": options.get("output_names", []),
         "outside": options.get("outside", "extrapolate"),
@@ -96,3 +101,6 @@ if __name__ == "__main__":
     table = interpolate_table(axes, random_points(4, 3, 2), degree=5)
     polynomial, _, box = random_parts([], d=2, outputs=2)
     write("v2_uneven_cells", polynomial, [table], box)
+
+    masked = network_with_region()
+    write("v2_region", masked.polynomial, [], masked.domain, is_scalar=True, region=masked.region)

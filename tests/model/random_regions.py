@@ -27,3 +27,18 @@ def queries(n):
     """Return points in and round that region, which float32 holds exactly."""
     points = np.random.default_rng(1).uniform([-0.2, -0.2, -3], [1.2, 1.2, 3], (n, 3))
     return points.astype(np.float32).astype(np.float64)
+
+
+def by_definition(region, x):
+    """Return whether the region holds one point, as the file format defines that."""
+    x = x.copy()
+    for j in np.flatnonzero(region.periods):
+        x[j] = region.lower[j] + (x[j] - region.lower[j]) % region.periods[j]
+    if not np.all((region.lower <= x) & (x <= region.upper)):
+        return False
+    is_log, shift, center, W = region.ellipsoid
+    t = [np.log(v + s) if log else v for v, s, log in zip(x, shift, is_log, strict=True)]
+    return np.linalg.norm(W @ (t - center)) <= 1 and all(
+        bits[tuple(np.sum(own <= x[j]) for j, own in zip(inputs, edges, strict=True))]
+        for inputs, edges, bits in region.masks
+    )

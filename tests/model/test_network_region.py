@@ -4,24 +4,10 @@ import struct
 
 import numpy as np
 import pytest
-from random_regions import network_with_region, queries
+from random_regions import by_definition, network_with_region, queries
 
 import cgrn
 from cgrn.model.encoding import seal
-
-
-def by_definition(region, x):
-    x = x.copy()
-    for j in np.flatnonzero(region.periods):
-        x[j] = region.lower[j] + (x[j] - region.lower[j]) % region.periods[j]
-    if not np.all((region.lower <= x) & (x <= region.upper)):
-        return False
-    is_log, shift, center, W = region.ellipsoid
-    t = [np.log(v + s) if log else v for v, s, log in zip(x, shift, is_log, strict=True)]
-    return np.linalg.norm(W @ (t - center)) <= 1 and all(
-        bits[tuple(np.sum(own <= x[j]) for j, own in zip(inputs, edges, strict=True))]
-        for inputs, edges, bits in region.masks
-    )
 
 
 def test_contains_is_the_definition_after_a_round_trip():
