@@ -143,6 +143,11 @@ def find_mask(points: Array, axes: dict[int, Axis], n_cells: int) -> Mask | None
     is_spanned = _dilate(is_occupied, tuned.GAPS * _trimmed(own).clip(usual), spacing)
     is_shore = _dilate(~is_spanned, np.array((tuned.GAPS - 1) * usual), spacing)
     is_inside = is_near | ~is_shore
+    # Specks are chance gaps. One on a face of the box goes on into the border.
+    patches = ndimage.label(~is_inside[core])[0]
+    area = tuned.SPECK_SITES * np.count_nonzero(is_inside[core]) / len(sites)
+    is_speck = (np.bincount(patches.ravel()) <= area)[patches] & (patches > 0)
+    is_inside |= np.pad(is_speck, [(b, b) for b in borders.values()], "edge")
     return None if is_inside[core].all() else mask._replace(is_inside=is_inside)
 
 

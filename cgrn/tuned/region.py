@@ -45,6 +45,8 @@ NEIGHBORS, GAPS = 4, 3
 USUAL_GAP, WIDEST_GAP = 0.6, 0.4
 # The largest balls are cut down to this quantile: a lone far row does not vouch for all between.
 BALL_QUANTILE = 0.995
+# A refused patch is filled if it is no larger than the area of this many sites.
+SPECK_SITES = 3
 # A step between levels that is this many times both of its neighbours is a hole.
 HOLE_STEPS = 4
 

@@ -29,13 +29,6 @@ NAMES = [r"$\nope$", "cost $a_$", "_c"]
 FRAME, TARGET = pd.DataFrame(X, columns=NAMES), pd.Series(Y, name="$^$")
 
 
-@pytest.fixture(autouse=True)
-def _no_windows():
-    pyplot.switch_backend("agg")
-    yield
-    pyplot.close("all")
-
-
 @pytest.fixture(scope="module")
 def learned():
     return HyperBF(12, "gaussian").fit(FRAME, TARGET)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib import dates, pyplot
+from matplotlib import dates
 from numpy.testing import assert_allclose
 
 from cgrn import AdditiveNetwork, Bounded, Periodic, RegularizationNetwork, plot
@@ -20,13 +20,6 @@ X = pd.DataFrame(
 )
 SUM = np.log10(X.p) + np.sin(np.radians(X.angle)) + (X.gas == "air") + DAYS / 400
 Y = np.exp(SUM + 0.05 * RANDOM.normal(size=200))
-
-
-@pytest.fixture(autouse=True)
-def _no_windows():
-    pyplot.switch_backend("agg")
-    yield
-    pyplot.close("all")
 
 
 @pytest.fixture(scope="module")
