@@ -17,6 +17,7 @@ SUITES = (
     "random_step",
     "large",
     "gravity",
+    "region",
     "centers",
     "against_r",
     "regression",

@@ -14,6 +14,7 @@ from precise import ACTIVATIONS, FACTORS, LAYER_UNITS, precise_derivatives
 from random_cells import flattened, parts_of, random_hierarchy
 from random_kinds import INPUTS, OUTPUTS, network_of_kinds, queries
 from random_networks import positive_parts, random_parts, random_points
+from random_regions import by_definition, network_with_region, queries
 
 from cgrn import Network
 from cgrn.bases.cells_tables import interpolate_table
@@ -25,10 +26,20 @@ def write(name, polynomial, terms, domain, x=None, **options):
     path = Path(__file__).parents[1] / "fixtures" / f"{name}.cgrn"
     if path.exists():
         return
+<<<<<<< HEAD
     if x is None:
         x = random_points(3, len(domain.lower))
         x = np.exp(x) if "inputs" in options else x
         x[0] = domain.anchor
+=======
+    x = random_points(3, len(domain.lower))
+    x = np.exp(x) if "inputs" in options else x
+    x[0] = domain.anchor
+    is_inside = (abs((x - domain.anchor) @ domain.normals.T) <= 1).all(axis=1)
+    if region := options.get("region"):
+        x = queries(40)
+        is_inside = np.array([by_definition(region, point) for point in x])
+>>>>>>> region
     kinds = {side: options.get(side, "linear") for side in ("inputs", "outputs")}
     points = [precise_derivatives(polynomial, terms, point, **kinds) for point in x]
     output = 0 if options.get("is_scalar") else slice(None)
@@ -40,7 +51,7 @@ def write(name, polynomial, terms, domain, x=None, **options):
         "y": y,
         "jacobian": jacobian,
         "hessian": hessian,
-        "contains": (abs((x - domain.anchor) @ domain.normals.T) <= 1).all(axis=1).tolist(),
+        "contains": is_inside.tolist(),
         "input_names": options.get("input_names", []),
         "output_names": options.get("output_names", []),
         "outside": options.get("outside", "extrapolate"),
@@ -104,3 +115,6 @@ if __name__ == "__main__":
     table = interpolate_table(axes, random_points(4, 3, 2), degree=5)
     polynomial, _, box = random_parts([], d=2, outputs=2)
     write("v2_uneven_cells", polynomial, [table], box)
+
+    masked = network_with_region()
+    write("v2_region", masked.polynomial, [], masked.domain, is_scalar=True, region=masked.region)
