@@ -37,10 +37,8 @@ def read_regular(
     if (is_aligned and len(floats) < width) or (has_quotes and _count(text, '"') % 2):
         return None
     try:
-        # Without a header, polars would take the width, and even a compression, from the first row.
-        header = (separator.join(schema) + "\n").encode()
-        cells = pl.read_csv(header + text, separator=separator, schema=schema)
-    except pl.exceptions.PolarsError:
+        cells = pl.read_csv(text, has_header=False, separator=separator, schema=schema)
+    except (pl.exceptions.PolarsError, OSError):  # it takes a first cell "x^2" for zlib's mark
         return None
     first, last = cells[:, 0], cells[:, -1]
     if is_aligned:

@@ -93,6 +93,8 @@ class _TextReader:
         """Yield the rows, less comments, dividers, units and empty ones."""
         columns = self._table(pl.DataFrame(), np.arange(0)).find(floats)
         first_passed, n_passed = 0, 0
+        # glibc keeps twice the largest buffer yet freed. Else each block would fault its pages in.
+        bytes(6 * BLOCK_SIZE)
         text = self._rest or self._text.read(BLOCK_SIZE, self._row)
         while text:
             block = self._split(text, columns)

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -82,16 +83,23 @@ def _write_text(
     header: bytes | None = None,
 ) -> None:
     """Numbers have the fewest digits that read back exactly."""
-    header = header or _as_text(_header(names), separator)
-    for batch in batches:
-        stream.write(header)  # only now, so that a fault in the first rows leaves no output
-        stream.write(_as_text(batch, separator))
-        header = b""
+
+    def write(start: bytes, batch: pl.DataFrame) -> None:
+        stream.write(start)  # only now, so that a fault in the first rows leaves no output
+        stream.write(_as_text(batch, separator, scratch))
+
+    start, scratch = header or _header(names, separator), io.BytesIO()
+    with ThreadPoolExecutor(1) as pool:  # writes each batch while the next is read and evaluated
+        writing = pool.submit(lambda: None)
+        for batch in batches:
+            writing.result()
+            writing, start = pool.submit(write, start, batch), b""
+        writing.result()
 
 
 def _write_xyz(stream: BinaryIO, names: Sequence[str], batches: Batches) -> None:
     """GMT, gnuplot and NumPy pass over the names, as a comment."""
-    _write_text(stream, names, batches, " ", b"# " + _as_text(_header(names), " "))
+    _write_text(stream, names, batches, " ", b"# " + _header(names, " "))
 
 
 def _write_tecplot(stream: BinaryIO, names: Sequence[str], batches: Batches) -> None:
@@ -115,22 +123,23 @@ def _write_parquet(stream: BinaryIO, names: Sequence[str], batches: Batches) -> 
         for batch in batches:
             batch.columns = list(names)
             parts.append(Path(folder, str(len(parts))))
-            batch.write_parquet(parts[-1], compression="uncompressed")
-        pl.scan_parquet(parts, glob=False).sink_parquet(stream)
+            batch.write_ipc(parts[-1], compression="uncompressed")
+        pl.scan_ipc(parts, glob=False).sink_parquet(stream)
 
 
-def _header(names: Sequence[str]) -> pl.DataFrame:
-    return pl.DataFrame([list(names)], orient="row")
+def _header(names: Sequence[str], separator: str) -> bytes:
+    return bytes(_as_text(pl.DataFrame([list(names)], orient="row"), separator, io.BytesIO()))
 
 
-def _as_text(batch: pl.DataFrame, separator: str) -> bytes:
+def _as_text(batch: pl.DataFrame, separator: str, scratch: io.BytesIO) -> memoryview:
+    """Return a view of the scratch space, which is kept to spare the faults of fresh pages."""
     columns = [_guarded(one, separator) if one.dtype == pl.String else one for one in batch]
-    text = io.BytesIO()
+    scratch.seek(0)
     missing = "NaN" if separator == " " else ""
     pl.DataFrame(columns).write_csv(
-        text, include_header=False, separator=separator, null_value=missing
+        scratch, include_header=False, separator=separator, null_value=missing
     )
-    return text.getvalue()
+    return scratch.getbuffer()[: scratch.tell()]
 
 
 def _guarded(cells: pl.Series, separator: str) -> pl.Series:
