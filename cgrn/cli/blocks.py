@@ -7,6 +7,7 @@ nothing of aligned columns or dividers, so any other block is taken apart line b
 import csv
 import re
 from collections.abc import Callable, Collection, Iterator
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -63,25 +64,29 @@ def read_irregular(
 ) -> Block:
     """Return the first `width` cells of each row. `more` gives a line, while a quote is open."""
     lines = pl.read_lines(b"\n" + text).to_series()[1:]  # no first byte may look compressed
-    is_comment = lines.str.contains(COMMENT)
     is_divider = lines.str.contains(dialect.dividers)
     if dialect.separator != " ":
         is_divider &= ~lines.str.contains(dialect.separator, literal=True)
     if dialect.dividers == TECPLOT_RECORD:
         _refuse_other_zones(lines.filter(is_divider), is_divider.arg_true() + first_row)
-    is_row = ~(is_comment | is_divider)
+    is_row = ~(lines.str.contains(COMMENT) | is_divider)
     kept = lines.filter(is_row)
     if kept.str.contains('"', literal=True).any():
         records = list(_quoted_records(lines.to_list(), dialect, first_row, more))
         is_row = pl.Series([record is not None for record in records])
-        cells = pl.Series([r for r in records if r is not None], dtype=pl.List(pl.String))
-    elif dialect.separator == " ":
-        cells = kept.str.extract_all(rf"[^ \t{re.escape(dialect.blanks)}]+")
+        rows = [record for record in records if record is not None]
+        widths = pl.Series(list(map(len, rows)))
+        spread = islice(zip_longest([None] * width, *rows), width)
+        columns = [pl.Series(column[1:], dtype=pl.String) for column in spread]
     else:
-        cells = kept.str.split(dialect.separator)
-    frame = pl.DataFrame({str(j): cells.list.get(j, null_on_oob=True) for j in range(width)})
-    rows, widths = _indices(is_row.arg_true()), _indices(cells.list.len())
-    return Block(frame, rows, widths, _indices((~is_row).arg_true()))
+        if dialect.separator == " ":
+            cells = kept.str.extract_all(rf"[^ \t{re.escape(dialect.blanks)}]+")
+        else:
+            cells = kept.str.split(dialect.separator)
+        widths = cells.list.len()
+        columns = [cells.list.get(j, null_on_oob=True) for j in range(width)]
+    frame = pl.DataFrame({str(j): column for j, column in enumerate(columns)})
+    return Block(frame, _indices(is_row.arg_true()), _indices(widths), _indices((~is_row).arg_true()))
 
 
 def _quoted_records(

@@ -19,7 +19,8 @@ DATE = rf"(?i)({'|'.join(_DAYS)})([T\s]|$)"
 CLOCK = r"^(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"
 TIME = pl.Datetime("us", "UTC")
 _LEVELS_SHOWN = 12
-_ISO_CLOCKS = ("", " %H:%M", " %H:%M%#z", " %H:%M:%S%.f", " %H:%M:%S%.f%#z")
+_CLOCKS = "", " %H:%M", " %H:%M%#z", " %H:%M:%S%.f", " %H:%M:%S%.f%#z"
+_ISO_FORMATS = ["%Y-%m-%d" + clock for clock in _CLOCKS]
 
 
 class BadCell(ValueError):
@@ -93,20 +94,15 @@ class Notation:
         if cells.dtype == pl.Date or cells.dtype == pl.Datetime:
             return cells.cast(TIME)
         cells = cells.cast(pl.String).fill_null("")
-        text, formats = cells, [self.date_format or ""]
+        text, formats = cells, [self.date_format] if self.date_format else _ISO_FORMATS
         if not self.date_format:
-            text = cells.str.replace(r"^(\d{4})[-/.](\d+)[-/.](\d+)", "ISO ${1}-${2}-${3}")
-            text = text.str.replace(r"(\d)T", "${1} ").str.replace(r"\s*(Z|UTC)$", "")
-            formats = ["ISO %Y-%m-%d" + clock for clock in _ISO_CLOCKS]
-        times = pl.Series(cells.name, [], TIME).clear(len(cells))
-        is_faulty = ~is_missing(cells)
-        for pattern in formats:
+            text = cells.str.replace_many(["/", "T", " UTC", "Z"], ["-", " ", "", ""])
+            text = text.zip_with(cells.str.contains(r"^\d{4}\D"), text.clear(len(text)))
+        times, is_faulty = pl.Series(dtype=TIME).clear(len(cells)), ~is_missing(cells)
+        first = text.filter(is_faulty)[:1]
+        for pattern in sorted(formats, key=lambda pattern: _parse(first, pattern).has_nulls()):
             if is_faulty.any():
-                try:
-                    read = text.str.to_datetime(pattern, time_zone="UTC", strict=False)
-                except pl.exceptions.PolarsError as error:
-                    raise ValueError(f"--date-format {pattern!r}: {error}") from None
-                times = times.zip_with(times.is_not_null(), read.cast(TIME))
+                times = times.zip_with(times.is_not_null(), _parse(text, pattern))
                 is_faulty &= times.is_null()
         if is_faulty.any():
             row = is_faulty.arg_true()[0]
@@ -128,6 +124,13 @@ class Notation:
         if re.match(r"\d\d?/\d\d?/\d|\d\d?-\d\d?-\d", cell):
             fault = "may have the day or the month first"
         return f"{cell!r} {fault}. Give --date-format, such as '%d/%m/%Y' or '%m/%d/%Y %H:%M'."
+
+
+def _parse(cells: pl.Series, pattern: str) -> pl.Series:
+    try:
+        return cells.str.to_datetime(pattern, time_zone="UTC", strict=False, cache=False).cast(TIME)
+    except pl.exceptions.PolarsError as error:
+        raise ValueError(f"--date-format {pattern!r}: {error}") from None
 
 
 def clock_seconds(cells: pl.Series, column: int) -> pl.Series:

@@ -15,6 +15,7 @@ _MARKS = "#%!"
 _MARK = re.compile(rf"\s*([{_MARKS}]+|/+)(\s|$)")
 _UNIT = re.compile(r"(?<=\S)\s*(\[[^\[\]]*\]|\(([^()]|\([^()]*\))*\))$")
 _WORD_AND_UNIT = re.compile(r"\S+(?:\s+(?:\[[^\]]*\]|\([^)]*\))(?!\S))?")
+_BARE_NUMBERS = re.compile(r"[-+.\s]*\d[-+.,;|\deE\s]*")
 _VECTOR = re.compile(r"\(\s*[-+.\d]\S*\s+[-+.\d]")
 
 
@@ -109,10 +110,15 @@ def _best_header(lines: list[str], wanted: Sequence[str]) -> Header:
 
 def _candidates(lines: list[str], wanted: Sequence[str]) -> Iterator[tuple[_Score, Header]]:
     """Yield every reading of every line with its score, from the last line up."""
+    # Of a run of bare numbers only the first two lines matter, unless numbers are names.
+    is_bare = [bool(_BARE_NUMBERS.fullmatch(line)) for line in lines]
+    if any(map(_BARE_NUMBERS.fullmatch, wanted)):
+        is_bare = [False] * len(lines)
+    numbered = [(i, line) for i, line in enumerate(lines) if i < 2 or not all(is_bare[i - 2 : i + 1])]
     for dialect in _dialects(lines):
         data: list[str] = []  # the nearest row of numbers below
         data_line = len(lines)
-        for number, line in reversed(list(enumerate(lines))):
+        for number, line in reversed(numbered):
             cells = dialect.split(line)
             for end, names, is_own in _readings(lines, number, dialect):
                 if any(names):

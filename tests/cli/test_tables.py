@@ -207,6 +207,8 @@ FAULTS = {
     "repeat counts": (SPACED.replace("1.5   0.125", "2*1.5"), "row 3.*counts of repeats"),
     "a row commented out": (CLEAN.replace("20", "#20"), "row 3.*--comment '#'"),
     "day or month": (prefixed(CLEAN, "t,", *["01/02/2024,"] * 3), "row 2.*day or the month"),
+    "a short year": (prefixed(CLEAN, "t,", *["03-02-24,"] * 3), "row 2.*day or the month"),
+    "a month in words": (prefixed(CLEAN, "t,", *["2 Mar 2024,"] * 3), "row 2.*--date-format"),
     "no such day": (prefixed(CLEAN, "t,", *["2023-02-29,"] * 3), "row 2.*is not a date"),
     "Tecplot's blocks": (TECPLOT + "ZONE I=3, F=BLOCK\n" + BARE, "row 3.*packed in blocks"),
     "Tecplot's elements": (TECPLOT + "ZONE N=3, E=1, F=FEPOINT\n" + BARE + "1 2 3\n", "elements"),
