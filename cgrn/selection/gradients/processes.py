@@ -46,9 +46,7 @@ def _first_metric(sites: Observations, metric: str, rank: int | None) -> Array:
         squares, axes = linalg.eigh(bends.T @ bends)
         sizes, axes = np.sqrt(abs(squares[::-1])), axes[:, ::-1]
     # An input with no known slope may matter as much as any other.
-    is_blind = (metric != "full") & ~(abs(np.isfinite(sites.gradients) @ sites.directions) > 0).any(
-        (0, 1)
-    )  # type: ignore[arg-type]
+    is_blind = (metric != "full") & ~(abs(np.isfinite(sites.gradients) @ sites.directions) > 0).any((0, 1))  # type: ignore[arg-type]
     sizes = np.where(is_blind | (not sizes.any()), 1, sizes / max(sizes.max(), TINY))
     lengths = np.maximum(sizes**tuned.BEND_POWER, tuned.LEAST_LENGTH)
     return np.ascontiguousarray((lengths[:, None] * axes.T)[:rank])
@@ -79,7 +77,7 @@ def likely_processes(
 ) -> list[tuple[Process, str]]:
     """Return a process for each kernel and degree, with its kind of metric, the most likely first.
 
-    Under the metric "auto", a full one must beat the diagonal by Schwarz's criterion.
+    Under the metric "auto", a full one must beat the diagonal by Akaike's criterion.
     """
     noise = np.full(1 + slopes_of(sites)[0].shape[2], tuned.FIRST_NOISE)
     kind, d = "diagonal" if metric == "auto" else metric, sites.points.shape[1]
@@ -100,7 +98,7 @@ def likely_processes(
     best, n = tried[0][0], sum(len(block.site) for block in blocks)
     if metric == "auto" and d > 1 and has_time():
         full = from_scratch(best.kernel, best.degree, _first_metric(sites, "full", None), "full")
-        if n * (best.score - full.score) > np.log(n) * d * (d - 1) / 2:
+        if n * (best.score - full.score) > tuned.PRICE_OF_MIXING * d * (d - 1) / 2:
             tried.insert(0, (full, "full"))
     if sum(len(block.site) for block in blocks) < np.isfinite(sites.gradients[:, 0]).sum() / 2:  # type: ignore[index]
         best, kind = tried[0]
