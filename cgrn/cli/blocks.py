@@ -25,7 +25,8 @@ class Block(NamedTuple):
     cells: pl.DataFrame
     rows: Indices  # counted from 0 in the block
     widths: Indices  # the cells that each row had
-    passed: Indices  # the comments and dividers
+    passed: Indices  # the rows of comments and dividers
+    asides: pl.Series  # and their text
 
 
 def read_regular(
@@ -56,7 +57,7 @@ def read_regular(
     if is_doubtful:
         return None
     rows = np.arange(len(cells))
-    return Block(cells, rows, np.full(len(cells), width), rows[:0])
+    return Block(cells, rows, np.full(len(cells), width), rows[:0], pl.Series(dtype=pl.String))
 
 
 def read_irregular(
@@ -73,8 +74,9 @@ def read_irregular(
     kept = lines.filter(is_row)
     if kept.str.contains('"', literal=True).any():
         records = list(_quoted_records(lines.to_list(), dialect, first_row, more))
-        is_row = pl.Series([record is not None for record in records])
-        rows = [record for record in records if record is not None]
+        is_row = pl.Series([isinstance(record, list) for record in records])
+        rows = [record for record in records if isinstance(record, list)]
+        asides = pl.Series([text for text in records if isinstance(text, str)], dtype=pl.String)
         widths = pl.Series(list(map(len, rows)))
         spread = islice(zip_longest([None] * width, *rows), width)
         columns = [pl.Series(column[1:], dtype=pl.String) for column in spread]
@@ -83,16 +85,17 @@ def read_irregular(
             cells = kept.str.extract_all(rf"[^ \t{re.escape(dialect.blanks)}]+")
         else:
             cells = kept.str.split(dialect.separator)
-        widths = cells.list.len()
+        widths, asides = cells.list.len(), lines.filter(~is_row)
         columns = [cells.list.get(j, null_on_oob=True) for j in range(width)]
     frame = pl.DataFrame({str(j): column for j, column in enumerate(columns)})
-    return Block(frame, _indices(is_row.arg_true()), _indices(widths), _indices((~is_row).arg_true()))
+    passed = _indices((~is_row).arg_true())
+    return Block(frame, _indices(is_row.arg_true()), _indices(widths), passed, asides)
 
 
 def _quoted_records(
     lines: list[str], dialect: Dialect, first_row: int, more: Callable[[], bytes]
-) -> Iterator[list[str] | None]:
-    """Yield the cells of each row, and None for any other line."""
+) -> Iterator[list[str] | str]:
+    """Yield the cells of each row, and any other line as it is."""
     pending = lines[::-1]
 
     def feed() -> Iterator[str]:
@@ -107,11 +110,7 @@ def _quoted_records(
     row = first_row
     while pending:
         try:
-            if dialect.is_row(pending[-1]):
-                yield next(reader)
-            else:
-                pending.pop()
-                yield None
+            yield next(reader) if dialect.is_row(pending[-1]) else pending.pop()
         except csv.Error as error:
             raise ValueError(f"row {row}: a quoted cell is malformed ({error}).") from None
         row += 1

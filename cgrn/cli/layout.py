@@ -13,7 +13,7 @@ _MOST_LINES_IN_NAMES = 30
 _SEPARATORS = ("\t", ";", ",", " ", "|")  # the first wins a tie
 _MARKS = "#%!"
 _MARK = re.compile(rf"\s*([{_MARKS}]+|/+)(\s|$)")
-_UNIT = re.compile(r"(?<=\S)\s*(\[[^\[\]]*\]|\(([^()]|\([^()]*\))*\))$")
+_UNIT = re.compile(r"(?<=\S)\s*(\[[^\[\]]*\]|\(([^()]|\([^()]*\))*\))( @ .*)?$")
 _WORD_AND_UNIT = re.compile(r"\S+(?:\s+(?:\[[^\]]*\]|\([^)]*\))(?!\S))?")
 _BARE_NUMBERS = re.compile(r"[-+.\s]*\d[-+.,;|\deE\s]*")
 _VECTOR = re.compile(r"\(\s*[-+.\d]\S*\s+[-+.\d]")
@@ -65,13 +65,13 @@ def unmarked(names: Sequence[str]) -> list[str]:
 
 
 def without_unit(name: str) -> str:
-    """Return "z" for "z [nT]" or "z (K)"."""
+    """Return "z" for "z [nT]", "z (K)" or COMSOL's "z (K) @ t=1"."""
     return _UNIT.sub("", name)
 
 
 def _fold(name: str) -> str:
     """Return a name without its case, its spacing, or a mark that guards it from other programs."""
-    return re.sub(r"^['#]|[\s_]", "", name).casefold()
+    return re.sub(r"^['#/]|[\s_]", "", name).casefold()
 
 
 def find_header(lines: list[str], wanted: Sequence[str], columns: Sequence[str]) -> Header:
@@ -114,7 +114,9 @@ def _candidates(lines: list[str], wanted: Sequence[str]) -> Iterator[tuple[_Scor
     is_bare = [bool(_BARE_NUMBERS.fullmatch(line)) for line in lines]
     if any(map(_BARE_NUMBERS.fullmatch, wanted)):
         is_bare = [False] * len(lines)
-    numbered = [(i, line) for i, line in enumerate(lines) if i < 2 or not all(is_bare[i - 2 : i + 1])]
+    numbered = [
+        (i, line) for i, line in enumerate(lines) if i < 2 or not all(is_bare[i - 2 : i + 1])
+    ]
     for dialect in _dialects(lines):
         data: list[str] = []  # the nearest row of numbers below
         data_line = len(lines)

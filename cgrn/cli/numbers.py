@@ -12,9 +12,10 @@ NUMBER = (
     r"|[0-9]?[.,][0-9]+[-+][0-9]{3})$"
 )
 MAY_BE_GROUPED = rf"^{_SIGN}?[1-9]\d{{0,2}}([.,\s'\u2019]\d{{3}})+([.,]\d*)?$"
-# As C, R, databases and spreadsheets write no value, and Fortran one that overflows its field.
+# No value: as C, R and databases write it, as spreadsheets do in any language, and as Fortran fills
+# a field that is too narrow.
 MISSING = (
-    r"(?i)^([-+]?(nan(\(\w*\))?|1\.#(qnan|ind)0*)|#?n/a|na|null|none|\*+|#(div/0|num|value)!|)$"
+    r"(?i)^([-+]?(nan(\(\w*\))?|1\.#(qnan|ind)0*)|n/?a|null|none|#n[/.]?[abdv]|#\S+[!?]|\*+|)$"
 )
 # Loose on purpose: "12 kg" and "(3.5)" must be refused as numbers, not passed over as labels.
 MEANT_AS_NUMBER = r"(?i)^[^\w\[]{0,3}(\d($|[^/]|/($|[\W\d]))|(inf|infinity)$)"
@@ -52,8 +53,8 @@ def fault(cell: str, mark: str) -> str:
 
 def remedy(text: str) -> str:
     """Return a sentence on how a cell or a row came to be unreadable, if it shows that."""
-    if text.startswith(tuple("#%!@/;")):
-        return f" If the row is a comment, give --comment {text[0]!r}."
+    if mark := re.search(r"^[#%!@/;]|(?<=\d )[#!]", text):
+        return f" If {mark[0]!r} starts a comment, give --comment {mark[0]!r}."
     if re.search(r"\.\d+([eEdD][-+]\d+)?-\d*\.\d|\d\.\d+\.\d+( |$)|\d\*\*|\*\*-?\d", text):
         return " If numbers have run together, write them in wider fields."
     if re.search(r"(^| )\d+\*[-\d.]", text):

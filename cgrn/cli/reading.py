@@ -1,5 +1,6 @@
 """Reading a table batch by batch, and refusing rows that would be misread."""
 
+import re
 from argparse import Namespace
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
@@ -101,6 +102,7 @@ class _TextReader:
             if len(block.passed):
                 first_passed = first_passed or self._row + block.passed[0]
                 n_passed += len(block.passed)
+            self._refuse_reordered_header(block)
             table = self._checked(block)
             self._row += len(block.rows) + len(block.passed)
             if len(table.rows):
@@ -150,6 +152,17 @@ class _TextReader:
         self._refuse_ragged_rows(table, widths)
         return self._table(table.cells[:, : min(self._width, len(self._header.names))], table.rows)
 
+    def _refuse_reordered_header(self, block: blocks.Block) -> None:
+        """Where files were joined, a later header may pass for a comment."""
+        words = re.findall(r"\w+", " ".join(self._header.names))
+        for i in block.asides.str.contains(max(words, default=""), literal=True).arg_true():
+            found = re.findall(r"\w+", re.sub(r"(?i)^\s*variables\s*=", "", block.asides[i]))
+            if found != words and sorted(found) == sorted(words):
+                raise ValueError(
+                    f"{self._path}, row {self._row + block.passed[i]}: this names the columns in "
+                    "another order than above. Put all the rows in one order."
+                )
+
     def _refuse_ragged_rows(self, table: Table, widths: Indices) -> None:
         """A cell too few or too many moves those after it under other names, even empty ones."""
         expected, is_wrong = self._width, widths != self._width
@@ -164,12 +177,11 @@ class _TextReader:
         above = f"under the header in row {table.header_row}"
         hint = numbers.remedy(start)
         if not hint and width > expected:
-            hint = (
-                f" Quote a cell that has a {self._header.dialect.separator!r} in it, and name "
-                "every column, even one of row numbers: --columns can."
-            )
+            hint = f" Quote a cell that has a {self._header.dialect.separator!r} in it."
         elif not hint and first + 1 < len(widths) and width + widths[first + 1] == expected:
             hint = " If the row goes on in the next, write each on one line."
+        if is_wrong.all():
+            hint += " No row fits the names: give --columns one for each, even for row numbers."
         raise ValueError(
             f"{table.place(table.rows[first])}, column {min(width, expected) + 1}: this cell is "
             f"{'one too many' if width > expected else 'missing'}. The row has {width}, not "

@@ -113,5 +113,5 @@ def test_a_wild_value_is_named_by_the_file_s_count(cli, runs):
     result = cli(FIT)
     failed, wild = result.err.splitlines()
     assert "1 failed run, row 8" in failed
-    assert "t.csv: Rows 9 " in wild
+    assert "t.csv: Row 9 " in wild
     assert "41, of which 1 set aside" in result.out

@@ -139,7 +139,7 @@ def test_a_row_set_aside_is_named_and_is_not_in_the_error(cli, save_table):
     save_table("a,b,drag", np.vstack([X, [1e14, 0]]), np.append(y, 1e6))
     result = cli(f"{FIT} --model hyperbf")
     (warning,) = result.err.splitlines()
-    assert "t.csv: Rows 82 " in warning
+    assert "t.csv: Row 82 " in warning
     assert printed_errors(result)[0] < 0.1 * y.std()
 
 
