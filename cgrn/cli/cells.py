@@ -96,7 +96,9 @@ class Notation:
         cells = cells.cast(pl.String).fill_null("")
         text, formats = cells, [self.date_format] if self.date_format else _ISO_FORMATS
         if not self.date_format:
-            text = cells.str.replace_many(["/", "T", " UTC", "Z"], ["-", " ", "", ""], leftmost=True)
+            text = cells.str.replace_many(
+                ["/", "T", " UTC", "Z"], ["-", " ", "", ""], leftmost=True
+            )
             text = text.zip_with(cells.str.contains(r"^\d{4}\D"), text.clear(len(text)))
         times, is_faulty = pl.Series(dtype=TIME).clear(len(cells)), ~is_missing(cells)
         first = text.filter(is_faulty)[:1]
