@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
+from scipy.interpolate import BSpline, make_interp_spline
+from scipy.ndimage import median_filter
 
 from cgrn._native.types import Array
 from cgrn.model.terms.cells import CellsTerm
+from cgrn.tuned import auto as tuned
 
 # An axis is even if its points are within this many roundings of being so. Even cells are found
 # without a search.
@@ -32,9 +34,37 @@ def interpolate_table(axes: Sequence[Array], values: Array, degree: int = 3) -> 
         spline = make_interp_spline(t, values, min(degree, len(t) - 1), axis=axis)
         # The same spline, on knots that go on past the ends, is fixed by its values at Greville's
         # abscissae.
-        steps = np.arange(1, degree + 1)
-        extended = np.r_[-t[1] * steps[::-1], t, 1 + (1 - t[-2]) * steps]
-        sites = np.convolve(extended.clip(0, 1)[1:-1], np.ones(degree), "valid") / degree
+        extended, sites = _knots_and_sites(t, degree)
         same = make_interp_spline(sites, spline(sites), degree, t=extended, axis=axis)
         values = np.moveaxis(same.c, 0, axis)
     return CellsTerm.whole(degree, origin, 1 / sides, values, () if is_even else knots)
+
+
+def _knots_and_sites(t: Array, degree: int) -> tuple[Array, Array]:
+    """Return the knots t, from 0 to 1, continued past the ends; and Greville's abscissae within."""
+    steps = np.arange(1, degree + 1)
+    extended = np.r_[-t[1] * steps[::-1], t, 1 + (1 - t[-2]) * steps]
+    return extended, np.convolve(extended.clip(0, 1)[1:-1], np.ones(degree), "valid") / degree
+
+
+def soften_jumps(axes: Sequence[Array], values: Array) -> Array:
+    """Return a table, (n_1, ..., n_d, outputs), through which a cubic spline does not ring.
+
+    A spline through a jump swings by a tenth of it, and by 0.27 times less in each further cell.
+    Schoenberg's variation-diminishing spline (de Boor, chapter XI) never swings, but misses the
+    samples by h^2 f'' / 6. So the nodes beside a jump or a kink, where that miss stands out, take
+    its values, and all the others keep their own.
+    """
+    floor = tuned.PRINTED_ROUNDING * np.ptp(values.reshape(-1, values.shape[-1]), axis=0)
+    for axis, x in enumerate(axes):
+        if len(x) < tuned.JUMP_WINDOW:
+            continue
+        extended, sites = _knots_and_sites(t := (x - x[0]) / (x[-1] - x[0]), 3)
+        lines = np.moveaxis(values, axis, 0)
+        coefficients = make_interp_spline(t, lines, 1)(sites)
+        misses = BSpline(extended.clip(0, 1), coefficients, 3)(t) - lines
+        window = (tuned.JUMP_WINDOW,) + (1,) * (lines.ndim - 1)
+        usual = median_filter(abs(misses), window, mode="mirror")
+        is_jump = abs(misses) > tuned.JUMP_RATIO * np.maximum(usual, floor)
+        values = np.moveaxis(np.where(is_jump, lines + misses, lines), 0, axis)
+    return values

@@ -1,8 +1,13 @@
-"""`AutoNetwork`: tries the other models, and chooses among them."""
+"""`AutoNetwork`: tries the other models, and chooses among them or blends them."""
+
+import time
+from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_random_state
 
+from cgrn.bases.polynomials import constant
 from cgrn.data.observations import Observations
 from cgrn.estimators import arguments
 from cgrn.estimators.additive import AdditiveNetwork
@@ -11,20 +16,46 @@ from cgrn.estimators.columns import Declared
 from cgrn.estimators.hyperbf import HyperBF
 from cgrn.estimators.regularization import RegularizationNetwork
 from cgrn.model.network import Network
+from cgrn.model.parts import Domain
 from cgrn.selection.fitted import Fitted
-from cgrn.selection.validation import HeldOut, Validation
-from cgrn.training.auto.trials import Trial, Trials
+from cgrn.training.auto.contest import Limits
+from cgrn.training.auto.search import Estimators, fit_auto
 
 
 class AutoNetwork(NetworkRegressor):
-    """Tries the models that suit the data, and keeps the best on held-out rows.
+    """Tries the models that suit the data, and keeps the cheapest that is as good as any.
+
+    They are the mean, a line, `AdditiveNetwork`, splines from rough to smooth, `HyperBF`,
+    `LayeredNetwork`, a sum of two kernels, a radial network on an additive one's residuals, and
+    cells through an exact table on a grid. Up to four may be blended. Errors on held-out rows
+    decide.
+
+    Parameters
+    ----------
+    max_cost : float, optional
+        The most nanoseconds a call, as ``network_.cost`` counts them.
+    max_time : float, optional
+        Seconds that the search shares among the models. With a budget, the result depends on the
+        machine's speed. Without one, a fit does a fixed amount of work.
+    random_state : int, RandomState or None
+    inputs, outputs : kind, or dict or list of kinds
+        What each column is, such as "log" or `Periodic`: see `NetworkRegressor`.
 
     Attributes
     ----------
     network_ : Network
     chosen_ : str
+        The name of the winner, or the members of the blend with their weights.
     trials_ : tuple of named tuples
         The name, error, cost and weight of each model that was tried. It prints as a table.
+    error_estimate_ : float, or ndarray of shape (outputs,) after a 2-D y
+        The RMSE to expect at a new point in the region that the data covers, in the units of y.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((50, 2))
+    >>> AutoNetwork().fit(X, X @ [2, -1]).chosen_
+    'line'
     """
 
     def __init__(
@@ -42,25 +73,41 @@ class AutoNetwork(NetworkRegressor):
         self.inputs = inputs
         self.outputs = outputs
 
-    def _fit(self, rows: Observations) -> Fitted:
+    def _prepare(self, *tables: Any) -> tuple[Observations, Observations]:
         max_cost = arguments.positive("max_cost", self.max_cost, None) or np.inf
-        seconds = arguments.positive("max_time", self.max_time, None)
-        models: dict[str, NetworkRegressor] = {"additive": AdditiveNetwork()}
-        if rows.points.shape[1] <= 3:
-            models["radial"] = RegularizationNetwork()
-        else:
-            models["HyperBF"] = HyperBF(max_time=seconds and seconds / 2)
-        validation = Validation(rows, check_random_state(self.random_state))
-        held_out, training = validation.hold_out(len(rows) // 5)
-        trials, predictions = [], {}
-        for name, model in models.items():
-            model._output_shape = rows.values.shape[1:]
-            fitted = model._fit(training)
-            network = Network(*fitted.parts, fitted.domain)
-            predictions[name] = network(held_out.points)
-            error = np.sqrt(held_out.mean_square(predictions[name] - held_out.values))
-            trials.append(Trial(name, error / (rows.values.std() or 1), network.cost, 0))
-        self.chosen_ = min(trials, key=lambda trial: (trial.cost > max_cost, trial.error)).name
-        self.trials_ = Trials(t._replace(weight=float(t.name == self.chosen_)) for t in trials)
-        outcome = HeldOut(held_out, predictions[self.chosen_])
-        return models[self.chosen_]._fit(rows)._replace(held_out=lambda: outcome)
+        seconds = arguments.positive("max_time", self.max_time, None) or np.inf
+        deadline = time.monotonic() + seconds
+        given, rows = super()._prepare(*tables)
+        self._limits = Limits(max_cost, deadline, self._cost_of_transforms(given, rows))
+        self._found: Fitted | None = None
+        return given, rows
+
+    def _cost_of_transforms(self, given: Observations, rows: Observations) -> float:
+        def cost(points: Any, **kinds: Any) -> float:
+            box = Domain.from_bounds(np.c_[points.min(axis=0), points.max(axis=0)], len(points.T))
+            return float(
+                Network(constant(len(rows.points.T), rows.values[0]), [], box, **kinds).cost
+            )
+
+        return cost(given.points, inputs=self.inputs_, outputs=self.outputs_) - cost(rows.points)
+
+    def _fit(self, rows: Observations) -> Fitted:
+        # A logarithmic output may ask for a second fit, to values that differ only by noise.
+        if (found := self._found) and found.refit:
+            return found.refit(rows)._replace(held_out=found.held_out, left_out=found.left_out)
+        kinds = AdditiveNetwork, RegularizationNetwork, HyperBF
+        estimators = Estimators(*(partial(_fit_plain_rows, kind) for kind in kinds))
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        self._found, self.trials_ = fit_auto(rows, estimators, self._limits, seed)
+        self.chosen_ = self.trials_.chosen
+        return self._found
+
+    def _describe_fit(self) -> None:
+        del self._limits, self._found
+
+
+def _fit_plain_rows(kind: Any, rows: Observations, **options: Any) -> Fitted:
+    """Return another estimator's fit to rows that have already been read and transformed."""
+    model = kind(**options)
+    model._output_shape = rows.values.shape[1:]
+    return model._fit(rows)  # type: ignore[no-any-return]

@@ -28,6 +28,14 @@ class Trials(tuple[Trial, ...]):
 
     __slots__ = ()
 
+    @property
+    def chosen(self) -> str:
+        """The name of the winner, or the members of the blend with their weights."""
+        members = sorted((one for one in self if one.weight), key=lambda one: -one.weight)
+        if len(members) == 1:
+            return members[0].name
+        return " + ".join(f"{one.weight:.2f} {one.name}" for one in members)
+
     def __repr__(self) -> str:
         width = max(len(trial.name) for trial in self)
         lines = [f"{'model':{width}}  error / spread  ns a call  weight"]

@@ -1,0 +1,184 @@
+"""`Contest`: the rows that all models are judged on, their errors there, and the winner."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cgrn._native.types import Array, Indices
+from cgrn.algebra.arrays import spreads
+from cgrn.data.observations import Observations
+from cgrn.data.outliers import find_fences, is_outside
+from cgrn.data.sites import Sites
+from cgrn.errors import InputError
+from cgrn.model.network import Network
+from cgrn.multipole.network import predictor
+from cgrn.selection.blending import Losses, blend_fits, choose_blend
+from cgrn.selection.fitted import Fitted
+from cgrn.selection.validation import HeldOut, Validation
+from cgrn.training.auto.trials import Trial, Trials
+from cgrn.tuned import UNPREDICTABLE_WIDTHS
+from cgrn.tuned import auto as tuned
+
+
+class Limits(NamedTuple):
+    """What the user allows. Each is infinite if there is no limit."""
+
+    max_cost: float
+    deadline: float  # on the clock of `time.monotonic`
+    overhead: float = 0  # the cost of the transforms, which is part of every call
+
+    @property
+    def for_terms(self) -> float:
+        """The cost that is left for the network within the transforms."""
+        return self.max_cost - self.overhead
+
+
+class Entry(NamedTuple):
+    """A model, and its errors over the spread of y at the judged rows, (rows, outputs).
+
+    Where it has not `scored` a row, they are the best earlier model's, times the ratio of the two
+    at the other rows plus a standard error. So a win on few rows must be a clear one.
+    """
+
+    name: str
+    fitted: Fitted
+    cost: float
+    errors: Array
+    scored: NDArray[np.bool_]
+    error: float
+    may_mix: bool
+
+
+def cost_of(fitted: Fitted) -> float:
+    """Return the nominal nanoseconds of a call."""
+    return float(Network(*fitted.parts, fitted.domain).cost)
+
+
+class Contest:
+    """Fits models to the `training` rows, and keeps their errors on rows that they have not seen.
+
+    Of a large table, which `is_split`, some whole groups are held out. Of a small one, every row
+    trains, and each model is judged by its own cross-validation. `rows` have `numbers`, and merge
+    to `sites`.
+    """
+
+    def __init__(
+        self, rows: Observations, sites: Sites, limits: Limits, seed: int, may_split: bool = True
+    ) -> None:
+        self.is_split = may_split and len(sites) > tuned.CROSS_VALIDATED_SITES
+        self.entries: list[Entry] = []
+        self.rows, self.limits, self.seed = rows, limits, seed
+        self.training, self.n_sites, self._failures = rows, len(sites), list[Exception]()
+        self._search_ends = tuned.SEARCH_TIME * limits.deadline
+        self._search_ends += (1 - tuned.SEARCH_TIME) * time.monotonic()
+        site, groups = sites.grouping.site_of_row(), sites.clusters
+        is_judged = np.ones(len(rows), bool)
+        if self.is_split:
+            count = len(sites) // tuned.SITES_OVER_HELD_OUT
+            count = min(count, tuned.MOST_HELD_OUT) if groups is None else count
+            held_out, _ = Validation(sites.grouped(), np.random.default_rng(seed)).hold_out(count)
+            is_judged = np.isin(site, np.asarray(held_out.numbers))
+            self.training = rows.take(np.flatnonzero(~is_judged))
+        # The error at a far row would decide every comparison.
+        if (fences := find_fences(rows.points, rows.weights, UNPREDICTABLE_WIDTHS)) is not None:
+            is_near = is_judged & ~is_outside(fences, rows.points)
+            is_judged = is_near if is_near.any() else is_judged
+        self._judged = rows.take(judged := np.flatnonzero(is_judged))
+        self._judged.groups = None if groups is None else groups[site[judged]]
+        self._units = site[judged] if groups is None else groups[site[judged]]
+        self._weights = sites.clip_weights().dense_weights[site[judged]]
+        self._weights *= sites.row_fractions()[1][judged, 0]
+        self._losses = Losses(self._weights, self._units)
+        spread = spreads(rows.values, rows.weights)
+        self._spread = np.where(spread > 0, spread, np.inf)
+
+    @property
+    def seconds_left(self) -> float:
+        """For the search. Infinite without a budget: then nothing depends on the clock."""
+        return self._search_ends - time.monotonic()
+
+    @property
+    def least_error(self) -> float:
+        """Of the models so far that are cheap enough, over the spread of y."""
+        allowed = (one.error for one in self.entries if one.cost <= self.limits.for_terms)
+        return min(allowed, default=np.inf)
+
+    def enter(
+        self, name: str, fit: Callable[[Observations], Fitted], may_mix: bool = True
+    ) -> Entry | None:
+        """Fit a model and record it, unless it cannot be fitted to these rows."""
+        try:
+            fitted = fit(self.training)
+            predictions = self._predict(fitted)
+        except (ValueError, MemoryError) as failure:
+            self._failures.append(failure)
+            return None
+        errors = (predictions - self._judged.values) / self._spread
+        scored = np.asarray(np.isfinite(errors).all(axis=1))
+        if not self.entries:
+            errors[~scored] = 1
+        elif not scored.any():
+            return None
+        elif not scored.all():
+            others = min(self.entries, key=lambda one: one.error).errors
+            losses = Losses(self._weights[scored], self._units[scored])
+            ratio = sum(losses.ratio(errors[scored], others[scored]))
+            errors[~scored] = np.sqrt(ratio) * others[~scored]
+        error, may_mix = self._losses.of(errors) ** 0.5, may_mix and fitted.parts[0].degree <= 1
+        self.entries.append(Entry(name, fitted, cost_of(fitted), errors, scored, error, may_mix))
+        return self.entries[-1]
+
+    def _predict(self, fitted: Fitted) -> Array:
+        """Return held-out predictions at the judged rows; NaN where there are none."""
+        if self.is_split:
+            return predictor(Network(*fitted.parts, fitted.domain))(self._judged.points)
+        predictions = np.full_like(self._judged.values, np.nan)
+        if fitted.held_out:
+            rows, known = fitted.held_out()
+            numbers = np.asarray(self._judged.numbers), np.asarray(rows.numbers)
+            _, here, there = np.intersect1d(*numbers, assume_unique=True, return_indices=True)
+            predictions[here] = known[there]
+        return predictions
+
+    def _finish(self, members: list[Entry]) -> list[Fitted]:
+        """Return the members, fitted to all the rows as far as the limits allow."""
+        fits = [one.fitted for one in members]
+        spare = self.limits.for_terms - sum(one.cost for one in members)
+        for k, one in enumerate(members if self.is_split else ()):
+            if one.fitted.refit and time.monotonic() < self.limits.deadline:
+                try:
+                    whole = one.fitted.refit(self.rows)
+                except (ValueError, MemoryError):
+                    continue
+                if (more := cost_of(whole) - one.cost) <= spare:
+                    fits[k], spare = whole, spare - more
+        return fits
+
+    def winner(self) -> tuple[Fitted, Trials]:
+        """Return the cheapest blend that is within chance of the best, and the record."""
+        entries, max_cost = self.entries, self.limits.for_terms
+        if not entries:
+            raise self._failures[0]
+        if (costs := np.array([one.cost for one in entries])).min() > max_cost:
+            message = "{max_cost} is {given:g}, but even a constant costs {least:.3g} nanoseconds."
+            least = costs.min() + self.limits.overhead
+            raise InputError(message, given=self.limits.max_cost, least=least)
+        errors, may_mix = [one.errors for one in entries], [one.may_mix for one in entries]
+        blend = choose_blend(errors, costs, may_mix, self._losses, max_cost)
+        members, weights = [entries[k] for k in blend.members], blend.weights.tolist()
+        fits, heaviest = self._finish(members), int(blend.weights.argmax())
+
+        scored: Indices = np.flatnonzero(members[heaviest].scored)
+        misses = sum(w * one.errors[scored] for one, w in zip(members, weights, strict=True))
+        rows = replace(self._judged.take(scored), gradients=None)
+        held_out = HeldOut(rows, rows.values + misses * np.nan_to_num(self._spread, posinf=0))
+        fitted = blend_fits(fits, weights)._replace(held_out=lambda: held_out)
+        shares = dict(zip(blend.members, weights, strict=True))
+        return fitted, Trials(
+            Trial(one.name, one.error, one.cost + self.limits.overhead, shares.get(k, 0.0))
+            for k, one in enumerate(entries)
+        )

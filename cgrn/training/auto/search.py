@@ -1,0 +1,228 @@
+"""Which models are tried, and in what order: from the cheapest, while they may still help.
+
+Effort is counted in rows and steps, so without a time budget a seed gives one model.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from cgrn.data.observations import Observations
+from cgrn.data.sampling import set_far_rows_aside
+from cgrn.data.sites import Sites, fit_on_sites, merge_sites
+from cgrn.selection.fitted import Fitted
+from cgrn.selection.length_scales import subsample
+from cgrn.selection.linear_fit import LinearFit
+from cgrn.training.auto import sizes
+from cgrn.training.auto.contest import Contest, Entry, Limits
+from cgrn.training.auto.kernel_sums import solve_sum, tune_sum
+from cgrn.training.auto.planes import fit_plane
+from cgrn.training.auto.residuals import Fitter, fit_residuals
+from cgrn.training.auto.tables import find_table, fit_table, is_exact
+from cgrn.training.auto.trials import Trials
+from cgrn.training.hyperbf.candidates import HyperBFOptions
+from cgrn.training.hyperbf.fit import fit_hyperbf
+from cgrn.training.layers.fit import LayeredFit, fit_layers
+from cgrn.training.layers.search import Widths
+from cgrn.tuned import MOST_MOVING, RIDGE_WIDTHS
+from cgrn.tuned import auto as tuned
+from cgrn.tuned import layers as tuned_layers
+
+_SPLINES = {"thin_plate_spline": "thin-plate spline", "linear": "linear spline"}
+_SPLINES |= {"cubic": "cubic spline"}
+
+
+class Estimators(NamedTuple):
+    """The default fits of other estimators. Each takes rows, and any options by keyword."""
+
+    additive: Callable[..., Fitted]
+    radial: Callable[..., Fitted]
+    hyperbf: Callable[..., Fitted]
+
+
+def fit_auto(
+    rows: Observations, estimators: Estimators, limits: Limits, seed: int
+) -> tuple[Fitted, Trials]:
+    """Return the cheapest model or blend within chance of the best, and what was tried."""
+    rows = replace(rows, numbers=rows.row_numbers(np.arange(len(rows))))
+    rows, far = set_far_rows_aside(rows, RIDGE_WIDTHS)
+    sites = merge_sites(rows, same_units=False, is_noisy=True)
+    cells, is_settled = _fit_cells(sites)
+    contest = Contest(rows, sites, limits, seed, may_split=not is_settled)
+    contest.enter("mean", partial(fit_plane, is_level=True))
+    contest.enter("line", fit_plane)
+    for name, fitted in cells.items():
+        contest.enter(name, lambda _, own=fitted: own, may_mix=False)  # type: ignore[misc]
+    is_settled = is_settled and contest.entries[-1].cost <= limits.for_terms
+    if not is_settled and (len(sites) >= tuned.FEWEST_SITES or rows.gradients is not None):
+        _Search(contest, estimators).run()
+    fitted, trials = contest.winner()
+    left_out = far if fitted.left_out is None else np.union1d(far, fitted.left_out)
+    return fitted._replace(left_out=left_out), trials
+
+
+def _fit_cells(sites: Sites) -> tuple[dict[str, Fitted], bool]:
+    """Return the cells for an exact table on a grid, and whether nothing else need be tried."""
+    if (table := find_table(sites)) is None or not is_exact(table):
+        return {}, False
+    fits, has_jumps = fit_table(sites, table)
+    cells = dict(zip(("cubic cells", "quintic cells"), fits, strict=False))
+    return cells, has_jumps or len(sites) > tuned.UNRIVALLED_SITES
+
+
+class _Search:
+    """Enters the models that suit the rows."""
+
+    def __init__(self, contest: Contest, estimators: Estimators) -> None:
+        self._contest, self._estimators, rows = contest, estimators, contest.training
+        self._max_cost, self._has_gradients = contest.limits.for_terms, rows.gradients is not None
+        self._most_centers = sizes.most_centers(rows, self._max_cost)
+        self._affords_sites = self._most_centers >= min(len(rows), contest.n_sites)
+        self._is_in_space = rows.points.shape[1] <= tuned.SPACE_INPUTS
+
+    def run(self) -> None:
+        """Try each kind in turn."""
+        contest = self._contest
+        additive = self._enter("additive", self._fit_additive)
+        if self._is_in_space and self._affords_sites and not self._has_gradients:
+            self._try_splines()
+        hyperbf = self._try_hyperbf()
+        # Where a spline's many centres are far ahead of it, the detail is beyond all the rest.
+        is_detailed = self._is_in_space and contest.is_split and not self._is_close(hyperbf)
+        is_clean = contest.least_error < tuned.CLEAN_ERROR
+        if is_clean or not is_detailed:
+            self._try_layers(is_clean)
+        if not self._has_gradients and self._is_close(hyperbf):
+            self._try_kernel_sum(hyperbf and hyperbf.fitted.linear)
+        if additive and self._is_close(additive) and contest.rows.points.shape[1] > 1:
+            self._try_residuals(additive)
+
+    def _goes_on(self) -> bool:
+        return self._contest.seconds_left > 0 and self._contest.least_error > 2 * tuned.EXACT_ERROR
+
+    def _enter(self, name: str, fit: Fitter) -> Entry | None:
+        return self._contest.enter(name, fit) if self._goes_on() else None
+
+    def _is_close(self, entry: Entry | None) -> bool:
+        return entry is not None and entry.error < tuned.HOPELESS * self._contest.least_error
+
+    def _seconds(self, name: str) -> float:
+        return tuned.TIME_SHARES[name] * max(self._contest.seconds_left, 1e-3)
+
+    def _random(self) -> np.random.RandomState:
+        return np.random.RandomState(self._contest.seed)
+
+    def _fit_in_time(self, fit: Fitter, rows_per_second: float, rows: Observations) -> Fitted:
+        """Fit what cannot be stopped: if time is short, to only some of the rows."""
+        most = tuned.UNSTOPPABLE_SHARE * self._contest.seconds_left * rows_per_second
+        if most >= len(rows) or not self._contest.is_split:
+            return fit(rows)
+        chosen = self._random().permutation(len(rows))[: max(int(most), tuned.FEWEST_SITES)]
+        return fit(rows.take(np.sort(chosen)))._replace(refit=None)
+
+    def _fit_additive(self, rows: Observations) -> Fitted:
+        rate = tuned.ADDITIVE_NUMBERS_PER_SECOND / rows.points.shape[1]
+        fitted = self._fit_in_time(self._estimators.additive, rate, replace(rows, gradients=None))
+        return fitted._replace(refit=fitted.refit or self._fit_additive)
+
+    def _try_splines(self) -> None:
+        """Enter splines with a centre at every site; of very many, only the best on a sample."""
+        contest = self._contest
+        if contest.n_sites <= 2 * tuned.PILOT_SITES or not self._goes_on():
+            self._compare_splines(contest)
+            return
+        sites = merge_sites(contest.training, same_units=False, is_noisy=True)
+        rows = sites.grouped().take(subsample(sites, tuned.PILOT_SITES, self._random())[0])
+        pilot = Contest(rows, merge_sites(rows, False), contest.limits, contest.seed)
+        self._enter_spline(contest, self._compare_splines(pilot))
+
+    def _compare_splines(self, contest: Contest) -> str:
+        """Enter the thin plate, a rougher kernel and, unless that is better, a smoother one."""
+        errors: dict[str, float] = {}
+        for kernel in _SPLINES:
+            if kernel != "cubic" or errors["thin_plate_spline"] <= errors["linear"]:
+                errors[kernel] = self._enter_spline(contest, kernel)
+        return min(errors, key=errors.__getitem__)
+
+    def _enter_spline(self, contest: Contest, kernel: str) -> float:
+        radial = partial(self._estimators.radial, kernel=kernel, random_state=contest.seed)
+        fit = partial(self._fit_in_time, radial, tuned.SPLINE_ROWS_PER_SECOND)
+        entry = contest.enter(_SPLINES[kernel], fit) if self._goes_on() else None
+        return entry.error if entry else np.inf
+
+    def _try_hyperbf(self) -> Entry | None:
+        """Enter it with the centres that it wants, or with as many as the cost allows."""
+
+        def fit(rows: Observations, n_centers: str | int) -> Fitted:
+            seconds, seed = self._seconds("HyperBF"), self._contest.seed
+            budget = None if seconds == np.inf else seconds
+            return self._estimators.hyperbf(
+                rows, n_centers=n_centers, max_time=budget, random_state=seed
+            )
+
+        entry, count = None, min(self._most_centers, MOST_MOVING)
+        if self._affords_sites or count == MOST_MOVING:
+            entry = self._enter("HyperBF", partial(fit, n_centers="auto"))
+        if count and not self._affords_sites and (entry is None or entry.cost > self._max_cost):
+            entry = self._enter(f"HyperBF({count})", partial(fit, n_centers=count))
+        return entry
+
+    def _try_layers(self, is_clean: bool) -> None:
+        contest, q = self._contest, self._contest.training.values.shape[1]
+        n_values = contest.n_sites * (1 + self._has_gradients * contest.rows.points.shape[1])
+        if n_values < tuned.FEWEST_LAYERED_SITES and self._affords_sites:
+            return
+        usual = max(contest.n_sites / tuned_layers.WORK_ROWS, 1) * np.cbrt(q)
+        most = tuned.CLEAN_EFFORT if is_clean or not self._affords_sites else tuned.NOISY_EFFORT
+        most = tuned.MOST_LAYERED_WORK if contest.is_split else most
+        effort = min(most / min(usual, tuned_layers.MOST_WORK_FACTOR), 1)
+
+        def fit(rows: Observations, widths: Widths | None) -> Fitted:
+            seconds = self._seconds("layers")
+
+            def fit_sites(sites: Sites) -> LayeredFit:
+                deadline = time.monotonic() + sites.share * seconds
+                return fit_layers(sites, widths, self._random(), deadline, effort)
+
+            done = fit_on_sites(rows, fit_sites, lambda one: one.held_out.error(), same_units=False)
+            return Fitted(done.parts, done.domain, lambda: done.held_out)
+
+        widths = sizes.largest_layers(contest.training, self._max_cost)
+        entry = self._enter("layers", partial(fit, widths=None)) if widths else None
+        if widths and entry and entry.cost > self._max_cost:
+            self._enter(f"layers{widths}", partial(fit, widths=widths))
+
+    def _try_kernel_sum(self, guide: LinearFit | None) -> None:
+        contest, d = self._contest, self._contest.rows.points.shape[1]
+        is_dense = contest.n_sites <= tuned.MOST_DENSE_SITES
+        has_room = contest.n_sites >= tuned.SITES_PER_PARAMETER * 2 * (1 + min(d, tuned.MOST_AXES))
+        if not (has_room and self._affords_sites and (is_dense or not self._is_in_space)):
+            return
+
+        def fit(rows: Observations) -> Fitted:
+            sites = merge_sites(rows, same_units=False, is_noisy=True, to_rounding=True)
+            deadline = time.monotonic() + self._seconds("kernel sum")
+            tuned_sum = tune_sum(sites, guide, contest.is_split, deadline)
+            if not is_dense and tuned_sum.error > tuned.BLOCKS_MAY_LOSE * contest.least_error:
+                raise ValueError("The sum of kernels is not worth solving.")
+            most = np.sqrt(tuned.PAIRS_PER_SECOND * self._seconds("kernel sum"))
+            most = np.clip(most, tuned.CROSS_VALIDATED_SITES, tuned.MOST_SUMMED_SITES)
+            return solve_sum(tuned_sum, rows, int(most), contest.limits.deadline)
+
+        self._enter("kernel sum", fit)
+
+    def _try_residuals(self, additive: Entry) -> None:
+        def fit_second(rows: Observations) -> Fitted:
+            seconds = self._seconds("residuals")
+            budget = None if seconds == np.inf else seconds
+            options = HyperBFOptions(max_time=budget, random=self._random(), only_at_sites=True)
+            return fit_hyperbf(rows, options).fitted()
+
+        if self._affords_sites and not self._has_gradients:
+            self._enter(
+                "additive, then radial", partial(fit_residuals, additive.fitted, fit_second)
+            )
