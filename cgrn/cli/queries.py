@@ -8,10 +8,11 @@ from itertools import chain
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from cgrn._native.progress import counter
 from cgrn._native.types import Array
-from cgrn.cli.cells import is_missing
+from cgrn.cli.cells import is_missing, list_levels
 from cgrn.cli.reading import read_table
 from cgrn.cli.tables import Table
 from cgrn.cli.terminal import tell
@@ -21,7 +22,6 @@ from cgrn.model.kinds import Category, Kind, Kinds, Periodic
 from cgrn.model.labels import takes_labels, to_numbers
 from cgrn.model.network import Network
 
-_LEVELS_SHOWN = 12
 _FATES = {
     "extrapolate": "The model extrapolates there.",
     "clamp": "The model clips them to its range.",
@@ -63,10 +63,10 @@ def _codes(table: Table, column: int, category: Category) -> Array:
         codes = table.numbers([column])[:, 0]
     is_unseen = ~np.isin(codes, category.codes)
     if is_unseen.any() and (is_unseen := is_unseen & ~is_missing(cells).to_numpy()).any():
-        row, more = int(is_unseen.argmax()), ", ..." * (len(levels) > _LEVELS_SHOWN)
+        row = int(is_unseen.argmax())
         raise ValueError(
             f"{table.place(table.rows[row], column)}: {cells[row]!r:.60} is not one of the "
-            f"model's levels: {', '.join(map(repr, levels[:_LEVELS_SHOWN]))}{more}."
+            f"model's {list_levels(levels)}."
         )
     return np.asarray(codes)
 
@@ -79,7 +79,7 @@ def read_measured(
     table = read_table(arguments, wanted)
     kinds: tuple[Kind, ...] = (*network.inputs, "linear")
     values = read_points(table, table.find(wanted), kinds[: len(wanted)])
-    if (is_short := np.isnan(values).any(axis=1)).all():
+    if (is_short := np.asarray(np.isnan(values).any(axis=1))).all():
         raise ValueError(f"{table.path}: every row has a missing cell.")
     if is_short.any():
         tell(f"warning: {_Tally().add(table, is_short).say('Rows with a missing cell, left out')}")
@@ -141,7 +141,7 @@ class _Tally:
 
     count = total = first = 0
 
-    def add(self, table: Table, is_counted: Array) -> "_Tally":
+    def add(self, table: Table, is_counted: NDArray[np.bool_]) -> "_Tally":
         if not self.count and is_counted.any():
             self.first = table.rows[is_counted.argmax()]
         self.count += int(is_counted.sum())
