@@ -1,7 +1,7 @@
 """Gradients at sites, and their reading as equations beside the values."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from cgrn.data.observations import Observations
 from cgrn.data.scaling import Scaling
 from cgrn.data.sites import Sites
 from cgrn.data.span import find_box, find_span
-from cgrn.tuned.gradients import SPANNING_SITES
+from cgrn.tuned.gradients import SPANNING_SITES, UNRESOLVABLE_SLOPE, USUAL_SLOPE
+from cgrn.errors import DataWarning, warn
 
 
 def slopes_of(rows: Observations) -> tuple[Array, Array]:
@@ -60,6 +61,11 @@ def with_gradients(sites: Sites, rows: Observations) -> Sites:
         gradients * np.where(steps > 0, steps, np.nan),
         directions * steps[:, None],
     )
+    gradients[is_wild := _is_wild(gradients, sites.values)] = np.nan
+    if is_wild.any():
+        wild = np.flatnonzero(is_wild.any(axis=(1, 2))[grouping.site_of_row()])
+        message = "Rows {rows} have {gradients} far steeper than all others, which were left out."
+        warn(DataWarning(message, rows=rows.row_numbers(wild)))
     span = sites.span
     if span.directions is not None and span.given_metric is None:
         ends = _ends(sites.points, gradients, directions)
@@ -82,6 +88,18 @@ def _steps(sites: Sites, gradients: Array, directions: Array) -> Array:
     changes = np.where(changes > 0, changes, np.where(sites.values[0], abs(sites.values[0]), 1))
     rates = (typical_slopes(gradients) / changes[:, None]).max(axis=0)
     return np.where(steps > 0, steps, np.divide(1, rates, out=0 * rates, where=rates > 0))
+
+
+def usual_sizes(gradients: Array) -> Array:
+    """Return a size that a few wild entries do not move, over the first axis; 0 if none is known."""
+    known = np.where(np.isfinite(gradients).any(axis=0), gradients, 0)
+    return np.asarray(np.nanquantile(abs(known), USUAL_SLOPE, axis=0, method="lower"))
+
+
+def _is_wild(gradients: Array, values: Array) -> Any:
+    """Whether each slope, which is over a step, dwarfs both the others and the values' spread."""
+    usual = np.maximum(usual_sizes(gradients).max(axis=1), spreads(values))[:, None]
+    return (abs(gradients) > UNRESOLVABLE_SLOPE * usual) & (usual > 0)
 
 
 def _ends(points: Array, gradients: Array, directions: Array) -> Array:

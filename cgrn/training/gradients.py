@@ -63,7 +63,9 @@ def _fit(rows: Observations, options: HyperBFOptions) -> GradientFit:
         tuned.EQUATIONS_PER_SLOPE * (1 + sites.points.shape[1])
     )
     settings = GradientOptions(
-        kernels=[(kernel, max(kernel.default_degree, int(has_trend))) for kernel in options.kernels],
+        kernels=[
+            (kernel, max(kernel.default_degree, int(has_trend))) for kernel in options.kernels
+        ],
         random=options.random,
         metric=options.metric if given is None else "scalar",
         radius=None if given is None else radius(sites.points, given),

@@ -56,7 +56,9 @@ def _interpolate(x: Array, gradients: Array, points: Array) -> tuple[Array, Arra
         sites = merge_sites(Observations(x[is_known], table), same_units=True)
         W = sites.span.restrict(np.full(x.shape[1], tuned.CHECK_RADIUS / np.sqrt(x.shape[1])))
         with suppress(IllConditioned):
-            fit = fit_linear(KernelBasis.at_sites(get_kernel("matern32"), sites, W, 0), sites, "auto")
+            fit = fit_linear(
+                KernelBasis.at_sites(get_kernel("matern32"), sites, W, 0), sites, "auto"
+            )
             values[:, columns], errors[columns] = fit.at(points), fit.loo_error()
     return values, errors
 
@@ -92,7 +94,9 @@ class _Paths:
         One factor for all columns is tried, and then more and more columns, each on its own.
         """
         misses = self._misses({})
-        if self._freedom < 2 or linalg.norm(misses) <= tuned.LEAST_MISS * linalg.norm(self._changes):
+        if self._freedom < 2 or linalg.norm(misses) <= tuned.LEAST_MISS * linalg.norm(
+            self._changes
+        ):
             return {}
         [factor] = self._regress(self._changes, self._terms.sum(axis=1, keepdims=True))
         tried = [(self._beyond_doubt({int(j): (int(j), factor) for j in self._known}), 1)]
@@ -148,10 +152,12 @@ class _Paths:
         """
         sizes = np.linalg.norm(self._repaired(repair) - self._terms, axis=0)
         least = np.maximum(self._doubts, tuned.LEAST_REPAIR * np.linalg.norm(self._terms, axis=0))
+        # Parts that far exceed their sum only cancel each other, as on a track.
+        most = tuned.MOST_REPAIR * linalg.norm(self._misses({}))
         return {
             j: (i, factor)
             for j, (i, factor) in repair.items()
-            if sizes[j] > least[j]
+            if least[j] < sizes[j] < most
             and not (self._has_few_levels[j] and (i != j or abs(factor + 1) > tuned.LEAST_REPAIR))
         }
 
@@ -172,7 +178,9 @@ class _Paths:
 def _contradiction(repair: Repair, output: int | None) -> InputError:
     """Return the error. The first column of the repair is the most to blame."""
     (j, (i, factor)), is_one = next(iter(repair.items())), len(repair) == 1
-    message = f"The {{gradients}} by {'column' if is_one else 'columns'} {{columns}} contradict the "
+    message = (
+        f"The {{gradients}} by {'column' if is_one else 'columns'} {{columns}} contradict the "
+    )
     message += "values." if output is None else f"values of output {output}."
     subject = "They" if is_one else "Those by the first"
     if i != j:

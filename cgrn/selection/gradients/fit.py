@@ -25,7 +25,7 @@ from cgrn.model.kernels import RADIAL, Kernel, get_kernel
 from cgrn.model.parts import Polynomial, Term
 from cgrn.selection.centers import Placement
 from cgrn.selection.fitted import Fitted
-from cgrn.selection.gradients.processes import likely_processes
+from cgrn.selection.gradients.processes import ProcessSearch
 from cgrn.selection.gradients.search import Candidate, CenterSearch, Layout, first_weights
 from cgrn.selection.leave_one_out import choose_theta
 from cgrn.selection.length_scales import subsample
@@ -128,11 +128,9 @@ def _starts(sites: Observations, options: GradientOptions, deadline: float) -> l
     originals = {_stand_in(kernel): (kernel, degree) for kernel, degree in kernels}
     stand_ins = [(one, max(degree, one.min_degree)) for one, (_, degree) in originals.items()]
     halfway = time.monotonic() / 2 + deadline / 2
-    likely = likely_processes(
-        sites, stand_ins, options.metric, options.rank, lambda: time.monotonic() < halfway
-    )
+    search = ProcessSearch(sites, options.metric, options.rank, lambda: time.monotonic() < halfway)
     starts = []
-    for process, metric in likely[: tuned.TRIED_PROCESSES]:
+    for process in search.run(stand_ins):
         (kernel, degree), W = originals[process.kernel], process.W
         if options.radius or not kernel.has_width:
             W = W * (options.radius or 1) / radius(sites.points, W)
@@ -142,7 +140,7 @@ def _starts(sites: Observations, options: GradientOptions, deadline: float) -> l
             P = find_polynomials(some.points, span, degree).at(some.points)
             if len(some) > P.shape[1] + 2:
                 kernel = choose_theta(kernel, some, apply_map(W, some.points), P)
-        starts.append(Layout(kernel, degree, metric, W, first_weights(sites, process.noise)))
+        starts.append(Layout(kernel, degree, process.metric, W, first_weights(sites, process.noise)))
     return starts
 
 

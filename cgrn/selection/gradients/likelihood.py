@@ -37,6 +37,7 @@ class Process(NamedTuple):
 
     kernel: Kernel
     degree: int
+    metric: str  # what may multiply W from the left: "scalar", "diagonal" or "full"
     W: Array  # (rank, inputs)
     noise: Array  # variances over that of the signal: of the values, and each column's slopes
     score: float = np.inf
@@ -93,14 +94,13 @@ def score_equations(process: Process, block: Equations) -> tuple[float, Array, A
 
 
 def tune_process(
-    start: Process, metric: str, blocks: list[Equations], steps: int, has_time: Callable[[], bool]
+    start: Process, blocks: list[Equations], steps: int, has_time: Callable[[], bool]
 ) -> Process:
     """Return the most likely process near `start`, on blocks that are taken as independent.
 
-    `metric` says what may multiply W from the left: "scalar", "diagonal" or "full". The
-    log noise of the slopes is a common part and a smaller one for each column.
+    The log noise of the slopes is a common part, and one for each column with a heavy-tailed prior.
     """
-    (rank, _), k = start.W.shape, len(start.noise) - 1
+    metric, rank, k = start.metric, len(start.W), len(start.noise) - 1
     size = {"scalar": 1, "diagonal": rank, "full": rank**2}[metric]
     n, (common, own) = sum(len(block.site) for block in blocks), tuned.NOISE_PRIORS
     widths = np.r_[np.full(size, tuned.METRIC_PRIORS[metric]), common, np.full(k, own)]
@@ -111,14 +111,14 @@ def tune_process(
             W = start.W + product(change.reshape(rank, rank), start.W)
         else:
             W = np.exp(change)[:, None] * start.W
-        slopes = start.noise[1:] * np.exp(shared + np.array(logs))
+        slopes = start.noise[1:] * np.exp((shared + np.sinh(logs)).clip(-50, 50))
         process = start._replace(W=W, noise=np.r_[smoothing, slopes + tuned.LEAST_NOISE])
         parts = zip(*(score_equations(process, block) for block in blocks), strict=True)
         value, by_W, by_noise = (sum(part) / n for part in parts)
         by_p = product(by_W, start.W.T).ravel() if metric == "full" else np.sum(by_W * W, axis=1)
         by_p = by_p if metric in ("full", "diagonal") else np.full(size, by_p.sum())
         by_logs = by_noise[1:] * slopes
-        by_p = np.r_[by_p, by_logs.sum(), by_logs] * widths
+        by_p = np.r_[by_p, by_logs.sum(), by_logs * np.cosh(logs)] * widths
         return value, by_noise[0], by_p, process._replace(score=value + p @ p / n)
 
     limits = *tuned.TUNING_LIMITS, steps

@@ -1,6 +1,8 @@
 """The most likely kernels and metrics, for standardized sites with gradients."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 from scipy import linalg
@@ -9,12 +11,14 @@ from scipy.spatial import KDTree
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import TINY, product
 from cgrn.algebra.threads import map_blocks
-from cgrn.data.gradients import Equations, alike_outputs, slopes_of
+from cgrn.data.gradients import Equations, alike_outputs, equations_per_row, slopes_of, typical_slopes, usual_sizes
 from cgrn.data.metrics import radius
 from cgrn.data.observations import Observations
 from cgrn.model.kernels import Kernel
 from cgrn.selection.gradients.likelihood import Process, tune_process
 from cgrn.tuned import gradients as tuned
+
+_SCORE = attrgetter("score")
 
 
 def _bends(sites: Observations) -> Array:
@@ -30,7 +34,7 @@ def _bends(sites: Observations) -> Array:
     gradients, directions = slopes_of(sites)
     known = np.where(np.isfinite(gradients).any(axis=0), gradients, 0)
     offsets = known - np.nanmedian(known, axis=0)
-    most = tuned.WILD_SLOPE * np.nanquantile(abs(offsets), tuned.USUAL_SLOPE, axis=0)
+    most = tuned.WILD_SLOPE * usual_sizes(offsets)
     bends = np.nan_to_num(offsets.clip(-most, most)) @ directions
     return np.asarray(bends.reshape(-1, directions.shape[2]))
 
@@ -45,10 +49,9 @@ def _first_metric(sites: Observations, metric: str, rank: int | None) -> Array:
     if metric == "full":
         squares, axes = linalg.eigh(bends.T @ bends)
         sizes, axes = np.sqrt(abs(squares[::-1])), axes[:, ::-1]
+    gradients, directions = slopes_of(sites)
     # An input with no known slope may matter as much as any other.
-    is_blind = (metric != "full") & ~(abs(np.isfinite(sites.gradients) @ sites.directions) > 0).any(
-        (0, 1)
-    )  # type: ignore[arg-type]
+    is_blind = (metric != "full") & ~(np.isfinite(gradients) @ directions).any(axis=(0, 1))
     sizes = np.where(is_blind | (not sizes.any()), 1, sizes / max(sizes.max(), TINY))
     lengths = np.maximum(sizes**tuned.BEND_POWER, tuned.LEAST_LENGTH)
     return np.ascontiguousarray((lengths[:, None] * axes.T)[:rank])
@@ -70,39 +73,62 @@ def _blocks(sites: Observations, W: Array, size: int, count: int) -> list[Equati
     ]
 
 
-def likely_processes(
-    sites: Observations,
-    kernels: Sequence[tuple[Kernel, int]],
-    metric: str,
-    rank: int | None,
-    has_time: Callable[[], bool],
-) -> list[tuple[Process, str]]:
-    """Return a process for each kernel and degree, with its kind of metric, the most likely first.
+class ProcessSearch:
+    """Tunes processes on standardized sites. Kernels come with the degrees of their polynomials."""
 
-    Under the metric "auto", a full one must beat the diagonal by Akaike's criterion.
-    """
-    noise = np.full(1 + slopes_of(sites)[0].shape[2], tuned.FIRST_NOISE)
-    kind, d = "diagonal" if metric == "auto" else metric, sites.points.shape[1]
-    W = _first_metric(sites, kind, rank)
-    blocks = _blocks(sites, W, *tuned.SCREENING_BLOCKS)
+    def __init__(
+        self, sites: Observations, metric: str, rank: int | None, has_time: Callable[[], bool]
+    ) -> None:
+        self._sites, self._rank, self._has_time = sites, rank, has_time
+        self._may_mix = metric == "auto" and sites.points.shape[1] > 1
+        self._metric = "diagonal" if metric == "auto" else metric
+        self._W = _first_metric(sites, self._metric, rank)
+        self._blocks = _blocks(sites, self._W, *tuned.SCREENING_BLOCKS)
 
-    def tune(start: Process, kind: str, blocks: list[Equations]) -> Process:
-        return tune_process(start, kind, blocks, tuned.TUNING_STEPS, has_time)
+    def run(self, kernels: Sequence[tuple[Kernel, int]]) -> list[Process]:
+        """Return the most likely few, and then one that all but ignores the slopes.
 
-    def from_scratch(kernel: Kernel, degree: int, W: Array, kind: str) -> Process:
-        radii = np.array(tuned.FIRST_RADII) / radius(sites.points, W)
-        starts = [Process(kernel, degree, r * W, noise) for r in radii]
-        starts = [tune_process(start, kind, blocks, 1, has_time) for start in starts]
-        return tune(min(starts, key=lambda process: process.score), kind, blocks)
+        The likelihood has two kinds of optimum: one takes what is rough in the slopes for signal,
+        and one for noise. Starts come from both sides.
+        """
+        blocks, (n, d) = self._blocks, self._sites.points.shape
+        tried = self._each(kernels, self._metric, self._W, blocks)
+        doubter = self._of_values(kernels) if n > d + tuned.SPARE_VALUES else []
+        tried += [self._tune(process, blocks) for process in doubter]
+        tried.sort(key=_SCORE)
+        best, n_equations = tried[0], sum(len(block.site) for block in blocks)
+        if self._may_mix and self._has_time():
+            W = _first_metric(self._sites, "full", None)
+            [full] = self._each([(best.kernel, best.degree)], "full", W, blocks)
+            if n_equations * (best.score - full.score) > tuned.PRICE_OF_MIXING * d * (d - 1) / 2:
+                tried.insert(0, full)
+        if 2 * n_equations < n * equations_per_row(self._sites):
+            tried[0] = self._tune(tried[0], _blocks(self._sites, tried[0].W, *tuned.FINAL_BLOCKS))
+        return tried[: tuned.TRIED_PROCESSES] + doubter
 
-    tried = map_blocks(lambda entry: (from_scratch(*entry, W, kind), kind), kernels)
-    tried.sort(key=lambda entry: entry[0].score)
-    best, n = tried[0][0], sum(len(block.site) for block in blocks)
-    if metric == "auto" and d > 1 and has_time():
-        full = from_scratch(best.kernel, best.degree, _first_metric(sites, "full", None), "full")
-        if n * (best.score - full.score) > tuned.PRICE_OF_MIXING * d * (d - 1) / 2:
-            tried.insert(0, (full, "full"))
-    if sum(len(block.site) for block in blocks) < np.isfinite(sites.gradients[:, 0]).sum() / 2:  # type: ignore[index]
-        best, kind = tried[0]
-        tried[0] = tune(best, kind, _blocks(sites, best.W, *tuned.FINAL_BLOCKS)), kind
-    return tried
+    def _tune(self, start: Process, blocks: list[Equations]) -> Process:
+        return tune_process(start, blocks, tuned.TUNING_STEPS, self._has_time)
+
+    def _each(
+        self, kernels: Sequence[tuple[Kernel, int]], metric: str, W: Array, blocks: list[Equations]
+    ) -> list[Process]:
+        """Tune each kernel, from the best of a few multiples of W."""
+        noise = np.full(1 + slopes_of(self._sites)[0].shape[2], tuned.FIRST_NOISE)
+        factors = np.array(tuned.FIRST_RADII) / radius(self._sites.points, W)
+
+        def tune(entry: tuple[Kernel, int]) -> Process:
+            starts = (Process(*entry, metric, factor * W, noise) for factor in factors)
+            scored = (tune_process(start, blocks, 1, self._has_time) for start in starts)
+            return self._tune(min(scored, key=_SCORE), blocks)
+
+        return map_blocks(tune, kernels)
+
+    def _of_values(self, kernels: Sequence[tuple[Kernel, int]]) -> list[Process]:
+        """Return the process that the values alone favour, with slopes that are mostly noise."""
+        gradients, W = slopes_of(self._sites)[0], self._W
+        bare = replace(self._sites, gradients=np.full_like(gradients, np.nan))
+        W = W if self._rank else np.eye(len(W))
+        blocks = _blocks(bare, W, tuned.VALUES_IN_A_BLOCK, 1)
+        best = min(self._each(kernels, self._metric, W, blocks), key=_SCORE)
+        sizes = np.maximum(typical_slopes(gradients).max(axis=0), 1) ** 2
+        return [best._replace(noise=np.r_[best.noise[0], sizes * np.mean(best.W**2) * len(W)])]

@@ -33,7 +33,9 @@ def fit_regularization_gradients(
         centers=centers if is_placed else None,
     )
     fit = fit_gradients(sites, settings)
-    epsilon = radius(sites.points, fit.basis.W) / unit if settings.radius is None else epsilon or 1.0
+    epsilon = (
+        radius(sites.points, fit.basis.W) / unit if settings.radius is None else epsilon or 1.0
+    )
     return fit, Metric(None if is_learned else options.metric, fit.basis.W / epsilon, epsilon)
 
 

@@ -51,9 +51,21 @@ class Candidate(NamedTuple):
 
     @property
     def error(self) -> float:
-        """The root mean square error of the values that were held out."""
+        """The root mean square error of the values held out, in geometric mean over outputs."""
         misses = np.hstack([one.misses for one in self.solved])
-        return float(np.sqrt(np.nansum(misses**2) / max(np.isfinite(misses).sum(), 1)))
+        squares = np.nansum(misses**2, axis=0) / np.maximum(np.isfinite(misses).sum(axis=0), 1)
+        return float(np.exp(np.log(squares + tuned.EXACT_ERROR**2).mean() / 2))
+
+
+def _winner(candidates: list[Candidate], margin: float = tuned.LEAST_GAIN) -> Candidate:
+    """Return the best by its score, of those whose values are not clearly worse than another's.
+
+    Held-out slopes are many, and steady the score; but it is values that are wanted. The first
+    candidate has the benefit of the margin.
+    """
+    bar = tuned.CLEARLY_WORSE * min(one.error for one in candidates)
+    close = [one for one in candidates if one.error <= bar]
+    return min(close, key=lambda one: one.score - margin * (one is candidates[0]))
 
 
 class CenterSearch:
@@ -103,16 +115,22 @@ class CenterSearch:
             first = min(max(tuned.FIRST_CENTERS, 2 * size), usual, most)
         require_basis_memory(most)
         reaches = tuned.REACHES if self._centers is None else (0,)
-        best = self._best(start._replace(reach=r, count=first) for start in starts for r in reaches)
+        settled: list[Candidate] = []
+        for start in starts:
+            if not settled or self._has_time():
+                layouts = [start._replace(reach=reach, count=first) for reach in reaches]
+                settled.append(self._reweigh(self._best(layouts)))
+        best = _winner(settled)
         equal = [(outputs, np.ones_like(factors)) for outputs, factors in best.layout.weights]
-        best = self._reweigh(self._best([best.layout._replace(weights=equal)], best))
+        if (other := self._best([best.layout._replace(weights=equal)], best)) is not best:
+            best = self._reweigh(other)
         best = self._descend(best, scales)
         while best.layout.count < most and (count or self._has_time()):
             more = most if tuned.LAST_GROWTH * best.layout.count >= most else 2 * best.layout.count
             larger = best.layout._replace(count=more, weights=self._new_weights(best))
             with suppress(IllConditioned):
                 grown = self._descend(self._try(larger, more == most), scales)
-                if count or grown.score < best.score - tuned.GAIN_OF_DOUBLING:
+                if count or _winner([best, grown], tuned.GAIN_OF_DOUBLING) is grown:
                     best = grown
                     continue
             break
@@ -156,8 +174,7 @@ class CenterSearch:
         self._report(np.tanh(len(self.history) / tuned.USUAL_TRIALS))
         if not (tried or rival):
             raise failures[0]
-        best = min(tried or [rival], key=lambda one: one.score)  # type: ignore[list-item]
-        return rival if rival and rival.score < best.score + tuned.LEAST_GAIN else best
+        return _winner([rival] * (rival is not None) + tried)  # type: ignore[arg-type]
 
     def _is_cheap(self, candidate: Candidate) -> bool:
         work = candidate.n_sites * self._per_site * candidate.layout.count**2
