@@ -12,12 +12,14 @@ class WorkBudget:
     """Work, as `step_work` counts it, so that a fit can be repeated; and the user's deadline.
 
     `deadline` is on the clock of `time.monotonic`, or infinite. `report` is given the fraction of
-    the work that is spent.
+    the work that is spent. `effort` multiplies the usual amount of work.
     """
 
-    def __init__(self, n_rows: int, n_outputs: int, deadline: float, report: Report) -> None:
+    def __init__(
+        self, n_rows: int, n_outputs: int, deadline: float, report: Report, effort: float = 1
+    ) -> None:
         factor = max(n_rows / tuned.WORK_ROWS, 1) * np.cbrt(n_outputs)
-        self._total, self._spent = tuned.WORK * min(factor, tuned.MOST_WORK_FACTOR), 0.0
+        self._total, self._spent = effort * tuned.WORK * min(factor, tuned.MOST_WORK_FACTOR), 0.0
         self._start, self._deadline, self._report = time.monotonic(), deadline, report
 
     def spend(self, work: float) -> None:

@@ -31,11 +31,15 @@ class LayeredFit(NamedTuple):
 
 
 def fit_layers(
-    sites: Sites, widths: Widths | None, random: np.random.RandomState, deadline: float
+    sites: Sites,
+    widths: Widths | None,
+    random: np.random.RandomState,
+    deadline: float,
+    effort: float = 1,
 ) -> LayeredFit:
     """Choose a network on held-out sites, and then train it a little more on all of them.
 
-    `widths` of None are chosen too. `deadline` is on the clock of `time.monotonic`.
+    `widths` of None are chosen too. `deadline` and `effort` are as in `WorkBudget`.
     """
     scale = standardize if sites.gradients is None else standardize_gradients
     scaled, scaling = scale(sites.clip_weights(tuned.TRIED_WEIGHTS), same_units=False)
@@ -44,7 +48,7 @@ def fit_layers(
     validation, varies = Validation(scaled, random), np.ptp(sites.values, axis=0) > 0
     spread = scaling.spread * varies  # a constant output stays exactly that
     with serial_blas(), progress("training", 1, show=True) as report:
-        budget = WorkBudget(len(sites), len(spread), deadline, report)
+        budget = WorkBudget(len(sites), len(spread), deadline, report, effort)
         search = LayeredSearch(validation, budget, np.random.default_rng(random.randint(2**31)))
         best = search.choose(widths)
         places, predictions = search.held_out(best)
