@@ -62,7 +62,9 @@ class MetricSearch(NamedTuple):
             score = self._score(int(np.clip(self.size // (1 if self._is_open else 2), *limits)))
             best, start = self._compare(named, score)
         is_diagonal = start.W.ndim == 1 and self.kernel.kind == RADIAL
-        if not (may_learn and is_diagonal and len(inputs := inputs_to_stretch(sites, start.W))):
+        if not (may_learn and is_diagonal):
+            return best
+        if not len(inputs := inputs_to_stretch(sites, start.W, self.smoothing is None)):
             return best
         size = int(np.clip(self.size // 8, *choices.SCALING_SITES))
         is_small = score is not None and len(score.some) <= choices.SCALING_SITES[1]

@@ -25,7 +25,12 @@ from cgrn.selection.length_scales import adjust_width, subsample
 from cgrn.selection.linear_fit import LinearFit, fit_linear
 from cgrn.selection.metric import Metric, MetricSearch
 from cgrn.selection.rounding_noise import limit_rounding_noise, rounding_noise
-from cgrn.selection.safeguards import mean_if_better, smoothing_by_groups, smoothing_for_rare_values
+from cgrn.selection.safeguards import (
+    mean_if_better,
+    quiet_interpolant,
+    smoothing_by_groups,
+    smoothing_for_rare_values,
+)
 from cgrn.solvers.choice import ProblemSize
 from cgrn.solvers.interface import retry
 from cgrn.solvers.whitening import require_basis_memory
@@ -146,10 +151,13 @@ def _safeguard(fit: LinearFit, options: RegularizationOptions) -> LinearFit:
 def _narrow_if_noisy(
     fit: LinearFit, epsilon: float, attempt: Callable[[float], tuple[LinearFit, float]]
 ) -> tuple[LinearFit, float]:
-    """Return the widest fit from this one whose rounding noise is within bounds, or this one."""
+    """Return the widest fit from this one whose rounding noise is within bounds.
+
+    On dense data none may be. A ridge too small to spoil an interpolant is then tried instead.
+    """
     narrower = (attempt(epsilon * factor) for factor in QUIETER_WIDTHS)
     with suppress(ValueError):
         for trial in chain([(fit, epsilon)], narrower):
             if rounding_noise(trial[0]).max() <= MOST_ROUNDING_NOISE:
                 return trial
-    return fit, epsilon
+    return quiet_interpolant(fit), epsilon

@@ -1,5 +1,7 @@
 """Checks on an automatic smoothing, for data of which its criterion assumes too much."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cgrn import tuned
@@ -10,9 +12,11 @@ from cgrn.bases.kernels import KernelBasis, kernel_size
 from cgrn.bases.polynomials import find_polynomials
 from cgrn.data.observations import Observations
 from cgrn.data.sites import Sites
+from cgrn.errors import IllConditioned
 from cgrn.selection.criteria import is_mostly_tied
 from cgrn.selection.linear_fit import LinearFit, fit_linear
 from cgrn.selection.refitting import held_out_linear
+from cgrn.selection.rounding_noise import limit_rounding_noise
 from cgrn.selection.sample_scores import group_squares
 from cgrn.selection.validation import HeldOut
 from cgrn.tuned import choices
@@ -88,6 +92,21 @@ def smoothing_for_rare_values(fit: LinearFit) -> Array:
         is_open &= error < choices.SMOOTHER_FOR_RARE * least
         smoothing, least = np.where(is_open, trial, smoothing), error
     return smoothing
+
+
+def quiet_interpolant(fit: LinearFit) -> LinearFit:
+    """Return an interpolant with less rounding noise, if one misses the sites by next to nothing."""
+    sites, basis = fit.sites, fit.basis
+    if fit.smoothing.any() or not fit.has_every_site or fit.tol:
+        return fit
+    size = kernel_size(basis.kernel, basis.centers) * sites.dense_weights.sum()
+    try:
+        other = limit_rounding_noise(fit_linear(basis, sites, tuned.SMOOTHING_FLOOR * size))
+    except IllConditioned:
+        return fit
+    misses = abs(other.at(sites.points) - sites.values).max(axis=0)
+    is_exact = (misses <= tuned.INTERPOLATION_MISFIT * spreads(sites.values)).all()
+    return replace(fit, solution=other.solution) if is_exact else fit
 
 
 def mean_if_better(fit: LinearFit) -> LinearFit:

@@ -14,6 +14,7 @@ from cgrn.selection.criteria import Criteria
 from cgrn.selection.leave_one_out import factor_block, full_inverse, group_residuals
 from cgrn.selection.length_scales import subsample
 from cgrn.solvers.dense import DenseSolver
+from cgrn.tuned.choices import NOISE_HEADROOM
 from cgrn.tuned.hyperbf import MOST_ROUNDING_NOISE, PEAK_OVER_TERMS
 from cgrn.tuned.validation import FEW_TRACKS, ROWS_PER_GROUP
 
@@ -79,7 +80,12 @@ class SampleScore:
             if terms is None or terms[0].max() >= tuned.INTERPOLATION_MISFIT**2:
                 return np.inf
             size = kernel_size(kernel, solver.basis.centers) * some.dense_weights.mean() ** 0.5
-            most = MOST_ROUNDING_NOISE / (PEAK_OVER_TERMS * EPSILON * size) * self._spreads
+            most = (
+                NOISE_HEADROOM
+                * MOST_ROUNDING_NOISE
+                / (PEAK_OVER_TERMS * EPSILON * size)
+                * self._spreads
+            )
         score, smoothing = criteria.overall("reml", self._smoothing, most)
         if not (self._by_groups and np.isfinite(score)):
             return score

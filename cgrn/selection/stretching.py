@@ -14,14 +14,19 @@ from cgrn.selection.sample_scores import SampleScore
 from cgrn.tuned import choices as tuned
 
 
-def inputs_to_stretch(sites: Sites, W: Array) -> Indices:
-    """Return the inputs whose scales in the diagonal W are worth a search: often none."""
+def inputs_to_stretch(sites: Sites, W: Array, is_automatic: bool) -> Indices:
+    """Return the inputs whose scales in the diagonal W are worth a search: often none.
+
+    A fit that `is_automatic` chooses its smoothing, and so takes long enough to search more often.
+    """
     box, n = sites.span.box, len(sites)
     inputs = np.flatnonzero((box.scales != 0) & ((box.lower != 0) | (box.upper != 1)))
     if len(inputs) not in tuned.SCALED_INPUTS or n < tuned.LEAST_SCALED_SITES:
         return inputs[:0]
-    is_due = n >= tuned.ALWAYS_STRETCHED_SITES or sites.clusters is not None
-    return inputs if is_due or _neighbors_hint(sites, W, inputs) else inputs[:0]
+    if is_automatic and sites.clusters is not None:  # whose neighbours show only their own group
+        return inputs
+    is_cheap = is_automatic and n >= tuned.CHEAPLY_STRETCHED_SITES
+    return inputs if _neighbors_hint(sites, W, inputs, is_cheap) else inputs[:0]
 
 
 def _moves(inputs: Indices, factor: float) -> list[tuple[int, float]]:
@@ -29,9 +34,16 @@ def _moves(inputs: Indices, factor: float) -> list[tuple[int, float]]:
     return list(product(inputs[: 1 if len(inputs) == 2 else None].tolist(), (factor, 1 / factor)))
 
 
-def _neighbors_hint(sites: Sites, W: Array, inputs: Indices) -> bool:
-    """Whether nearest neighbours predict the sites badly, and far better under some stretch."""
-    z, y = project(sites.points, sites.points.mean(axis=0), W), sites.values[:, some_outputs(sites)]
+def _neighbors_hint(sites: Sites, W: Array, inputs: Indices, is_cheap: bool) -> bool:
+    """Whether nearest neighbours predict the sites badly, and far better under some stretch.
+
+    Noise hides the second, so a search that `is_cheap` does without it.
+    """
+    rows = sites.take(
+        np.arange(0, len(sites), -(-len(sites) // tuned.CHEAPLY_STRETCHED_SITES)),
+        some_outputs(sites),
+    )
+    z, y = project(rows.points, rows.points.mean(axis=0), W), rows.values
     # A linear trend is the polynomial's, or a wide kernel's, whatever the metric.
     y = (y - y.mean(axis=0)) / np.maximum(spreads(y), TINY)
     y -= z @ np.linalg.solve(z.T @ z + 1e-9 * np.eye(len(W)), z.T @ y)
@@ -47,9 +59,10 @@ def _neighbors_hint(sites: Sites, W: Array, inputs: Indices) -> bool:
 
     share, count = tuned.UNRESOLVED
     share = min(share * (count / len(z)) ** (2 / len(inputs)), tuned.MOSTLY_UNRESOLVED)
-    if not (plain := error(0, 1)) > share * 2 * np.square(y[some]).sum():
+    if not (plain := error(0, 1)) > share * 2 * y[some].size:
         return False
-    return any(error(*move) < tuned.HINT * plain for move in _moves(inputs, tuned.HINTING_STRETCH))
+    moves = _moves(inputs, tuned.HINTING_STRETCH)
+    return is_cheap or any(error(*move) < tuned.HINT * plain for move in moves)
 
 
 def find_stretches(
@@ -68,7 +81,7 @@ def find_stretches(
         return [trial for trial in trials if not widens_levels(sites.points, trial)]
 
     margin, best = tuned.DECISIVE + tuned.WORTH_STRETCHING * score.n_independent, start
-    is_likely = len(sites) < tuned.ALWAYS_STRETCHED_SITES or sites.clusters is not None
+    is_likely = len(sites) < tuned.CHEAPLY_STRETCHED_SITES or sites.clusters is not None
     for factor, least_gain in (tuned.STRETCH, margin / 2), (tuned.STRETCH**0.5, tuned.DECISIVE):
         for _ in range(tuned.MOST_STRETCHES):
             trials = neighbors(best, factor)

@@ -20,11 +20,11 @@ LEAST_SCALED_SITES, SCALING_SITES = (
 STRETCH, WORTH_STRETCHING = 4, 0.2
 LONG_STRETCH = 16  # a first step too, where that is likely to pay: a short one may resolve nothing
 MOST_STRETCHES = 8  # rounds over the inputs
-# From so many sites the first steps cost little beside the fit. Below, they are taken only for a
-# function that is unresolved: nearest neighbours differ by this share of what any two sites do, if
-# there are this many; and with fewer sites by more, up to the second share.
-ALWAYS_STRETCHED_SITES, UNRESOLVED, MOSTLY_UNRESOLVED = 3000, (0.15, 500), 0.5
-# And only if, at so many sites, a stretch of this leaves this part of that squared difference.
+# The search is only for a function that is unresolved: nearest neighbours differ by this share of
+# what any two sites do, if there are this many; and with fewer sites by more, up to the last share.
+UNRESOLVED, MOSTLY_UNRESOLVED = (0.15, 500), 0.5
+CHEAPLY_STRETCHED_SITES = 3000  # from which first steps cost little beside the fit
+# With fewer, a stretch of the second number must leave the third of that squared difference.
 HINTING_SITES, HINTING_STRETCH, HINT = 64, 8, 0.6
 
 # ---- Smoothing ----
@@ -40,5 +40,6 @@ HARMLESS_TERMS = 0.02
 LEAST_SITES_FOR_MEAN, LEAST_GCV_DOF = 10, 5  # fewer sites cannot show that they hold no trend
 FAR_BETTER = 0.7  # of the spread: an error by GCV that needs no second opinion
 FLAT_SMOOTHING = 1e12  # times the kernel matrix's size: only the polynomial is left
+NOISE_HEADROOM = 0.5  # of the limit on rounding, for a subsample: all the sites have more
 QUIETER_WIDTHS = tuple(2 ** (k / 4) for k in range(1, 9))  # factors on epsilon, against rounding
 MOST_LONE_SITES, LONE_SHARE = 3, 0.1  # that differ from a constant; and their part of the sites
