@@ -9,7 +9,8 @@ from scipy.cluster.vq import vq
 from cgrn import tuned
 from cgrn._native.matrices import distances
 from cgrn._native.types import Array, Indices
-from cgrn.algebra.arrays import TINY, spreads
+from cgrn.algebra.arrays import TINY, blocks_of, spreads
+from cgrn.algebra.threads import map_blocks
 from cgrn.bases.kernels import KernelBasis
 from cgrn.data.observations import Observations
 from cgrn.selection.linear_fit import LinearFit, fit_linear
@@ -36,11 +37,17 @@ def at_means(sites: Observations, z: Array, count: int, random: np.random.Random
     table, rank = np.hstack([z, sites.points[some] - sites.points[0]]), z.shape[1]
     means = table[:count].copy()
     for _ in range(tuned.LLOYD_STEPS):
-        cluster = vq(table[:, :rank], means[:, :rank], check_finite=False)[0]
+        cluster = _nearest(z, means[:, :rank].copy())
         sizes, totals = np.bincount(cluster, minlength=count)[:, None], np.zeros_like(means)
         np.add.at(totals, cluster, table)
         np.divide(totals, sizes, out=means, where=sizes > 0)
     return np.asarray(means[:, rank:] + sites.points[0])
+
+
+def _nearest(z: Array, centers: Array) -> Indices:
+    """Return each point's nearest centre. In blocks, since SciPy stores every distance."""
+    blocks = blocks_of(len(z), (1 << 17) // len(centers))
+    return np.concatenate(map_blocks(lambda at: distances(z[at], centers).argmin(axis=1), blocks))
 
 
 def greedy_counts(basis: KernelBasis, most: int, growth: float) -> list[int]:
