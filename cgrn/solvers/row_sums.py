@@ -24,7 +24,7 @@ from cgrn.data.observations import Observations
 from cgrn.solvers.whitening import Whitening
 
 _BLOCK_NUMBERS, _LEAST_BLOCK_ROWS = 1 << 20, 2048
-_TILE_NUMBERS = 1 << 16  # of kernel values: these stay in the second-level cache
+_TILE_NUMBERS = 1 << 17  # of kernel values: these stay in the second-level cache
 DetrendedChunk = tuple[Observations, Array]  # rows whose values are b, and their rows of Q
 
 

@@ -21,7 +21,8 @@ import numpy as np
 
 from cgrn import tuned
 from cgrn._native.types import Array, Indices
-from cgrn.algebra.arrays import EPSILON, product
+from cgrn.algebra.arrays import EPSILON, TINY, blocks_of, product
+from cgrn.bases.kernels import KernelBasis
 from cgrn.data.observations import Observations
 from cgrn.errors import NotConverged
 from cgrn.solvers._banded import Banded
@@ -29,6 +30,9 @@ from cgrn.solvers.interface import ScoreSetup, Solution, Solver, ill_conditioned
 from cgrn.solvers.least_squares import LeastSquaresSolver
 from cgrn.solvers.row_sums import sum_kernels
 from cgrn.tuned import fixed_centers as limits
+
+# From scores, and whether they are of all the rows, to the smoothing of each output.
+Rule = Callable[[Any, bool], Array]
 
 
 class Iterate(NamedTuple):
@@ -92,17 +96,22 @@ def best_combination(iterates: list[Iterate], smoothing: Array) -> Iterate:
     return Iterate(a, gradient, squares)
 
 
-def sample_rows(rows: Observations, n_centers: int) -> Observations:
-    """Return rows drawn in proportion to their weights, weighted to stand for all; or all."""
-    affordable = len(rows) * limits.SAMPLE_PASSES * limits.CENTERS_A_PASS // n_centers
-    if (size := max(limits.ROWS_A_CENTER * n_centers, affordable)) > limits.LARGEST_SAMPLE * len(
-        rows
-    ):
+def sample_rows(basis: KernelBasis, rows: Observations) -> Observations:
+    """Return a sample that is weighted to stand for all the rows; or all, if they are few.
+
+    Rows of great leverage are the likelier: the heavy ones, and the outer ones.
+    """
+    n, m, weights = len(rows), len(basis.centers), rows.dense_weights
+    size = max(limits.ROWS_A_CENTER * m, n * limits.SAMPLE_PASSES * limits.CENTERS_A_PASS // m)
+    if size > limits.LARGEST_SAMPLE * n:
         return rows
-    weights = rows.dense_weights
-    # Light rows keep a share of the sample, since they may be alone in their part of the space.
-    chances = np.minimum(size / 2 * (weights / weights.sum() + 1 / len(rows)), 1)
-    chosen = np.flatnonzero(np.random.default_rng(0).random(len(rows)) < chances)
+    middle, radii = basis.centers.mean(axis=0), np.empty(n)
+    for block in blocks_of(n, 1 << 14):
+        radii[block] = np.square(basis.mapped(rows.points[block]) - middle).sum(axis=1)
+    radii = np.minimum(radii, np.partition(radii, n - m)[n - m])  # or a few would take the sample
+    chances = (weights + weights.mean()) * (radii + limits.INNER_SHARE * radii.mean() + TINY)
+    chances = np.minimum(chances * (size / chances.sum()), 1)
+    chosen = np.flatnonzero(np.random.default_rng(0).random(n) < chances)
     return replace(rows.take(chosen), weights=weights[chosen] / chances[chosen])
 
 
@@ -129,57 +138,54 @@ class SampledSolver(LeastSquaresSolver):
             return super().solve(smoothing, values)
         return self.choose_and_solve(np.full(self.sites.values.shape[1], smoothing))[1]
 
-    def choose_and_solve(
-        self, rule: Array | Callable[[Any, bool], Array]
-    ) -> tuple[Array, Solution]:
-        """Return the smoothing of each output, and the solution.
-
-        The rule is that smoothing, or gives it for some scores and whether those are of all rows.
-        """
-        sites, m = (
-            self.sites.clip_weights((0, tuned.HEAVIEST_IN_LEAST_SQUARES)),
-            len(self.basis.centers),
-        )
-        sample = self.with_sites(sample_rows(sites, m))
-        is_whole = sample.sites is sites
+    def choose_and_solve(self, rule: Array | Rule) -> tuple[Array, Solution]:
+        """Return the smoothing of each output, given or by a rule, and the solution."""
+        sites = self.sites.clip_weights((0, tuned.HEAVIEST_IN_LEAST_SQUARES))
+        is_whole = (some := sample_rows(self.basis, sites)) is sites
+        sample = self if is_whole else self.with_sites(some)
         gram, moments, setup = sample._normal_equations()
-        self._band = band = Banded(np.ascontiguousarray(gram), np.empty((m, 0)))
+        self._band = band = Banded(np.ascontiguousarray(gram), np.empty((len(gram), 0)))
+        self._floor = setup.floor
         best = Iterate(np.zeros_like(moments), band.reduce(moments), np.ones(len(moments)))
-        smoothing = rule
-        if callable(smoothing):
-            # The sample's weights are too large for its noise, by as much as it is smaller.
-            share = len(sample.sites) / len(sites)
-            smoothing = share * smoothing(Expansion(sample.sites, band, best, setup), is_whole)
-        if is_whole:
-            vars(self).update(vars(sample))
-        else:
+        # The sample's weights are too large for its noise, by as much as it is smaller.
+        scores, share = Expansion(some, band, best, setup), len(some) / len(sites)
+        smoothing = share * rule(scores, is_whole) if callable(rule) else rule
+        if not is_whole:
             self._project_out_polynomials()
-        trial = (
-            self._step(best, smoothing, setup.floor)[0] * (setup.lengths / self._lengths)[:, None]
-        )
+        trial = self._step(best, smoothing)[0] * (setup.lengths / self._lengths)[:, None]
         setup = ScoreSetup(setup.floor, self._lengths, len(sites) - len(self._T))
 
-        iterates, tol = [], self.tol or tuned.DEFAULT_TOL
-        for _ in range(limits.SPARE_PASSES + m // limits.CENTERS_A_PASS * (not is_whole)):
+        iterates = []
+        for _ in range(limits.SPARE_PASSES + band.n // limits.CENTERS_A_PASS * (not is_whole)):
             gradient, missed, squares = self._residuals(self._unrotated(trial))
             iterates.append(Iterate(trial, band.reduce(np.ascontiguousarray(gradient.T)), squares))
             best = best_combination(iterates, np.maximum(smoothing, setup.floor))
-            step, errors = self._step(best, smoothing, setup.floor)
-            residuals = np.sqrt(best.squares)
-            if callable(rule) and not is_whole and all(errors <= limits.CHOOSING_ERROR * residuals):
+            step, errors = self._step(best, smoothing)
+            is_near = all(errors <= limits.CHOOSING_ERROR * np.sqrt(best.squares))
+            if callable(rule) and is_near and not is_whole:
                 wanted = rule(Expansion(sites, band, best, setup), True)
-                if any(abs(np.log(wanted / smoothing)) > np.log(limits.SAME_SMOOTHING)):
-                    best = best_combination(iterates, smoothing := wanted)
-                    step, errors = self._step(best, smoothing, setup.floor)
-                else:
+                if all(abs(np.log(wanted / smoothing)) <= np.log(limits.SAME_SMOOTHING)):
                     rule = smoothing
-            if all(
-                errors <= np.maximum(tol, tuned.NEGLIGIBLE_CORRECTION * residuals * (not self.tol))
-            ):
-                a = self._unrotated(best.a + step * is_whole)
-                return smoothing, self._solution(a, missed)
+                else:
+                    best = best_combination(iterates, smoothing := wanted)
+                    step, errors = self._step(best, smoothing)
+            if all(errors <= self._allowed(best, smoothing)):
+                # With every row in the sample, the step is exact but for rounding.
+                return smoothing, self._solution(self._unrotated(best.a + step * is_whole), missed)
             trial = best.a + step
         raise NotConverged("The sample does not stand for all the rows.")
+
+    def _allowed(self, at: Iterate, smoothing: Array) -> Array:
+        """Return the error to stop at: `tol`, or by default a small part of the sampling error.
+
+        Noise moves a fit of d degrees of freedom by about sqrt(d / rows) of its residual.
+        """
+        if self.tol:
+            return np.full(len(smoothing), self.tol)
+        self._band.factor(most := max(smoothing.max(), self._floor))
+        dof = max(self._band.n - most * self._band.inverse_trace(), 1)
+        by_chance = np.sqrt(at.squares * dof / len(self.sites))
+        return np.maximum(limits.OF_SAMPLING_ERROR * by_chance, tuned.DEFAULT_TOL)
 
     def _project_out_polynomials(self) -> None:
         """Find b, and the kernels' part along Q, over all the rows."""
@@ -193,9 +199,9 @@ class SampledSolver(LeastSquaresSolver):
         if Q.size:
             self._along = self.whitening.whiten(sum_kernels(self.basis, rows, len(Q.T), add, True))
 
-    def _step(self, at: Iterate, smoothing: Array, floor: float) -> tuple[Array, Array]:
+    def _step(self, at: Iterate, smoothing: Array) -> tuple[Array, Array]:
         """Return the sample's way to the minimum, and by how much that would change the fit."""
-        smoothing = np.maximum(smoothing, floor)
+        smoothing = np.maximum(smoothing, self._floor)
         slopes, steps = at.gradient - smoothing[:, None] * at.a, np.empty_like(at.a)
         for k, value in enumerate(smoothing):
             if not self._band.factor(value):
