@@ -57,19 +57,13 @@ def with_gradients(sites: Sites, rows: Observations) -> Sites:
     gradients /= np.where(totals > 0, totals, np.nan)
 
     steps = _steps(sites, gradients, directions)
-<<<<<<< HEAD
-    gradients, directions = (
-        gradients * np.where(steps > 0, steps, np.nan),
-        directions * steps[:, None],
-    )
+    gradients *= np.where(steps > 0, steps, np.nan)
+    directions *= steps[:, None]
     gradients[is_wild := _is_wild(gradients, sites.values)] = np.nan
     if is_wild.any():
         wild = np.flatnonzero(is_wild.any(axis=(1, 2))[grouping.site_of_row()])
         message = "Rows {rows} have {gradients} far steeper than all others, which were left out."
         warn(DataWarning(message, rows=rows.row_numbers(wild)))
-=======
-    gradients, directions = gradients * np.where(steps > 0, steps, np.nan), directions * steps[:, None]
->>>>>>> integrate
     span = sites.span
     if span.directions is not None and span.given_metric is None:
         ends = _ends(sites.points, gradients, directions)
