@@ -7,6 +7,7 @@ nothing of aligned columns or dividers, so any other block is taken apart line b
 import csv
 import re
 from collections.abc import Callable, Collection, Iterator
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,8 @@ class Block(NamedTuple):
     cells: pl.DataFrame
     rows: Indices  # counted from 0 in the block
     widths: Indices  # the cells that each row had
-    passed: Indices  # the comments and dividers
+    passed: Indices  # the rows of comments and dividers
+    asides: pl.Series  # and their text
 
 
 def read_regular(
@@ -37,10 +39,8 @@ def read_regular(
     if (is_aligned and len(floats) < width) or (has_quotes and _count(text, '"') % 2):
         return None
     try:
-        # Without a header, polars would take the width, and even a compression, from the first row.
-        header = (separator.join(schema) + "\n").encode()
-        cells = pl.read_csv(header + text, separator=separator, schema=schema)
-    except pl.exceptions.PolarsError:
+        cells = pl.read_csv(text, has_header=False, separator=separator, schema=schema)
+    except (pl.exceptions.PolarsError, OSError):  # it takes a first cell "x^2" for zlib's mark
         return None
     first, last = cells[:, 0], cells[:, -1]
     if is_aligned:
@@ -57,7 +57,7 @@ def read_regular(
     if is_doubtful:
         return None
     rows = np.arange(len(cells))
-    return Block(cells, rows, np.full(len(cells), width), rows[:0])
+    return Block(cells, rows, np.full(len(cells), width), rows[:0], pl.Series(dtype=pl.String))
 
 
 def read_irregular(
@@ -65,31 +65,37 @@ def read_irregular(
 ) -> Block:
     """Return the first `width` cells of each row. `more` gives a line, while a quote is open."""
     lines = pl.read_lines(b"\n" + text).to_series()[1:]  # no first byte may look compressed
-    is_comment = lines.str.contains(COMMENT)
     is_divider = lines.str.contains(dialect.dividers)
     if dialect.separator != " ":
         is_divider &= ~lines.str.contains(dialect.separator, literal=True)
     if dialect.dividers == TECPLOT_RECORD:
         _refuse_other_zones(lines.filter(is_divider), is_divider.arg_true() + first_row)
-    is_row = ~(is_comment | is_divider)
+    is_row = ~(lines.str.contains(COMMENT) | is_divider)
     kept = lines.filter(is_row)
     if kept.str.contains('"', literal=True).any():
         records = list(_quoted_records(lines.to_list(), dialect, first_row, more))
-        is_row = pl.Series([record is not None for record in records])
-        cells = pl.Series([r for r in records if r is not None], dtype=pl.List(pl.String))
-    elif dialect.separator == " ":
-        cells = kept.str.extract_all(rf"[^ \t{re.escape(dialect.blanks)}]+")
+        is_row = pl.Series([isinstance(record, list) for record in records])
+        rows = [record for record in records if isinstance(record, list)]
+        asides = pl.Series([text for text in records if isinstance(text, str)], dtype=pl.String)
+        widths = pl.Series(list(map(len, rows)))
+        spread = islice(zip_longest([None] * width, *rows), width)
+        columns = [pl.Series(column[1:], dtype=pl.String) for column in spread]
     else:
-        cells = kept.str.split(dialect.separator)
-    frame = pl.DataFrame({str(j): cells.list.get(j, null_on_oob=True) for j in range(width)})
-    rows, widths = _indices(is_row.arg_true()), _indices(cells.list.len())
-    return Block(frame, rows, widths, _indices((~is_row).arg_true()))
+        if dialect.separator == " ":
+            cells = kept.str.extract_all(rf"[^ \t{re.escape(dialect.blanks)}]+")
+        else:
+            cells = kept.str.split(dialect.separator)
+        widths, asides = cells.list.len(), lines.filter(~is_row)
+        columns = [cells.list.get(j, null_on_oob=True) for j in range(width)]
+    frame = pl.DataFrame({str(j): column for j, column in enumerate(columns)})
+    passed = _indices((~is_row).arg_true())
+    return Block(frame, _indices(is_row.arg_true()), _indices(widths), passed, asides)
 
 
 def _quoted_records(
     lines: list[str], dialect: Dialect, first_row: int, more: Callable[[], bytes]
-) -> Iterator[list[str] | None]:
-    """Yield the cells of each row, and None for any other line."""
+) -> Iterator[list[str] | str]:
+    """Yield the cells of each row, and any other line as it is."""
     pending = lines[::-1]
 
     def feed() -> Iterator[str]:
@@ -104,11 +110,7 @@ def _quoted_records(
     row = first_row
     while pending:
         try:
-            if dialect.is_row(pending[-1]):
-                yield next(reader)
-            else:
-                pending.pop()
-                yield None
+            yield next(reader) if dialect.is_row(pending[-1]) else pending.pop()
         except csv.Error as error:
             raise ValueError(f"row {row}: a quoted cell is malformed ({error}).") from None
         row += 1
