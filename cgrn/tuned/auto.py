@@ -25,12 +25,13 @@ SPACE_INPUTS = 3  # up to which splines need no width, and take linear time
 PILOT_SITES = 30_000  # on which the spline is chosen, of more than twice as many
 # A model with this many times the error of the best is no start for another, nor part of a blend.
 HOPELESS = 1.5
+NEARLY_FLAT = 1.03  # a line's error over the best: layers then find nothing in a small table
 # Of the spread. Below this error the data is nearly exact, and layers may gain digits.
 CLEAN_ERROR = 0.02
 FEWEST_LAYERED_SITES = 200  # on fewer, a centre at every site is severalfold more accurate
 # Of a `LayeredNetwork`'s work, on a cross-validated table that is noisy, and one that is clean. The
 # whole search then takes under 15 s of two cores on 2,000 rows.
-NOISY_EFFORT, CLEAN_EFFORT = 0.2, 0.8
+NOISY_EFFORT, CLEAN_EFFORT = 0.15, 0.8
 MOST_LAYERED_WORK = 6  # times that of a small table, which is about a minute
 # Of the time that is left, for each search that can be stopped.
 TIME_SHARES = {"HyperBF": 0.4, "kernel sum": 0.5, "layers": 0.7, "residuals": 0.6}

@@ -51,7 +51,7 @@ def fit_auto(
     rows = replace(rows, numbers=rows.row_numbers(np.arange(len(rows))))
     rows, far = set_far_rows_aside(rows, RIDGE_WIDTHS)
     sites = merge_sites(rows, same_units=False, is_noisy=True)
-    cells, is_settled = _fit_cells(sites)
+    cells, is_settled = _fit_cells(rows)
     contest = Contest(rows, sites, limits, seed, may_split=not is_settled)
     contest.enter("mean", partial(fit_plane, is_level=True))
     contest.enter("line", fit_plane)
@@ -65,13 +65,13 @@ def fit_auto(
     return fitted._replace(left_out=left_out), trials
 
 
-def _fit_cells(sites: Sites) -> tuple[dict[str, Fitted], bool]:
+def _fit_cells(rows: Observations) -> tuple[dict[str, Fitted], bool]:
     """Return the cells for an exact table on a grid, and whether nothing else need be tried."""
-    if (table := find_table(sites)) is None or not is_exact(table):
+    if (table := find_table(rows)) is None or not is_exact(table):
         return {}, False
-    fits, has_jumps = fit_table(sites, table)
+    fits, has_jumps = fit_table(table)
     cells = dict(zip(("cubic cells", "quintic cells"), fits, strict=False))
-    return cells, has_jumps or len(sites) > tuned.UNRIVALLED_SITES
+    return cells, has_jumps or len(table.sites) > tuned.UNRIVALLED_SITES
 
 
 class _Search:
@@ -94,7 +94,8 @@ class _Search:
         # Where a spline's many centres are far ahead of it, the detail is beyond all the rest.
         is_detailed = self._is_in_space and contest.is_split and not self._is_close(hyperbf)
         is_clean = contest.least_error < tuned.CLEAN_ERROR
-        if is_clean or not is_detailed:
+        is_flat = contest.entries[:2][-1].error < tuned.NEARLY_FLAT * contest.least_error
+        if is_clean or not (is_detailed or (is_flat and not contest.is_split)):
             self._try_layers(is_clean)
         if not self._has_gradients and self._is_close(hyperbf):
             self._try_kernel_sum(hyperbf and hyperbf.fitted.linear)

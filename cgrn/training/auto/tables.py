@@ -18,7 +18,8 @@ from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import spreads
 from cgrn.bases.cells_tables import interpolate_table, soften_jumps
 from cgrn.bases.polynomials import constant
-from cgrn.data.sites import Sites
+from cgrn.data.observations import Observations
+from cgrn.data.sites import Sites, merge_sites
 from cgrn.model.terms.cells import MAX_INPUTS
 from cgrn.selection.fitted import Fitted
 from cgrn.selection.validation import at_rows
@@ -32,19 +33,23 @@ class Table(NamedTuple):
 
     axes: list[Array]
     values: Array
+    sites: Sites
     places: Indices
 
 
-def find_table(sites: Sites) -> Table | None:
-    """Return the table, if there is a site at every combination of the inputs' values."""
-    if sites.points.shape[1] > MAX_INPUTS:
+def find_table(rows: Observations) -> Table | None:
+    """Return the table, if there is a row at every combination of the inputs' values."""
+    if len(rows.points.T) > MAX_INPUTS or prod(len(np.unique(x)) for x in rows.points.T) > len(
+        rows
+    ):
         return None
+    sites = merge_sites(rows, same_units=False)  # near copies stay apart: levels may be very close
     axes, indices = zip(*(np.unique(x, return_inverse=True) for x in sites.points.T), strict=True)
     if prod(shape := [len(x) for x in axes]) != len(sites):
         return None
     places, values = np.asarray(np.ravel_multi_index(indices, shape)), np.empty_like(sites.values)
     values[places] = sites.values
-    return Table(list(axes), values.reshape(*shape, -1), places)
+    return Table(list(axes), values.reshape(*shape, -1), sites, places)
 
 
 def _noise_level(x: Array, lines: Array, order: int) -> Array:
@@ -96,9 +101,9 @@ def _errors(table: Table, fitted_values: Array, degree: int) -> Array:
     return spline - _within_cells(table.axes, table.values, other)
 
 
-def fit_table(sites: Sites, table: Table) -> tuple[list[Fitted], bool]:
+def fit_table(table: Table) -> tuple[list[Fitted], bool]:
     """Return splines of degree 3 and 5, and whether the table jumps: then only the first."""
-    softened = soften_jumps(table.axes, table.values)
+    sites, softened = table.sites, soften_jumps(table.axes, table.values)
     has_jumps = not np.array_equal(softened, table.values)
     # An input that never varies gets a second level, with the same values.
     axes = [x if len(x) > 1 else np.append(x, x + abs(x) + 1) for x in table.axes]
