@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_random_state
 from cgrn.bases.polynomials import constant
 from cgrn.data.observations import Observations
 from cgrn.estimators import arguments
-from cgrn.estimators.additive import AdditiveNetwork
 from cgrn.estimators.base import NetworkRegressor
 from cgrn.estimators.columns import Declared
 from cgrn.estimators.hyperbf import HyperBF
@@ -95,7 +94,7 @@ class AutoNetwork(NetworkRegressor):
         # A logarithmic output may ask for a second fit, to values that differ only by noise.
         if (found := self._found) and found.refit:
             return found.refit(rows)._replace(held_out=found.held_out, left_out=found.left_out)
-        kinds = AdditiveNetwork, RegularizationNetwork, HyperBF
+        kinds = RegularizationNetwork, HyperBF
         estimators = Estimators(*(partial(_fit_plain_rows, kind) for kind in kinds))
         seed = int(check_random_state(self.random_state).randint(2**31))
         self._found, self.trials_ = fit_auto(rows, estimators, self._limits, seed)

@@ -18,10 +18,10 @@ from cgrn.selection.fitted import Fitted
 from cgrn.selection.length_scales import subsample
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.training.auto import sizes
+from cgrn.training.auto.additive import Fitter, fit_effects, fit_residuals
 from cgrn.training.auto.contest import Contest, Entry, Limits
 from cgrn.training.auto.kernel_sums import solve_sum, tune_sum
 from cgrn.training.auto.planes import fit_plane
-from cgrn.training.auto.residuals import Fitter, fit_residuals
 from cgrn.training.auto.tables import find_table, fit_table, is_exact
 from cgrn.training.auto.trials import Trials
 from cgrn.training.hyperbf.candidates import HyperBFOptions
@@ -39,7 +39,6 @@ _SPLINES |= {"cubic": "cubic spline"}
 class Estimators(NamedTuple):
     """The default fits of other estimators. Each takes rows, and any options by keyword."""
 
-    additive: Callable[..., Fitted]
     radial: Callable[..., Fitted]
     hyperbf: Callable[..., Fitted]
 
@@ -127,8 +126,7 @@ class _Search:
 
     def _fit_additive(self, rows: Observations) -> Fitted:
         rate = tuned.ADDITIVE_NUMBERS_PER_SECOND / rows.points.shape[1]
-        fitted = self._fit_in_time(self._estimators.additive, rate, replace(rows, gradients=None))
-        return fitted._replace(refit=fitted.refit or self._fit_additive)
+        return self._fit_in_time(fit_effects, rate, rows)
 
     def _try_splines(self) -> None:
         """Enter splines with a centre at every site; of very many, only the best on a sample."""
