@@ -13,6 +13,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import cgrn
 from benchmarks.measure import read_table, rmse, splits, timed
@@ -36,11 +40,22 @@ def realmlp():
     return RealMLP_TD_Regressor(device="cpu", random_state=0, n_refit=1)
 
 
+def perceptron():
+    """Return two layers of 128 with early stopping, on standardized inputs and output."""
+    network = MLPRegressor(
+        hidden_layer_sizes=(128, 128), early_stopping=True, max_iter=500, random_state=0
+    )
+    return TransformedTargetRegressor(
+        make_pipeline(StandardScaler(), network), transformer=StandardScaler()
+    )
+
+
 MODELS = {  # with the package that each needs
     "AutoNetwork": (cgrn.AutoNetwork, "cgrn"),
     "HyperBF": (cgrn.HyperBF, "cgrn"),
     "CatBoost": (catboost, "catboost"),
     "RealMLP": (realmlp, "pytabkit"),
+    "MLP": (perceptron, "sklearn"),
 }
 
 

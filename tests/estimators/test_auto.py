@@ -134,7 +134,7 @@ def test_the_cost_stays_within_its_limit(kind, quick_layers):
     model = AutoNetwork(max_cost=30, inputs=kind).fit(X + 1, y)
     assert model.network_.cost <= 30
     assert rms(model.predict(Q + 1) - wave(Q)) < 0.05
-    with pytest.raises(ValueError, match="`max_cost` is 0.1, but even a constant"):
+    with pytest.raises(ValueError, match=r"`max_cost` is 0\.1, but even a constant"):
         AutoNetwork(max_cost=0.1).fit(X, y)
 
 
