@@ -18,10 +18,10 @@ from cgrn.selection.fitted import Fitted
 from cgrn.selection.length_scales import subsample
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.training.auto import sizes
+from cgrn.training.auto.additive import Fitter, fit_effects, fit_residuals
 from cgrn.training.auto.contest import Contest, Entry, Limits
 from cgrn.training.auto.kernel_sums import solve_sum, tune_sum
 from cgrn.training.auto.planes import fit_plane
-from cgrn.training.auto.residuals import Fitter, fit_residuals
 from cgrn.training.auto.tables import find_table, fit_table, is_exact
 from cgrn.training.auto.trials import Trials
 from cgrn.training.hyperbf.candidates import HyperBFOptions
@@ -39,7 +39,6 @@ _SPLINES |= {"cubic": "cubic spline"}
 class Estimators(NamedTuple):
     """The default fits of other estimators. Each takes rows, and any options by keyword."""
 
-    additive: Callable[..., Fitted]
     radial: Callable[..., Fitted]
     hyperbf: Callable[..., Fitted]
 
@@ -51,7 +50,7 @@ def fit_auto(
     rows = replace(rows, numbers=rows.row_numbers(np.arange(len(rows))))
     rows, far = set_far_rows_aside(rows, RIDGE_WIDTHS)
     sites = merge_sites(rows, same_units=False, is_noisy=True)
-    cells, is_settled = _fit_cells(sites)
+    cells, is_settled = _fit_cells(rows)
     contest = Contest(rows, sites, limits, seed, may_split=not is_settled)
     contest.enter("mean", partial(fit_plane, is_level=True))
     contest.enter("line", fit_plane)
@@ -65,13 +64,13 @@ def fit_auto(
     return fitted._replace(left_out=left_out), trials
 
 
-def _fit_cells(sites: Sites) -> tuple[dict[str, Fitted], bool]:
+def _fit_cells(rows: Observations) -> tuple[dict[str, Fitted], bool]:
     """Return the cells for an exact table on a grid, and whether nothing else need be tried."""
-    if (table := find_table(sites)) is None or not is_exact(table):
+    if (table := find_table(rows)) is None or not is_exact(table):
         return {}, False
-    fits, has_jumps = fit_table(sites, table)
+    fits, has_jumps = fit_table(table)
     cells = dict(zip(("cubic cells", "quintic cells"), fits, strict=False))
-    return cells, has_jumps or len(sites) > tuned.UNRIVALLED_SITES
+    return cells, has_jumps or len(table.sites) > tuned.UNRIVALLED_SITES
 
 
 class _Search:
@@ -94,7 +93,8 @@ class _Search:
         # Where a spline's many centres are far ahead of it, the detail is beyond all the rest.
         is_detailed = self._is_in_space and contest.is_split and not self._is_close(hyperbf)
         is_clean = contest.least_error < tuned.CLEAN_ERROR
-        if is_clean or not is_detailed:
+        is_flat = contest.entries[:2][-1].error < tuned.NEARLY_FLAT * contest.least_error
+        if is_clean or not (is_detailed or (is_flat and not contest.is_split)):
             self._try_layers(is_clean)
         if not self._has_gradients and self._is_close(hyperbf):
             self._try_kernel_sum(hyperbf and hyperbf.fitted.linear)
@@ -126,8 +126,7 @@ class _Search:
 
     def _fit_additive(self, rows: Observations) -> Fitted:
         rate = tuned.ADDITIVE_NUMBERS_PER_SECOND / rows.points.shape[1]
-        fitted = self._fit_in_time(self._estimators.additive, rate, replace(rows, gradients=None))
-        return fitted._replace(refit=fitted.refit or self._fit_additive)
+        return self._fit_in_time(fit_effects, rate, rows)
 
     def _try_splines(self) -> None:
         """Enter splines with a centre at every site; of very many, only the best on a sample."""
