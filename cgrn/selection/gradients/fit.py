@@ -84,7 +84,7 @@ class GradientFit(NamedTuple):
 
 def gradient_sites(rows: Observations, same_units: bool, metric: Array | None = None) -> Sites:
     """Return the sites of these rows, with their gradients."""
-    return with_gradients(merge_sites(rows, same_units, metric, to_rounding=True), rows)
+    return with_gradients(merge_sites(rows, same_units, metric), rows)
 
 
 def fit_gradients(sites: Sites, options: GradientOptions) -> GradientFit:

@@ -8,7 +8,7 @@ import numpy as np
 from cgrn._native.matrices import project
 from cgrn._native.progress import progress
 from cgrn.algebra.threads import serial_blas
-from cgrn.data.gradients import standardize_gradients
+from cgrn.data.gradients import equations_per_row, standardize_gradients
 from cgrn.data.observations import Observations
 from cgrn.data.scaling import standardize
 from cgrn.data.sites import Sites
@@ -19,6 +19,7 @@ from cgrn.training.layers.budget import WorkBudget
 from cgrn.training.layers.search import LayeredSearch, Widths
 from cgrn.training.probing import fit_with_probes
 from cgrn.tuned import layers as tuned
+from cgrn.tuned.gradients import SLOPES_EFFORT
 
 
 class LayeredFit(NamedTuple):
@@ -48,7 +49,9 @@ def fit_layers(
     validation, varies = Validation(scaled, random), np.ptp(sites.values, axis=0) > 0
     spread = scaling.spread * varies  # a constant output stays exactly that
     with serial_blas(), progress("training", 1, show=True) as report:
-        budget = WorkBudget(len(sites), len(spread), deadline, report, effort)
+        effort *= 1 if sites.gradients is None else SLOPES_EFFORT
+        n_equations = round(len(sites) * equations_per_row(sites))
+        budget = WorkBudget(n_equations, len(spread), deadline, report, effort)
         search = LayeredSearch(validation, budget, np.random.default_rng(random.randint(2**31)))
         best = search.choose(widths)
         places, predictions = search.held_out(best)

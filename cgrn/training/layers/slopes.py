@@ -38,8 +38,11 @@ class _Pass:
     def __init__(self, layers: Layers, x: Array) -> None:
         self._matrices, self._inputs, self._jets = layers.matrices, [], []
         for matrix in layers.matrices:
-            self._inputs.append(np.column_stack([x, np.full(len(x), -1.0)]))
-            self.values = z = self._inputs[-1] @ matrix.T
+            self._inputs.append(h := np.empty((len(x), matrix.shape[1])))
+            h[:, :-1], h[:, -1] = x, -1
+            self.values = z = h @ matrix.T
+            if matrix is layers.matrices[-1]:
+                break
             square = 1 / (1 + z * z)
             cube = square * (root := np.sqrt(square))
             if layers.kernel == "multiquadric":
@@ -51,7 +54,7 @@ class _Pass:
     def jacobian(self) -> Array:
         """Return the derivatives of the outputs by x, (rows, outputs, inputs)."""
         by_h, n = self._matrices[-1][:, :-1], len(self.values)
-        for matrix, (slope, _) in zip(self._matrices[-2::-1], self._jets[-2::-1], strict=True):
+        for matrix, (slope, _) in zip(self._matrices[-2::-1], self._jets[::-1], strict=True):
             by_z = (by_h * slope[:, None]).reshape(-1, len(matrix))
             by_h = (by_z @ matrix[:, :-1]).reshape(n, self.values.shape[1], -1)
         return by_h
@@ -59,7 +62,7 @@ class _Pass:
     def factors(self, e: Array, a: Array, v: Array) -> list[tuple[Array, Array, Array, Array]]:
         """Return a δ + δ̇, h, δ and ḣ of each layer, for e, a (rows, 1) and v in each row."""
         h_dots, z_dots = [v], []
-        for matrix, (slope, _) in zip(self._matrices[:-1], self._jets, strict=False):
+        for matrix, (slope, _) in zip(self._matrices[:-1], self._jets, strict=True):
             z_dots.append(h_dots[-1] @ matrix[:, :-1].T)
             h_dots.append(slope * z_dots[-1])
         factors = [(both := a * e, self._inputs[-1], delta := e, h_dots[-1])]
@@ -87,6 +90,7 @@ class SlopeObjective(Objective):
         self._counts = self._is_known.sum(axis=0)
         # Shuffled, lest a stride always meet the same column.
         self._equations = np.random.default_rng(0).permutation(np.flatnonzero(self._is_known))
+        self._base = _Pass(layers, x)
         self._n_values = len(self._equations)
         self._stride = gram_stride(self._n_values, len(self._gram))
         self._factors = self._next_factors = self._evident(layers.parameters, self._counts)
@@ -115,10 +119,11 @@ class SlopeObjective(Objective):
         pulls = misses * self.weights[:, :, None] * self._factors
         gradient = np.zeros_like(parameters)
         if base is not None:
-            at = at if base is parameters else _Pass(self._layers.with_parameters(base), self._x)
-            along, parts = pulls[:, :, 1:] @ self._directions, self._layers.with_parameters(gradient)
+            self._base = at if base is parameters else self._base  # a step begins with that
+            along = pulls[:, :, 1:] @ self._directions
+            parts = self._layers.with_parameters(gradient)
             for k, e in enumerate(np.eye(pulls.shape[1])):
-                factors = at.factors(np.tile(e, (len(along), 1)), pulls[:, k, :1], along[:, k])
+                factors = self._base.factors(e[None].repeat(len(along), 0), pulls[:, k, :1], along[:, k])
                 for part, (both, h, delta, h_dot) in zip(parts.matrices, factors, strict=True):
                     part += both.T @ h
                     part[:, :-1] += delta.T @ h_dot

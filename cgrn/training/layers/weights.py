@@ -1,7 +1,7 @@
 """A layered network on standardized inputs, and ways to start it and change its size."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -40,9 +40,9 @@ class Layers(NamedTuple):
 
     def with_parameters(self, parameters: Array) -> "Layers":
         """Return a network of this shape, whose matrices are views of `parameters`."""
-        parts = np.split(parameters, np.cumsum([matrix.size for matrix in self.matrices[:-1]]))
-        pairs = zip(parts, self.matrices, strict=True)
-        return Layers(self.kernel, tuple(part.reshape(matrix.shape) for part, matrix in pairs))
+        ends = pairwise(accumulate((matrix.size for matrix in self.matrices), initial=0))
+        pairs = zip(ends, self.matrices, strict=True)
+        return Layers(self.kernel, tuple(parameters[a:b].reshape(m.shape) for (a, b), m in pairs))
 
     def sums(self) -> LayerSums:
         """Return the compiled loops for this shape."""
