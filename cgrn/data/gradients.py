@@ -14,7 +14,7 @@ from cgrn.data.observations import Observations
 from cgrn.data.scaling import Scaling
 from cgrn.data.sites import Sites
 from cgrn.data.span import find_box, find_span
-from cgrn.tuned.gradients import SPANNING_SITES, UNRESOLVABLE_SLOPE, USUAL_SLOPE
+from cgrn.tuned.gradients import MOST_WEIGHED_OUTPUTS, SPANNING_SITES, UNRESOLVABLE_SLOPE, USUAL_SLOPE
 from cgrn.errors import DataWarning, warn
 
 
@@ -185,3 +185,9 @@ def alike_outputs(sites: Observations) -> list[Indices]:
     for output, is_known in enumerate(np.isfinite(slopes_of(sites)[0]).swapaxes(0, 1)):
         sets.setdefault(is_known.tobytes(), []).append(output)
     return [np.array(outputs) for outputs in sets.values()]
+
+
+def weighed_sets(sites: Observations) -> list[Indices]:
+    """Return the outputs in sets that share the weights of their slopes: each alone, if few."""
+    q = sites.values.shape[1]
+    return list(np.arange(q)[:, None]) if q <= MOST_WEIGHED_OUTPUTS else alike_outputs(sites)

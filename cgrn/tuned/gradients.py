@@ -13,18 +13,21 @@ UNRESOLVABLE_SLOPE = 100
 
 # ---- The likelihood (selection/gradients: likelihood.py, processes.py) ----
 
-# Standard deviations, over root 2, of a log scale or an entry of a change to W; and of the log
-# noise of all slopes, and the inverse sinh of each column's departure from that.
-METRIC_PRIORS, NOISE_PRIORS = {"scalar": 2, "diagonal": 1, "full": 0.2}, (10, 0.7)
-LEAST_NOISE, LEAST_FORM = 1e-12, 1e-12  # for exact slopes, and for values that a plane fits
-TUNING_LIMITS, TUNING_STEPS = (6.0, 1e-4), 40  # see `minimize_score`
+# Standard deviations, times root 2: of a log scale or an entry of a change to W; and of log noise.
+METRIC_PRIORS, NOISE_PRIOR = {"scalar": 2, "diagonal": 1, "full": 0.2}, 5
+NOISE_RANGE = (1e-12, 1e12)  # of the signal's variance: the least is above the matrix's rounding
+LEAST_FORM = 1e-12  # for values that a plane fits
+TUNING_LIMITS = (6.0, 1e-4)  # see `minimize_score`
+TUNING_ROUNDS = ((3, 12), (6, 12), (4, 12))  # steps of the noise, and then of the metric
+# Near interpolation the fixed point takes short steps: this much more of each is taken, in logs.
+OVERSHOOT, SETTLED_NOISE = 0.5, 2e-3  # and the least gain for an equation, to go on
 FIRST_NOISE, FIRST_RADII = 1e-5, (0.2, 0.8, 3.2, 12.8)  # nearly exact; and in kernel widths
 # A first scale is this power of how much its slope varies. It would be 1 for a true Gaussian
 # process, but a weak input of a real function bends more than its size suggests.
 BEND_POWER, LEAST_LENGTH, WILD_SLOPE = 0.7, 1e-3, 10
 # (Equations, blocks): a score of the first takes 30 ms. Larger data tunes the winner on the second.
 SCREENING_BLOCKS, FINAL_BLOCKS, VALUES_IN_A_BLOCK = (750, 1), (1200, 2), 300
-MOST_TUNED_OUTPUTS, MOST_TUNED_SETS = 64, 4  # more would not change a metric that they share
+MOST_TUNED_OUTPUTS = 64  # more would not change a metric that they share
 SPARE_VALUES = 5  # beyond the inputs: with fewer, the values alone can say nothing of the metric
 PRICE_OF_MIXING = 2  # Akaike's, for each entry of a full metric
 TRIED_PROCESSES = 2  # the likelihood misjudges a kernel that does not suit the function
@@ -39,7 +42,7 @@ THINNEST_FRAME = 1e-9  # of the longest direction: the kernel does not see a sho
 LEAST_SMOOTHING = 100  # floors: any less, and one minus a leverage is mostly rounding
 LEAST_RAISE = 1.2  # times the squared excess of rounding noise, which falls as a root of smoothing
 EXACT_ERROR = 1e-7  # of the spread: smaller errors are alike
-POOLED_SLOPES = 8  # a column with so many has its noise halfway to that of the others, in logs
+POOLED_DEVIATIONS = 1  # standard errors of a log variance, by which a column leans to the others
 WEIGHT_RANGE = (1e-18, 1e8)  # on a slope: from noise beside exact values, to the reverse
 SCORED_SITES = 256  # that are held out in turn: their RMS error is known to 5%
 # The first is as cheap as the likelihood. The last, and equations x centres^2, take half a minute.

@@ -67,10 +67,14 @@ def test_the_likelihoods_gradient(kernel):
     block, random = Equations.of(random_sites(outputs=2), [0, 1]), np.random.default_rng(2)
     W, step = random.normal(size=(2, 2, 3))
     process = Process(get_kernel(kernel), 1, "full", W, noise := np.array([0.1, 0.2, 0.3]))
-    _, by_W, by_noise = score_equations(process, block)
-    ends = [process._replace(W=W + h * step, noise=noise + h * step[0]) for h in (H, -H)]
-    change = np.subtract(*(score_equations(end, block)[0] for end in ends)) / (2 * H)
-    assert_allclose(np.vdot(by_W, step) + by_noise @ step[0], change, 1e-5)
+    _, by_W, squares, dof = score_equations(process, noise, block)
+    up, down = (
+        score_equations(process._replace(W=W + h * step), noise + h * step[0], block, False)
+        for h in (H, -H)
+    )
+    change = np.vdot(by_W, step) + (dof - squares) @ step[0]
+    assert_allclose(change, (up.value - down.value) / (2 * H), 1e-5)
+    assert_allclose(up.dof, dof, 1e-3)
 
 
 @pytest.mark.parametrize("groups", [None, np.arange(12) // 3, np.arange(12) // 6])

@@ -1,5 +1,6 @@
 """Radial networks fitted to values and slopes together.
 
+noise        of values and of slopes, and so their weights
 likelihood   a Gaussian process's score of both, and its gradient
 processes    the kernel, the metric and the noise that a search starts from
 satellites   centres beside each site, which stand in for the kernel's derivatives

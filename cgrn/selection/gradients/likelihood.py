@@ -13,13 +13,16 @@ References
 """
 
 from collections.abc import Callable
+from contextlib import suppress
+from cgrn.errors import IllConditioned
+from cgrn.selection.gradients.noise import pooled_variances
 from typing import NamedTuple
 
 import numpy as np
 
 from cgrn._native.matrices import distances, kernel_jets
 from cgrn._native.types import Array
-from cgrn.algebra.arrays import product
+from cgrn.algebra.arrays import TINY, product
 from cgrn.bases.slopes import SlopePolynomials, polynomials_for
 from cgrn.data.gradients import Equations
 from cgrn.model.kernels import Kernel
@@ -30,6 +33,7 @@ from cgrn.solvers.interface import ill_conditioned
 from cgrn.tuned import gradients as tuned
 
 _STEP = 1e-4  # of r, for the curvature's derivative, which only steers
+Blocks = list[list[Equations]]  # for each set of outputs, some that are taken as independent
 
 
 class Process(NamedTuple):
@@ -39,7 +43,7 @@ class Process(NamedTuple):
     degree: int
     metric: str  # what may multiply W from the left: "scalar", "diagonal" or "full"
     W: Array  # (rank, inputs)
-    noise: Array  # variances over that of the signal: of the values, and each column's slopes
+    noise: Array  # over the signal's variance, by set of outputs: of values, then of each column
     score: float = np.inf
 
 
@@ -76,51 +80,91 @@ def covariance(
     return matrix, by_metric
 
 
-def score_equations(process: Process, block: Equations) -> tuple[float, Array, Array]:
-    """Return REML's score, averaged over the outputs, and its derivatives by W and by the noise."""
+class BlockScore(NamedTuple):
+    """REML's score, averaged over the outputs. Its derivative by the noise is `dof - squares`."""
+
+    value: float
+    by_W: Array
+    squares: Array  # of the residuals of each kind of equation, over its noise squared
+    dof: Array  # left to those residuals, over its noise
+
+
+def score_equations(process: Process, noise: Array, block: Equations, by_W: bool = True) -> BlockScore:
+    """Score one block under its row of the process's noise."""
     rows = block.rows
     matrix, by_metric = covariance(process.kernel, process.W, block)
-    np.fill_diagonal(matrix, matrix.diagonal() + process.noise[block.column] / rows.dense_weights)
+    np.fill_diagonal(matrix, matrix.diagonal() + noise[block.column] / rows.dense_weights)
     P = SlopePolynomials(*polynomials_for(rows.points, process.degree)).at(rows.points)
     if not (factors := Cholesky(matrix, P)).factor(0):
         raise ill_conditioned(process.kernel)
     c = factors.solve(factors.reduce(np.ascontiguousarray(rows.values.T))).T
     forms, count = abs(np.sum(c * rows.values, axis=0)) + tuned.LEAST_FORM, len(c) - len(P.T)
     score = restricted_likelihood(forms, factors.log_determinant(), count)[0].mean()
-    S = full_inverse(factors, matrix)
-    S -= product(c * (count / forms / len(forms)), c.T)
-    by_noise = np.bincount(block.column, S.diagonal() / rows.dense_weights, len(process.noise))
-    return float(score), by_metric(S), by_noise
+    c, B = c * np.sqrt(count / forms / len(forms)), full_inverse(factors, matrix) if by_W else None
+    diagonals = np.square(c).sum(axis=1), factors.inverse_diagonal() if B is None else B.diagonal()
+    sums = (np.bincount(block.column, abs(a) / rows.dense_weights, len(noise)) for a in diagonals)
+    return BlockScore(float(score), 0 * process.W if B is None else by_metric(B - product(c, c.T)), *sums)
 
 
-def tune_process(
-    start: Process, blocks: list[Equations], steps: int, has_time: Callable[[], bool]
-) -> Process:
-    """Return the most likely process near `start`, on blocks that are taken as independent.
+def _score(process: Process, blocks: Blocks, by_W: bool = True) -> BlockScore:
+    """Return the score for each equation, with `squares` and `dof` shaped as the noise."""
+    parts = [
+        [score_equations(process, noise, block, by_W) for block in own]
+        for noise, own in zip(process.noise, blocks, strict=True)
+    ]
+    value, by_metric, squares, dof = (
+        np.array([sum(part[k] for part in own) for own in parts]) / count_equations(blocks)
+        for k in range(4)
+    )
+    return BlockScore(value.sum(), by_metric.sum(axis=0), squares, dof)
 
-    The log noise of the slopes is a common part, and one for each column with a heavy-tailed prior.
+
+def count_equations(blocks: Blocks) -> int:
+    """Return the number of equations in all."""
+    return sum(len(block.site) for own in blocks for block in own)
+
+
+def settle_noise(process: Process, blocks: Blocks, steps: int) -> Process:
+    """Return the best of the process and some steps of each noise to its fixed point.
+
+    Those may cross many decades, each kind of equation on its own, where L-BFGS would crawl.
     """
-    metric, rank, k = start.metric, len(start.W), len(start.noise) - 1
+    size, best = process.noise.shape[1], process._replace(score=np.inf)
+    counts = [sum(np.bincount(block.column, None, size) for block in own) for own in blocks]
+    with suppress(IllConditioned):
+        for _ in range(1 + steps):
+            value, _, squares, dof = _score(process, blocks, by_W=False)
+            gain = best.score - value
+            best = process._replace(score=value) if gain > 0 else best
+            if gain < tuned.SETTLED_NOISE:
+                break
+            sums = squares * (squares / (dof + TINY)) ** tuned.OVERSHOOT * process.noise
+            noise = np.array(list(map(pooled_variances, sums, dof, counts)))
+            process = process._replace(noise=noise.clip(*tuned.NOISE_RANGE))
+    return best
+
+
+def tune_metric(start: Process, blocks: Blocks, steps: int, has_time: Callable[[], bool]) -> Process:
+    """Return the most likely W near the start, with a factor on the noise of values and of slopes."""
+    metric, rank, n = start.metric, len(start.W), count_equations(blocks)
     size = {"scalar": 1, "diagonal": rank, "full": rank**2}[metric]
-    n, (common, own) = sum(len(block.site) for block in blocks), tuned.NOISE_PRIORS
-    widths = np.r_[np.full(size, tuned.METRIC_PRIORS[metric]), common, np.full(k, own)]
+    widths = np.r_[np.full(size, tuned.METRIC_PRIORS[metric]), tuned.NOISE_PRIOR]
 
     def score(smoothing: float, p: Array) -> tuple[float, float, Array, Process]:
-        change, (shared, *logs) = np.split(p * widths, [size])
+        change, shift = np.split(p * widths, [size])
         if metric == "full":
             W = start.W + product(change.reshape(rank, rank), start.W)
         else:
             W = np.exp(change)[:, None] * start.W
-        slopes = start.noise[1:] * np.exp((shared + np.sinh(logs)).clip(-50, 50))
-        process = start._replace(W=W, noise=np.r_[smoothing, slopes + tuned.LEAST_NOISE])
-        parts = zip(*(score_equations(process, block) for block in blocks), strict=True)
-        value, by_W, by_noise = (sum(part) / n for part in parts)
+        noise = start.noise * np.exp(shift)
+        noise[:, 0] = start.noise[:, 0] * smoothing / tuned.FIRST_NOISE
+        process = start._replace(W=W, noise=noise + tuned.NOISE_RANGE[0])
+        value, by_W, squares, dof = _score(process, blocks)
         by_p = product(by_W, start.W.T).ravel() if metric == "full" else np.sum(by_W * W, axis=1)
-        by_p = by_p if metric in ("full", "diagonal") else np.full(size, by_p.sum())
-        by_logs = by_noise[1:] * slopes
-        by_p = np.r_[by_p, by_logs.sum(), by_logs * np.cosh(logs)] * widths
-        return value, by_noise[0], by_p, process._replace(score=value + p @ p / n)
+        by_logs = np.sum((dof - squares) * noise, axis=0)
+        by_p = np.r_[by_p.reshape(size, -1).sum(axis=1), by_logs[1:].sum()] * widths
+        return value, by_logs[0] / smoothing, by_p, process._replace(score=value)
 
     limits = *tuned.TUNING_LIMITS, steps
-    best = minimize_score(score, start.noise[0], len(widths), 1 / n, limits, has_time)
+    best = minimize_score(score, tuned.FIRST_NOISE, len(widths), 1 / n, limits, has_time)
     return best or start

@@ -8,14 +8,14 @@ import numpy as np
 from scipy import linalg
 from scipy.spatial import KDTree
 
-from cgrn._native.types import Array
+from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import TINY, product
 from cgrn.algebra.threads import map_blocks
-from cgrn.data.gradients import Equations, alike_outputs, equations_per_row, slopes_of, typical_slopes, usual_sizes
+from cgrn.data.gradients import Equations, weighed_sets, equations_per_row, slopes_of, typical_slopes, usual_sizes
 from cgrn.data.metrics import radius
 from cgrn.data.observations import Observations
 from cgrn.model.kernels import Kernel
-from cgrn.selection.gradients.likelihood import Process, tune_process
+from cgrn.selection.gradients.likelihood import Blocks, Process, count_equations, settle_noise, tune_metric
 from cgrn.tuned import gradients as tuned
 
 _SCORE = attrgetter("score")
@@ -57,20 +57,16 @@ def _first_metric(sites: Observations, metric: str, rank: int | None) -> Array:
     return np.ascontiguousarray((lengths[:, None] * axes.T)[:rank])
 
 
-def _blocks(sites: Observations, W: Array, size: int, count: int) -> list[Equations]:
-    """Return up to `count` compact sets of sites, each with about `size` equations."""
-    sets = [outputs[: tuned.MOST_TUNED_OUTPUTS] for outputs in alike_outputs(sites)]
+def _blocks(sites: Observations, sets: list[Indices], W: Array, size: int, count: int) -> Blocks:
+    """Return up to `count` compact groups of sites, with the work of `size` equations in each."""
     per_site = 1 + np.isfinite(slopes_of(sites)[0]).any(axis=1).sum(axis=1)
     order = KDTree(product(sites.points, W.T)).indices
-    n_parts = min(-(-per_site.sum() // size), len(sites))
+    n_parts = min(np.ceil(per_site.sum() * np.cbrt(len(sets)) / size), len(sites))
     parts = per_site[order].cumsum() * n_parts // (per_site.sum() + 1)
     labels = np.unique(parts)
     picked = np.unique(labels[(2 * np.arange(count) + 1) * len(labels) // (2 * count)])
-    return [
-        Equations.of(sites.take(order[parts == part]), outputs)
-        for part in picked
-        for outputs in sets[: tuned.MOST_TUNED_SETS]
-    ]
+    groups = [sites.take(order[parts == part]) for part in picked]
+    return [[Equations.of(some, k[: tuned.MOST_TUNED_OUTPUTS]) for some in groups] for k in sets]
 
 
 class ProcessSearch:
@@ -83,7 +79,8 @@ class ProcessSearch:
         self._may_mix = metric == "auto" and sites.points.shape[1] > 1
         self._metric = "diagonal" if metric == "auto" else metric
         self._W = _first_metric(sites, self._metric, rank)
-        self._blocks = _blocks(sites, self._W, *tuned.SCREENING_BLOCKS)
+        self._sets = weighed_sets(sites)[: tuned.MOST_WEIGHED_OUTPUTS]
+        self._blocks = _blocks(sites, self._sets, self._W, *tuned.SCREENING_BLOCKS)
 
     def run(self, kernels: Sequence[tuple[Kernel, int]]) -> list[Process]:
         """Return the most likely few, and then one that all but ignores the slopes.
@@ -96,29 +93,34 @@ class ProcessSearch:
         doubter = self._of_values(kernels) if n > d + tuned.SPARE_VALUES else []
         tried += [self._tune(process, blocks) for process in doubter]
         tried.sort(key=_SCORE)
-        best, n_equations = tried[0], sum(len(block.site) for block in blocks)
+        best, n_equations = tried[0], count_equations(blocks)
         if self._may_mix and self._has_time():
             W = _first_metric(self._sites, "full", None)
             [full] = self._each([(best.kernel, best.degree)], "full", W, blocks)
             if n_equations * (best.score - full.score) > tuned.PRICE_OF_MIXING * d * (d - 1) / 2:
                 tried.insert(0, full)
-        if 2 * n_equations < n * equations_per_row(self._sites):
-            tried[0] = self._tune(tried[0], _blocks(self._sites, tried[0].W, *tuned.FINAL_BLOCKS))
+        if 2 * len(blocks[0][0].site) < n * equations_per_row(self._sites):
+            larger = _blocks(self._sites, self._sets, tried[0].W, *tuned.FINAL_BLOCKS)
+            tried[0] = self._tune(tried[0], larger)
         return tried[: tuned.TRIED_PROCESSES] + doubter
 
-    def _tune(self, start: Process, blocks: list[Equations]) -> Process:
-        return tune_process(start, blocks, tuned.TUNING_STEPS, self._has_time)
+    def _tune(self, process: Process, blocks: Blocks) -> Process:
+        for noise_steps, metric_steps in tuned.TUNING_ROUNDS:
+            if noise_steps and self._has_time():
+                process = settle_noise(process, blocks, noise_steps)
+            process = tune_metric(process, blocks, metric_steps, self._has_time)
+        return process
 
     def _each(
-        self, kernels: Sequence[tuple[Kernel, int]], metric: str, W: Array, blocks: list[Equations]
+        self, kernels: Sequence[tuple[Kernel, int]], metric: str, W: Array, blocks: Blocks
     ) -> list[Process]:
         """Tune each kernel, from the best of a few multiples of W."""
-        noise = np.full(1 + slopes_of(self._sites)[0].shape[2], tuned.FIRST_NOISE)
+        noise = np.full((len(blocks), 1 + slopes_of(self._sites)[0].shape[2]), tuned.FIRST_NOISE)
         factors = np.array(tuned.FIRST_RADII) / radius(self._sites.points, W)
 
         def tune(entry: tuple[Kernel, int]) -> Process:
             starts = (Process(*entry, metric, factor * W, noise) for factor in factors)
-            scored = (tune_process(start, blocks, 1, self._has_time) for start in starts)
+            scored = (settle_noise(start, blocks, 0) for start in starts)
             return self._tune(min(scored, key=_SCORE), blocks)
 
         return map_blocks(tune, kernels)
@@ -128,7 +130,8 @@ class ProcessSearch:
         gradients, W = slopes_of(self._sites)[0], self._W
         bare = replace(self._sites, gradients=np.full_like(gradients, np.nan))
         W = W if self._rank else np.eye(len(W))
-        blocks = _blocks(bare, W, tuned.VALUES_IN_A_BLOCK, 1)
+        blocks = _blocks(bare, self._sets, W, tuned.VALUES_IN_A_BLOCK, 1)
         best = min(self._each(kernels, self._metric, W, blocks), key=_SCORE)
-        sizes = np.maximum(typical_slopes(gradients).max(axis=0), 1) ** 2
-        return [best._replace(noise=np.r_[best.noise[0], sizes * np.mean(best.W**2) * len(W)])]
+        sizes = np.array([typical_slopes(gradients[:, k]).max(axis=0) for k in self._sets])
+        noise = np.maximum(sizes, 1) ** 2 * np.mean(best.W**2) * len(W)
+        return [best._replace(noise=np.column_stack([best.noise[:, 0], noise]))]

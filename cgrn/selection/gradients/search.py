@@ -12,11 +12,12 @@ from cgrn._native.types import Array, Indices
 from cgrn.algebra.threads import map_blocks, serial_blas
 from cgrn.bases.kernels import AnyKernel, KernelBasis
 from cgrn.bases.polynomials import Polynomials, n_monomials
-from cgrn.data.gradients import alike_outputs, equations_per_row
+from cgrn.data.gradients import weighed_sets, equations_per_row
 from cgrn.data.observations import Observations
 from cgrn.errors import IllConditioned
 from cgrn.selection.gradients.satellites import Satellites
-from cgrn.selection.gradients.trials import Solved, as_factors, solve_outputs
+from cgrn.selection.gradients.trials import Solved, solve_outputs
+from cgrn.selection.gradients.noise import as_factors
 from cgrn.selection.validation import Validation
 from cgrn.solvers.whitening import require_basis_memory
 from cgrn.tuned import SERIAL_BLAS_SIZE
@@ -97,6 +98,7 @@ class CenterSearch:
         if validation.n_groups == len(sites):
             self.sites.groups = None
         self._satellites, self._centers = Satellites(self.sites, random), centers
+        self._interpolates = not (isinstance(smoothing, str) or smoothing.any())
         self._smoothing, self._has_time, self._report = smoothing, has_time, report
 
     def run(self, starts: list[Layout], count: int | None, scales: bool) -> Candidate:
@@ -105,6 +107,9 @@ class CenterSearch:
         With `scales`, the kernel's width may change.
         """
         satellites, n_sets = self._satellites, len(starts[0].weights)
+        equal = [(outputs, np.ones_like(factors)) for outputs, factors in starts[0].weights]
+        if self._interpolates:
+            starts, count = [starts[0]._replace(weights=equal)], count or satellites.n_equations
         if self._centers is not None:
             first = most = len(self._centers)
         else:
@@ -121,7 +126,6 @@ class CenterSearch:
                 layouts = [start._replace(reach=reach, count=first) for reach in reaches]
                 settled.append(self._reweigh(self._best(layouts)))
         best = _winner(settled)
-        equal = [(outputs, np.ones_like(factors)) for outputs, factors in best.layout.weights]
         if (other := self._best([best.layout._replace(weights=equal)], best)) is not best:
             best = self._reweigh(other)
         best = self._descend(best, scales)
@@ -134,9 +138,6 @@ class CenterSearch:
                     best = grown
                     continue
             break
-        if 1 < self.sites.values.shape[1] <= tuned.MOST_WEIGHED_OUTPUTS and self._is_cheap(best):
-            apart = [(k[None], f) for outputs, f in best.layout.weights for k in outputs]
-            best = self._reweigh(self._best([best.layout._replace(weights=apart)]))
         return best if best.n_sites == len(self.sites) else self._try(best.layout, True)
 
     def _try(self, layout: Layout, on_all: bool = False) -> Candidate:
@@ -181,6 +182,8 @@ class CenterSearch:
         return bool(work * len(candidate.solved) <= tuned.MOST_TRIAL_WORK)
 
     def _new_weights(self, candidate: Candidate) -> list[tuple[Indices, Array]]:
+        if self._interpolates:  # then nothing is noise
+            return candidate.layout.weights
         return [(one.outputs, as_factors(one.variances)) for one in candidate.solved]
 
     def _reweigh(self, best: Candidate) -> Candidate:
@@ -208,4 +211,6 @@ class CenterSearch:
 
 def first_weights(sites: Observations, noise: Array) -> list[tuple[Indices, Array]]:
     """Return the `Layout.weights` for these variances of noise."""
-    return [(outputs, as_factors(noise)) for outputs in alike_outputs(sites)]
+    sets = weighed_sets(sites)
+    rows = [*noise, *[np.median(noise, axis=0)] * (len(sets) - len(noise))]  # some were not tuned
+    return [(outputs, as_factors(own)) for outputs, own in zip(sets, rows, strict=True)]

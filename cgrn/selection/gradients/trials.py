@@ -20,6 +20,7 @@ from cgrn.bases.slopes import polynomials_for
 from cgrn.data.gradients import Equations
 from cgrn.data.observations import Observations
 from cgrn.selection.criteria import Criteria
+from cgrn.selection.gradients.noise import pooled_variances
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.selection.rounding_noise import rounding_noise
 from cgrn.solvers.interface import Solution, retry_tenfold
@@ -117,26 +118,3 @@ def _without(L: Array, r: Array) -> Array:
     if len(L) <= L.shape[1]:
         return np.asarray(np.linalg.solve((1 + 8 * EPSILON) * np.eye(len(L)) - L @ L.T, r))
     return r + L @ _without(L.T, product(L.T, r[:, None])[:, 0])
-
-
-def pooled_variances(sums: Array, dof: Array, counts: Array) -> Array:
-    """Return the noise variance of the values and of each column's slopes: squares over freedom.
-
-    That is the fixed point of REML [1]_. Each column leans a little to the middle one.
-
-    References
-    ----------
-    .. [1] R. Schall, "Estimation in generalized linear models with random effects", Biometrika
-       78(4), 719-727, 1991.
-    """
-    logs = np.log((sums + TINY) / (dof + TINY))
-    if (is_known := counts[1:] > 0).any():
-        middle = np.median(logs[1:][is_known])
-        logs[1:] = middle + (logs[1:] - middle) * counts[1:] / (counts[1:] + tuned.POOLED_SLOPES)
-    return np.asarray(np.exp(logs))
-
-
-def as_factors(variances: Array, limits: tuple[float, float] = tuned.WEIGHT_RANGE) -> Array:
-    """Return the factors on the weights, with 1 for the values, for these variances of noise."""
-    logs = np.clip(np.log(variances[0]) - np.log(variances), *np.log(limits))
-    return np.asarray(2 ** (np.rint(logs * 2 / np.log(2)) / 2))

@@ -18,7 +18,7 @@ import numpy as np
 from cgrn._native.types import Array
 from cgrn.algebra._blas import add_gram, times_triangle
 from cgrn.data.observations import Observations
-from cgrn.selection.gradients.trials import as_factors, pooled_variances
+from cgrn.selection.gradients.noise import as_factors, pooled_variances
 from cgrn.training.layers.objective import Objective, gram_stride
 from cgrn.training.layers.weights import Layers
 from cgrn.tuned import gradients as tuned
