@@ -40,7 +40,6 @@ EQUATIONS_PER_SLOPE = 6  # from which HyperBF has a trend
 REACHES, LEAST_REACH = (0, 0.3, 1), 0.1
 THINNEST_FRAME = 1e-9  # of the longest direction: the kernel does not see a shorter one
 LEAST_SMOOTHING = 100  # floors: any less, and one minus a leverage is mostly rounding
-LEAST_RAISE = 1.2  # times the squared excess of rounding noise, which falls as a root of smoothing
 EXACT_ERROR = 1e-7  # of the spread: smaller errors are alike
 POOLED_DEVIATIONS = 1  # standard errors of a log variance, by which a column leans to the others
 WEIGHT_RANGE = (1e-18, 1e8)  # on a slope: from noise beside exact values, to the reverse

@@ -124,7 +124,10 @@ class CenterSearch:
         for start in starts:
             if not settled or self._has_time():
                 layouts = [start._replace(reach=reach, count=first) for reach in reaches]
-                settled.append(self._reweigh(self._best(layouts)))
+                tried = self._best(layouts)
+                if any(one.is_limited for one in tried.solved):  # a narrower kernel may be free
+                    tried = self._descend(tried, scales)
+                settled.append(self._reweigh(tried))
         best = _winner(settled)
         if (other := self._best([best.layout._replace(weights=equal)], best)) is not best:
             best = self._reweigh(other)

@@ -26,7 +26,7 @@ from cgrn.selection.rounding_noise import rounding_noise
 from cgrn.solvers.interface import Solution, retry_tenfold
 from cgrn.solvers.slopes import SlopeSolver
 from cgrn.tuned import gradients as tuned
-from cgrn.tuned.hyperbf import MOST_RAISES, MOST_ROUNDING_NOISE
+from cgrn.tuned.hyperbf import LEAST_RAISE, MOST_RAISES, MOST_ROUNDING_NOISE
 
 
 class Solved(NamedTuple):
@@ -35,6 +35,7 @@ class Solved(NamedTuple):
     outputs: Indices
     factors: Array  # on the weights of the values, which is 1, and of each column's slopes
     smoothing: Array
+    is_limited: bool  # whether rounding asked for much more smoothing than the data
     solution: Solution
     misses: Array  # the values held out less their predictions, (scored sites, outputs)
     score: float  # the log of the held-out errors, of values and of slopes, summed over outputs
@@ -67,13 +68,14 @@ def solve_outputs(
         fit = LinearFit(basis, own, solver.name, None, chosen, solution)
         if not ((excess := rounding_noise(fit) / MOST_ROUNDING_NOISE) > 1).any():
             break
-        chosen = chosen * np.where(excess > 1, tuned.LEAST_RAISE * excess**2, 1)
+        chosen = chosen * np.where(excess > 1, np.maximum(excess, LEAST_RAISE), 1)
         solution = solver.solve(chosen)
 
     scores = _hold_out(solver, equations, sites, chosen, solution, n_scored, factors)
     d = solution.d if polynomials.mixing is None else polynomials.mixing @ solution.d
     solution = solution._replace(d=d, retries=retries + solution.retries)
-    return Solved(outputs, factors, chosen, solution, *scores)
+    is_limited = bool(np.any(chosen > shared.FORCED_SMOOTHING * np.maximum(wanted, least)))
+    return Solved(outputs, factors, chosen, is_limited, solution, *scores)
 
 
 def _hold_out(
