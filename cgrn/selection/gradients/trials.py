@@ -20,12 +20,13 @@ from cgrn.bases.slopes import polynomials_for
 from cgrn.data.gradients import Equations
 from cgrn.data.observations import Observations
 from cgrn.selection.criteria import Criteria
+from cgrn.selection.gradients.noise import pooled_variances
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.selection.rounding_noise import rounding_noise
 from cgrn.solvers.interface import Solution, retry_tenfold
 from cgrn.solvers.slopes import SlopeSolver
 from cgrn.tuned import gradients as tuned
-from cgrn.tuned.hyperbf import MOST_RAISES, MOST_ROUNDING_NOISE
+from cgrn.tuned.hyperbf import LEAST_RAISE, MOST_RAISES, MOST_ROUNDING_NOISE
 
 
 class Solved(NamedTuple):
@@ -34,6 +35,7 @@ class Solved(NamedTuple):
     outputs: Indices
     factors: Array  # on the weights of the values, which is 1, and of each column's slopes
     smoothing: Array
+    is_limited: bool  # whether rounding asked for much more smoothing than the data
     solution: Solution
     misses: Array  # the values held out less their predictions, (scored sites, outputs)
     score: float  # the log of the held-out errors, of values and of slopes, summed over outputs
@@ -66,13 +68,14 @@ def solve_outputs(
         fit = LinearFit(basis, own, solver.name, None, chosen, solution)
         if not ((excess := rounding_noise(fit) / MOST_ROUNDING_NOISE) > 1).any():
             break
-        chosen = chosen * np.where(excess > 1, tuned.LEAST_RAISE * excess**2, 1)
+        chosen = chosen * np.where(excess > 1, np.maximum(excess, LEAST_RAISE), 1)
         solution = solver.solve(chosen)
 
     scores = _hold_out(solver, equations, sites, chosen, solution, n_scored, factors)
     d = solution.d if polynomials.mixing is None else polynomials.mixing @ solution.d
     solution = solution._replace(d=d, retries=retries + solution.retries)
-    return Solved(outputs, factors, chosen, solution, *scores)
+    is_limited = bool(np.any(chosen > shared.FORCED_SMOOTHING * np.maximum(wanted, least)))
+    return Solved(outputs, factors, chosen, is_limited, solution, *scores)
 
 
 def _hold_out(
@@ -117,26 +120,3 @@ def _without(L: Array, r: Array) -> Array:
     if len(L) <= L.shape[1]:
         return np.asarray(np.linalg.solve((1 + 8 * EPSILON) * np.eye(len(L)) - L @ L.T, r))
     return r + L @ _without(L.T, product(L.T, r[:, None])[:, 0])
-
-
-def pooled_variances(sums: Array, dof: Array, counts: Array) -> Array:
-    """Return the noise variance of the values and of each column's slopes: squares over freedom.
-
-    That is the fixed point of REML [1]_. Each column leans a little to the middle one.
-
-    References
-    ----------
-    .. [1] R. Schall, "Estimation in generalized linear models with random effects", Biometrika
-       78(4), 719-727, 1991.
-    """
-    logs = np.log((sums + TINY) / (dof + TINY))
-    if (is_known := counts[1:] > 0).any():
-        middle = np.median(logs[1:][is_known])
-        logs[1:] = middle + (logs[1:] - middle) * counts[1:] / (counts[1:] + tuned.POOLED_SLOPES)
-    return np.asarray(np.exp(logs))
-
-
-def as_factors(variances: Array, limits: tuple[float, float] = tuned.WEIGHT_RANGE) -> Array:
-    """Return the factors on the weights, with 1 for the values, for these variances of noise."""
-    logs = np.clip(np.log(variances[0]) - np.log(variances), *np.log(limits))
-    return np.asarray(2 ** (np.rint(logs * 2 / np.log(2)) / 2))
