@@ -68,12 +68,6 @@ class LinearRegressor(NetworkRegressor):
         """The trace of the map from values to fitted values: from the polynomial's size to N."""
         return self._by_output(self._solved.effective_dof)
 
-    @property
-    def noise_std_(self) -> float | Array:
-        """The standard deviation of the noise in a row of weight 1: what no function explains."""
-        is_exact = self._is_linear and self._linear.has_every_site
-        return self._by_output((self._linear.evidence if is_exact else self._error_bars).noise)
-
     def _posterior(self) -> Posterior | None:
         if not self._is_linear:
             return None

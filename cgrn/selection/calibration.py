@@ -26,6 +26,7 @@ from cgrn._native.types import Array, Indices
 from cgrn.tuned import error_bars as tuned
 
 _LEAST_VARIANCE = 1e-32  # rounding, for values of spread 1
+_SPREAD_OF_SCORES = (np.pi / 2 - 1) ** 0.5  # of the size of a Gaussian error, over its mean
 _LOG_RANGE = 70.0  # of a factor: from there to 1
 
 
@@ -118,10 +119,18 @@ def find_local_size(z: Array, scores: Array, groups: Indices) -> tuple[LocalSize
 
 
 class Calibration:
-    """The factors of one output, from its errors at the points z, in groups numbered from 0.
+    """The scales of one output, from its errors at the points z, in groups numbered from 0.
 
     `variances`, (3, rows), holds the signal's and the noise's parts of the function's variance, and
     what each reading adds to those. All are for values of spread 1.
+
+    Where errors are larger in some places, nothing but replicates tells whether the noise is, or
+    the model misses detail there. So only the noise of the quiet places counts as noise.
+
+    Attributes
+    ----------
+    noise_factor : float
+        On the variance of a reading.
     """
 
     def __init__(
@@ -131,15 +140,34 @@ class Calibration:
         errors: Array,
         variances: Array,
         is_noise_known: bool,
+        is_replicated: bool,
     ) -> None:
-        signal, noise, reading = variances
-        a, b = most_probable_factors(errors, signal, noise + reading, is_noise_known)
-        scores = abs(errors) / np.sqrt(a * signal + b * (noise + reading) + _LEAST_VARIANCE)
+        signal, noise = variances[0], variances[1] + variances[2]
+
+        def standardized(sizes: Array | float, is_known: bool) -> Array:
+            a, b = self._factors = most_probable_factors(errors / sizes, signal, noise, is_known)
+            return np.asarray(abs(errors) / np.sqrt(a * signal + b * noise + _LEAST_VARIANCE))
+
+        scores = standardized(1, is_noise_known)
         self._size, sizes = find_local_size(z, scores, groups)
+        self.noise_factor, self._reading = self._factors[1], 0.0
+        if self._size:  # the factors were those of the places where errors are largest
+            self._size, sizes = find_local_size(z, scores := standardized(sizes, False), groups)
         self._tail = tail_factor(scores / sizes, groups.max() + 1)
-        self.of_signal, self.of_noise = a, b
+        self._quiet = 1.0
+        if self._size and not is_replicated:
+            # Sizes vary by chance too, as the mean of half as many scores would.
+            by_chance = special.ndtri(tuned.QUIET_SHARE) * _SPREAD_OF_SCORES
+            quiet = np.quantile(sizes, tuned.QUIET_SHARE)
+            self._quiet = min(float(quiet / (1 + by_chance / np.sqrt(self._size.count / 2))), 1)
+            self._reading = self._factors[1] * float(np.median(variances[2]))
+            quiet_factor = self._factors[1] * (self._tail * self._quiet) ** 2
+            self.noise_factor = min(self.noise_factor, quiet_factor)
 
     def __call__(self, z: Array, signal: Array, noise: Array) -> Array:
         """Return the variance of the function at the points z, (points,)."""
-        sizes = self._tail * (self._size(z) if self._size else 1)
-        return np.asarray(sizes**2 * (self.of_signal * signal + self.of_noise * noise))
+        variance = self._factors[0] * signal + self._factors[1] * noise
+        if self._size:
+            squares = self._size(z) ** 2
+            variance = squares * variance + self._reading * np.maximum(squares - self._quiet**2, 0)
+        return np.asarray(self._tail**2 * variance)

@@ -4,7 +4,9 @@ A fit with a centre at every site is the mean of its own process. Beside any oth
 process, of mean mu and variance v, under which the model's squared error is v + (mu - m)^2. How far
 the process is to be believed over the model is its weight in their best blend on held-out rows [1]:
 
-    variance = trust (v + (mu - m)^2) + (1 - trust) (the model's own variance, or else v).
+    variance = trust (v + (mu - m)^2) + (1 - trust) v,
+
+or trust^2 (v + (mu - m)^2) + (1 - trust) u, if the model has a posterior variance u of its own.
 
 So what a model cannot represent is in its bars, and only what neither can explain is noise.
 
@@ -114,7 +116,8 @@ class ErrorBars:
             own /= 1 - np.minimum(own * weights / (own_noise + TINY), tuned.MOST_LEVERAGE)
         variances = np.stack([*self._variances(estimate, gaps, own), noise / weights])
 
-        if len(np.unique(rows.points, axis=0)) > tuned.MOST_UNREPLICATED * len(rows):
+        is_replicated = len(np.unique(rows.points, axis=0)) <= tuned.MOST_UNREPLICATED * len(rows)
+        if not is_replicated:
             # A little noise may as well be fine detail, so it stays in the bars.
             shares = np.mean(variances[2] / (variances.sum(axis=0) + TINY), axis=0)
             variances[2] *= np.interp(shares, tuned.PROVEN_NOISE, [0, 1])
@@ -127,11 +130,11 @@ class ErrorBars:
         z, is_known = process.basis.mapped(rows.points), self._has_own | self._is_own
         groups = np.unique(folds.groups[places], return_inverse=True)[1]
         self._calibrations = [
-            Calibration(z, groups, errors[:, k], variances[..., k], is_known[k])
+            Calibration(z, groups, errors[:, k], variances[..., k], is_known[k], is_replicated)
             for k in range(len(units))
         ]
         self._most_scored = estimate.of_signal.max(axis=0)
-        return np.asarray(noise * [one.of_noise for one in self._calibrations])
+        return np.asarray(noise * [one.noise_factor for one in self._calibrations])
 
     def _variances(self, estimate: Estimate, gaps: Array, own: Array) -> tuple[Array, Array]:
         """Return the part of the variance whose scale is in doubt, and the part that noise sets."""
@@ -139,8 +142,10 @@ class ErrorBars:
         if self._is_own:
             return of_signal, of_noise
         borrowed = np.where(self._has_own, 0, of_signal + of_noise)
-        signal = trust * (of_signal + gaps**2) + (1 - trust) * borrowed
-        return signal, trust * of_noise + (1 - trust) * np.where(self._has_own, own, 0)
+        # Independent errors alone earn the process some trust, and a model's own variance has those.
+        weight = np.where(self._has_own, trust**2, trust)
+        signal = weight * (of_signal + gaps**2) + (1 - trust) * borrowed
+        return signal, weight * of_noise + (1 - trust) * np.where(self._has_own, own, 0)
 
     def deviations(self, points: Array) -> Array:
         """Return the error bars at these points, (points, outputs)."""

@@ -40,7 +40,8 @@ SCALE_PRIOR = 1.0  # the spread of the log of the signal's factor, which noise l
 QUANTILE_ROWS = 50  # with so many errors, their quantile is as good a guide as their mean square
 NEIGHBOR_COUNTS = (8, 16, 32, 64)  # that may set the local size of errors
 LOCAL_MARGIN = 2.0  # standard errors by which they must predict it better than a constant does
-SIZE_FOLDS = 8
+SIZE_FOLDS = 8  # a size is judged with seven eighths of the errors that it will have
+QUIET_SHARE = 0.1  # of the rows, whose errors bound the noise that all have in common
 
 # ---- Replicates (data/replicates.py) ----
 
