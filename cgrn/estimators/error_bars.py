@@ -38,6 +38,7 @@ class ErrorBarsMixin(ErrorEstimates):
 
     _bar_sources: BarSources | None = None
     _is_linear = False  # in y, so that it has a `_posterior`
+    _is_width_chosen = False  # for its centres
     _is_prior_given = False  # the user stated a Gaussian process, whose bars are not rescaled
 
     def _keep_for_bars(self, rows: Observations, fitted: Fitted) -> None:
@@ -48,6 +49,11 @@ class ErrorBarsMixin(ErrorEstimates):
         linear = None if rows.source else fitted.linear
         model = linear or Network(*fitted.parts, fitted.domain)
         self._bar_sources = BarSources(kept_copy(rows.without(fitted.left_out)), model)
+
+    @property
+    def _is_tuned(self) -> bool:
+        """Whether a search of many parameters saw the rows that were then held out."""
+        return not self._is_linear
 
     def _posterior(self) -> Posterior | None:
         """Return the fit's own account of its errors, if it is linear in y."""
@@ -63,7 +69,7 @@ class ErrorBarsMixin(ErrorEstimates):
         with sources.lock:
             if sources.made is None:
                 held_out = None if self._is_prior_given else sources.held_out or self._held_out
-                how: Any = {"is_tuned": not self._is_linear}
+                how: Any = {"is_tuned": self._is_tuned, "may_rescale": self._is_width_chosen}
                 if isinstance(model := sources.model, LinearFit):
                     sources.made = ErrorBars(sources.rows, model.at, held_out, model, **how)
                 else:

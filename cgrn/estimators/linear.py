@@ -30,8 +30,10 @@ class LinearRegressor(NetworkRegressor):
     epsilon: str | float
 
     def _keep(self, fit: LinearFit, is_chosen: bool) -> None:
-        has_width = fit.basis.kernel.has_width and not isinstance(self.epsilon, str)
-        self._is_prior_given = has_width and not is_chosen and bool(fit.smoothing.all())
+        has_width = fit.basis.kernel.has_width
+        self._is_width_chosen = has_width and isinstance(self.epsilon, str)
+        is_width_given = has_width and not self._is_width_chosen
+        self._is_prior_given = is_width_given and not is_chosen and bool(fit.smoothing.all())
         self._is_arbitrary = is_chosen & (np.ptp(fit.sites.rows.values, axis=0) == 0)
         self._linear_fit, self.retries_, self._is_linear = fit, fit.solution.retries, True
         self.smoothing_ = self._by_output(fit.smoothing)
@@ -39,7 +41,7 @@ class LinearRegressor(NetworkRegressor):
     def _keep_without_map(self, smoothing: Array, retries: tuple[str, ...]) -> None:
         """Keep what a fit to gradients has: it is no map of y alone."""
         self.__dict__.pop("_linear_fit", None)
-        self._is_linear = self._is_prior_given = False
+        self._is_linear = self._is_prior_given = self._is_width_chosen = False
         self.smoothing_, self.retries_ = self._by_output(smoothing), retries
 
     @property

@@ -209,6 +209,11 @@ class LeastSquaresSolver(Solver):
         fitted = self.basis.evaluate(rows.points, solution.c[:, outputs], solution.d[:, outputs])
         return self.sites.values[:, outputs] - fitted, freedom, None
 
+    def dof(self, smoothing: float) -> float:
+        """See `Solver`."""
+        gains = self._gains(smoothing)
+        return len(self._T) + float((self._eigenvalues * gains).sum())
+
     def evidence_terms(self, smoothing: float, outputs: Indices, y_scales: Array) -> Any:
         """See `Solver`."""
         smoothing = max(smoothing, self.prepare_scores().floor)

@@ -61,6 +61,8 @@ class ErrorBars:
         Of any other model that has one.
     is_tuned : bool
         Whether a search, such as for a metric, saw the held-out rows.
+    may_rescale : bool
+        Whether the width of `linear` was chosen to suit its few centres.
 
     Attributes
     ----------
@@ -76,6 +78,7 @@ class ErrorBars:
         linear: LinearFit | None = None,
         posterior: Posterior | None = None,
         is_tuned: bool = False,
+        may_rescale: bool = False,
     ) -> None:
         self._spreads = spreads(rows.values)
         self._units = units = np.where(self._spreads > 0, self._spreads, 1)
@@ -85,7 +88,7 @@ class ErrorBars:
         if linear is not None and (self._is_own or held_out is None):
             self._process = own_process(linear, units, is_exact=held_out is None)
         else:
-            self._process = tuned_process(rows, units, linear and linear.basis)
+            self._process = tuned_process(rows, units, linear and linear.basis, may_rescale)
             if linear is not None:
                 posterior = Posterior(linear.deviations, linear.evidence.noise)
         self._model, self._posterior = model, posterior
@@ -125,7 +128,10 @@ class ErrorBars:
                 # Tuning saw the held-out rows. What it gained the process, it gained the model too,
                 # as far as their errors are the same.
                 gains = np.nan_to_num(estimate.mean - folds.retuned_means()[places])
-                errors += _share(errors, errors - gaps, weights) * gains
+                fair = errors + _share(errors, errors - gaps, weights) * gains
+                errors = np.where(
+                    column_dots(fair, fair) > column_dots(errors, errors), fair, errors
+                )
 
         z, is_known = process.basis.mapped(rows.points), self._has_own | self._is_own
         groups = np.unique(folds.groups[places], return_inverse=True)[1]

@@ -15,6 +15,7 @@ from cgrn.data.sites import Sites, merge_sites
 from cgrn.model.kernels import RADIAL
 from cgrn.selection.length_scales import subsample
 from cgrn.selection.linear_fit import LinearFit, fit_linear
+from cgrn.selection.metric import MetricSearch
 from cgrn.solvers.kriging import DenseKriging, Estimate, LocalKriging, is_in_space
 from cgrn.training.hyperbf.candidates import HyperBFOptions
 from cgrn.training.hyperbf.fit import fit_hyperbf
@@ -41,7 +42,8 @@ class Process:
     @classmethod
     def of(cls, fit: LinearFit, sites: Sites, units: Array, most_dense: float) -> Self:
         """Return the process of a fit's kernel, metric and scales, at these sites."""
-        basis, (signal, noise, _), origin = fit.basis, fit.evidence, sites.values[0]
+        basis, (signal, noise, _) = fit.basis, fit.evidence
+        origin = sites.values[0] * bool(basis.polynomials.size)
         if sites is not fit.sites:
             polynomials = find_polynomials(sites.points, sites.span, basis.polynomials.degree)
             basis = basis._replace(polynomials=polynomials)
@@ -97,16 +99,25 @@ def tuned_fit(rows: Observations) -> LinearFit:
     return fit_hyperbf(rows, HyperBFOptions(only_at_sites=True)).linear
 
 
-def tuned_process(rows: Observations, units: Array, basis: KernelBasis | None) -> Process:
-    """Return a process for the rows: of this kernel and metric, or else of the best for them."""
+def tuned_process(
+    rows: Observations, units: Array, basis: KernelBasis | None, may_rescale: bool
+) -> Process:
+    """Return a process for the rows: of this kernel and metric, or else of the best for them.
+
+    With `may_rescale`, the kernel's width is chosen as for a centre at every site.
+    """
     sites = merge_sites(rows, same_units=False, is_noisy=True, to_rounding=True)
-    chosen = subsample(sites, tuned.TUNED_SITES, np.random.RandomState(0))[0]
+    chosen = subsample(sites, tuned.TUNED_SITES, random := np.random.RandomState(0))[0]
     some = rows.take(np.flatnonzero(np.isin(sites.grouping.site_of_row(), chosen)))
     if basis is None or basis.kernel.kind != RADIAL:  # which local solves need
         fit = tuned_fit(some)
     else:
         few = merge_sites(some, same_units=False, is_noisy=True, to_rounding=True)
         whole = KernelBasis.at_sites(basis.kernel, few, basis.W, basis.polynomials.degree)
+        if may_rescale:
+            search = MetricSearch(few, basis.kernel, whole.polynomials, None, None, 0, random)
+            _, W, epsilon = search.choose({"own": basis.W}, may_learn=False)
+            whole = KernelBasis.at_points(basis.kernel, few.points, epsilon * W, whole.polynomials)
         fit = fit_linear(whole, few, "auto")
     most_dense = tuned.DENSE_IN_SPACE if is_in_space(fit.basis) else tuned.DENSE_ELSEWHERE
     return Process.of(fit, sites, units, most_dense)

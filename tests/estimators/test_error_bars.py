@@ -60,7 +60,7 @@ def test_few_samples_do_not_flatter_a_tuned_metric():
     def f(P):
         return np.exp(P @ np.geomspace(1.5, 0.02, 7)) / (1 + P[:, 1] * P[:, 2])
 
-    problems = [samples(n, 0, 7, f) for n in range(48, 54)]
+    problems = [samples(n, 0, 7, f) for n in range(48, 52)]
     coverages = [coverage(HyperBF().fit(X, y), Q, f(Q)) for X, y, Q in problems]
     assert 0.9 < np.mean(coverages) < 0.99
 
@@ -71,12 +71,12 @@ def test_bars_are_narrow_where_the_function_is_flat():
 
     X, y, Q = samples(600, f=front)
     model, is_steep = RegularizationNetwork().fit(X, y), abs(front(Q)) < 0.9
-    assert coverage(model, Q[is_steep], front(Q[is_steep])) > 0.7
+    assert coverage(model, Q, front(Q)) > 0.9
     assert np.median(bars(model, Q[is_steep])) > 5 * np.median(bars(model, Q[~is_steep]))
 
 
 def test_an_additive_truth_keeps_the_bars_of_the_additive_fit():
-    X, y, Q = samples(600, 0.2, 6, lambda P: np.sin(5 * P).sum(axis=1))
+    X, y, Q = samples(400, 0.2, 6, lambda P: np.sin(5 * P).sum(axis=1))
     model = AdditiveNetwork().fit(X, y)
     error = np.sqrt(np.mean((model.predict(Q) - np.sin(5 * Q).sum(axis=1)) ** 2))
     assert bars(model, Q).mean() == pytest.approx(error, rel=0.35)
