@@ -50,11 +50,6 @@ class ErrorBarsMixin(ErrorEstimates):
         model = linear or Network(*fitted.parts, fitted.domain)
         self._bar_sources = BarSources(kept_copy(rows.without(fitted.left_out)), model)
 
-    @property
-    def _is_tuned(self) -> bool:
-        """Whether a search of many parameters saw the rows that were then held out."""
-        return not self._is_linear
-
     def _posterior(self) -> Posterior | None:
         """Return the fit's own account of its errors, if it is linear in y."""
         return None
@@ -69,7 +64,7 @@ class ErrorBarsMixin(ErrorEstimates):
         with sources.lock:
             if sources.made is None:
                 held_out = None if self._is_prior_given else sources.held_out or self._held_out
-                how: Any = {"is_tuned": self._is_tuned, "may_rescale": self._is_width_chosen}
+                how: Any = {"is_tuned": not self._is_linear, "may_rescale": self._is_width_chosen}
                 if isinstance(model := sources.model, LinearFit):
                     sources.made = ErrorBars(sources.rows, model.at, held_out, model, **how)
                 else:

@@ -41,6 +41,11 @@ class Estimate(NamedTuple):
     of_noise: Array
 
 
+def _by_source(mean: Array, total: Array, of_noise: Array, rounding: float) -> Estimate:
+    """Split a variance. Without noise, what is left at a site is the rounding of the kernels."""
+    return Estimate(mean, np.maximum(total - of_noise, rounding * (of_noise == 0)), of_noise)
+
+
 def is_in_space(basis: KernelBasis) -> bool:
     """Whether a few neighbours surround a point under this kernel."""
     return basis.kernel.kind == RADIAL and len(basis.W) <= MAX_RANK
@@ -63,7 +68,7 @@ class DenseKriging:
             b, total[rows, 0] = self._solver.kriging(self._smoothing, *designs)
             mean[rows] = product(b.T, sites.values)
             of_noise[rows, 0] = self._smoothing / sites.dense_weights @ np.square(b)
-        return Estimate(mean, np.maximum(total - of_noise, self._rounding), of_noise)
+        return _by_source(mean, total, of_noise, self._rounding)
 
 
 class LocalKriging:
@@ -112,13 +117,14 @@ class LocalKriging:
                     for members, tree, k in self._levels
                 ]
             )
+            # A variance comes back negated if the neighbours cannot determine the polynomials.
             b, total[rows, 0] = self._fits.weights(z, u, neighbors)
             mean[rows] = np.einsum("ik,ikq->iq", b, self._values.take(neighbors, 0))
             of_noise[rows, 0] = np.einsum("ik,ik,ik->i", b, b, self._noise.take(neighbors))
 
         longest = _BLOCK_NUMBERS // (4 * size * mean.shape[1]) + 8
         for_ranges(solve, n, 300 * size + size**3 // 16, longest)
-        return Estimate(mean, np.maximum(abs(total) - of_noise, self._rounding), of_noise)
+        return _by_source(mean, abs(total), of_noise, self._rounding)
 
 
 def pool_sites(basis: KernelBasis, sites: Observations, smoothing: float) -> Observations:

@@ -35,4 +35,6 @@ class SlopeSolver(LeastSquaresSolver):
 
     def gains(self, smoothing: Array) -> Array:
         """Return the gains of `influence` for each output, (columns of L, outputs)."""
-        return np.vstack([np.ones((self.basis.polynomials.size, len(smoothing))), self._gains(smoothing)])
+        return np.vstack(
+            [np.ones((self.basis.polynomials.size, len(smoothing))), self._gains(smoothing)]
+        )

@@ -125,13 +125,9 @@ class ErrorBars:
             shares = np.mean(variances[2] / (variances.sum(axis=0) + TINY), axis=0)
             variances[2] *= np.interp(shares, tuned.PROVEN_NOISE, [0, 1])
             if is_tuned and len(process.sites) <= tuned.MOST_RETUNED_SITES:
-                # Tuning saw the held-out rows. What it gained the process, it gained the model too,
-                # as far as their errors are the same.
-                gains = np.nan_to_num(estimate.mean - folds.retuned_means()[places])
-                fair = errors + _share(errors, errors - gaps, weights) * gains
-                errors = np.where(
-                    column_dots(fair, fair) > column_dots(errors, errors), fair, errors
-                )
+                of_process = errors - gaps
+                retuned = of_process + np.nan_to_num(estimate.mean - folds.retuned_means()[places])
+                errors = _without_optimism(errors, of_process, retuned, weights)
 
         z, is_known = process.basis.mapped(rows.points), self._has_own | self._is_own
         groups = np.unique(folds.groups[places], return_inverse=True)[1]
@@ -187,6 +183,20 @@ def _share(errors: Array, others: Array, weights: Array) -> Array:
     weighted = weights * others
     return np.asarray(column_dots(weighted, errors) / (column_dots(weighted, others) + TINY)).clip(
         0, 1
+    )
+
+
+def _without_optimism(errors: Array, tuned_once: Array, retuned: Array, weights: Array) -> Array:
+    """Return a model's errors, given the process's when its tuning saw their rows and when not.
+
+    What that sight gained the process, it gained the model too, as far as their errors are the same.
+    Errors never shrink, nor grow far past the process's: they may have been held out fairly already.
+    """
+    fair = errors + _share(errors, tuned_once, weights) * (retuned - tuned_once)
+    limit = tuned.RETUNED_MARGIN * retuned
+    before, after, most = (np.linalg.norm(one, axis=0) for one in (errors, fair, limit))
+    return np.where(
+        np.minimum(after, most) > before, fair * np.minimum(most / (after + TINY), 1), errors
     )
 
 

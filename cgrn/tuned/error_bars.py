@@ -25,6 +25,7 @@ LEAST_LOCAL_FOLDS, LOCAL_FOLD_SITES = 2, 2_000_000  # and the sites of local fol
 # Tuning a scale for each axis on few sites flatters their held-out errors, by up to 2.5 times. So up
 # to this many, which takes about a second, it is repeated in folds.
 MOST_RETUNED_SITES, RETUNED_FOLDS = 200, 10
+RETUNED_MARGIN = 1.15  # about the standard error of the size of those errors, whose tails are heavy
 # A model's own noise is lack of fit, if the process finds less than this fraction of it. Chance
 # seldom goes as far.
 LACK_OF_FIT = 0.7
