@@ -30,8 +30,10 @@ class LinearRegressor(NetworkRegressor):
     epsilon: str | float
 
     def _keep(self, fit: LinearFit, is_chosen: bool) -> None:
-        has_width = fit.basis.kernel.has_width and not isinstance(self.epsilon, str)
-        self._is_prior_given = has_width and not is_chosen and bool(fit.smoothing.all())
+        has_width = fit.basis.kernel.has_width
+        self._is_width_chosen = has_width and isinstance(self.epsilon, str)
+        is_width_given = has_width and not self._is_width_chosen
+        self._is_prior_given = is_width_given and not is_chosen and bool(fit.smoothing.all())
         self._is_arbitrary = is_chosen & (np.ptp(fit.sites.rows.values, axis=0) == 0)
         self._linear_fit, self.retries_, self._is_linear = fit, fit.solution.retries, True
         self.smoothing_ = self._by_output(fit.smoothing)
@@ -39,7 +41,7 @@ class LinearRegressor(NetworkRegressor):
     def _keep_without_map(self, smoothing: Array, retries: tuple[str, ...]) -> None:
         """Keep what a fit to gradients has: it is no map of y alone."""
         self.__dict__.pop("_linear_fit", None)
-        self._is_linear = self._is_prior_given = False
+        self._is_linear = self._is_prior_given = self._is_width_chosen = False
         self.smoothing_, self.retries_ = self._by_output(smoothing), retries
 
     @property
@@ -67,12 +69,6 @@ class LinearRegressor(NetworkRegressor):
     def effective_dof_(self) -> float | Array:
         """The trace of the map from values to fitted values: from the polynomial's size to N."""
         return self._by_output(self._solved.effective_dof)
-
-    @property
-    def noise_std_(self) -> float | Array:
-        """The standard deviation of the noise in a row of weight 1: what no function explains."""
-        is_exact = self._is_linear and self._linear.has_every_site
-        return self._by_output((self._linear.evidence if is_exact else self._error_bars).noise)
 
     def _posterior(self) -> Posterior | None:
         if not self._is_linear:

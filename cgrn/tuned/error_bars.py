@@ -25,6 +25,7 @@ LEAST_LOCAL_FOLDS, LOCAL_FOLD_SITES = 2, 2_000_000  # and the sites of local fol
 # Tuning a scale for each axis on few sites flatters their held-out errors, by up to 2.5 times. So up
 # to this many, which takes about a second, it is repeated in folds.
 MOST_RETUNED_SITES, RETUNED_FOLDS = 200, 10
+RETUNED_MARGIN = 1.15  # about the standard error of the size of those errors, whose tails are heavy
 # A model's own noise is lack of fit, if the process finds less than this fraction of it. Chance
 # seldom goes as far.
 LACK_OF_FIT = 0.7
@@ -40,7 +41,8 @@ SCALE_PRIOR = 1.0  # the spread of the log of the signal's factor, which noise l
 QUANTILE_ROWS = 50  # with so many errors, their quantile is as good a guide as their mean square
 NEIGHBOR_COUNTS = (8, 16, 32, 64)  # that may set the local size of errors
 LOCAL_MARGIN = 2.0  # standard errors by which they must predict it better than a constant does
-SIZE_FOLDS = 8
+SIZE_FOLDS = 8  # a size is judged with seven eighths of the errors that it will have
+QUIET_SHARE = 0.1  # of the rows, whose errors bound the noise that all have in common
 
 # ---- Replicates (data/replicates.py) ----
 
