@@ -16,7 +16,8 @@ NEARLY_EXACT, SITES_PER_MONOMIAL = 1e-6, 2.5  # a smoothing, and the room, for a
 
 LEAST_GROUPS = 3  # in a block, to leave them out: one alone cannot predict another
 SITES_PER_GROUP = 30  # more in one group show no more of the error away from it
-GROUPS_IN_A_BLOCK = 10  # so that most have neighbours on every side
+# A block of n sites should cut across sqrt(n) groups, as a square would, or this part of them all.
+MOST_GROUPS = 0.9
 STRETCHES = (0, 3, 15, 63, 255)  # along the groups, tried in turn until blocks cut across so many
 
 # ---- The first width ----
@@ -24,6 +25,7 @@ STRETCHES = (0, 3, 15, 63, 255)  # along the groups, tried in turn until blocks 
 WIDTH_RUNG, MOST_RUNGS = 3, 14  # from one width to the next: L-BFGS finds its way from half of that
 NARROWEST_START = 1  # widths, from a site to its nearest neighbour
 RUNG_SMOOTHINGS = (1e-3, 0.1, 3)  # nearly exact, noisy and mostly noise
+FAR_FINER = 10  # times its start: a scale that one kernel reaches, and another may miss
 NARROWER_GAIN = 0.8  # of the squared error, that a narrower start must show
 
 # ---- Tables of few levels ----

@@ -38,7 +38,7 @@ def partition(rows: Observations, W: Array, most_rows: int, spanned: list[int]) 
     offsets = z - sums[groups] / np.bincount(groups)[groups, None]
     scatter = product(offsets.T, offsets)
     along = product(z, scatter / (np.linalg.norm(scatter) or 1))
-    enough = min(tuned.GROUPS_IN_A_BLOCK, len(np.unique(groups)) / 2)
+    enough = min(np.sqrt(most_rows), tuned.MOST_GROUPS * len(np.unique(groups)))
     for stretch in tuned.STRETCHES:
         blocks = split(z + stretch * along)
         if np.median([len(np.unique(groups[block])) for block in blocks]) >= enough:

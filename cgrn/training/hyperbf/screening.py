@@ -50,8 +50,9 @@ class Screening:
         start = SiteCenters(self.kernels[0], metric, W)
         start = start if metric == "fixed" else narrower(comparison, start)
         tried = self._kernels_and_metrics(start)
-        if d > 1 and metric == "diagonal" and comparison.has_time():
-            tried += self._finer_detail(start, self._leader(tried))
+        may_refine = d > 1 and metric == "diagonal" and comparison.has_time()
+        if may_refine and (finer := self._finer_detail(start, self._leader(tried))):
+            tried += self._kernels_and_metrics(start := finer)
         best, *_ = tried = self._with_polynomials(start, tried)
         if comparison.levels.coarse and comparison.has_time():
             tolerance = best.loss + prices.HARMLESS_EXCESS**2
@@ -123,12 +124,17 @@ class Screening:
             )
         return tried[1:]
 
-    def _finer_detail(self, start: SiteCenters, leader: Tuned) -> list[Tuned]:
-        """Start again, if the leader took for noise what varies quickly along one input."""
+    def _finer_detail(self, start: SiteCenters, leader: Tuned) -> SiteCenters | None:
+        """Return a new start, if f varies far more quickly along some input than this one does.
+
+        The leader may have found that, where smoother kernels did not; or its errors may show it.
+        """
+        scales, first = leader.model.W.max(axis=0), start.W.diagonal()
+        if (is_finer := scales > prices.FAR_FINER * first).any():
+            return start._replace(W=np.diag(np.where(is_finer, scales, first)))
         if (axis := patterned_axis(self.comparison, leader.model, self.size)) is None:
-            return []
-        finer = narrower(self.comparison, start, axis)
-        return [] if finer is start else self._each_kernel(finer)
+            return None
+        return None if (finer := narrower(self.comparison, start, axis)) is start else finer
 
     def _with_polynomials(self, start: SiteCenters, tried: list[Tuned]) -> list[Tuned]:
         """Rank them, with the mean, a plane, and the leader on a plane.
