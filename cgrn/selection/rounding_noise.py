@@ -15,7 +15,7 @@ import numpy as np
 
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import EPSILON, spreads
-from cgrn.selection.linear_fit import LinearFit
+from cgrn.selection.linear_fit import LinearFit, fit_linear
 from cgrn.solvers.choice import SOLVERS
 from cgrn.tuned import hyperbf as tuned
 
@@ -39,8 +39,11 @@ def limit_rounding_noise(fit: LinearFit, most: float = tuned.MOST_ROUNDING_NOISE
     for _ in range(tuned.MOST_RAISES):
         if not ((excess := rounding_noise(fit) / most) > 1).any():
             break
-        solver = solver or SOLVERS[fit.method](fit.basis, fit.sites, fit.tol)
         smoothing = fit.smoothing * np.where(excess > 1, np.maximum(excess, tuned.LEAST_RAISE), 1)
-        solution = solver.solve(smoothing)._replace(retries=retries)
-        fit = replace(fit, smoothing=smoothing, solution=solution)
+        if fit.has_every_site:  # no factors carry over, and iteration may be the faster
+            solution = fit_linear(fit.basis, fit.sites, smoothing, fit.tol).solution
+        else:
+            solver = solver or SOLVERS[fit.method](fit.basis, fit.sites, fit.tol)
+            solution = solver.solve(smoothing)
+        fit = replace(fit, smoothing=smoothing, solution=solution._replace(retries=retries))
     return fit
