@@ -22,11 +22,16 @@ STRETCHES = (0, 3, 15, 63, 255)  # along the groups, tried in turn until blocks 
 
 # ---- The first width ----
 
-WIDTH_RUNG, MOST_RUNGS = 3, 14  # from one width to the next: L-BFGS finds its way from half of that
+# From one width to the next, for all inputs together and for one alone.
+WIDTH_RUNGS, MOST_RUNGS = (2, 3), 18
 NARROWEST_START = 1  # widths, from a site to its nearest neighbour
-RUNG_SMOOTHINGS = (1e-3, 0.1, 3)  # nearly exact, noisy and mostly noise
+RUNG_SMOOTHINGS = (1e-3, 0.03, 1)  # nearly exact, noisy and mostly noise
+REACH = 5  # times its start: L-BFGS finds its own way to a scale within that
+NARROWER_GAIN = 25  # in n log(squared error), that a narrower start must show: far beyond chance
 FAR_FINER = 10  # times its start: a scale that one kernel reaches, and another may miss
-NARROWER_GAIN = 0.8  # of the squared error, that a narrower start must show
+# With so much of the variance left, each of so few inputs is tried narrower, even with no sign.
+UNEXPLAINED, FEW_INPUTS = 0.25, 6
+MOST_RESTARTS = 3  # each of which finds one more input with fine detail
 
 # ---- Tables of few levels ----
 
@@ -54,6 +59,7 @@ TUNING = {
 }
 # With fewer sites, the likelihood picks the kernel and the metric better than the tuned errors do.
 LIKELIHOOD_SITES = 500
+VETO = 0.5  # in the log of a squared error: more than tuning flatters it by
 PRICE_OF_A_PARAMETER = 2.5  # in minus twice a log likelihood; a little above Akaike's
 # A kernel this far behind (for each site, and in all) leaves no hope for one yet further that way.
 HOPELESS_KERNEL = (0.03, 5)
@@ -64,4 +70,4 @@ ONLY_POLYNOMIAL = 1e9  # a smoothing that leaves nothing of the kernels
 CENTERS_PER_DOF = 4  # about what thinning keeps
 CHALLENGER_CHOICES = 2  # parameters, by which picking a challenger flatters it on held-out rows
 OVERWHELMING = 0.1  # of a loss: a challenger with less needs no test, however few the groups
-PROMISING_PILOT = 1.2  # its loss over that of centres at sites: more centres seldom gain as much
+PROMISING_PILOT = 0.9  # of the loss of centres at sites: early stopping flatters it about so much

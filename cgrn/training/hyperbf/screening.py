@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from cgrn.training.hyperbf.candidates import Comparison, SiteCenters, akaike_fac
 from cgrn.training.hyperbf.starts import narrower, patterned_axis
 from cgrn.training.hyperbf.tuning import Tuned, band_excess, tune
 from cgrn.tuned import hyperbf as prices
+
+
+_SMOOTHNESS = attrgetter("smoothness")
 
 
 def n_parameters(model: SiteCenters) -> float:
@@ -47,12 +51,18 @@ class Screening:
         metric = comparison.options.metric
         metric = "diagonal" if metric in ("auto", "full") else metric
         W = np.eye(d) * (1 if metric == "fixed" else tuned.FIRST_RADIUS / np.sqrt(d))
-        start = SiteCenters(self.kernels[0], metric, W)
-        start = start if metric == "fixed" else narrower(comparison, start)
+        start = SiteCenters(max(self.kernels, key=_SMOOTHNESS), metric, W)
+        if metric != "fixed" and start.kernel.has_width:
+            start = narrower(comparison, start) or start
         tried = self._kernels_and_metrics(start)
-        may_refine = d > 1 and metric == "diagonal" and comparison.has_time()
-        if may_refine and (finer := self._finer_detail(start, self._leader(tried))):
-            tried += self._kernels_and_metrics(start := finer)
+        for _ in range(prices.MOST_RESTARTS * (d > 1 and metric == "diagonal")):
+            leader = self._leader(tried)
+            if not (comparison.has_time() and (finer := self._finer_detail(start, leader))):
+                break
+            tried += self._kernels_and_metrics(finer)
+            if self._leader(tried) is leader:
+                break
+            start = finer
         best, *_ = tried = self._with_polynomials(start, tried)
         if comparison.levels.coarse and comparison.has_time():
             tolerance = best.loss + prices.HARMLESS_EXCESS**2
@@ -85,7 +95,21 @@ class Screening:
         return self._misfit(entry) + self._price(entry.model)
 
     def _leader(self, tried: list[Tuned]) -> Tuned:
-        return min(tried, key=self._merit)
+        return self._ranked(tried)[0]
+
+    def _ranked(self, tried: list[Tuned]) -> list[Tuned]:
+        """Sort by merit. The likelihood misleads where no kernel suits f, so errors may veto."""
+        losses = [
+            np.log(entry.loss + tuned.EXACT_LOO_ERROR**2)
+            + entry.penalty
+            + 2 * self._price(entry.model)
+            for entry in tried
+        ]
+        ranks = [
+            (loss > min(losses) + prices.VETO, self._merit(entry))
+            for loss, entry in zip(losses, tried, strict=True)
+        ]
+        return [tried[i] for i in sorted(range(len(tried)), key=ranks.__getitem__)]
 
     def _kernels_and_metrics(self, start: SiteCenters) -> list[Tuned]:
         """Where sites are too few for a scale on each input, one scale and fewer inputs compete."""
@@ -101,7 +125,7 @@ class Screening:
 
     def _each_kernel(self, start: SiteCenters) -> list[Tuned]:
         """Try the smoothest and the roughest only if the kernel next to them does well."""
-        if len(kernels := sorted(self.kernels, key=lambda kernel: -kernel.smoothness)) < 4:
+        if len(kernels := sorted(self.kernels, key=_SMOOTHNESS)) < 4:
             return self._tune([start._replace(kernel=kernel) for kernel in self.kernels])
         tried = self._tune([start._replace(kernel=kernel) for kernel in kernels[1:-1]])
         each, in_all = prices.HOPELESS_KERNEL
@@ -132,9 +156,12 @@ class Screening:
         scales, first = leader.model.W.max(axis=0), start.W.diagonal()
         if (is_finer := scales > prices.FAR_FINER * first).any():
             return start._replace(W=np.diag(np.where(is_finer, scales, first)))
-        if (axis := patterned_axis(self.comparison, leader.model, self.size)) is None:
+        if not start.kernel.has_width:
             return None
-        return None if (finer := narrower(self.comparison, start, axis)) is start else finer
+        if leader.loss > prices.UNEXPLAINED and len(first) <= prices.FEW_INPUTS:
+            return narrower(self.comparison, start, list(range(len(first))))
+        axis = patterned_axis(self.comparison, leader.model, self.size)
+        return None if axis is None else narrower(self.comparison, start, [axis])
 
     def _with_polynomials(self, start: SiteCenters, tried: list[Tuned]) -> list[Tuned]:
         """Rank them, with the mean, a plane, and the leader on a plane.
@@ -146,7 +173,7 @@ class Screening:
         is_whole = self.size == n and not start.degree and self.comparison.has_time()
         if is_whole and n >= prices.FEWEST_FOR_THE_MEAN:
             tried = tried + self._tune([plain], "scoring")
-        leader, *_ = tried = sorted(tried, key=self._merit)
+        leader, *_ = tried = self._ranked(tried)
         if leader.model.degree or options.rank or not n_parameters(leader.model):
             return tried
         (sites_each, each), sloped = tuned.ROOM_FOR_TREND, []

@@ -1,5 +1,7 @@
 """Where tuning starts. From too wide a kernel, fine detail looks like noise, and stays noise."""
 
+from operator import itemgetter
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -10,38 +12,48 @@ from cgrn.selection.detail import has_detail
 from cgrn.training.hyperbf.blocks import leave_out
 from cgrn.training.hyperbf.candidates import Comparison, SiteCenters
 from cgrn.training.hyperbf.tuning import pick_blocks
-from cgrn.tuned import SMALL_BLOCK
+from cgrn.tuned import BLOCK_SITES, SMALL_BLOCK
 from cgrn.tuned import hyperbf as tuned
 
 _SPACED_SITES = 64
+_LOSS = itemgetter(0)
 
 
-def narrower(comparison: Comparison, start: SiteCenters, axis: int | None = None) -> SiteCenters:
-    """Return the start or, if that clearly errs less, one narrower along all axes or only one.
+def narrower(
+    comparison: Comparison, start: SiteCenters, axes: list[int] | None = None
+) -> SiteCenters | None:
+    """Return a far narrower start, along all inputs or one of these, if it clearly errs less."""
+    rows, d = comparison.rows, len(start.W)
+    is_free = np.ones(d, bool)
+    is_free[list(comparison.levels.coarse)] = start.metric != "diagonal"
+    choices = [is_free] if axes is None else [np.arange(d) == j for j in axes if is_free[j]]
+    step = tuned.WIDTH_RUNGS[axes is not None]
+    ladders = [
+        _ladder(rows.points, start.W, step ** is_scaled.astype(float)) for is_scaled in choices
+    ]
+    if not (ladders := [one for one in ladders if (one[-1] > tuned.REACH * start.W).any()]):
+        return None
+    blocks = pick_blocks(comparison, rows, start.W, SMALL_BLOCK, 1 + (len(rows) > BLOCK_SITES))
 
-    Widths shrink by `WIDTH_RUNG` until the kernel barely reaches from a site to the next.
-    """
-    rows, rungs, gaps = comparison.rows, [start], comparison.levels.gaps
-    is_scaled = np.arange(len(gaps)) == axis if axis is not None else np.ones(len(gaps), bool)
-    if start.metric == "diagonal":
-        is_scaled[list(comparison.levels.coarse)] = False
-    while is_scaled.any() and start.kernel.has_width and len(rungs) < tuned.MOST_RUNGS:
-        W = rungs[-1].W * np.where(is_scaled, tuned.WIDTH_RUNG, 1)
-        if _spacing(apply_map(W, rows.points)) > tuned.NARROWEST_START:
+    def best_at(W: Array) -> tuple[float, SiteCenters]:
+        models = (start._replace(W=W, smoothing=one) for one in tuned.RUNG_SMOOTHINGS)
+        found = (leave_out(model, rows, blocks) for model in models)
+        return min(((rows.mean_square(one.errors), one.model) for one in found), key=_LOSS)
+
+    trials = [best_at(W) for W in [start.W, *(W for ladder in ladders for W in ladder[1:])]]
+    near = min(loss for loss, model in trials if (model.W <= tuned.REACH * start.W).all())
+    loss, best = min(trials, key=_LOSS)
+    return best if loss < near * np.exp(-tuned.NARROWER_GAIN / sum(map(len, blocks))) else None
+
+
+def _ladder(points: Array, W: Array, step: Array) -> list[Array]:
+    """Return W, times the step again and again, while kernels reach from a site to the next."""
+    rungs = [W]
+    while step.max() > 1 and len(rungs) < tuned.MOST_RUNGS:
+        if _spacing(apply_map(W := W * step, points)) > tuned.NARROWEST_START:
             break
-        rungs.append(start._replace(W=W))
-    if len(rungs) == 1:
-        return start
-    blocks = pick_blocks(comparison, rows, start.W, SMALL_BLOCK, 2)
-
-    def loss(model: SiteCenters) -> float:
-        return rows.mean_square(leave_out(model, rows, blocks).errors)
-
-    trials = [[rung._replace(smoothing=s) for s in tuned.RUNG_SMOOTHINGS] for rung in rungs]
-    losses = np.array([list(map(loss, models)) for models in trials])
-    # The widest of those that are about as good as the best.
-    rung = int(np.argmax(tuned.NARROWER_GAIN * losses.min(axis=1) <= losses.min()))
-    return trials[rung][losses[rung].argmin()] if rung > 1 else start
+        rungs.append(W)
+    return rungs
 
 
 def _spacing(z: Array) -> float:
