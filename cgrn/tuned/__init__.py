@@ -148,7 +148,7 @@ SITES_PER_MEAN, LEAST_CLUSTERED, LLOYD_STEPS = 12, 3000, 6  # enough to spread c
 CLUSTERING_GRID = 2.0**-24  # of the extent, so that rounding moves no point to another cluster
 GREEDY_GROWTH, GREEDY_CANDIDATES = 1.15, (40, 1000)  # from fit to fit; for each centre, and more
 FIRST_SMOOTHING, TUNED_SMOOTHING_RANGE = 0.01, (1e-12, 1e3)  # for L-BFGS, on standardized data
-ROWS_PER_TUNED_PARAMETER, LEAST_LIKELIHOOD_WEIGHT = 15, 0.1  # at which the two scores weigh alike
+ROWS_PER_TUNED_PARAMETER, LEAST_LIKELIHOOD_WEIGHT = 40, 0.1  # at which the two scores weigh alike
 # Errors below this leave the choice to the likelihood. On a grid they can come from a kernel that
 # predicts a site along its own line, and reaches no other.
 EXACT_LOO_ERROR = 1e-3

@@ -13,7 +13,6 @@ from cgrn.training.hyperbf.starts import narrower, patterned_axis
 from cgrn.training.hyperbf.tuning import Tuned, band_excess, tune
 from cgrn.tuned import hyperbf as prices
 
-
 _SMOOTHNESS = attrgetter("smoothness")
 
 
