@@ -157,7 +157,7 @@ def test_a_few_far_inputs_do_not_spoil_the_rest(n_centers, factor, moves_y):
 def test_rows_that_are_left_out_are_named():
     X, y, _, _ = problem(200)
     X[7, 0], y[7] = 1e9, 1e12
-    with pytest.warns(UserWarning, match="from row 7 on"):
+    with pytest.warns(UserWarning, match="7.*were left out"):
         assert_array_equal(HyperBF().fit(X, y).outliers_, [7])
 
 
@@ -257,10 +257,12 @@ def test_a_trend_carries_into_the_tail_of_skewed_inputs():
 def test_the_estimate_is_not_flattered_on_a_small_wide_table():
     # Fifty rows know their error only to a fifth or so, so the mean over draws is what must hold.
     ratios = []
-    for seed in range(12):
-        X, Q = np.split(np.random.default_rng(seed).random((1050, 100)), [50])
-        model = HyperBF().fit(X, X[:, 0] + X[:, 1])
-        ratios.append(model.error_estimate_ / rmse(model.predict(Q), Q[:, 0] + Q[:, 1]))
+    for seed in range(24):
+        rng = np.random.default_rng(seed)
+        X = rng.random((1050, 100))
+        y = X[:, 0] + X[:, 1] + 0.15 * rng.normal(size=1050)
+        model = HyperBF().fit(X[:50], y[:50])
+        ratios.append(model.error_estimate_ / rmse(model.predict(X[50:]), y[50:]))
     assert_allclose(np.exp(np.log(ratios).mean()), 1, rtol=0.15)
     assert min(ratios) > 0.5
 

@@ -1,5 +1,7 @@
 """The analytic gradients that HyperBF follows, against central differences."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -10,8 +12,9 @@ from cgrn.data.observations import Observations
 from cgrn.model.kernels import get_kernel
 from cgrn.training.hyperbf.blocks import leave_out
 from cgrn.training.hyperbf.candidates import MovingCenters, SiteCenters
+from cgrn.training.hyperbf.levels import Band, Levels
 from cgrn.training.hyperbf.optimizers import gradients, solve_batch
-from cgrn.training.hyperbf.tuning import score_metric
+from cgrn.training.hyperbf.tuning import Restraints, score_metric
 
 KERNELS = ["linear", "thin_plate_spline", "multiquadric", "gaussian", "exponential", "matern32"]
 
@@ -76,3 +79,35 @@ def test_gradients_of_the_leave_one_out_score(name, weight):
     assert_allclose(found, by_smoothing, atol=1e-5)
     errors = leave_out(model, TABLE, [np.arange(len(TABLE))]).errors
     assert_allclose(squares, np.sum(TABLE.weights[:, None] * errors**2) / errors.shape[1])
+
+
+GROUPED = replace(TABLE, groups=np.arange(len(TABLE)) ** 2 % 7 % 5)
+
+
+def test_errors_of_whole_groups_equal_refits():
+    model = SiteCenters(get_kernel("matern52"), "full", W, 0.3)
+    errors = leave_out(model, GROUPED, [np.arange(len(TABLE))]).errors
+    K = kernel_matrix(TABLE.points @ W.T, TABLE.points @ W.T, "matern52") + 1e7  # a free constant
+    for group in np.unique(GROUPED.groups):
+        out, kept = GROUPED.groups == group, GROUPED.groups != group
+        A = K[kept][:, kept] + np.diag(0.3 / TABLE.weights[kept])
+        expected = K[out][:, kept] @ np.linalg.solve(A, TABLE.values[kept]) - TABLE.values[out]
+        assert_allclose(errors[out], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("n_levels", [2, 3])
+@pytest.mark.parametrize("has_trend", [False, True])
+def test_gradients_of_the_score_with_groups_and_restraints(has_trend, n_levels):
+    rows = replace(GROUPED, points=TABLE.points.copy())
+    rows.points[:, 0] = np.arange(len(rows)) % n_levels
+    model = SiteCenters(get_kernel("gaussian"), "full", 2 * W, 0.03, has_trend)
+    restraints = Restraints(1, Band(Levels(rows.points), rows.points), 1e-3)
+
+    def value(**changes):
+        return score_metric(model._replace(**changes), 0.4, rows, restraints)[0]
+
+    _, found, by_W, (_, _, for_band) = score_metric(model, 0.4, rows, restraints)
+    assert for_band > 0
+    assert_allclose(by_W, differences(lambda W: value(W=W), model.W), rtol=1e-4, atol=1e-4)
+    by_smoothing = differences(lambda smoothing: value(smoothing=float(smoothing)), np.array(0.03))
+    assert_allclose(found, by_smoothing, rtol=1e-4)

@@ -25,6 +25,11 @@ from cgrn.training.hyperbf.at_sites import doubling_fits
 from cgrn.training.hyperbf.candidates import HyperBFOptions, MovingCenters, SiteCenters
 
 
+def _knows_better(sites: Sites) -> bool:
+    """Whether replicates, or a smoothing for each output, improve on the one that was tuned."""
+    return sites.values.shape[1] > 1 or sites.is_replicated
+
+
 class FinalSolve:
     """Solves for one model, whose error in the user's units is known, on any set of sites."""
 
@@ -61,7 +66,16 @@ class FinalSolve:
 
     def solve(self, sites: Sites) -> LinearFit:
         """Return the fit. Centres at sites are placed on these, even if they are only a sample."""
-        return limit_rounding_noise(self._solve(sites), self._options.rounding_noise)
+        return self._quieter(self._solve(sites))
+
+    def _quieter(self, fit: LinearFit) -> LinearFit:
+        """Limit the rounding noise, unless a spline that the user named would then miss the data.
+
+        A kernel with a width was tuned to have little. A spline has only its smoothing to give.
+        """
+        quieter = limit_rounding_noise(fit, self._options.rounding_noise)
+        may_harm = quieter is not fit and not fit.basis.kernel.has_width
+        return fit if may_harm and self.departure(quieter, fit) > 1 else quieter
 
     def _solve(self, sites: Sites) -> LinearFit:
         model, origin = self._model, self._scaling.origin
@@ -73,21 +87,22 @@ class FinalSolve:
             basis = KernelBasis(model.kernel, origin, self._W, model.centers, polynomials)
             return fit_linear(basis, sites, "auto")
         if sites.source:
-            return fit_linear(
-                self._solve_at_sites(replace(sites, source=None), False).basis, sites, "auto"
-            )
-        return self._solve_at_sites(sites, True)
+            sample = self._solve_at_sites(replace(sites, source=None), may_iterate=False)
+            return fit_linear(sample.basis, sites, "auto")
+        return self._solve_at_sites(sites, may_iterate=True)
 
     def _solve_at_sites(self, sites: Sites, may_iterate: bool) -> LinearFit:
         model = self._model
         basis = KernelBasis.at_sites(model.kernel, sites, self._W, model.degree)
         if model.fallback and may_iterate:
             with suppress(IllConditioned, NotConverged):
-                smoothing = model.smoothing * self._scaling.weight
+                smoothing = (
+                    "auto" if _knows_better(sites) else model.smoothing * self._scaling.weight
+                )
                 return fit_linear(basis, sites, smoothing, method="iterative")
         if count := model.n_centers or model.fallback:
             return deque[LinearFit](doubling_fits(basis, sites, count, "auto"), 1)[0]
-        fit = limit_rounding_noise(self._solve_exactly(basis, sites), self._options.rounding_noise)
+        fit = self._quieter(self._solve_exactly(basis, sites))
         return fit if self._options.n_centers or sites.is_replicated else self._thinned(fit)
 
     def _thinned(self, fit: LinearFit) -> LinearFit:
@@ -106,7 +121,7 @@ class FinalSolve:
     def _solve_exactly(self, basis: KernelBasis, sites: Sites) -> LinearFit:
         """The tuned smoothing stands, unless there is better evidence, or float64 needs more."""
         solve = partial(fit_linear, basis, sites, method="direct")
-        if sites.values.shape[1] > 1 or sites.is_replicated:
+        if _knows_better(sites):
             with suppress(IllConditioned):
                 return solve("auto")
         least = self._model.smoothing * self._scaling.weight
