@@ -38,9 +38,9 @@ MOST_RESTARTS = 3  # each of which finds one more input with fine detail
 FEW_LEVELS = 8  # between more, leaving out sites shows what a fit does
 SPANNED_LEVELS = 16  # combinations of levels, that each block can hold and still be compact
 BAND_LINES, BAND_POINTS = 8, 500  # the fewest lines along an input; and the points on them all
-# Of a band's height. A parabola through three levels may leave theirs by 1/8. Of two levels nothing
-# is known but that a line is the safest guess, so a fit must pass through the middle half.
-BAND_SLACK = 0.25
+# Of a band's height. Between two levels a line is the safest guess, so a fit must pass through the
+# middle half. With more, a peak may lie between them: a parabola leaves the band of three by 1/8.
+BAND_SLACKS = (-1 / 4, 1 / 8)
 HARMLESS_EXCESS = 0.02  # of the spread: a fit that leaves the band by less is left alone
 BAND_PENALTY = 10  # for each row, on the log of a large excess: more than a likelihood can gain
 
@@ -66,6 +66,8 @@ HOPELESS_KERNEL = (0.03, 5)
 KEPT_INPUTS, SITES_PER_KEPT_INPUT = 0.7, 10  # the fraction at each step; and the most at the first
 SMOOTHING_OVER_LOSS = 0.1  # to start from: with less, a score is too flat to show new noise
 FEWEST_FOR_THE_MEAN = 10  # sites: fewer cannot show that there is nothing to learn
+CLEAR_SIGNAL = 0.5  # of the mean's squared error: less is no chance, even on a skewed y
+PICKING_OPTIMISM = 0.5  # of the price of picking inputs: those that win by more were seldom luck
 ONLY_POLYNOMIAL = 1e9  # a smoothing that leaves nothing of the kernels
 CENTERS_PER_DOF = 4  # about what thinning keeps
 CHALLENGER_CHOICES = 2  # parameters, by which picking a challenger flatters it on held-out rows

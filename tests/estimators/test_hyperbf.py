@@ -157,7 +157,7 @@ def test_a_few_far_inputs_do_not_spoil_the_rest(n_centers, factor, moves_y):
 def test_rows_that_are_left_out_are_named():
     X, y, _, _ = problem(200)
     X[7, 0], y[7] = 1e9, 1e12
-    with pytest.warns(UserWarning, match="7.*were left out"):
+    with pytest.warns(UserWarning, match=r"Rows? 7 .*left out"):
         assert_array_equal(HyperBF().fit(X, y).outliers_, [7])
 
 

@@ -107,10 +107,14 @@ def test_the_estimate_is_for_a_new_run_and_not_for_its_stencil(is_declared):
     def f(X):
         return np.sin(5 * X[:, 0]) * np.cos(4 * X[:, 1]) + abs(X[:, 2] - 0.4)
 
-    B, Q = np.split(np.random.default_rng(0).random((2050, 3)), [50])
-    X = np.vstack([B, *(B + 1e-3 * np.eye(3)[:, None])])
-    model = HyperBF().fit(X, f(X), groups=np.tile(np.arange(50), 4) if is_declared else None)
-    assert 0.5 < model.error_estimate_ / rms(model.predict(Q) - f(Q)) < 2
+    # Fifty runs know an error with so heavy a tail only roughly, so several draws are averaged.
+    ratios, groups = [], np.tile(np.arange(50), 4) if is_declared else None
+    for seed in range(4):
+        B, Q = np.split(np.random.default_rng(seed).random((2050, 3)), [50])
+        X = np.vstack([B, *(B + 1e-3 * np.eye(3)[:, None])])
+        model = HyperBF().fit(X, f(X), groups=groups)
+        ratios.append(model.error_estimate_ / rms(model.predict(Q) - f(Q)))
+    assert 0.5 < np.exp(np.log(ratios).mean()) < 2
 
 
 def test_angles_levels_and_unlike_units_are_fitted_together():

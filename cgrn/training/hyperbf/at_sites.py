@@ -107,10 +107,11 @@ def record_exact(comparison: Comparison, stage: str, model: SiteCenters, size: i
         # Heavy tails let a few rows decide the tuning. So use the effective sample size
         # 3 (sum e^2)^2 / sum e^4, which is n for Gaussian errors.
         squares = rows.dense_weights * np.square(errors).mean(axis=1) + 1e-100
+        squares = squares if rows.groups is None else np.bincount(rows.groups, squares)
         count = np.clip(
-            3 * squares.sum() ** 2 / (squares @ squares), tuned.LEAST_HELD_OUT, len(rows)
+            3 * squares.sum() ** 2 / (squares @ squares), tuned.LEAST_HELD_OUT, len(errors)
         )
-        optimism = akaike_factor(n_parameters(model), count)
+        optimism = akaike_factor(n_parameters(model, limits.PICKING_OPTIMISM), count)
     candidate = comparison.record(stage, model, n, errors, optimism, excess)
     thinned = min(n, limits.CENTERS_PER_DOF * max(dof, 1)) if n <= tuned.BLOCK_SITES else n
     return candidate._replace(model=model._replace(dof=dof, single=single), n_centers=int(thinned))

@@ -57,8 +57,8 @@ class Levels:
 class Band:
     """Lines along each coarse input, on which f should stay between its values at the levels.
 
-    Each line runs through a site, and has a point at every level and one halfway to the next. A
-    peak may lie between levels, so the band of more than two is wider, by `BAND_SLACK`.
+    Each line runs through a site, and has a point at every level and one halfway to the next. The
+    band is their range at the levels, widened at each end by one of `BAND_SLACKS`.
     """
 
     def __init__(self, levels: Levels, sites: Array) -> None:
@@ -80,8 +80,8 @@ class Band:
         worst, gradient, start = 0.0, np.zeros_like(values), 0
         for n_lines, n_places in self._shapes:
             rows, n_levels = slice(start, start := start + n_lines * n_places), n_places // 2 + 1
-            lines, slack = values[rows].reshape(n_lines, n_places, -1), tuned.BAND_SLACK
-            slack *= 1 if n_levels > 2 else -1
+            lines = values[rows].reshape(n_lines, n_places, -1)
+            slack = tuned.BAND_SLACKS[n_levels > 2]
             ends: list[Indices] = [
                 f(lines[:, :n_levels], 1)[:, None] for f in (np.argmin, np.argmax)
             ]

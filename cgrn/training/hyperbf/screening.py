@@ -1,13 +1,15 @@
 """Which kernel, which form of metric and which inputs suit a centre at every site."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import dropwhile
 from operator import attrgetter
 
 import numpy as np
 
 from cgrn import tuned
 from cgrn.model.kernels import Kernel
+from cgrn.training.hyperbf.blocks import leave_out
 from cgrn.training.hyperbf.candidates import Comparison, SiteCenters, akaike_factor
 from cgrn.training.hyperbf.starts import narrower, patterned_axis
 from cgrn.training.hyperbf.tuning import Tuned, band_excess, tune
@@ -16,18 +18,12 @@ from cgrn.tuned import hyperbf as prices
 _SMOOTHNESS = attrgetter("smoothness")
 
 
-def n_parameters(model: SiteCenters) -> float:
-    """Return how many were tuned. Picking k inputs of d counts as k log(d / k) more [1].
-
-    References
-    ----------
-    .. [1] D. P. Foster and R. A. Stine, "Local asymptotic coding and the minimum description
-       length", IEEE Transactions on Information Theory 45(4), 1289-1293, 1999.
-    """
+def n_parameters(model: SiteCenters, for_picking: float = 1) -> float:
+    """Return how many were tuned. Picking k inputs of d counts as about log C(d, k) more."""
     if model.smoothing >= prices.ONLY_POLYNOMIAL:
         return 0
     k, d = model.W.shape
-    return float(2 + k * (1 + np.log(d / k)) * (model.metric == "diagonal"))
+    return float(2 + k * (1 + for_picking * np.log(d / k)) * (model.metric == "diagonal"))
 
 
 def _restart(entry: Tuned) -> SiteCenters:
@@ -162,6 +158,17 @@ class Screening:
         axis = patterned_axis(self.comparison, leader.model, self.size)
         return None if axis is None else narrower(self.comparison, start, [axis])
 
+    def _may_be_chance(self, mean: Tuned, entry: Tuned) -> bool:
+        """Whether its gain on the mean fails a paired test. A few spikes can fool a likelihood."""
+        if entry is mean or entry.loss < prices.CLEAR_SIGNAL * mean.loss:
+            return False
+        rows = self.comparison.rows
+        errors = (
+            leave_out(one.model, rows, [np.arange(len(rows))]).errors for one in (mean, entry)
+        )
+        gains = np.subtract(*(np.square(rows.weighted(own)).sum(axis=1) for own in errors))
+        return bool(gains.mean() * np.sqrt(len(rows)) < tuned.MOST_STANDARD_ERRORS * gains.std())
+
     def _with_polynomials(self, start: SiteCenters, tried: list[Tuned]) -> list[Tuned]:
         """Rank them, with the mean, a plane, and the leader on a plane.
 
@@ -171,7 +178,10 @@ class Screening:
         plain = start._replace(smoothing=prices.ONLY_POLYNOMIAL, tolerance=None)
         is_whole = self.size == n and not start.degree and self.comparison.has_time()
         if is_whole and n >= prices.FEWEST_FOR_THE_MEAN:
-            tried = tried + self._tune([plain], "scoring")
+            [mean] = self._tune([plain], "scoring")
+            tried = list(
+                dropwhile(partial(self._may_be_chance, mean), self._ranked([*tried, mean]))
+            )
         leader, *_ = tried = self._ranked(tried)
         if leader.model.degree or options.rank or not n_parameters(leader.model):
             return tried
