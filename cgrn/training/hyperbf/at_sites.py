@@ -54,13 +54,10 @@ def search_unmixed(comparison: Comparison) -> AtSites:
         size = n if n <= 2 * tuned.UNSPLIT_SITES else tuned.LARGE_BLOCK
         tried = finalists = tune(comparison, starts, size, "final")
     last = [record_exact(comparison, "tuning", entry.model) for entry in finalists]
-    winner = min(last, key=lambda candidate: candidate.estimate.mean())
     if _may_curve(comparison, start := min(tried, key=_LOSS).model):
         [entry] = tune(comparison, [start._replace(is_curved=True)], size, "curving")
-        curved = record_exact(comparison, "tuning", entry.model)
-        if curved.estimate.mean() < winner.estimate.mean():
-            return curved
-    return winner
+        last.append(record_exact(comparison, "tuning", entry.model))
+    return min(last, key=attrgetter("risk"))
 
 
 def _may_curve(comparison: Comparison, model: SiteCenters) -> bool:

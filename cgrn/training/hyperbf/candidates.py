@@ -90,6 +90,12 @@ class Candidate(NamedTuple, Generic[Model]):
     losses: Array  # the weighted squared error of each held-out row, averaged over outputs
     estimate: Array  # the mean squared error of each output, corrected for optimism
     errors: Array  # at the comparison's first rows, (rows, outputs), corrected likewise
+    excess: float  # the `Band.excess` beyond what is harmless, which is part of `losses`
+
+    @property
+    def risk(self) -> float:
+        """The mean squared error to expect, at the levels of a table and between them."""
+        return float(self.estimate.mean() + self.excess)
 
 
 class Trial(NamedTuple):
@@ -170,12 +176,18 @@ class Comparison:
         weights = self.rows.dense_weights[: len(errors), None]
         squares = weights * errors**2 / weights.mean()
         losses, estimate = squares[: len(self.held_out)].mean(1), optimism * squares.mean(0)
-        losses += max(excess - prices.HARMLESS_EXCESS**2, 0)
+        losses += (excess := max(excess - prices.HARMLESS_EXCESS**2, 0))
         outcome = float(np.sqrt(estimate.mean())), time.perf_counter() - self._start
         self.history.append(Trial(stage, model.kernel.name, model.metric, n_centers, *outcome))
         self._report(min(len(self.history) / _USUAL_TRIALS, 1))
         return Candidate(
-            model, n_centers, float(losses.mean()), losses, estimate, np.sqrt(optimism) * errors
+            model,
+            n_centers,
+            float(losses.mean()),
+            losses,
+            estimate,
+            np.sqrt(optimism) * errors,
+            excess,
         )
 
 

@@ -110,7 +110,8 @@ class Screening:
         """Where sites are too few for a scale on each input, one scale and fewer inputs compete."""
         comparison, (n, d) = self.comparison, self.comparison.rows.points.shape
         tried = self._each_kernel(start)
-        if comparison.options.metric != "auto" or d <= max(n / tuned.ROWS_PER_SCALE, 1):
+        is_scarce = n <= max(tuned.ROWS_PER_SCALE * d, prices.LIKELIHOOD_SITES)
+        if comparison.options.metric != "auto" or d == 1 or not is_scarce:
             return tried
         if comparison.has_time():
             tried += self._fewer_inputs(self._leader(tried))
