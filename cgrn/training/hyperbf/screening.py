@@ -1,30 +1,29 @@
 """Which kernel, which form of metric and which inputs suit a centre at every site."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import dropwhile
+from operator import attrgetter
 
 import numpy as np
 
 from cgrn import tuned
 from cgrn.model.kernels import Kernel
+from cgrn.training.hyperbf.blocks import leave_out
 from cgrn.training.hyperbf.candidates import Comparison, SiteCenters, akaike_factor
 from cgrn.training.hyperbf.starts import narrower, patterned_axis
 from cgrn.training.hyperbf.tuning import Tuned, band_excess, tune
 from cgrn.tuned import hyperbf as prices
 
+_SMOOTHNESS = attrgetter("smoothness")
 
-def n_parameters(model: SiteCenters) -> float:
-    """Return how many were tuned. Picking k inputs of d counts as k log(d / k) more [1].
 
-    References
-    ----------
-    .. [1] D. P. Foster and R. A. Stine, "Local asymptotic coding and the minimum description
-       length", IEEE Transactions on Information Theory 45(4), 1289-1293, 1999.
-    """
+def n_parameters(model: SiteCenters, for_picking: float = 1) -> float:
+    """Return how many were tuned. Picking k inputs of d counts as about log C(d, k) more."""
     if model.smoothing >= prices.ONLY_POLYNOMIAL:
         return 0
     k, d = model.W.shape
-    return float(2 + k * (1 + np.log(d / k)) * (model.metric == "diagonal"))
+    return float(2 + k * (1 + for_picking * np.log(d / k)) * (model.metric == "diagonal"))
 
 
 def _restart(entry: Tuned) -> SiteCenters:
@@ -47,11 +46,18 @@ class Screening:
         metric = comparison.options.metric
         metric = "diagonal" if metric in ("auto", "full") else metric
         W = np.eye(d) * (1 if metric == "fixed" else tuned.FIRST_RADIUS / np.sqrt(d))
-        start = SiteCenters(self.kernels[0], metric, W)
-        start = start if metric == "fixed" else narrower(comparison, start)
+        start = SiteCenters(max(self.kernels, key=_SMOOTHNESS), metric, W)
+        if metric != "fixed" and start.kernel.has_width:
+            start = narrower(comparison, start) or start
         tried = self._kernels_and_metrics(start)
-        if d > 1 and metric == "diagonal" and comparison.has_time():
-            tried += self._finer_detail(start, self._leader(tried))
+        for _ in range(prices.MOST_RESTARTS * (d > 1 and metric == "diagonal")):
+            leader = self._leader(tried)
+            if not (comparison.has_time() and (finer := self._finer_detail(start, leader))):
+                break
+            tried += self._kernels_and_metrics(finer)
+            if self._leader(tried) is leader:
+                break
+            start = finer
         best, *_ = tried = self._with_polynomials(start, tried)
         if comparison.levels.coarse and comparison.has_time():
             tolerance = best.loss + prices.HARMLESS_EXCESS**2
@@ -84,13 +90,28 @@ class Screening:
         return self._misfit(entry) + self._price(entry.model)
 
     def _leader(self, tried: list[Tuned]) -> Tuned:
-        return min(tried, key=self._merit)
+        return self._ranked(tried)[0]
+
+    def _ranked(self, tried: list[Tuned]) -> list[Tuned]:
+        """Sort by merit. The likelihood misleads where no kernel suits f, so errors may veto."""
+        losses = [
+            np.log(entry.loss + tuned.EXACT_LOO_ERROR**2)
+            + entry.penalty
+            + 2 * self._price(entry.model)
+            for entry in tried
+        ]
+        ranks = [
+            (loss > min(losses) + prices.VETO, self._merit(entry))
+            for loss, entry in zip(losses, tried, strict=True)
+        ]
+        return [tried[i] for i in sorted(range(len(tried)), key=ranks.__getitem__)]
 
     def _kernels_and_metrics(self, start: SiteCenters) -> list[Tuned]:
         """Where sites are too few for a scale on each input, one scale and fewer inputs compete."""
         comparison, (n, d) = self.comparison, self.comparison.rows.points.shape
         tried = self._each_kernel(start)
-        if comparison.options.metric != "auto" or d <= max(n / tuned.ROWS_PER_SCALE, 1):
+        is_scarce = n <= max(tuned.ROWS_PER_SCALE * d, prices.LIKELIHOOD_SITES)
+        if comparison.options.metric != "auto" or d == 1 or not is_scarce:
             return tried
         if comparison.has_time():
             tried += self._fewer_inputs(self._leader(tried))
@@ -100,7 +121,7 @@ class Screening:
 
     def _each_kernel(self, start: SiteCenters) -> list[Tuned]:
         """Try the smoothest and the roughest only if the kernel next to them does well."""
-        if len(kernels := sorted(self.kernels, key=lambda kernel: -kernel.smoothness)) < 4:
+        if len(kernels := sorted(self.kernels, key=_SMOOTHNESS)) < 4:
             return self._tune([start._replace(kernel=kernel) for kernel in self.kernels])
         tried = self._tune([start._replace(kernel=kernel) for kernel in kernels[1:-1]])
         each, in_all = prices.HOPELESS_KERNEL
@@ -123,12 +144,31 @@ class Screening:
             )
         return tried[1:]
 
-    def _finer_detail(self, start: SiteCenters, leader: Tuned) -> list[Tuned]:
-        """Start again, if the leader took for noise what varies quickly along one input."""
-        if (axis := patterned_axis(self.comparison, leader.model, self.size)) is None:
-            return []
-        finer = narrower(self.comparison, start, axis)
-        return [] if finer is start else self._each_kernel(finer)
+    def _finer_detail(self, start: SiteCenters, leader: Tuned) -> SiteCenters | None:
+        """Return a new start, if f varies far more quickly along some input than this one does.
+
+        The leader may have found that, where smoother kernels did not; or its errors may show it.
+        """
+        scales, first = leader.model.W.max(axis=0), start.W.diagonal()
+        if (is_finer := scales > prices.FAR_FINER * first).any():
+            return start._replace(W=np.diag(np.where(is_finer, scales, first)))
+        if not start.kernel.has_width:
+            return None
+        if leader.loss > prices.UNEXPLAINED and len(first) <= prices.FEW_INPUTS:
+            return narrower(self.comparison, start, list(range(len(first))))
+        axis = patterned_axis(self.comparison, leader.model, self.size)
+        return None if axis is None else narrower(self.comparison, start, [axis])
+
+    def _may_be_chance(self, mean: Tuned, entry: Tuned) -> bool:
+        """Whether its gain on the mean fails a paired test. A few spikes can fool a likelihood."""
+        if entry is mean or entry.loss < prices.CLEAR_SIGNAL * mean.loss:
+            return False
+        rows = self.comparison.rows
+        errors = (
+            leave_out(one.model, rows, [np.arange(len(rows))]).errors for one in (mean, entry)
+        )
+        gains = np.subtract(*(np.square(rows.weighted(own)).sum(axis=1) for own in errors))
+        return bool(gains.mean() * np.sqrt(len(rows)) < tuned.MOST_STANDARD_ERRORS * gains.std())
 
     def _with_polynomials(self, start: SiteCenters, tried: list[Tuned]) -> list[Tuned]:
         """Rank them, with the mean, a plane, and the leader on a plane.
@@ -139,8 +179,11 @@ class Screening:
         plain = start._replace(smoothing=prices.ONLY_POLYNOMIAL, tolerance=None)
         is_whole = self.size == n and not start.degree and self.comparison.has_time()
         if is_whole and n >= prices.FEWEST_FOR_THE_MEAN:
-            tried = tried + self._tune([plain], "scoring")
-        leader, *_ = tried = sorted(tried, key=self._merit)
+            [mean] = self._tune([plain], "scoring")
+            tried = list(
+                dropwhile(partial(self._may_be_chance, mean), self._ranked([*tried, mean]))
+            )
+        leader, *_ = tried = self._ranked(tried)
         if leader.model.degree or options.rank or not n_parameters(leader.model):
             return tried
         (sites_each, each), sloped = tuned.ROOM_FOR_TREND, []
