@@ -37,39 +37,16 @@ def find_groups(points: Array) -> Indices | None:
     coverage = Coverage(points)
     if (stations := _find_stations(points, coverage)) is not None:
         return stations
-    if (mismatch := _mismatch(coverage)) is None:
+    if (mismatch := find_mismatch(coverage)) is None:
         return None
     gap, spacing = mismatch
     link = max(tuned.LINK * gap, tuned.LINK_IN_SPACINGS * spacing)
     # One site stands for each small cell, so that tight clusters cost no more than single points.
-    cell = _label_rows(np.floor(coverage.z * (4 / link)))
+    cell = label_rows(np.floor(coverage.z * (4 / link)))
     z = np.empty((cell.max() + 1, coverage.z.shape[1]))
     z[cell] = coverage.z
     groups = _match(z, _link(z, link), cell, cell[coverage.sample(tuned.HELD_OUT_POINTS)], gap)
     return None if groups is None else groups[cell]
-
-
-def find_unseen_input(points: Array, inputs: list[int]) -> int | None:
-    """Return one of these inputs between whose two values nothing can be known, if there is one.
-
-    That is one which a design crossed with the others, or whose gap dwarfs the spacing of the
-    points. In a table of observations, an input with two values is rather a flag.
-    """
-    if count_levels(points[:: len(points) // tuned.MIXING_POOL + 1]).min() > 2:
-        return None
-    lower, upper = points.min(axis=0), points.max(axis=0)
-    has_two = ((points == lower) | (points == upper)).all(axis=0) & (lower < upper)
-    is_flag = (lower == 0) & (upper == 1)
-    if not len(suspects := np.intersect1d(np.flatnonzero(has_two & ~is_flag), inputs)):
-        return None
-    points = points[np.unique(_label_rows(points), return_index=True)[1]]
-    if (mismatch := _mismatch(Coverage(points))) and mismatch[1] < tuned.DWARFED_SPACING:
-        return int(suspects[0])
-    for column in suspects[: tuned.FEW_LEVELS]:
-        n_twins = 2 * (len(points) - 1 - _label_rows(np.delete(points, column, axis=1)).max())
-        if n_twins > len(points) / 2:
-            return int(column)
-    return None
 
 
 def _find_stations(points: Array, coverage: Coverage) -> Indices | None:
@@ -83,7 +60,7 @@ def _find_stations(points: Array, coverage: Coverage) -> Indices | None:
     counts = count_levels(points[:, coverage.free])
     repeats = (counts >= tuned.FEW_TRACKS) & (counts * tuned.LEAST_READINGS <= len(points))
     for pair in map(list, combinations(np.flatnonzero(repeats), 2)):
-        stations = _label_rows(points[:, coverage.free[pair]])
+        stations = label_rows(points[:, coverage.free[pair]])
         if counts[pair].min() >= tuned.OWN_COORDINATES * (stations.max() + 1):
             first, second = coverage.z.T[coverage.free[pair]]
             is_plane = abs(np.mean((first - first.mean()) * second)) < tuned.ON_A_LINE
@@ -92,7 +69,7 @@ def _find_stations(points: Array, coverage: Coverage) -> Indices | None:
     return None
 
 
-def _mismatch(coverage: Coverage) -> tuple[float, float] | None:
+def find_mismatch(coverage: Coverage) -> tuple[float, float] | None:
     """Return the median distances to the nearest site, from new points and from other sites.
 
     Return None unless the first are clearly the greater, at the median or in the upper tail.
@@ -126,7 +103,7 @@ def _nearest(
     return np.sort(nearest)
 
 
-def _label_rows(table: Array) -> Indices:
+def label_rows(table: Array) -> Indices:
     """Return labels from 0, equal for equal rows."""
     order = np.lexsort(table.T) if table.size else np.arange(len(table))
     labels, ordered = np.zeros(len(table), np.intp), table[order]
@@ -162,7 +139,7 @@ def _match(z: Array, clusters: Indices, cell: Indices, some: Indices, gap: float
     np.minimum.at(corners, clusters, z)
     offsets, best = z - corners[clusters], None
     for length in tuned.STRETCH_LENGTHS:
-        groups = _label_rows(np.c_[np.floor(offsets / (length * gap)), clusters])
+        groups = label_rows(np.c_[np.floor(offsets / (length * gap)), clusters])
         if not is_small(groups):
             break
         if distance(best := groups) >= tuned.STRETCH_DISTANCE:

@@ -8,14 +8,19 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from cgrn._native.types import Array
-from cgrn.data.clusters import find_unseen_input
+from cgrn.data.designs import Crossing, find_levels
 from cgrn.data.observations import Observations
 from cgrn.errors import DataWarning, warn
-from cgrn.model.kinds import Kinds
+from cgrn.model.kinds import Category, Kinds, Periodic, Sphere
+from cgrn.selection.between_levels import error_between_levels
 from cgrn.selection.validation import HeldOut
 
 Lazy = Callable[[], HeldOut]
 _STATE = "error_estimate_", "_estimate", "_pending", "_held_out", "_unseen", "_to_users_units"
+_UNSEEN = (
+    "{} has only two values, so the data cannot show the error between them.{} Add a third value "
+    "or, if there is nothing in between, declare the input a category."
+)
 
 
 class ErrorEstimates:
@@ -25,6 +30,7 @@ class ErrorEstimates:
     inputs_: Kinds
     _pending: Lazy | None = None
     _to_users_units: Callable[[HeldOut], HeldOut] | None = None
+    _crossings: Sequence[Crossing] = ()
     _unseen: str | None = None  # an input between whose values the data shows nothing
 
     def _keep_estimate(
@@ -39,8 +45,10 @@ class ErrorEstimates:
             vars(self).pop(name, None)
         self._pending, self._to_users_units = held_out, to_users_units
         # A cosine or a category's code has no values in between to ask about.
-        lines = [j for j, kind in enumerate(self.inputs_) if isinstance(kind, str)]
-        if (column := find_unseen_input(rows.points, lines)) is not None:
+        others = Periodic | Sphere | Category
+        inputs = [j for j, kind in enumerate(self.inputs_) if not isinstance(kind, others)]
+        column, self._crossings = find_levels(rows.points, inputs)
+        if column is not None:
             self._unseen = f"Input {column if names is None else repr(str(names[column]))}"
 
     def _held_out_from_state(self) -> Lazy | None:
@@ -65,19 +73,24 @@ class ErrorEstimates:
             return unknown, "This model kept no held-out predictions. Fit it again."
         error = held.error()
         if self._unseen:
-            known = f" At those values it is about {error[0]:.3g}." * bool(
-                error.size == 1 and error[0] >= 0
-            )
-            return unknown, (
-                f"{self._unseen} has only two values, so the data cannot show the error between "
-                f"them.{known} Add a third value or, if there is "
-                "nothing in between, declare the input a category."
-            )
+            is_known = error.size == 1 and error[0] >= 0
+            known = f" At those values it is about {error[0]:.3g}." if is_known else ""
+            return unknown, _UNSEEN.format(self._unseen, known)
         if not len(held.rows):
             return unknown, "There are too few distinct points to hold any out."
         note = f"Measured on {len(held.rows):,} held-out rows"
         if held.rows.groups is not None:
             note += f", in {len(np.unique(held.rows.groups)):,} whole groups"
+        if self._crossings and self._held_out and (network := vars(self).get("network_")):
+            unseen = error_between_levels(network._bare, list(self._crossings))
+            unseen, seen = (
+                np.atleast_1d(self._by_output(e)) for e in (unseen, self._held_out.error())
+            )
+            # The held-out errors give the slope from the fit's units to the user's.
+            error = np.hypot(
+                error, unseen * np.divide(error, seen, out=1 + 0 * seen, where=seen > 0)
+            )
+            note += ", and on the fit's course between the levels of the design"
         return error, note + "."
 
     @cached_property

@@ -15,6 +15,8 @@ safeguards      more smoothing, for groups and for data with no signal
 diagnostics     warnings about rows that an interpolant cannot honour
 regularization  all of those in turn, for `RegularizationNetwork`
 interpolation   the fits of `RBFInterpolator`
+between_levels  the error that no held-out row of a design shows
+additive_groups an additive network's error and smoothing, by whole groups
 additive, knots a smoothing and a size for each component of an additive network
 
 docs/architecture.md gives the notation, and cites "the memo".

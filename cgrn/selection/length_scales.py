@@ -1,6 +1,8 @@
 """Searching for a kernel's width, and the subsamples on which that is done."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,8 +19,10 @@ from cgrn.selection.criteria import Criteria
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.selection.rounding_noise import limit_rounding_noise
 from cgrn.selection.search import GridSearch
+from cgrn.selection.validation import Split, Validation
 from cgrn.solvers.averaging import KernelAverage
 from cgrn.solvers.least_squares import LeastSquaresSolver
+from cgrn.tuned.choices import QUICK_FOLDS
 
 _OCTAVE = tuned.STEPS_PER_OCTAVE
 
@@ -101,7 +105,7 @@ def adjust_width(
 def fit_kernel_average(
     kernel: str, sites: Sites, metrics: dict[str, Array], epsilon: float | None
 ) -> tuple[KernelAverage, str, float]:
-    """Return kernel regression, its metric and its `epsilon`, of least leave-one-out error."""
+    """Return kernel regression, its metric and its `epsilon`, of least error on held-out sites."""
     if (n := len(sites)) < 3 or (epsilon is not None and len(metrics) == 1):
         name, epsilon = next(iter(metrics)), epsilon or 1.0
         return KernelAverage.of(kernel, sites, epsilon * metrics[name]), name, epsilon
@@ -109,9 +113,16 @@ def fit_kernel_average(
     count = min(n, max(tuned.AVERAGING_PAIRS // n, tuned.LEAST_AVERAGING_SITES))
     some = np.unique(np.linspace(0, n - 1, count).astype(np.intp))
     scored = sites.clip_weights((0, tuned.HEAVIEST_IN_AVERAGES)).take(some)
+    folds: list[Split] = []
+    if sites.clusters is not None:
+        validation = Validation(sites.grouped(), np.random.default_rng(0))
+        folds = list(islice(validation.folds(QUICK_FOLDS), -(-QUICK_FOLDS * count // n)))
+        folds = [(held_out.take(slice(count)), training) for held_out, training in folds]
 
     def best(average: KernelAverage) -> tuple[float, float]:
         def score(factor: float) -> float:
+            if folds:
+                return float(np.log(_error_in_folds(average, folds, factor) + 1e-34))
             return float(np.log(scored.mean_square(average.loo_residuals(some, factor)) + 1e-34))
 
         z = average.term.centers
@@ -122,3 +133,16 @@ def fit_kernel_average(
     found = [(*best(KernelAverage.of(kernel, sites, W)), name) for name, W in metrics.items()]
     _, factor, name = min(found)
     return KernelAverage.of(kernel, sites, factor * metrics[name]), name, factor
+
+
+def _error_in_folds(average: KernelAverage, folds: list[Split], factor: float) -> float:
+    """Return the sum of the folds' mean squared errors over the spread, if W were `factor` W."""
+    total, (*_, W, centers, columns) = 0.0, average.term
+    for held_out, training in folds:
+        kept = training.numbers
+        term = average.term._replace(
+            W=factor * W, centers=factor * centers[kept], coefficients=columns[kept]
+        )
+        errors = replace(average, term=term)(held_out.points) - held_out.values
+        total += held_out.mean_square(errors / average.spread)
+    return total

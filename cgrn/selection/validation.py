@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cgrn._native.progress import progress
 from cgrn._native.types import Array, Indices
@@ -33,7 +34,8 @@ class HeldOut(NamedTuple):
 class Validation:
     """Rows in a random order that keeps each group together.
 
-    Rows with no `groups` are each their own. Errors are measured by `Observations.mean_square`.
+    A group that is an input's lowest or highest level is never held out, since the region that the
+    data covers ends there. Rows with no `groups` are each their own. Errors are measured by `Observations.mean_square`.
 
     Attributes
     ----------
@@ -41,24 +43,27 @@ class Validation:
         A random `most` of the rows, or all, in that order.
     order : ndarray of shape (rows,)
         Where each was among the given rows.
+    n_groups : int
     """
 
     def __init__(self, rows: Observations, random: Random, most: int | None = None) -> None:
         self.order = random.permutation(len(rows))[:most]
         self._ranks = self._shuffled = np.arange(len(self.order))
+        self.n_groups = self._n_inner = len(self.order)
         if rows.groups is not None:
             labels, groups = np.unique(rows.groups[self.order], return_inverse=True)
             if len(labels) > 1:  # a single group leaves nothing to train on
-                ranks = random.permutation(len(labels))[groups]
+                is_outer = _outer_levels(rows.points[self.order], groups)
+                ranks = (
+                    (random.permutation(len(labels)) + len(labels) * is_outer)
+                    .argsort()
+                    .argsort()[groups]
+                )
+                self.n_groups, self._n_inner = len(labels), int(np.count_nonzero(~is_outer))
                 by_rank = np.argsort(ranks, kind="stable")
                 self.order, self._ranks = self.order[by_rank], ranks[by_rank]
                 self._shuffled = np.argsort(by_rank)
         self.rows = rows.take(self.order)
-
-    @property
-    def n_groups(self) -> int:
-        """The number of groups that can be held out."""
-        return int(self._ranks[-1]) + 1
 
     def sample(self, count: int | None = None) -> Indices:
         """Return the places in `rows` of a random sample, from all the groups."""
@@ -69,17 +74,31 @@ class Validation:
 
         Each side has at least one group. A single row serves as both.
         """
-        n_groups = min(self._ranks[min(max(n_rows, 1), len(self.rows)) - 1] + 1, self._ranks[-1])
+        wanted = self._ranks[min(max(n_rows, 1), len(self.rows)) - 1] + 1
+        n_groups = min(wanted, self._n_inner, self.n_groups - 1)
         if not (cut := int(np.searchsorted(self._ranks, n_groups))):
             return self.rows, self.rows
         return self.rows.take(slice(cut)), self.rows.take(self._shuffled[self._shuffled >= cut])
 
     def folds(self, count: int) -> Iterator[Split]:
         """Yield the splits of cross-validation: this many, or one for each group if fewer."""
-        folds = self._ranks[self._shuffled] % count
+        ranks = self._ranks[self._shuffled]
+        folds = np.where(ranks < self._n_inner, ranks % count, -1)
         for k in range(folds.max() + 1):
             held_out, training = self._shuffled[folds == k], self._shuffled[folds != k]
             yield self.rows.take(held_out), self.rows.take(training)
+
+
+def _outer_levels(points: Array, groups: Indices) -> NDArray[np.bool_]:
+    """Return whether each group lies wholly at an end of some input; False if all of them do."""
+    is_outer = np.zeros(groups.max() + 1, bool)
+    sizes = np.bincount(groups)
+    for column in points.T:
+        ends = column == column.min(), column == column.max()
+        if not (ends[0] | ends[1]).all():  # a flag has no inside
+            for is_at_end in ends:
+                is_outer |= np.bincount(groups[is_at_end], minlength=len(sizes)) == sizes
+    return is_outer & (sizes > 1) & ~is_outer.all()
 
 
 def cross_validate(

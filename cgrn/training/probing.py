@@ -54,8 +54,8 @@ def fit_with_probes(
         points = np.vstack([rows.points, probes.between(some.points)])
         values = np.vstack([rows.values, probes.reference_values(some.values)])
         longer = Observations(points, values, np.append(rows.dense_weights, [weight] * len(probes)))
-        if rows.groups is not None:
-            longer.groups = np.append(rows.groups, rows.groups.max() + 1 + np.arange(len(probes)))
+        if (groups := sites.clusters if rows is sites else rows.groups) is not None:
+            longer.groups = np.append(groups, groups.max() + 1 + np.arange(len(probes)))
         return longer
 
     for weight in tuned.PROBE_WEIGHTS:

@@ -35,6 +35,9 @@ NOISY_DOF = 0.5  # of the sites: a fit with more has found little noise, and is 
 SMOOTHER_FOR_RARE = 0.998  # of the held-out error, for another decade of smoothing
 PATCH_SITES, PATCHES = 300, 3  # on which whole groups are left out exactly, in milliseconds
 SMOOTHER_BY_GROUPS = 0.8  # of their squared error, for more smoothing than the criterion chose
+# For an additive network: the rows on which groups are sought, their folds, and the powers of ten
+# that are tried on the smoothing, which may start at its floor.
+GROUPED_ROWS, QUICK_FOLDS, SMOOTHER_DECADES = 3000, 5, (0, 1, 2, 3, 4, 6, 8, 10)
 # Polynomial terms for each site, below which they add under 1% to the error of the mean.
 HARMLESS_TERMS = 0.02
 LEAST_SITES_FOR_MEAN, LEAST_GCV_DOF = 10, 5  # fewer sites cannot show that they hold no trend

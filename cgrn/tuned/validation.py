@@ -24,7 +24,6 @@ UPPER_TAIL = 0.8  # a quantile, which tells evenly spaced lines from chance soon
 # Stations: two or three coordinates and one more input; their readings, on average; the share
 # of them with a coordinate of their own; and the correlation from which two inputs are one.
 STATION_INPUTS, LEAST_READINGS, OWN_COORDINATES, ON_A_LINE = (3, 4), 3, 0.6, 0.9
-DWARFED_SPACING = 0.2  # spreads: a tenth of the gap between two levels
 
 # ---- Forming the groups; lengths are in gaps, the median distance from a new point ----
 
@@ -37,6 +36,14 @@ MOST_WHOLE_DISTANCE = 3
 STRETCH_DISTANCE, STRETCH_LENGTHS = 2, (4, 6, 8, 12, 16, 24, 32)
 FEW_TRACKS = 8  # so few are a table's levels, along which the function may be far smoother
 LARGEST_SHARE = 0.4  # of the sites in one group: without more, a fit is not the same fit
+
+# ---- Designs ----
+
+LEVEL_SAMPLE, MOST_CROSSED_LEVELS = 256, 32  # rows that show levels; more levels leave no room
+CROSSED_SHARE = 0.8  # of a design's runs: some may have failed
+MOST_CROSSED = 12  # inputs: a full design in more has over half a million runs
+DWARFED_SPACING = 0.2  # spreads: a tenth of the gap between two levels
+CROSSED_LINES, PLACES_BETWEEN_LEVELS = 32, 3  # at which a model is compared with a spline
 
 # ---- Cross-validation ----
 

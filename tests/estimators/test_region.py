@@ -100,7 +100,9 @@ def test_a_slanting_survey_has_a_shore(rng):
     assert not is_inside[inland < -0.08].any()
 
 
-@pytest.mark.parametrize(("d", "inner", "others"), [(2, 0.8, 0), (2, 1, 0), (3, 0.8, 0), (2, 0.8, 6)])
+@pytest.mark.parametrize(
+    ("d", "inner", "others"), [(2, 0.8, 0), (2, 1, 0), (3, 0.8, 0), (2, 0.8, 6)]
+)
 def test_a_hollow_is_refused(rng, d, inner, others):
     def draw(n, *radii):
         return np.c_[rng.normal(size=(n, others)), shell(rng, n, *radii, d)]

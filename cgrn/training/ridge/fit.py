@@ -16,6 +16,7 @@ from cgrn.data.sites import Sites, merge_sites
 from cgrn.data.span import find_box
 from cgrn.model.network import Network
 from cgrn.model.parts import Domain, Polynomial, Term, UnitsTerm
+from cgrn.selection.additive_groups import smooth_for_groups
 from cgrn.selection.knots import AdditiveOptions, fit_additive
 from cgrn.selection.validation import HeldOut, Validation, cross_validate
 from cgrn.training.probing import fit_with_probes
@@ -50,9 +51,12 @@ def fit_ridges(sites: Sites, options: RidgeOptions, random: np.random.RandomStat
             parts, error = _perceptron(rows.clip_weights(), scaling, search, ridges, c)
             return RidgeFit(parts, domain, W, error, sites)
         # The profiles are an additive network in the projections.
-        rows = Observations(z := project(rows.points, scaling.origin, W), rows.values, rows.weights)
+        groups = sites.clusters if rows is sites else rows.groups
+        z = project(rows.points, scaling.origin, W)
+        rows = Observations(z, rows.values, rows.weights, groups=groups)
         additive = AdditiveOptions(options.kernel, options.n_centers)
         profiles = fit_additive(rows, additive, find_box(z))
+        profiles = profiles if groups is None else smooth_for_groups(profiles, rows, [])
         return RidgeFit(profiles.parts(scaling.origin, W), domain, W, profiles.noise, sites)
 
     return fit_with_probes(fit, sites, scaling, validation, random)

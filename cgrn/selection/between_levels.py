@@ -1,0 +1,30 @@
+"""The part of the error that no held-out row of a design shows."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.interpolate import make_interp_spline
+
+from cgrn._native.types import Array
+from cgrn.data.designs import Crossing
+from cgrn.tuned.validation import PLACES_BETWEEN_LEVELS
+
+
+def error_between_levels(function: Callable[[Array], Array], crossings: list[Crossing]) -> Array:
+    """Return the RMS by which a function leaves the cubic splines through its values at the levels.
+
+    A model that is built from functions of single inputs learns each level from the rest of a
+    design, and so predicts a held-out row exactly, whatever it does in between. The data supports
+    neither it nor the spline there, so their difference counts as error. Inputs add in quadrature.
+    """
+    lengths = []
+    for column, levels, points in crossings:
+        fractions = (np.arange(PLACES_BETWEEN_LEVELS) + 0.5) / PLACES_BETWEEN_LEVELS
+        between = (levels[:-1, None] + np.diff(levels)[:, None] * fractions).ravel()
+        lines = np.repeat(points[None], len(levels) + len(between), axis=0)
+        lines[:, :, column] = np.append(levels, between)[:, None]
+        values = function(lines.reshape(-1, points.shape[1])).reshape(*lines.shape[:2], -1)
+        spline = make_interp_spline(levels, values[: len(levels)], min(len(levels) - 1, 3))
+        misses = (values[len(levels) :] - spline(between)).reshape(-1, values.shape[2])
+        lengths.append(np.hypot.reduce(abs(misses)) / np.sqrt(len(misses)))
+    return np.asarray(np.hypot.reduce(lengths))
