@@ -6,6 +6,7 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from cgrn._native.types import Array
+from cgrn.algebra.arrays import TINY
 from cgrn.data.designs import Crossing
 from cgrn.tuned.validation import PLACES_BETWEEN_LEVELS
 
@@ -15,7 +16,9 @@ def error_between_levels(function: Callable[[Array], Array], crossings: list[Cro
 
     A model that is built from functions of single inputs learns each level from the rest of a
     design, and so predicts a held-out row exactly, whatever it does in between. The data supports
-    neither it nor the spline there, so their difference counts as error. Inputs add in quadrature.
+    neither it nor the spline there, so their difference counts as error. So does the spline's own
+    error: the change from the degree before, times the ratio of the last two such changes. All add
+    in quadrature.
     """
     lengths = []
     for column, levels, points in crossings:
@@ -24,7 +27,14 @@ def error_between_levels(function: Callable[[Array], Array], crossings: list[Cro
         lines = np.repeat(points[None], len(levels) + len(between), axis=0)
         lines[:, :, column] = np.append(levels, between)[:, None]
         values = function(lines.reshape(-1, points.shape[1])).reshape(*lines.shape[:2], -1)
-        spline = make_interp_spline(levels, values[: len(levels)], min(len(levels) - 1, 3))
-        misses = (values[len(levels) :] - spline(between)).reshape(-1, values.shape[2])
-        lengths.append(np.hypot.reduce(abs(misses)) / np.sqrt(len(misses)))
+        known, degree = values[: len(levels)], min(len(levels) - 1, 3)
+        splines = [make_interp_spline(levels, known, k)(between) for k in range(1, degree + 1)]
+        coarse, middle, fine = [known.mean(axis=0), *splines][-3:]
+        before, last = _rms(middle - coarse), _rms(fine - middle)
+        lengths += [_rms(values[len(levels) :] - fine), last * (last / (np.maximum(before, last) + TINY))]
     return np.asarray(np.hypot.reduce(lengths))
+
+
+def _rms(table: Array) -> Array:
+    rows = abs(table).reshape(-1, table.shape[-1])
+    return np.asarray(np.hypot.reduce(rows) / np.sqrt(len(rows)))

@@ -90,7 +90,8 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
     if kernel.kind != UNITS:  # no score applies to a sigmoid
         size = len(sites) // tuned.SITES_OVER_SAMPLE if is_exact else 0
         search = MetricSearch(sites, kernel, polynomials, options.epsilon, smoothing, size, random)
-        metric = search.choose(metrics, may_learn=options.metric == "auto")
+        # Between rival fits, learned scales must not decide whether rounding is an input.
+        metric = search.choose(metrics, may_learn=options.metric == "auto" and sites.share == 1)
     epsilon = metric.epsilon
 
     def basis_on(points: Array, epsilon: float) -> KernelBasis:

@@ -45,7 +45,8 @@ def _neighbors_hint(sites: Sites, W: Array, inputs: Indices, is_cheap: bool) -> 
     )
     z, y = project(rows.points, rows.points.mean(axis=0), W), rows.values
     # A linear trend is the polynomial's, or a wide kernel's, whatever the metric.
-    y = (y - y.mean(axis=0)) / np.maximum(spreads(y), TINY)
+    y = (y - y[0]) / np.maximum(spreads(y), TINY)
+    y -= y.mean(axis=0)
     y -= z @ np.linalg.solve(z.T @ z + 1e-9 * np.eye(len(W)), z.T @ y)
     some = np.arange(0, len(z), -(-len(z) // tuned.HINTING_SITES))
     own = np.arange(len(some)), some
