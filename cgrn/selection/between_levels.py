@@ -31,7 +31,10 @@ def error_between_levels(function: Callable[[Array], Array], crossings: list[Cro
         splines = [make_interp_spline(levels, known, k)(between) for k in range(1, degree + 1)]
         coarse, middle, fine = [known.mean(axis=0), *splines][-3:]
         before, last = _rms(middle - coarse), _rms(fine - middle)
-        lengths += [_rms(values[len(levels) :] - fine), last * (last / (np.maximum(before, last) + TINY))]
+        lengths += [
+            _rms(values[len(levels) :] - fine),
+            last * (last / (np.maximum(before, last) + TINY)),
+        ]
     return np.asarray(np.hypot.reduce(lengths))
 
 

@@ -24,10 +24,11 @@ from cgrn.selection.leave_one_out import choose_theta
 from cgrn.selection.length_scales import adjust_width, subsample
 from cgrn.selection.linear_fit import LinearFit, fit_linear
 from cgrn.selection.metric import Metric, MetricSearch
-from cgrn.selection.rounding_noise import limit_rounding_noise, rounding_noise
+from cgrn.selection.rounding_noise import rounding_noise
 from cgrn.selection.safeguards import (
     mean_if_better,
     quiet_interpolant,
+    quieter_if_harmless,
     smoothing_by_groups,
     smoothing_for_rare_values,
 )
@@ -146,7 +147,7 @@ def _safeguard(fit: LinearFit, options: RegularizationOptions) -> LinearFit:
                 fit = fit_linear(fit.basis, fit.sites, smoothing, options.tol, options.solver)
         if not options.is_degree_given and options.n_centers is None and fit.has_every_site:
             fit = mean_if_better(fit)
-    return limit_rounding_noise(fit)
+    return quieter_if_harmless(fit)
 
 
 def _narrow_if_noisy(

@@ -16,10 +16,11 @@ from cgrn.errors import IllConditioned
 from cgrn.selection.criteria import is_mostly_tied
 from cgrn.selection.linear_fit import LinearFit, fit_linear
 from cgrn.selection.refitting import held_out_linear
-from cgrn.selection.rounding_noise import limit_rounding_noise
+from cgrn.selection.rounding_noise import limit_rounding_noise, rounding_noise
 from cgrn.selection.sample_scores import group_squares
 from cgrn.selection.validation import HeldOut
 from cgrn.tuned import choices
+from cgrn.tuned.hyperbf import MOST_ROUNDING_NOISE
 from cgrn.tuned.validation import FEW_TRACKS
 
 
@@ -94,6 +95,29 @@ def smoothing_for_rare_values(fit: LinearFit) -> Array:
     return smoothing
 
 
+def quieter_if_harmless(fit: LinearFit) -> LinearFit:
+    """Return the fit with its rounding noise limited, unless that would smooth real detail away.
+
+    Large coefficients come from a flat kernel, which smoothing cures, or from detail on a far finer
+    scale than the extent, which it would lose.
+    """
+    if (noise := rounding_noise(fit).max()) <= MOST_ROUNDING_NOISE:
+        return fit
+    if not fit.has_every_site:
+        return limit_rounding_noise(fit)
+    first, quieter = _misfit(fit), fit
+    if not fit.basis.kernel.has_width and first.max() > choices.HARMLESS_MISFIT:
+        return fit
+    while noise > MOST_ROUNDING_NOISE:  # in stages, so that a hopeless case costs few solves
+        noise = max(noise / choices.QUIETER_STAGE, MOST_ROUNDING_NOISE)
+        quieter = limit_rounding_noise(quieter, noise)
+        if (
+            _misfit(quieter) > np.hypot(choices.MISFIT_GROWTH * first, choices.HARMLESS_MISFIT)
+        ).any():
+            return fit
+    return quieter
+
+
 def quiet_interpolant(fit: LinearFit) -> LinearFit:
     """Return an interpolant with less rounding noise, if one misses the sites by next to nothing."""
     sites, basis = fit.sites, fit.basis
@@ -104,9 +128,16 @@ def quiet_interpolant(fit: LinearFit) -> LinearFit:
         other = limit_rounding_noise(fit_linear(basis, sites, tuned.SMOOTHING_FLOOR * size))
     except IllConditioned:
         return fit
-    misses = abs(other.at(sites.points) - sites.values).max(axis=0)
-    is_exact = (misses <= tuned.INTERPOLATION_MISFIT * spreads(sites.values)).all()
+    is_exact = (_misfit(other) <= tuned.INTERPOLATION_MISFIT).all()
     return replace(fit, solution=other.solution) if is_exact else fit
+
+
+def _misfit(fit: LinearFit) -> Array:
+    """Return the RMS residual over the spread, (outputs,), of a fit with a centre at each site."""
+    sites = fit.sites
+    residuals = fit.smoothing * fit.solution.c / sites.dense_weights[:, None]
+    error = HeldOut(sites, sites.values - residuals).error()
+    return np.asarray(error / np.maximum(spreads(sites.values, sites.weights), TINY))
 
 
 def mean_if_better(fit: LinearFit) -> LinearFit:
@@ -120,10 +151,8 @@ def mean_if_better(fit: LinearFit) -> LinearFit:
         return fit
     # GCV is nearly free, and most often shows at once that the fit is far the better.
     if n_terms + choices.LEAST_GCV_DOF <= len(sites):
-        residuals = fit.smoothing * fit.solution.c / sites.dense_weights[:, None]
-        errors = HeldOut(sites, sites.values - residuals).error() * len(sites)
         freedom = np.maximum(len(sites) - fit.effective_dof, 0)
-        if (errors < choices.FAR_BETTER * freedom * spreads(sites.values, sites.weights)).any():
+        if (_misfit(fit) * len(sites) < choices.FAR_BETTER * freedom).any():
             return fit
     held = held_out_linear(fit)
     of_mean = spreads(held.rows.values, held.rows.weights) * len(sites) / (len(sites) - 1)
