@@ -136,6 +136,8 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
         fit = _safeguard(fit, options)
     elif chooses_width:
         fit, epsilon = _narrow_if_noisy(fit, epsilon, attempt)
+        if options.tol is None and rounding_noise(fit).max() > MOST_ROUNDING_NOISE:
+            fit = quiet_interpolant(fit)
     return RegularizationFit(fit.with_retries(retries), metric._replace(epsilon=epsilon))
 
 
@@ -153,13 +155,10 @@ def _safeguard(fit: LinearFit, options: RegularizationOptions) -> LinearFit:
 def _narrow_if_noisy(
     fit: LinearFit, epsilon: float, attempt: Callable[[float], tuple[LinearFit, float]]
 ) -> tuple[LinearFit, float]:
-    """Return the widest fit from this one whose rounding noise is within bounds.
-
-    On dense data none may be. A ridge too small to spoil an interpolant is then tried instead.
-    """
+    """Return the widest fit from this one whose rounding noise is within bounds, or this one."""
     narrower = (attempt(epsilon * factor) for factor in QUIETER_WIDTHS)
     with suppress(ValueError):
         for trial in chain([(fit, epsilon)], narrower):
             if rounding_noise(trial[0]).max() <= MOST_ROUNDING_NOISE:
                 return trial
-    return quiet_interpolant(fit), epsilon
+    return fit, epsilon

@@ -38,8 +38,11 @@ def smoothing_by_groups(fit: LinearFit) -> Array:
     if basis.polynomials.degree < 0 or not (patches := _patches(rows, basis)):
         return fit.smoothing
 
+    # New points lie beside a track as well as between tracks, so detail along it counts too.
+    is_track = not _are_compact(patches[0][0].centers, np.asarray(patches[0][1].groups))
+
     def squares(smoothing: float) -> Array:
-        return np.sum([group_squares(*patch, smoothing) for patch in patches], axis=0)
+        return np.sum([group_squares(*patch, smoothing, is_track) for patch in patches], axis=0)
 
     top = kernel_size(basis.kernel, basis.centers) * rows.dense_weights.mean()
     least = max(fit.smoothing.min(), tuned.SMOOTHING_FLOOR * top * len(rows))
@@ -56,6 +59,16 @@ def smoothing_by_groups(fit: LinearFit) -> Array:
         finer = np.argmin([squares(smoothing) for smoothing in between], axis=0)
         chosen = np.where(is_raised & (best == rung), between[finer], chosen)
     return np.maximum(chosen, fit.smoothing)
+
+
+def _are_compact(z: Array, groups: Indices) -> bool:
+    """Whether most sites are nearer to all of their own group than to any other."""
+    gaps, is_own = distances(z, z), groups[:, None] == groups
+    widths, clearances = (
+        gaps.max(1, where=is_own, initial=0),
+        gaps.min(1, where=~is_own, initial=np.inf),
+    )
+    return bool(np.mean(widths < clearances) > 0.5)
 
 
 def _patches(rows: Observations, basis: KernelBasis) -> list[tuple[KernelBasis, Observations]]:
@@ -121,7 +134,7 @@ def quieter_if_harmless(fit: LinearFit) -> LinearFit:
 def quiet_interpolant(fit: LinearFit) -> LinearFit:
     """Return an interpolant with less rounding noise, if one misses the sites by next to nothing."""
     sites, basis = fit.sites, fit.basis
-    if fit.smoothing.any() or not fit.has_every_site or fit.tol:
+    if fit.smoothing.any() or not fit.has_every_site:
         return fit
     size = kernel_size(basis.kernel, basis.centers) * sites.dense_weights.sum()
     try:

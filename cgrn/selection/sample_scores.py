@@ -19,18 +19,24 @@ from cgrn.tuned.hyperbf import MOST_ROUNDING_NOISE, PEAK_OVER_TERMS
 from cgrn.tuned.validation import FEW_TRACKS, ROWS_PER_GROUP
 
 
-def group_squares(basis: KernelBasis, rows: Observations, smoothing: float) -> Array:
+def group_squares(
+    basis: KernelBasis, rows: Observations, smoothing: float, singly: bool = False
+) -> Array:
     """Return the weighted sums of squared errors, (outputs,), with each group left out in turn.
 
     The basis has a centre at each row. The sums are infinite if float64 cannot solve it.
+    With `singly`, those of leaving out each row alone are added.
     """
     P = basis.polynomials.at(rows.points)
     try:
         factors, matrix, c = factor_block(basis.kernel, basis.centers, P, rows, smoothing)
     except IllConditioned:
         return np.full(rows.values.shape[1], np.inf)
-    errors = group_residuals(full_inverse(factors, matrix), c, np.asarray(rows.groups))
-    return np.asarray(np.square(errors).sum(axis=0))
+    B = full_inverse(factors, matrix)
+    squares = np.square(group_residuals(B, c, np.asarray(rows.groups)))
+    return np.asarray(
+        (squares + np.square(c / B.diagonal()[:, None]) if singly else squares).sum(axis=0)
+    )
 
 
 class SampleScore:
