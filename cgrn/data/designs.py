@@ -19,7 +19,8 @@ def find_levels(points: Array, inputs: list[int]) -> tuple[int | None, list[Cros
     """
     some = points[:: len(points) // tuned.LEVEL_SAMPLE + 1]
     most = min(tuned.MOST_CROSSED_LEVELS, len(some) // 2)
-    counts, crossings, unseen = count_levels(some), [], None
+    counts, unseen = count_levels(some), None
+    crossings: list[Crossing] = []
     for column in (j for j in inputs if counts[j] <= most):
         levels, sizes = np.unique(points[:, column], return_counts=True)
         if len(levels) < 2 or levels.tolist() == [0, 1]:

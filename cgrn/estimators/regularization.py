@@ -63,6 +63,8 @@ class RegularizationNetwork(LinearRegressor):
     smoothing : {"auto", "gcv", "reml"}, float, or array_like of shape (outputs,)
         0 interpolates. A name chooses it for each output: by generalized cross-validation, by
         restricted likelihood, or ("auto") by the first, starting from the choice of the second.
+        "auto" then smooths more if held-out groups or rare values ask for it, and gives the mean
+        where that predicts better.
     epsilon : "auto" or float
         The factor on distances: the inverse of the kernel's width. Splines have no width.
     degree : int, optional
@@ -70,7 +72,8 @@ class RegularizationNetwork(LinearRegressor):
         minimum, and at least 0.
     metric : {"auto", "euclidean", "standardized"} or array_like
         "euclidean" keeps the axes' proportions, "standardized" gives each the same spread, and
-        "auto" lets the data decide. An array is W: a diagonal (inputs,) or a matrix (rows, inputs).
+        "auto" lets the data decide: of two to four inputs it may also scale each, as for space
+        against time. An array is W: a diagonal (inputs,) or a matrix (rows, inputs).
     n_centers : int, optional
         Fit by penalised least squares on this many centres. The default is one at every distinct
         point: above three dimensions, that takes memory of the square of their number.
@@ -107,7 +110,8 @@ class RegularizationNetwork(LinearRegressor):
     smoothing_ : float, or ndarray of shape (outputs,) after a 2-D y
     epsilon_ : float
     metric_ : str or ndarray
-        These three are the values used. Passed back as options, they repeat an exact fit.
+        These three are the values used. Passed back as options, they repeat an exact fit, unless it
+        fell back on the mean. Scales that were learned are an array.
     theta_ : ndarray or None
         The weights of a sum of kernels.
     retries_ : tuple of str
@@ -228,6 +232,7 @@ class RegularizationNetwork(LinearRegressor):
             raise InputError("{solver:pinv} needs a number for {smoothing}.")
         if kernel.kind == UNITS and not is_pseudo_inverse:
             raise InputError("The sigmoid defines no roughness: it needs {solver:pinv}.")
+        is_seed = type(seed := self.random_state) is int and 0 <= seed < 2**32
         return RegularizationOptions(
             kernel=kernel,
             smoothing=smoothing,
@@ -242,7 +247,7 @@ class RegularizationNetwork(LinearRegressor):
             max_error=max_error,
             solver=solver,
             tol=arguments.positive("tol", self.tol, None),
-            random=check_random_state(self.random_state),
+            seed=seed if is_seed else check_random_state(seed),
         )
 
     def _read_centers(self) -> Array | Placement | None:

@@ -129,7 +129,7 @@ class Criteria:
         adds the fourth roots of their variances: 4 sum(n_k) log sum_k exp(score_k / (4 n_k)).
         With a centre at every site, an output pays for a |c| that is above its `most`.
         """
-        score = self.gcv if criterion == "gcv" else self.reml
+        score: Score = self.gcv if criterion == "gcv" else self.reml
         score = score if most is None else self._with_price_of_size(score, most)
         if smoothing is None:
             search = self._search(score).scan(_SCAN).refine(_SCAN, _DECADE // 8)

@@ -40,7 +40,7 @@ class MetricSearch(NamedTuple):
     epsilon: float | None
     smoothing: float | None
     size: int  # of the subsample that the fit's own cost affords
-    random: np.random.RandomState
+    random: Callable[[], np.random.RandomState]
 
     def choose(self, metrics: dict[str, Array], may_learn: bool) -> Metric:
         """Return the best of the metrics or, if that is clearly better, one with learned scales."""
@@ -61,9 +61,12 @@ class MetricSearch(NamedTuple):
             limits = tuned.WIDTH_SITES if self._is_open else tuned.METRIC_SITES
             score = self._score(int(np.clip(self.size // (1 if self._is_open else 2), *limits)))
             best, start = self._compare(named, score)
-        is_diagonal = start.W.ndim == 1 and self.kernel.kind == RADIAL
-        if not (may_learn and is_diagonal):
-            return best
+        may_learn = may_learn and start.W.ndim == 1 and self.kernel.kind == RADIAL
+        return self._learn(best, start, score) if may_learn else best
+
+    def _learn(self, best: Metric, start: Metric, score: SampleScore | None) -> Metric:
+        """Return the best metric so far, or a stretch of `start` that is clearly better."""
+        sites = self.sites
         if not len(inputs := inputs_to_stretch(sites, start.W, self.smoothing is None)):
             return best
         size = int(np.clip(self.size // 8, *choices.SCALING_SITES))
@@ -72,7 +75,9 @@ class MetricSearch(NamedTuple):
         W = find_stretches(sites, start.W * start.epsilon, best.W * best.epsilon, inputs, small)
         if W is None:
             return best
-        return self._with_width(Metric(None, W / radius(sites.points, W), epsilon), score)
+        return self._with_width(
+            Metric(None, W / radius(sites.points, W), self.epsilon or 1.0), score
+        )
 
     @property
     def _is_open(self) -> bool:
@@ -80,7 +85,7 @@ class MetricSearch(NamedTuple):
 
     def _score(self, size: int) -> SampleScore:
         fixed = self.sites, self.kernel, self.polynomials, self.smoothing
-        return SampleScore(*fixed, size, self.random)
+        return SampleScore(*fixed, size, self.random())
 
     def _with_width(self, metric: Metric, score: SampleScore | None) -> Metric:
         return self._scored(metric, score)[1] if score and self._is_open else metric
@@ -103,13 +108,14 @@ class MetricSearch(NamedTuple):
         is_decided = not abs(gain := scores[0] - scores[1]) < choices.DECISIVE
         is_large = len(self.sites) >= choices.FAINT_FACTOR * len(score.some)
         if is_large and not is_decided and self.smoothing != 0:
-            gain += np.subtract(*map(self._faint_score(), named))
+            first, second = map(self._faint_score(), named)
+            gain += first - second
         best = named[int(gain > tuned.CLEARLY_BETTER)]
         return best, next(one for one in named if one.name == "standardized")
 
     def _faint_score(self) -> Callable[[Metric], float]:
         """Return a score on many sites and few centres, which sees a signal far below the noise."""
-        chosen = self.random.permutation(len(self.sites))[: choices.FAINT_SITES]
+        chosen = self.random().permutation(len(self.sites))[: choices.FAINT_SITES]
         some = self.sites.take(chosen, some_outputs(self.sites)).clip_weights()
         centers = some.points[: choices.FAINT_CENTERS + self.polynomials.size]
         basis = partial(KernelBasis.at_points, self.kernel, centers, polynomials=self.polynomials)

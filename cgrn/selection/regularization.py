@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from statistics import median
 from typing import Any, NamedTuple
@@ -56,7 +56,12 @@ class RegularizationOptions:
     max_error: float | None
     solver: str
     tol: float | None
-    random: np.random.RandomState
+    seed: int | np.random.RandomState
+
+    @cached_property
+    def random(self) -> np.random.RandomState:
+        """The generator, which most small fits never use: seeding it is a tenth of their time."""
+        return np.random.RandomState(self.seed) if isinstance(self.seed, int) else self.seed
 
 
 class RegularizationFit(NamedTuple):
@@ -74,7 +79,7 @@ def fit_regularization(rows: Observations, options: RegularizationOptions) -> Re
 
 
 def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFit:
-    kernel, centers, random, span = options.kernel, options.centers, options.random, sites.span
+    kernel, centers, span = options.kernel, options.centers, sites.span
     count, max_error = min(options.n_centers or len(sites), len(sites)), options.max_error
     is_given = isinstance(centers, np.ndarray)
     is_exact = count == len(sites) and not (is_given or max_error or sites.source)
@@ -90,7 +95,8 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
     metric = Metric(*list(metrics.items())[-1], options.epsilon or 1.0)
     if kernel.kind != UNITS:  # no score applies to a sigmoid
         size = len(sites) // tuned.SITES_OVER_SAMPLE if is_exact else 0
-        search = MetricSearch(sites, kernel, polynomials, options.epsilon, smoothing, size, random)
+        fixed = sites, kernel, polynomials, options.epsilon, smoothing
+        search = MetricSearch(*fixed, size, lambda: options.random)
         # Between rival fits, learned scales must not decide whether rounding is an input.
         metric = search.choose(metrics, may_learn=options.metric == "auto" and sites.share == 1)
     epsilon = metric.epsilon
@@ -100,13 +106,14 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
 
     is_tunable = isinstance(kernel, KernelSum) and kernel.is_tunable and kernel.kind != UNITS
     if isinstance(kernel, KernelSum) and is_tunable and len(sites) > polynomials.size + 2:
-        some = sites.take(*subsample(sites, tuned.THETA_SITES + polynomials.size, random))
+        some = sites.take(*subsample(sites, tuned.THETA_SITES + polynomials.size, options.random))
         z, P = basis_on(some.points, epsilon).centers, polynomials.at(some.points)
         kernel = choose_theta(kernel, some.clip_weights(), z, P)
 
     chooses_width = options.epsilon is None and kernel.has_width and kernel.kind != UNITS
     points = centers if isinstance(centers, np.ndarray) else sites.points
     if not (is_exact or max_error):
+        random = options.random
         if not isinstance(centers, np.ndarray):
             # Greedy centres depend on the width, so random ones stand in while it is chosen.
             points = (centers or at_random)(sites, basis_on(points, 1).centers, count, random)

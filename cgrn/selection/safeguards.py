@@ -1,4 +1,4 @@
-"""Checks on an automatic smoothing, for data of which its criterion assumes too much."""
+"""Checks on automatic choices, for data of which their criteria assume too much."""
 
 from dataclasses import replace
 
@@ -42,7 +42,7 @@ def smoothing_by_groups(fit: LinearFit) -> Array:
     is_track = not _are_compact(patches[0][0].centers, np.asarray(patches[0][1].groups))
 
     def squares(smoothing: float) -> Array:
-        return np.sum([group_squares(*patch, smoothing, is_track) for patch in patches], axis=0)
+        return np.asarray(sum(group_squares(*patch, smoothing, is_track) for patch in patches))
 
     top = kernel_size(basis.kernel, basis.centers) * rows.dense_weights.mean()
     least = max(fit.smoothing.min(), tuned.SMOOTHING_FLOOR * top * len(rows))
@@ -89,7 +89,7 @@ def _patches(rows: Observations, basis: KernelBasis) -> list[tuple[KernelBasis, 
 
 
 def smoothing_for_rare_values(fit: LinearFit) -> Array:
-    """Return the fit's smoothing, raised while held-out rows gain, for outputs that are mostly tied.
+    """Return the smoothing, raised while held-out rows gain, for outputs that are mostly tied.
 
     All the noise of rare events is in a few rows. Where those lie apart from the others, REML and
     GCV follow them, since both presume that every row is equally noisy.
@@ -132,7 +132,7 @@ def quieter_if_harmless(fit: LinearFit) -> LinearFit:
 
 
 def quiet_interpolant(fit: LinearFit) -> LinearFit:
-    """Return an interpolant with less rounding noise, if one misses the sites by next to nothing."""
+    """Return an interpolant with less rounding noise, if one all but meets the sites."""
     sites, basis = fit.sites, fit.basis
     if fit.smoothing.any() or not fit.has_every_site:
         return fit
@@ -164,8 +164,9 @@ def mean_if_better(fit: LinearFit) -> LinearFit:
         return fit
     # GCV is nearly free, and most often shows at once that the fit is far the better.
     if n_terms + choices.LEAST_GCV_DOF <= len(sites):
+        share = np.exp(-choices.FAR_BETTER / len(sites) ** 0.5)
         freedom = np.maximum(len(sites) - fit.effective_dof, 0)
-        if (_misfit(fit) * len(sites) < choices.FAR_BETTER * freedom).any():
+        if (_misfit(fit) * len(sites) < share * freedom).any():
             return fit
     held = held_out_linear(fit)
     of_mean = spreads(held.rows.values, held.rows.weights) * len(sites) / (len(sites) - 1)

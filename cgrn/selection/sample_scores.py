@@ -92,10 +92,10 @@ class SampleScore:
                 / (PEAK_OVER_TERMS * EPSILON * size)
                 * self._spreads
             )
-        score, smoothing = criteria.overall("reml", self._smoothing, most)
+        score, chosen = criteria.overall("reml", self._smoothing, most)
         if not (self._by_groups and np.isfinite(score)):
             return score
-        smoothing = max(np.median(smoothing), tuned.ROUNDING_MARGINS["width"] * criteria.floor)
+        smoothing = max(float(np.median(chosen)), tuned.ROUNDING_MARGINS["width"] * criteria.floor)
         scaled = some.take(slice(None))
         scaled.values = (some.values - solver.offset(some.values)) / self._spreads
         squares = group_squares(solver.basis, scaled, smoothing) + len(some) * EPSILON

@@ -35,7 +35,8 @@ class Validation:
     """Rows in a random order that keeps each group together.
 
     A group that is an input's lowest or highest level is never held out, since the region that the
-    data covers ends there. Rows with no `groups` are each their own. Errors are measured by `Observations.mean_square`.
+    data covers ends there. Rows with no `groups` are each their own. Errors are measured by
+    `Observations.mean_square`.
 
     Attributes
     ----------
@@ -98,7 +99,7 @@ def _outer_levels(points: Array, groups: Indices) -> NDArray[np.bool_]:
         if not (ends[0] | ends[1]).all():  # a flag has no inside
             for is_at_end in ends:
                 is_outer |= np.bincount(groups[is_at_end], minlength=len(sizes)) == sizes
-    return is_outer & (sizes > 1) & ~is_outer.all()
+    return np.asarray(is_outer & (sizes > 1) & ~is_outer.all())
 
 
 def cross_validate(

@@ -41,11 +41,11 @@ GROUPED_ROWS, QUICK_FOLDS, SMOOTHER_DECADES = 3000, 5, (0, 1, 2, 3, 4, 6, 8, 10)
 # Polynomial terms for each site, below which they add under 1% to the error of the mean.
 HARMLESS_TERMS = 0.02
 LEAST_SITES_FOR_MEAN, LEAST_GCV_DOF = 10, 5  # fewer sites cannot show that they hold no trend
-FAR_BETTER = 0.7  # of the spread: an error by GCV that needs no second opinion
+FAR_BETTER = 3  # log(spread / error by GCV) times the root of the sites: beyond any chance
 FLAT_SMOOTHING = 1e12  # times the kernel matrix's size: only the polynomial is left
 NOISE_HEADROOM = 0.5  # of the limit on rounding, for a subsample: all the sites have more
-# Against rounding, a fit's residuals may grow by this factor, and by this part of the spread. That is
-# checked each time the rounding has fallen by the last number.
+# Against rounding, a fit's residuals may grow by this factor, and by this part of the spread. That
+# is checked each time the rounding has fallen by the last number.
 MISFIT_GROWTH, HARMLESS_MISFIT, QUIETER_STAGE = 1.1, 1e-3, 3
 QUIETER_WIDTHS = tuple(2 ** (k / 4) for k in range(1, 9))  # factors on epsilon, against rounding
 MOST_LONE_SITES, LONE_SHARE = 3, 0.1  # that differ from a constant; and their part of the sites

@@ -32,7 +32,7 @@ LINKED_NEIGHBORS = 8  # enough to follow a track through a crossing
 # The distance from a held-out site to the rest. A drill hole on a square grid is 2.5 from the next,
 # and is held out whole. A survey line is 4 from the next, and is cut into stretches.
 MOST_WHOLE_DISTANCE = 3
-# A stretch is predicted along its own track, which is easier than across: so it is kept further off.
+# A stretch is predicted along its own track, which is easier than across, so it is kept far off.
 STRETCH_DISTANCE, STRETCH_LENGTHS = 2, (4, 6, 8, 12, 16, 24, 32)
 FEW_TRACKS = 8  # so few are a table's levels, along which the function may be far smoother
 LARGEST_SHARE = 0.4  # of the sites in one group: without more, a fit is not the same fit
