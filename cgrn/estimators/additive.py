@@ -26,9 +26,10 @@ from cgrn.model.labels import to_numbers
 from cgrn.model.network import Network
 from cgrn.model.parts import Domain
 from cgrn.selection.additive import AdditiveFit
+from cgrn.selection.additive_groups import held_out_additive, sites_with_codes, smooth_for_groups
 from cgrn.selection.fitted import Fitted
-from cgrn.selection.knots import AdditiveOptions, fit_in_span, refit_additive
-from cgrn.selection.validation import HeldOut, cross_validate
+from cgrn.selection.knots import AdditiveOptions, fit_in_span
+from cgrn.selection.validation import HeldOut
 from cgrn.training.error_bars import Posterior
 from cgrn.training.preparation import Liberties
 
@@ -112,14 +113,18 @@ class AdditiveNetwork(NetworkRegressor):
         refuse_far_rows(rows)
         options = self._read_options(rows.points.shape[1], rows.values.shape[1])
         fit, domain = fit_in_span(rows, options)
+        if options.smoothing is None:
+            fit = smooth_for_groups(fit, rows, list(options.categories))
         self._additive_fit, network = fit, fit.network()
         # Rows in memory are kept for the error bars, and serve `_held_out_from_state` too.
-        held_out = partial(_held_out, fit, kept_copy(rows)) if rows.source else None
+        held_out = partial(_held_out, self.inputs_, fit, kept_copy(rows)) if rows.source else None
         return Fitted((network.polynomial, network.terms), domain, held_out)
 
     def _held_out_from_state(self) -> Lazy | None:
         sources = self._bar_sources
-        return partial(_held_out, self._additive_fit, sources.rows) if sources else None
+        return (
+            partial(_held_out, self.inputs_, self._additive_fit, sources.rows) if sources else None
+        )
 
     def _describe_fit(self) -> None:
         fit, kinds, domain = self._additive_fit, self.inputs_, self.network_.domain
@@ -214,8 +219,9 @@ class AdditiveNetwork(NetworkRegressor):
         return centers
 
 
-def _held_out(fit: AdditiveFit, rows: Observations) -> HeldOut:
-    return cross_validate(rows, lambda training: refit_additive(fit, training).network())
+def _held_out(kinds: Kinds, fit: AdditiveFit, rows: Observations) -> HeldOut:
+    codes = [j for j, kind in enumerate(kinds) if isinstance(kind, Category)]
+    return held_out_additive(fit, sites_with_codes(rows, codes))
 
 
 def _inputs_of(kinds: Kinds, column: int) -> list[int]:

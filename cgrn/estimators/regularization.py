@@ -232,7 +232,8 @@ class RegularizationNetwork(LinearRegressor):
             raise InputError("{solver:pinv} needs a number for {smoothing}.")
         if kernel.kind == UNITS and not is_pseudo_inverse:
             raise InputError("The sigmoid defines no roughness: it needs {solver:pinv}.")
-        is_seed = type(seed := self.random_state) is int and 0 <= seed < 2**32
+        seed: Any = self.random_state
+        is_seed = type(seed) is int and 0 <= seed < 2**32
         return RegularizationOptions(
             kernel=kernel,
             smoothing=smoothing,
