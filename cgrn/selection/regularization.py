@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from statistics import median
 from typing import Any, NamedTuple
@@ -24,10 +24,11 @@ from cgrn.selection.leave_one_out import choose_theta
 from cgrn.selection.length_scales import adjust_width, subsample
 from cgrn.selection.linear_fit import LinearFit, fit_linear
 from cgrn.selection.metric import Metric, MetricSearch
-from cgrn.selection.rounding_noise import limit_rounding_noise, rounding_noise
+from cgrn.selection.rounding_noise import rounding_noise
 from cgrn.selection.safeguards import (
     mean_if_better,
     quiet_interpolant,
+    quieter_if_harmless,
     smoothing_by_groups,
     smoothing_for_rare_values,
 )
@@ -55,7 +56,12 @@ class RegularizationOptions:
     max_error: float | None
     solver: str
     tol: float | None
-    random: np.random.RandomState
+    seed: int | np.random.RandomState
+
+    @cached_property
+    def random(self) -> np.random.RandomState:
+        """The generator, which most small fits never use: seeding it is a tenth of their time."""
+        return np.random.RandomState(self.seed) if isinstance(self.seed, int) else self.seed
 
 
 class RegularizationFit(NamedTuple):
@@ -73,7 +79,7 @@ def fit_regularization(rows: Observations, options: RegularizationOptions) -> Re
 
 
 def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFit:
-    kernel, centers, random, span = options.kernel, options.centers, options.random, sites.span
+    kernel, centers, span = options.kernel, options.centers, sites.span
     count, max_error = min(options.n_centers or len(sites), len(sites)), options.max_error
     is_given = isinstance(centers, np.ndarray)
     is_exact = count == len(sites) and not (is_given or max_error or sites.source)
@@ -89,8 +95,10 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
     metric = Metric(*list(metrics.items())[-1], options.epsilon or 1.0)
     if kernel.kind != UNITS:  # no score applies to a sigmoid
         size = len(sites) // tuned.SITES_OVER_SAMPLE if is_exact else 0
-        search = MetricSearch(sites, kernel, polynomials, options.epsilon, smoothing, size, random)
-        metric = search.choose(metrics, may_learn=options.metric == "auto")
+        fixed = sites, kernel, polynomials, options.epsilon, smoothing
+        search = MetricSearch(*fixed, size, lambda: options.random)
+        # Between rival fits, learned scales must not decide whether rounding is an input.
+        metric = search.choose(metrics, may_learn=options.metric == "auto" and sites.share == 1)
     epsilon = metric.epsilon
 
     def basis_on(points: Array, epsilon: float) -> KernelBasis:
@@ -98,13 +106,14 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
 
     is_tunable = isinstance(kernel, KernelSum) and kernel.is_tunable and kernel.kind != UNITS
     if isinstance(kernel, KernelSum) and is_tunable and len(sites) > polynomials.size + 2:
-        some = sites.take(*subsample(sites, tuned.THETA_SITES + polynomials.size, random))
+        some = sites.take(*subsample(sites, tuned.THETA_SITES + polynomials.size, options.random))
         z, P = basis_on(some.points, epsilon).centers, polynomials.at(some.points)
         kernel = choose_theta(kernel, some.clip_weights(), z, P)
 
     chooses_width = options.epsilon is None and kernel.has_width and kernel.kind != UNITS
     points = centers if isinstance(centers, np.ndarray) else sites.points
     if not (is_exact or max_error):
+        random = options.random
         if not isinstance(centers, np.ndarray):
             # Greedy centres depend on the width, so random ones stand in while it is chosen.
             points = (centers or at_random)(sites, basis_on(points, 1).centers, count, random)
@@ -134,6 +143,8 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
         fit = _safeguard(fit, options)
     elif chooses_width:
         fit, epsilon = _narrow_if_noisy(fit, epsilon, attempt)
+        if options.tol is None and rounding_noise(fit).max() > MOST_ROUNDING_NOISE:
+            fit = quiet_interpolant(fit)
     return RegularizationFit(fit.with_retries(retries), metric._replace(epsilon=epsilon))
 
 
@@ -145,19 +156,16 @@ def _safeguard(fit: LinearFit, options: RegularizationOptions) -> LinearFit:
                 fit = fit_linear(fit.basis, fit.sites, smoothing, options.tol, options.solver)
         if not options.is_degree_given and options.n_centers is None and fit.has_every_site:
             fit = mean_if_better(fit)
-    return limit_rounding_noise(fit)
+    return quieter_if_harmless(fit)
 
 
 def _narrow_if_noisy(
     fit: LinearFit, epsilon: float, attempt: Callable[[float], tuple[LinearFit, float]]
 ) -> tuple[LinearFit, float]:
-    """Return the widest fit from this one whose rounding noise is within bounds.
-
-    On dense data none may be. A ridge too small to spoil an interpolant is then tried instead.
-    """
+    """Return the widest fit from this one whose rounding noise is within bounds, or this one."""
     narrower = (attempt(epsilon * factor) for factor in QUIETER_WIDTHS)
     with suppress(ValueError):
         for trial in chain([(fit, epsilon)], narrower):
             if rounding_noise(trial[0]).max() <= MOST_ROUNDING_NOISE:
                 return trial
-    return quiet_interpolant(fit), epsilon
+    return fit, epsilon

@@ -1,4 +1,4 @@
-"""Checks on an automatic smoothing, for data of which its criterion assumes too much."""
+"""Checks on automatic choices, for data of which their criteria assume too much."""
 
 from dataclasses import replace
 
@@ -16,10 +16,11 @@ from cgrn.errors import IllConditioned
 from cgrn.selection.criteria import is_mostly_tied
 from cgrn.selection.linear_fit import LinearFit, fit_linear
 from cgrn.selection.refitting import held_out_linear
-from cgrn.selection.rounding_noise import limit_rounding_noise
+from cgrn.selection.rounding_noise import limit_rounding_noise, rounding_noise
 from cgrn.selection.sample_scores import group_squares
 from cgrn.selection.validation import HeldOut
 from cgrn.tuned import choices
+from cgrn.tuned.hyperbf import MOST_ROUNDING_NOISE
 from cgrn.tuned.validation import FEW_TRACKS
 
 
@@ -37,8 +38,11 @@ def smoothing_by_groups(fit: LinearFit) -> Array:
     if basis.polynomials.degree < 0 or not (patches := _patches(rows, basis)):
         return fit.smoothing
 
+    # New points lie beside a track as well as between tracks, so detail along it counts too.
+    is_track = not _are_compact(patches[0][0].centers, np.asarray(patches[0][1].groups))
+
     def squares(smoothing: float) -> Array:
-        return np.sum([group_squares(*patch, smoothing) for patch in patches], axis=0)
+        return np.asarray(sum(group_squares(*patch, smoothing, is_track) for patch in patches))
 
     top = kernel_size(basis.kernel, basis.centers) * rows.dense_weights.mean()
     least = max(fit.smoothing.min(), tuned.SMOOTHING_FLOOR * top * len(rows))
@@ -55,6 +59,16 @@ def smoothing_by_groups(fit: LinearFit) -> Array:
         finer = np.argmin([squares(smoothing) for smoothing in between], axis=0)
         chosen = np.where(is_raised & (best == rung), between[finer], chosen)
     return np.maximum(chosen, fit.smoothing)
+
+
+def _are_compact(z: Array, groups: Indices) -> bool:
+    """Whether most sites are nearer to all of their own group than to any other."""
+    gaps, is_own = distances(z, z), groups[:, None] == groups
+    widths, clearances = (
+        gaps.max(1, where=is_own, initial=0),
+        gaps.min(1, where=~is_own, initial=np.inf),
+    )
+    return bool(np.mean(widths < clearances) > 0.5)
 
 
 def _patches(rows: Observations, basis: KernelBasis) -> list[tuple[KernelBasis, Observations]]:
@@ -75,7 +89,7 @@ def _patches(rows: Observations, basis: KernelBasis) -> list[tuple[KernelBasis, 
 
 
 def smoothing_for_rare_values(fit: LinearFit) -> Array:
-    """Return the fit's smoothing, raised while held-out rows gain, for outputs that are mostly tied.
+    """Return the smoothing, raised while held-out rows gain, for outputs that are mostly tied.
 
     All the noise of rare events is in a few rows. Where those lie apart from the others, REML and
     GCV follow them, since both presume that every row is equally noisy.
@@ -94,19 +108,49 @@ def smoothing_for_rare_values(fit: LinearFit) -> Array:
     return smoothing
 
 
+def quieter_if_harmless(fit: LinearFit) -> LinearFit:
+    """Return the fit with its rounding noise limited, unless that would smooth real detail away.
+
+    Large coefficients come from a flat kernel, which smoothing cures, or from detail on a far finer
+    scale than the extent, which it would lose.
+    """
+    if (noise := rounding_noise(fit).max()) <= MOST_ROUNDING_NOISE:
+        return fit
+    if not fit.has_every_site:
+        return limit_rounding_noise(fit)
+    first, quieter = _misfit(fit), fit
+    if not fit.basis.kernel.has_width and first.max() > choices.HARMLESS_MISFIT:
+        return fit
+    while noise > MOST_ROUNDING_NOISE:  # in stages, so that a hopeless case costs few solves
+        noise = max(noise / choices.QUIETER_STAGE, MOST_ROUNDING_NOISE)
+        quieter = limit_rounding_noise(quieter, noise)
+        if (
+            _misfit(quieter) > np.hypot(choices.MISFIT_GROWTH * first, choices.HARMLESS_MISFIT)
+        ).any():
+            return fit
+    return quieter
+
+
 def quiet_interpolant(fit: LinearFit) -> LinearFit:
-    """Return an interpolant with less rounding noise, if one misses the sites by next to nothing."""
+    """Return an interpolant with less rounding noise, if one all but meets the sites."""
     sites, basis = fit.sites, fit.basis
-    if fit.smoothing.any() or not fit.has_every_site or fit.tol:
+    if fit.smoothing.any() or not fit.has_every_site:
         return fit
     size = kernel_size(basis.kernel, basis.centers) * sites.dense_weights.sum()
     try:
         other = limit_rounding_noise(fit_linear(basis, sites, tuned.SMOOTHING_FLOOR * size))
     except IllConditioned:
         return fit
-    misses = abs(other.at(sites.points) - sites.values).max(axis=0)
-    is_exact = (misses <= tuned.INTERPOLATION_MISFIT * spreads(sites.values)).all()
+    is_exact = (_misfit(other) <= tuned.INTERPOLATION_MISFIT).all()
     return replace(fit, solution=other.solution) if is_exact else fit
+
+
+def _misfit(fit: LinearFit) -> Array:
+    """Return the RMS residual over the spread, (outputs,), of a fit with a centre at each site."""
+    sites = fit.sites
+    residuals = fit.smoothing * fit.solution.c / sites.dense_weights[:, None]
+    error = HeldOut(sites, sites.values - residuals).error()
+    return np.asarray(error / np.maximum(spreads(sites.values, sites.weights), TINY))
 
 
 def mean_if_better(fit: LinearFit) -> LinearFit:
@@ -120,10 +164,9 @@ def mean_if_better(fit: LinearFit) -> LinearFit:
         return fit
     # GCV is nearly free, and most often shows at once that the fit is far the better.
     if n_terms + choices.LEAST_GCV_DOF <= len(sites):
-        residuals = fit.smoothing * fit.solution.c / sites.dense_weights[:, None]
-        errors = HeldOut(sites, sites.values - residuals).error() * len(sites)
+        share = np.exp(-choices.FAR_BETTER / len(sites) ** 0.5)
         freedom = np.maximum(len(sites) - fit.effective_dof, 0)
-        if (errors < choices.FAR_BETTER * freedom * spreads(sites.values, sites.weights)).any():
+        if (_misfit(fit) * len(sites) < share * freedom).any():
             return fit
     held = held_out_linear(fit)
     of_mean = spreads(held.rows.values, held.rows.weights) * len(sites) / (len(sites) - 1)

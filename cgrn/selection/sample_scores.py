@@ -19,18 +19,24 @@ from cgrn.tuned.hyperbf import MOST_ROUNDING_NOISE, PEAK_OVER_TERMS
 from cgrn.tuned.validation import FEW_TRACKS, ROWS_PER_GROUP
 
 
-def group_squares(basis: KernelBasis, rows: Observations, smoothing: float) -> Array:
+def group_squares(
+    basis: KernelBasis, rows: Observations, smoothing: float, singly: bool = False
+) -> Array:
     """Return the weighted sums of squared errors, (outputs,), with each group left out in turn.
 
     The basis has a centre at each row. The sums are infinite if float64 cannot solve it.
+    With `singly`, those of leaving out each row alone are added.
     """
     P = basis.polynomials.at(rows.points)
     try:
         factors, matrix, c = factor_block(basis.kernel, basis.centers, P, rows, smoothing)
     except IllConditioned:
         return np.full(rows.values.shape[1], np.inf)
-    errors = group_residuals(full_inverse(factors, matrix), c, np.asarray(rows.groups))
-    return np.asarray(np.square(errors).sum(axis=0))
+    B = full_inverse(factors, matrix)
+    squares = np.square(group_residuals(B, c, np.asarray(rows.groups)))
+    return np.asarray(
+        (squares + np.square(c / B.diagonal()[:, None]) if singly else squares).sum(axis=0)
+    )
 
 
 class SampleScore:
@@ -86,10 +92,10 @@ class SampleScore:
                 / (PEAK_OVER_TERMS * EPSILON * size)
                 * self._spreads
             )
-        score, smoothing = criteria.overall("reml", self._smoothing, most)
+        score, chosen = criteria.overall("reml", self._smoothing, most)
         if not (self._by_groups and np.isfinite(score)):
             return score
-        smoothing = max(np.median(smoothing), tuned.ROUNDING_MARGINS["width"] * criteria.floor)
+        smoothing = max(float(np.median(chosen)), tuned.ROUNDING_MARGINS["width"] * criteria.floor)
         scaled = some.take(slice(None))
         scaled.values = (some.values - solver.offset(some.values)) / self._spreads
         squares = group_squares(solver.basis, scaled, smoothing) + len(some) * EPSILON
