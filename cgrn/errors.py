@@ -93,6 +93,7 @@ class Explained(Exception):
         """Return the same problem, with its columns by name if they have names."""
         columns = [str(names[j]) for j in self.columns] if names else self.columns
         return type(self)(self._template, self._remedies, self.rows, columns, **self._values)
+
     def __reduce__(self) -> tuple[Any, ...]:
         fields = self._template, self._remedies, self.rows, self.columns
         return _rebuild, (type(self), fields, self._values)

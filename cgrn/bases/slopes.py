@@ -48,7 +48,9 @@ def monomial_slopes(u: Array, v: Array, degree: int) -> Array:
     for power in range(1, degree + 1):
         for axes in combinations_with_replacement(range(rank), power):
             parent, place = places[axes[:-1]], places.setdefault(axes, len(places))  # type: ignore[index, arg-type]
-            slopes[:, place] = slopes[:, parent] * u[:, axes[-1]] + values[:, parent] * v[:, axes[-1]]
+            slopes[:, place] = (
+                slopes[:, parent] * u[:, axes[-1]] + values[:, parent] * v[:, axes[-1]]
+            )
     return slopes
 
 

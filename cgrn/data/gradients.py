@@ -14,8 +14,13 @@ from cgrn.data.observations import Observations
 from cgrn.data.scaling import Scaling
 from cgrn.data.sites import Sites
 from cgrn.data.span import find_box, find_span
-from cgrn.tuned.gradients import MOST_WEIGHED_OUTPUTS, SPANNING_SITES, UNRESOLVABLE_SLOPE, USUAL_SLOPE
 from cgrn.errors import DataWarning, warn
+from cgrn.tuned.gradients import (
+    MOST_WEIGHED_OUTPUTS,
+    SPANNING_SITES,
+    UNRESOLVABLE_SLOPE,
+    USUAL_SLOPE,
+)
 
 
 def slopes_of(rows: Observations) -> tuple[Array, Array]:

@@ -3,15 +3,9 @@
 import numpy as np
 
 # Only those in the instance's dictionary are shown: a property may cost as much as a fit.
-_CHOICES = (
-    "chosen_",
-    "n_ridges_",
-    "metric_",
-    "smoothing_",
-    "epsilon_",
-    "noise_std_",
-    "error_estimate_",
-)
+_CHOICES = ("chosen_", "n_ridges_", "metric_", "smoothing_", "epsilon_", "noise_std_")
+# These mark a search, whose held-out error costs nothing more.
+_SEARCHES = {"history_", "layers_", "trials_"}
 
 
 class SummaryMixin:

@@ -94,7 +94,9 @@ def _is_uneven(rows: Observations, output: int, residuals: Array) -> bool:
     return bool(special.chdtrc(rank, explained) < limits.UNEQUAL_NOISE_CHANCE)
 
 
-def _working_values(sums: Any, shifts: Array, outputs: list[int], rows: Observations) -> Observations:
+def _working_values(
+    sums: Any, shifts: Array, outputs: list[int], rows: Observations
+) -> Observations:
     """Return the rows with s + y / exp(s) - 1 in place of log y."""
     values, s = rows.values.copy(), (sums(rows.points) + shifts)[:, outputs]
     values[:, outputs] = s + np.expm1(values[:, outputs] - s)

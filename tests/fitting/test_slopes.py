@@ -82,12 +82,16 @@ def test_held_out_values_come_from_fits_without_the_whole_run(groups):
     sites, factors, smoothing = random_sites(12), np.array([1, 4, 0.5]), np.array([0.01])
     sites.groups, ones = groups, np.ones(3)
     centers = np.random.default_rng(3).normal(size=(10, 3))
-    basis = KernelBasis.at_points(get_kernel("cubic"), centers, ones, Polynomials(1, 0 * ones, ones))
+    basis = KernelBasis.at_points(
+        get_kernel("cubic"), centers, ones, Polynomials(1, 0 * ones, ones)
+    )
     misses = solve_outputs(basis, sites, [0], factors, smoothing, 12).misses
     for label in np.unique(labels := np.arange(12) if groups is None else groups):
         rest, held = (sites.take(np.flatnonzero(m)) for m in (labels != label, labels == label))
         c, d = solve_outputs(basis, rest, [0], factors, smoothing, 1).solution[:2]
-        assert_allclose(misses[labels == label], held.values - basis.evaluate(held.points, c, d), 1e-7)
+        assert_allclose(
+            misses[labels == label], held.values - basis.evaluate(held.points, c, d), 1e-7
+        )
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

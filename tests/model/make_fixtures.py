@@ -14,7 +14,8 @@ from precise import ACTIVATIONS, FACTORS, LAYER_UNITS, precise_derivatives
 from random_cells import flattened, parts_of, random_hierarchy
 from random_kinds import INPUTS, OUTPUTS, network_of_kinds, queries
 from random_networks import positive_parts, random_parts, random_points
-from random_regions import by_definition, network_with_region, queries
+from random_regions import by_definition, network_with_region
+from random_regions import queries as around_region
 
 from cgrn import Network
 from cgrn.bases.cells_tables import interpolate_table
@@ -26,20 +27,13 @@ def write(name, polynomial, terms, domain, x=None, **options):
     path = Path(__file__).parents[1] / "fixtures" / f"{name}.cgrn"
     if path.exists():
         return
-<<<<<<< HEAD
     if x is None:
         x = random_points(3, len(domain.lower))
         x = np.exp(x) if "inputs" in options else x
         x[0] = domain.anchor
-=======
-    x = random_points(3, len(domain.lower))
-    x = np.exp(x) if "inputs" in options else x
-    x[0] = domain.anchor
     is_inside = (abs((x - domain.anchor) @ domain.normals.T) <= 1).all(axis=1)
     if region := options.get("region"):
-        x = queries(40)
         is_inside = np.array([by_definition(region, point) for point in x])
->>>>>>> region
     kinds = {side: options.get(side, "linear") for side in ("inputs", "outputs")}
     points = [precise_derivatives(polynomial, terms, point, **kinds) for point in x]
     output = 0 if options.get("is_scalar") else slice(None)
@@ -117,4 +111,12 @@ if __name__ == "__main__":
     write("v2_uneven_cells", polynomial, [table], box)
 
     masked = network_with_region()
-    write("v2_region", masked.polynomial, [], masked.domain, is_scalar=True, region=masked.region)
+    write(
+        "v2_region",
+        masked.polynomial,
+        [],
+        masked.domain,
+        around_region(40),
+        is_scalar=True,
+        region=masked.region,
+    )

@@ -32,7 +32,6 @@ from cgrn.selection.length_scales import subsample
 from cgrn.selection.validation import HeldOut, at_rows
 from cgrn.solvers.interface import Solution
 from cgrn.tuned import THETA_SITES
-from cgrn.tuned import gradients as tuned
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,9 @@ def _stand_in(kernel: AnyKernel) -> Kernel:
 def _starts(sites: Observations, options: GradientOptions, deadline: float) -> list[Layout]:
     """Return a layout for each of the most likely processes."""
     if not (kernels := [entry for entry in options.kernels if smoothness(entry[0]) >= 1]):
-        message = "The {name} kernel has a kink at each centre, and cannot be fitted to {gradients}."
+        message = (
+            "The {name} kernel has a kink at each centre, and cannot be fitted to {gradients}."
+        )
         remedy = "use a smooth {kernel}, such as the cubic or a Matern"
         raise InputError(message, [remedy], name=options.kernels[0][0].name)
     originals = {_stand_in(kernel): (kernel, degree) for kernel, degree in kernels}
@@ -138,7 +139,9 @@ def _starts(sites: Observations, options: GradientOptions, deadline: float) -> l
             P = find_polynomials(some.points, span, degree).at(some.points)
             if len(some) > P.shape[1] + 2:
                 kernel = choose_theta(kernel, some, apply_map(W, some.points), P)
-        starts.append(Layout(kernel, degree, process.metric, W, first_weights(sites, process.noise)))
+        starts.append(
+            Layout(kernel, degree, process.metric, W, first_weights(sites, process.noise))
+        )
     return starts
 
 

@@ -14,8 +14,6 @@ References
 
 from collections.abc import Callable
 from contextlib import suppress
-from cgrn.errors import IllConditioned
-from cgrn.selection.gradients.noise import pooled_variances
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +23,10 @@ from cgrn._native.types import Array
 from cgrn.algebra.arrays import TINY, product
 from cgrn.bases.slopes import SlopePolynomials, polynomials_for
 from cgrn.data.gradients import Equations
+from cgrn.errors import IllConditioned
 from cgrn.model.kernels import Kernel
 from cgrn.selection.criteria import restricted_likelihood
+from cgrn.selection.gradients.noise import pooled_variances
 from cgrn.selection.leave_one_out import full_inverse, minimize_score
 from cgrn.solvers._projected import Cholesky
 from cgrn.solvers.interface import ill_conditioned
@@ -89,7 +89,9 @@ class BlockScore(NamedTuple):
     dof: Array  # left to those residuals, over its noise
 
 
-def score_equations(process: Process, noise: Array, block: Equations, by_W: bool = True) -> BlockScore:
+def score_equations(
+    process: Process, noise: Array, block: Equations, by_W: bool = True
+) -> BlockScore:
     """Score one block under its row of the process's noise."""
     rows = block.rows
     matrix, by_metric = covariance(process.kernel, process.W, block)
@@ -103,7 +105,9 @@ def score_equations(process: Process, noise: Array, block: Equations, by_W: bool
     c, B = c * np.sqrt(count / forms / len(forms)), full_inverse(factors, matrix) if by_W else None
     diagonals = np.square(c).sum(axis=1), factors.inverse_diagonal() if B is None else B.diagonal()
     sums = (np.bincount(block.column, abs(a) / rows.dense_weights, len(noise)) for a in diagonals)
-    return BlockScore(float(score), 0 * process.W if B is None else by_metric(B - product(c, c.T)), *sums)
+    return BlockScore(
+        float(score), 0 * process.W if B is None else by_metric(B - product(c, c.T)), *sums
+    )
 
 
 def _score(process: Process, blocks: Blocks, by_W: bool = True) -> BlockScore:
@@ -144,7 +148,9 @@ def settle_noise(process: Process, blocks: Blocks, steps: int) -> Process:
     return best
 
 
-def tune_metric(start: Process, blocks: Blocks, steps: int, has_time: Callable[[], bool]) -> Process:
+def tune_metric(
+    start: Process, blocks: Blocks, steps: int, has_time: Callable[[], bool]
+) -> Process:
     """Return the most likely W near the start, with a factor on the noise of values and of slopes."""
     metric, rank, n = start.metric, len(start.W), count_equations(blocks)
     size = {"scalar": 1, "diagonal": rank, "full": rank**2}[metric]

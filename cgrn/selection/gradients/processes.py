@@ -11,11 +11,24 @@ from scipy.spatial import KDTree
 from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import TINY, product
 from cgrn.algebra.threads import map_blocks
-from cgrn.data.gradients import Equations, weighed_sets, equations_per_row, slopes_of, typical_slopes, usual_sizes
+from cgrn.data.gradients import (
+    Equations,
+    equations_per_row,
+    slopes_of,
+    typical_slopes,
+    usual_sizes,
+    weighed_sets,
+)
 from cgrn.data.metrics import radius
 from cgrn.data.observations import Observations
 from cgrn.model.kernels import Kernel
-from cgrn.selection.gradients.likelihood import Blocks, Process, count_equations, settle_noise, tune_metric
+from cgrn.selection.gradients.likelihood import (
+    Blocks,
+    Process,
+    count_equations,
+    settle_noise,
+    tune_metric,
+)
 from cgrn.tuned import gradients as tuned
 
 _SCORE = attrgetter("score")

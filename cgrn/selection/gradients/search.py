@@ -12,12 +12,12 @@ from cgrn._native.types import Array, Indices
 from cgrn.algebra.threads import map_blocks, serial_blas
 from cgrn.bases.kernels import AnyKernel, KernelBasis
 from cgrn.bases.polynomials import Polynomials, n_monomials
-from cgrn.data.gradients import weighed_sets, equations_per_row
+from cgrn.data.gradients import equations_per_row, weighed_sets
 from cgrn.data.observations import Observations
 from cgrn.errors import IllConditioned
+from cgrn.selection.gradients.noise import as_factors
 from cgrn.selection.gradients.satellites import Satellites
 from cgrn.selection.gradients.trials import Solved, solve_outputs
-from cgrn.selection.gradients.noise import as_factors
 from cgrn.selection.validation import Validation
 from cgrn.solvers.whitening import require_basis_memory
 from cgrn.tuned import SERIAL_BLAS_SIZE

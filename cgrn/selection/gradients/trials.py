@@ -96,7 +96,9 @@ def _hold_out(
     for output, gains in enumerate(solver.gains(smoothing).T):
         freedom[:, output] = 1 - np.einsum("ij,ij,j->i", features, features, gains)
         for rows in np.split(np.arange(count), np.flatnonzero(np.diff(groups)) + 1):
-            misses[rows, output] = _without(features[rows] * np.sqrt(gains), residuals[rows, output])
+            misses[rows, output] = _without(
+                features[rows] * np.sqrt(gains), residuals[rows, output]
+            )
 
     # Where a row alone determines part of the polynomial, there is no fit without it.
     trend = features[:, : solver.basis.polynomials.size]

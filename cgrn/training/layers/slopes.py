@@ -123,7 +123,9 @@ class SlopeObjective(Objective):
             along = pulls[:, :, 1:] @ self._directions
             parts = self._layers.with_parameters(gradient)
             for k, e in enumerate(np.eye(pulls.shape[1])):
-                factors = self._base.factors(e[None].repeat(len(along), 0), pulls[:, k, :1], along[:, k])
+                factors = self._base.factors(
+                    e[None].repeat(len(along), 0), pulls[:, k, :1], along[:, k]
+                )
                 for part, (both, h, delta, h_dot) in zip(parts.matrices, factors, strict=True):
                     part += both.T @ h
                     part[:, :-1] += delta.T @ h_dot
@@ -141,7 +143,9 @@ class SlopeObjective(Objective):
         at = _Pass(self._layers.with_parameters(parameters), self._x[row])
         kind = np.float32 if is_single else np.float64
         jacobian, start = np.empty((len(some), len(parameters)), kind), 0
-        for both, h, delta, h_dot in at.factors(e, is_value, self._directions[row, column - 1] * ~is_value):
+        for both, h, delta, h_dot in at.factors(
+            e, is_value, self._directions[row, column - 1] * ~is_value
+        ):
             left = np.stack([both, delta], axis=2, dtype=kind)
             right = np.stack([h, np.pad(h_dot, [(0, 0), (0, 1)])], axis=1, dtype=kind)
             end = start + both.shape[1] * h.shape[1]
