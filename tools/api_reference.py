@@ -52,6 +52,11 @@ def call(name: str, function: object) -> str:
     return f"{name}{inspect.Signature(plain)}"
 
 
+def is_warning(subject: object) -> bool:
+    """Say whether this is a category of warning, which users filter and never call."""
+    return inspect.isclass(subject) and issubclass(subject, Warning)
+
+
 def bullet(entry: Parameter) -> str:
     """Return one parameter, attribute or result as an item of a list."""
     name = f"**`{entry.name}`**" if entry.name else ""
@@ -75,7 +80,7 @@ def paragraphs(subject: object) -> Iterator[str]:
 def section(level: str, name: str, subject: object) -> Iterator[str]:
     """Yield the heading, signature and docstring of an object, and then of its members."""
     yield f"{level} `{name}`"
-    if callable(subject):
+    if callable(subject) and not is_warning(subject):
         yield f"```text\n{call(name, subject)}\n```"
     yield from paragraphs(subject)
     if inspect.isclass(subject):

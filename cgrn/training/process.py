@@ -115,7 +115,9 @@ def tuned_process(
         few = merge_sites(some, same_units=False, is_noisy=True, to_rounding=True)
         whole = KernelBasis.at_sites(basis.kernel, few, basis.W, basis.polynomials.degree)
         if may_rescale:
-            search = MetricSearch(few, basis.kernel, whole.polynomials, None, None, 0, random)
+            search = MetricSearch(
+                few, basis.kernel, whole.polynomials, None, None, 0, lambda: random
+            )
             _, W, epsilon = search.choose({"own": basis.W}, may_learn=False)
             whole = KernelBasis.at_points(basis.kernel, few.points, epsilon * W, whole.polynomials)
         fit = fit_linear(whole, few, "auto")
