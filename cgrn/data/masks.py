@@ -15,6 +15,8 @@ from cgrn._native.types import Array, Indices
 from cgrn.model.region import Mask
 from cgrn.tuned import region as tuned
 
+_FLOAT32_ROUNDING = 2.0**-22
+
 
 class Axis:
     """One input's samples, and the ways to cut it into cells.
@@ -59,6 +61,28 @@ def _between_levels(levels: Array, may_have_holes: bool) -> Array:
     step = np.repeat(np.arange(len(steps)), counts)
     place = np.arange(len(step)) - (counts.cumsum() - counts)[step]
     return np.asarray(levels[step] + steps[step] * (place + 0.5) / counts[step])
+
+
+def mask_beyond_gaps(j: int, values: Array) -> Mask | None:
+    """Return a mask of one input, if a few of its values lie far beyond all the others.
+
+    Such a row vouches for its own place, and not for all that lies between.
+    """
+    levels = np.unique(values)
+    if len(levels) <= tuned.FEW_LEVELS:
+        return None
+    low, high = levels[:-1], levels[1:]
+    middle = levels[len(levels) // 2]
+    # The extent of the nearer values, mirrored in the median, since the far side may have gaps too.
+    quartiles = levels[-1 - len(levels) // 4] - levels[len(levels) // 4]
+    nearer = 2 * np.maximum(np.maximum(low - middle, middle - high), quartiles)
+    gaps = np.flatnonzero(high - low > tuned.LONE_GAP * nearer)
+    if not len(gaps):
+        return None
+    ends = np.column_stack([low[gaps], high[gaps]])
+    margins = np.maximum(tuned.LONE_MARGIN * nearer[gaps, None], _FLOAT32_ROUNDING * abs(ends))
+    edges = np.maximum.accumulate((ends + margins * [1, -1]).ravel())
+    return Mask((j,), (edges,), np.arange(len(edges) + 1) % 2 == 0)
 
 
 def screen(points: Array, axes: dict[int, Axis]) -> list[tuple[int, ...]]:

@@ -1,6 +1,7 @@
 """Finding the region that samples cover: where a new one, drawn as they were, could lie."""
 
 from functools import cache, partial
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from cgrn._native.scans import bounding_box
 from cgrn._native.types import Array
 from cgrn.data._margins import margins
-from cgrn.data.masks import Axis, find_mask, screen
+from cgrn.data.masks import Axis, find_mask, mask_beyond_gaps, screen
 from cgrn.data.observations import Observations, OneChunk
 from cgrn.data.span import find_box, find_span
 from cgrn.model import angles, transforms
@@ -122,9 +123,21 @@ def _find_region(points: Array, kinds: Kinds, domain: Domain) -> tuple[Region, i
         ellipsoid = Ellipsoid(is_log, shifts, start + shape[0] * extent, shape[1] / extent)
 
     def in_users_units(j: int, edges: Array) -> Array:
-        column = (start[j] + edges * extent[j])[:, None]
-        return np.maximum.accumulate(_from_even(kinds[j : j + 1], column, j)[:, 0])
+        return np.maximum.accumulate(_from_even(kinds[j : j + 1], edges[:, None], j)[:, 0])
 
+    masks = [
+        m._replace(edges=tuple(start[j] + e * extent[j] for j, e in zip(*m[:2], strict=True)))
+        for m in masks
+    ]
+    # The box may reach rows that are not among these.
+    widest = np.diff(ordered, axis=0, prepend=0, append=1).max(axis=0)
+    is_gapped = widest > tuned.LONE_GAP * (ordered[-1 - len(u) // 4] - ordered[len(u) // 4])
+    if len(gapped := np.flatnonzero(is_gapped & is_straight)):
+        even = _to_even(kinds, np.vstack([points, box]))
+        masks += islice(
+            filter(None, (mask_beyond_gaps(j, even[:, j]) for j in gapped.tolist())),
+            tuned.MOST_MASKS,
+        )
     masks = [m._replace(edges=tuple(map(in_users_units, m.inputs, m.edges))) for m in masks]
     typical = points[np.square(u - ordered[len(u) // 2]).sum(axis=1).argmin()]
     region = Region(typical, lower, upper, periods, ellipsoid, tuple(masks))

@@ -49,6 +49,9 @@ BALL_QUANTILE = 0.995
 SPECK_SITES = 3
 # A step between levels that is this many times both of its neighbours is a hole.
 HOLE_STEPS = 4
+# A gap this many times the extent of the nearer values is a hole, but for this share of that extent
+# at each end. Like any gap between n values, it would take one new point in n + 1.
+LONE_GAP, LONE_MARGIN = 2, 0.2
 
 # A query is far outside if it is beyond the region by this share of the data's extent.
 FAR = 0.2

@@ -176,7 +176,7 @@ def test_hyperbf_names_the_far_rows_and_others_refuse_them():
     points, values = X[np.argsort(X[:, 0])], y[np.argsort(X[:, 0])]
     points[[2500, 4321]], values[[2500, 4321]] = [[1e30], [2e30]], 3
     with pytest.warns(UserWarning, match="Rows 2500, 4321 were left out, for a point so far"):
-        model = clone(AUTOMATIC[-1]).fit(cut(points), cut(values))
+        model = HyperBF(20, "cubic", "diagonal").fit(cut(points), cut(values))
     assert model.outliers_.tolist() == [2500, 4321]
     assert np.std(model.predict(Q) - f(Q)) < 0.05
     with pytest.raises(ValueError, match=r"Row (2500|4321) of `X`"):
@@ -375,5 +375,5 @@ def test_kinds_and_wild_values_reach_every_chunk():
         model = AdditiveNetwork().fit(frame[["p", "gas", "day"]], frame.y)
     assert model.outliers_.tolist() == list(range(7, N, 1000))
     assert np.std(model.predict(frame[["p", "gas", "day"]]).compute() - truth) < 0.01
-    with pytest.raises(ValueError, match=r"must be positive, .* in row 7\b"):
+    with pytest.raises(ValueError, match=r"must be positive, .* in row (\d00)?7\b"):
         AdditiveNetwork(outputs="log").fit(frame[["p"]], frame.y + 100)

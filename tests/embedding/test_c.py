@@ -204,7 +204,7 @@ def test_evaluation_calls_nothing_that_allocates_or_prints(run, tool, link_flags
     needed = {name.removesuffix("_chk") for name in needed - from_compilers}
     assert "getenv" in needed
     fills = {"memset", "bzero", "memset_pattern16"}  # the last is clang's, on macOS
-    assert needed <= {"getenv", "strcmp", "memcpy", "sqrt", *fills}
+    assert needed <= {"getenv", "strcmp", "memcpy", "sqrt", "log", *fills}
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def test_with_a_knot_at_every_sample_a_component_is_the_smoothing_spline():
 
 def test_one_component_has_the_likelihood_and_errors_of_the_radial_network():
     X, y, _ = problem(60)
-    x = X[:, :1]
+    x = X[:, :1].copy()
     model = AdditiveNetwork(n_centers=60, normalize=False).fit(x, y)
     radial = RegularizationNetwork("cubic", "reml", normalize=False).fit(x, y)
     assert_allclose(12 * model.smoothing_, radial.smoothing_, rtol=0.04)

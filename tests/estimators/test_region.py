@@ -196,3 +196,13 @@ def test_predict_warns_once_of_far_queries_and_not_of_near_ones(ring, far):
         for _ in range(3):
             ring.predict(np.array([[0.9, 0], far, far]))
     assert [(w.category, w.filename) for w in caught] == [(cgrn.ExtrapolationWarning, __file__)]
+
+
+@pytest.mark.parametrize(("n", "d"), [(60, 2), (1000, 1), (10_000, 6)])
+@pytest.mark.parametrize("far", [10, -100, 1e30])
+def test_a_lone_far_row_does_not_vouch_for_the_gap(rng, n, d, far):
+    X = rng.random((n, d))
+    X[7] = far
+    network = covering(X)
+    assert not network.contains(np.linspace(0.3, 0.7, 20)[:, None] * X[7]).any()
+    assert network.contains(rng.random((1000, d))).mean() > 0.95
