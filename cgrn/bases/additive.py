@@ -140,8 +140,7 @@ def normal_sums(components: Sequence[Component], x: Array, roots: Array, y: Arra
     size = sum(mixing.shape[1] for mixing in mixings)
     if is_spline := _suits_spline_sums(components, len(x), size):
         tables = _spline_tables(components)
-        mixings = [np.pad(m, [(0, tables[1].shape[1] + 3 - len(m)), (0, 0)]) for m in mixings]
-        size = sum(map(len, mixings))
+        size = len(mixings) * (padded := tables[1].shape[1] + 3)
 
     def add(rows: slice, sums: Array) -> None:
         if is_spline:
@@ -156,8 +155,15 @@ def normal_sums(components: Sequence[Component], x: Array, roots: Array, y: Arra
     gram = np.triu(sums[:size]) + np.triu(sums[:size], 1).T
     if not is_spline:
         return np.vstack([gram, sums[size:]])
-    mixing: Any = sparse.block_diag([sparse.coo_array(m) for m in mixings], format="csr").T
-    return np.vstack([mixing @ (mixing @ gram).T, (mixing @ sums[size:].T).T])
+
+    def mixed(table: Array) -> Array:
+        starts = range(0, size, padded)
+        return np.hstack(
+            [table[:, j : j + len(m)] @ m for j, m in zip(starts, mixings, strict=True)]
+        )
+
+    half = mixed(np.vstack([gram, sums[size:]]))
+    return np.vstack([mixed(half[:size].T), half[size:]])
 
 
 def _suits_spline_sums(components: Sequence[Component], n_rows: int, size: int) -> bool:
@@ -178,9 +184,9 @@ def _spline_tables(components: Sequence[Any]) -> tuple[Any, Array, Array, Array]
     shape = len(components), max(len(one.nodes) for one in components) - 1
     starts, scales, powers = np.full(shape, np.inf), np.ones(shape), np.zeros((*shape, 4, 4))
     for j, one in enumerate(components):
-        gaps, padded = np.diff(one.nodes), np.pad(one.taylor, [(0, 0), (0, 0), (0, 2)])
-        used = np.arange(len(gaps))
+        used = np.arange(len(gaps := np.diff(one.nodes)))
         starts[j, used], scales[j, used] = one.nodes[:-1] / one.scale + one.origin, one.scale / gaps
-        local = np.stack([padded[used, :, used + a] for a in range(4)], axis=2)
-        powers[j, used] = local * gaps[:, None, None] ** np.arange(4)[:, None]
+        order = SPLINE_DEGREES[one.kernel] + 1  # so many B-splines are not 0 on a piece
+        local = one.taylor[used[:, None], :, used[:, None] + range(order)].swapaxes(1, 2)
+        powers[j, used, :, :order] = local * gaps[:, None, None] ** np.arange(4)[:, None]
     return np.array([one.column for one in components], np.uintp), starts, scales, powers

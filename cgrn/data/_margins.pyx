@@ -13,12 +13,12 @@ cdef double NO_GAP = 1e-12  # of a column's range
 cdef Py_ssize_t LEAST_ROWS = 6
 
 
-cdef bint is_tailed(const double *x, Py_ssize_t n, Py_ssize_t stride) noexcept:
+cdef bint is_tailed(const double *x, Py_ssize_t n) noexcept:
     """Whether rising samples reach farther than even ones would: in all, or on one side."""
-    cdef double mean = 0, square = 0, value, extent = x[(n - 1) * stride] - x[0]
+    cdef double mean = 0, square = 0, value, extent = x[n - 1] - x[0]
     cdef Py_ssize_t i
     for i in range(n):
-        value = x[i * stride] - x[0]
+        value = x[i] - x[0]
         mean += value / n
         square += value * value / n
     cdef double spread = sqrt(max(square - mean * mean, 0))
@@ -53,7 +53,7 @@ cdef double margin(
     return max(multiple * spacing, to_tail, min(TO_BOUND * spacing, MOST_TO_BOUND * extent))
 
 
-def margins(const double[:, ::1] ordered, double n_sides):
+def margins(const double[::1, :] ordered, double n_sides):
     """Return the margins below and above each rising column, (2, columns).
 
     The largest of n samples is passed with a chance of 1 / n, and then by about an exponential
@@ -70,7 +70,7 @@ def margins(const double[:, ::1] ordered, double n_sides):
     cdef double[:, ::1] sides = result
     cdef bint has_tail
     for j in range(d if n >= LEAST_ROWS else 0):
-        has_tail = is_tailed(&ordered[0, j], n, d)
-        sides[0, j] = margin(&ordered[0, j], n, d, has_tail, n_sides)
-        sides[1, j] = margin(&ordered[n - 1, j], n, -d, has_tail, n_sides)
+        has_tail = is_tailed(&ordered[0, j], n)
+        sides[0, j] = margin(&ordered[0, j], n, 1, has_tail, n_sides)
+        sides[1, j] = margin(&ordered[n - 1, j], n, -1, has_tail, n_sides)
     return result

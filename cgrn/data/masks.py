@@ -47,6 +47,13 @@ class Axis:
             return np.asarray(self.ends[0] + steps * ((self.ends[1] - self.ends[0]) / n_cells))
         return self.between[steps * (len(self.between) + 1) // n_cells - 1]
 
+    def cells(self, values: Array, n_cells: int) -> Indices:
+        """Return the cell of each value, among those of `edges`."""
+        if self.between is not None:
+            return self.edges(n_cells).searchsorted(values, "right")
+        places = (values - self.ends[0]) * (n_cells / (self.ends[1] - self.ends[0]))
+        return np.asarray(places.clip(0, n_cells - 1), np.intp)
+
 
 def _between_levels(levels: Array, may_have_holes: bool) -> Array:
     """Return an edge halfway along each step, or many along one that is a hole."""
@@ -100,12 +107,7 @@ def screen(points: Array, axes: dict[int, Axis]) -> list[tuple[int, ...]]:
     if (side := min(side, 128)) < 2:
         return []
     sizes = np.array([min(side, axis.most_cells) for axis in axes.values()], np.intp)
-    cells = np.array(
-        [
-            axes[j].edges(size).searchsorted(points[:, j], "right")
-            for j, size in zip(inputs, sizes, strict=True)
-        ]
-    )
+    cells = np.array([axes[j].cells(points[:, j], n) for j, n in zip(inputs, sizes, strict=True)])
     if len(inputs) == 1:
         return [(inputs[0],)] * int(not _count(cells, sizes[0]).all())
     is_empty = _count(cells[first] * side + cells[second], side**2).reshape(-1, side, side) == 0

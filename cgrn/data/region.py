@@ -99,12 +99,12 @@ def _find_region(points: Array, kinds: Kinds, domain: Domain) -> tuple[Region, i
     )
     start, end = _to_even(kinds, box := np.array(domain[:2]))
     extent = np.where(end > start, end - start, 1)
-    u = (_to_even(kinds, points) - start) / extent
+    u = (np.asfortranarray(_to_even(kinds, points)) - start) / extent  # the work goes by columns
     # One row of each set of copies, in an order that has nothing to do with the table's.
-    keys = np.einsum("nd,d->n", u, _fractions(d)[0])
-    distinct = np.unique(keys, return_index=True)[1]
+    order = (keys := np.einsum("nd,d->n", u, _fractions(d)[0])).argsort()
+    distinct = order[np.diff(keys[order], prepend=-np.inf) > 0]
     distinct = distinct[np.argsort(np.arange(len(distinct)) * _GOLDEN % 1)]
-    points, u = points[distinct], u[distinct]
+    points, u = points.take(distinct, 0), u.T.take(distinct, 1).T
     ordered = np.sort(u, axis=0)
 
     is_category = np.array([isinstance(kind, Category) for kind in kinds])
@@ -208,10 +208,10 @@ def _find_masks(
 def _has_voids(u: Array, axes: dict[int, Axis]) -> bool:
     """Return whether many cells are empty, of a coarse grid on all these inputs."""
     side = int((len(u) / tuned.ROWS_PER_COARSE_CELL) ** (1 / len(axes))) + 1
-    edges = tuple(axis.edges(int(min(side, axis.most_cells))) for axis in axes.values())
-    coarse = Mask(tuple(axes), edges, np.zeros([len(own) + 1 for own in edges], np.bool_))
-    coarse.is_inside[coarse.cells(u)] = True
-    return _is_worthwhile(coarse.is_inside)
+    is_occupied = np.zeros([int(min(side, axis.most_cells)) for axis in axes.values()], np.bool_)
+    sizes = zip(axes, is_occupied.shape, strict=True)
+    is_occupied[tuple(axes[j].cells(u[:, j], size) for j, size in sizes)] = True
+    return _is_worthwhile(is_occupied)
 
 
 def _find_ellipsoid(

@@ -55,9 +55,10 @@ def _suspect_bands(values: Array) -> Iterator[tuple[Indices, float]]:
     levels = np.unique(values)[::-1]
     if len(levels) < 3:
         return
-    # From the far end, a light tail shows best; from the middle, the short side of skewed values.
-    centers = levels[[-1 - int(tuned.TAIL * len(levels)), len(levels) // 2]]
-    count = max(_levels_above_gap(levels, center) for center in centers)
+    count = _levels_above_gap(levels, levels[-1 - int(tuned.TAIL * len(levels))])
+    # The long side of skewed values hides a gap on their short side. There a code has the other sign.
+    if (across := _levels_above_gap(levels, levels[len(levels) // 2])) > count:
+        count = across if levels[across - 1] >= 0 >= levels[across] else count
     if count:
         heights = levels[:count] - levels[count]
         cuts = np.flatnonzero(heights[:-1] > limits.BAND_GAP * heights[1:]) + 1
@@ -65,7 +66,8 @@ def _suspect_bands(values: Array) -> Iterator[tuple[Indices, float]]:
         trim = int(tuned.TAIL * len(rest))
         for band in np.split(levels[:count], cuts):
             rows = np.flatnonzero((values >= band[-1]) & (values <= band[0]))
-            yield rows, 2 * rest[trim] - rest[-1 - trim]
+            if len(band) <= max(limits.SECOND_POPULATION * len(levels), limits.FEW_LEVELS):
+                yield rows, 2 * rest[trim] - rest[-1 - trim]
 
 
 def _levels_above_gap(levels: Array, center: float) -> int:

@@ -18,7 +18,7 @@ from scipy import linalg, optimize
 
 from cgrn import tuned
 from cgrn._native.types import Array
-from cgrn.algebra.arrays import spreads
+from cgrn.algebra.arrays import column_dots, spreads
 from cgrn.data.observations import Observations, add_each
 from cgrn.model.parts import SplineTerm
 from cgrn.tuned import columns as limits
@@ -64,7 +64,7 @@ def has_detail(residuals: Observations, column: int) -> bool:
 
     def are_alike(pairs: Any) -> bool:
         products = residuals.values[first[pairs]] * residuals.values[second[pairs]]
-        limit = limits.SERIAL_DEVIATIONS * np.hypot.reduce(products)
+        limit = limits.SERIAL_DEVIATIONS * np.sqrt(column_dots(products, products))
         return bool(np.any(products.sum(axis=0) > limit))
 
     if len(first) < limits.LEAST_DETAIL_KNOTS or not are_alike(slice(None)):

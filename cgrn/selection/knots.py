@@ -158,7 +158,8 @@ def fit_additive(rows: Observations, options: AdditiveOptions, box: Box) -> Addi
     """Return the fit. Automatic sizes are found on a subsample, so all the rows are read once."""
     (rows, n_readings), (pilot, n_pilot) = _rows_and_pilot(rows)
     columns, (fewest, most) = np.flatnonzero(box.scales).tolist(), tuned.FIRST_KNOTS
-    inputs = for_each(partial(_Input, rows.points, box, options), columns)
+    read = partial(_Input, rows.points, box, options)
+    inputs = for_each(read, columns) if pilot is not rows else list(map(read, columns))
     count = options.n_centers or max(min(tuned.KNOTS_IN_ALL // len(box.scales), most), fewest)
     is_automatic = not (options.n_centers or options.centers or options.is_pseudo_inverse)
     # In a wide table every input starts as a shrunk slope, and bends only on evidence.
@@ -205,6 +206,10 @@ def fit_additive(rows: Observations, options: AdditiveOptions, box: Box) -> Addi
         j for j, one, size in zip(columns, inputs, counts, strict=True) if one.may_have_detail(size)
     ]
     fine = [j for j in fine if has_detail(errors, j)]
+    if fine and pilot is not rows:  # a chance pattern of the pilot is not worth a search
+        errors = _less(fit, replace(rows, source=None))
+        errors = replace(errors, values=errors.values / y_scales)
+        fine = [j for j in fine if has_detail(errors, j)]
     return _with_details(fit, rows, fine, n_readings, solve) if fine else fit
 
 

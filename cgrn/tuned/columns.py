@@ -3,6 +3,7 @@
 # ---- Wild values ----
 
 MOST_WILD = 0.35  # of the rows
+SECOND_POPULATION = 0.1  # of the distinct values: so many that are alike are data, such as pulses
 LEAST_GAP = 2.5  # a ratio of distances: for normal values, about ten deviations out
 GAP_OVER_TAIL, LEAST_TAIL_GAPS = 10, 5  # a Pareto tail has such a gap once in e^10; to judge it by
 CODE_GAP = 300  # times the spread: nothing that was read lies so far out, alone or unvarying

@@ -77,3 +77,12 @@ def test_long_tails_are_hardly_ever_trimmed():
         for n in (10, 30, 400) * 25
     ]
     assert sum(bool(wild(y, X[: len(y)])) for y in draws) <= 3
+
+
+@pytest.mark.parametrize("noise", [0, 1e-3])
+@pytest.mark.parametrize("period", [3, 4, 5, 7])
+def test_a_series_of_few_levels_is_kept(period, noise):
+    t = np.arange(400.0)[:, None]
+    jitter = noise * RANDOM.normal(size=400)
+    assert wild(np.sin(2 * np.pi * t[:, 0] / period + 1) + jitter, t) == []
+    assert wild((t[:, 0] % period == 0) + jitter, t) == []
