@@ -14,6 +14,7 @@ SUITES = (
     "embedding_kinds",
     "cells",
     "layers",
+    "gradients",
     "random_step",
     "large",
     "gravity",
