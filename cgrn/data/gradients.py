@@ -10,7 +10,7 @@ from cgrn._native.matrices import project
 from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import TINY, apply_map, spreads
 from cgrn.data.metrics import radius
-from cgrn.data.observations import Observations
+from cgrn.data.observations import Chunks, Observations, OneChunk
 from cgrn.data.scaling import Scaling
 from cgrn.data.sites import Sites
 from cgrn.data.span import find_box, find_span
@@ -90,11 +90,11 @@ def _steps(sites: Sites, gradients: Array, directions: Array) -> Array:
     changes = spreads(sites.values)
     changes = np.where(changes > 0, changes, np.where(sites.values[0], abs(sites.values[0]), 1))
     rates = (typical_slopes(gradients) / changes[:, None]).max(axis=0)
-    return np.where(steps > 0, steps, np.divide(1, rates, out=0 * rates, where=rates > 0))
+    return np.asarray(np.where(steps > 0, steps, 1 / np.where(rates > 0, rates, np.inf)))
 
 
 def usual_sizes(gradients: Array) -> Array:
-    """Return a size that a few wild entries do not move, over the first axis; 0 if none is known."""
+    """Return a size that a few wild entries do not move, over the first axis; else 0."""
     known = np.where(np.isfinite(gradients).any(axis=0), gradients, 0)
     return np.asarray(np.nanquantile(abs(known), USUAL_SLOPE, axis=0, method="lower"))
 
@@ -152,6 +152,13 @@ def standardize_gradients(sites: Sites, same_units: bool) -> tuple[Observations,
     return scaled(sites, scaling := find_scaling(sites, same_units)), scaling
 
 
+class _WeighedByNoise(Observations):
+    """Rows whose weights a solver must not clip: the typical row may be a slope of pure noise."""
+
+    def chunks(self, heaviest: float) -> Chunks[Observations]:
+        return OneChunk(self)
+
+
 class Equations(NamedTuple):
     """The values and the known slopes of some outputs, one after another, site by site.
 
@@ -181,7 +188,8 @@ class Equations(NamedTuple):
 
     def weighted(self, factors: Array) -> Observations:
         """Return the rows, with their weights times one factor for each `column`."""
-        return replace(self.rows, weights=self.rows.dense_weights * factors[self.column])
+        rows = self.rows
+        return _WeighedByNoise(rows.points, rows.values, rows.dense_weights * factors[self.column])
 
 
 def alike_outputs(sites: Observations) -> list[Indices]:

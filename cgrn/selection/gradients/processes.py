@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import TINY, product
-from cgrn.algebra.threads import map_blocks
+from cgrn.algebra.threads import map_blocks, serial_blas
 from cgrn.data.gradients import (
     Equations,
     equations_per_row,
@@ -95,6 +95,7 @@ class ProcessSearch:
         self._sets = weighed_sets(sites)[: tuned.MOST_WEIGHED_OUTPUTS]
         self._blocks = _blocks(sites, self._sets, self._W, *tuned.SCREENING_BLOCKS)
 
+    @serial_blas()
     def run(self, kernels: Sequence[tuple[Kernel, int]]) -> list[Process]:
         """Return the most likely few, and then one that all but ignores the slopes.
 

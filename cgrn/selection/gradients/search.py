@@ -52,10 +52,14 @@ class Candidate(NamedTuple):
 
     @property
     def error(self) -> float:
-        """The root mean square error of the values held out, in geometric mean over outputs."""
+        """The root mean square error of the values held out, in geometric mean over outputs.
+
+        It is infinite if the polynomial needs every value, so that none can be held out.
+        """
         misses = np.hstack([one.misses for one in self.solved])
-        squares = np.nansum(misses**2, axis=0) / np.maximum(np.isfinite(misses).sum(axis=0), 1)
-        return float(np.exp(np.log(squares + tuned.EXACT_ERROR**2).mean() / 2))
+        if np.isnan(misses).all(axis=0).any():
+            return np.inf
+        return float(np.exp(np.log(np.nanmean(misses**2, axis=0) + tuned.EXACT_ERROR**2).mean() / 2))
 
 
 def _winner(candidates: list[Candidate], margin: float = tuned.LEAST_GAIN) -> Candidate:
