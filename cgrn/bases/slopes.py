@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from cgrn._native.matrices import distances, kernel_jets, monomials, project
-from cgrn._native.types import Array
+from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import TINY, apply_map, product
 from cgrn.bases.kernels import AnyKernel, KernelBasis, KernelSum, kernel_values
 from cgrn.bases.polynomials import Polynomials, independent, n_monomials
@@ -44,20 +44,21 @@ def monomial_slopes(u: Array, v: Array, degree: int) -> Array:
     """Return the slopes of the monomials at u along v, both (n, rank), as (n, monomials)."""
     rank = u.shape[1]
     values = monomials(u, n_monomials(max(degree, 0), rank))
-    slopes, places = np.zeros_like(values), {(): 0}
+    slopes = np.zeros_like(values)
+    places: dict[tuple[int, ...], int] = {(): 0}
     for power in range(1, degree + 1):
         for axes in combinations_with_replacement(range(rank), power):
-            parent, place = places[axes[:-1]], places.setdefault(axes, len(places))  # type: ignore[index, arg-type]
+            parent, place = places[axes[:-1]], places.setdefault(axes, len(places))
             slopes[:, place] = (
                 slopes[:, parent] * u[:, axes[-1]] + values[:, parent] * v[:, axes[-1]]
             )
     return slopes
 
 
-def _split(points: Array) -> tuple[Array, Array, Array]:
-    """Return x, v, and whether each row is a value."""
+def _split(points: Array) -> tuple[Array, Array, Indices]:
+    """Return x, v, and the rows that are values."""
     x, v = (np.ascontiguousarray(half) for half in np.hsplit(points, 2))
-    return x, v, ~v.any(axis=1)
+    return x, v, np.flatnonzero(~v.any(axis=1))
 
 
 class SlopePolynomials(Polynomials):
@@ -67,10 +68,10 @@ class SlopePolynomials(Polynomials):
 
     def at(self, points: Array) -> Array:
         """Return the design matrix, (equations, size)."""
-        x, v, is_value = _split(points)
+        x, v, at_values = _split(points)
         rows = monomial_slopes(project(x, self.shift, self.W), apply_map(self.W, v), self.degree)
         rows = rows if self.mixing is None else rows @ self.mixing
-        rows[is_value] = super().at(x[is_value])
+        rows[at_values] = super().at(x[at_values])
         return rows
 
 
@@ -93,7 +94,7 @@ class SlopeBasis(KernelBasis):
 
     def at(self, points: Array) -> Array:
         """Return the design matrix of the kernels, (equations, centres)."""
-        x, v, is_value = _split(points)
+        x, v, at_values = _split(points)
         rows = kernel_slopes(self.kernel, self.mapped(x), apply_map(self.W, v), self.centers)
-        rows[is_value] = super().at(x[is_value])
+        rows[at_values] = super().at(x[at_values])
         return rows

@@ -26,7 +26,7 @@ class SlopeSolver(LeastSquaresSolver):
         return 0
 
     def influence(self, solution: Solution, count: int) -> tuple[Array, Array]:
-        """Return the first rows' weighted residuals, and L: their hat matrix is L diag(gains) L'."""
+        """Return the first rows' weighted residuals, and L of their hat matrix L diag(gains) L'."""
         Q, rows = self._only_chunk()[1][:count], self.sites.take(slice(count))
         kernels = rows.weighted(self.basis.at(rows.points))
         trend = product(self.basis.polynomials.at(rows.points), solution.d)

@@ -6,6 +6,8 @@ that only values can steer, moving centres learn from that fit, at as many point
 
 import time
 from dataclasses import replace
+from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +15,16 @@ from scipy.spatial import KDTree
 
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import spreads
-from cgrn.data.gradients import equations_per_row
+from cgrn.data.gradients import equations_per_row, slopes_of
 from cgrn.data.metrics import radius
 from cgrn.data.observations import Observations
 from cgrn.data.sampling import set_far_rows_aside
 from cgrn.errors import InputError
 from cgrn.selection.fitted import Fitted
 from cgrn.selection.gradients.fit import GradientFit, GradientOptions, fit_gradients, gradient_sites
+from cgrn.selection.gradients.values_alone import better_without_gradients
 from cgrn.training.hyperbf.candidates import HyperBFOptions, Trial
-from cgrn.training.hyperbf.fit import fit_hyperbf
+from cgrn.training.hyperbf.fit import HyperBFFit, fit_hyperbf
 from cgrn.training.hyperbf.relevance import relevance
 from cgrn.tuned import UNPREDICTABLE_WIDTHS
 from cgrn.tuned import gradients as tuned
@@ -41,19 +44,34 @@ class HyperBFGradientFit(NamedTuple):
         return self.linear.fitted()
 
 
-def fit_hyperbf_gradients(rows: Observations, options: HyperBFOptions) -> HyperBFGradientFit:
+def fit_hyperbf_gradients(
+    rows: Observations, options: HyperBFOptions
+) -> HyperBFGradientFit | HyperBFFit:
     """Fit rows that have gradients, under the options of `HyperBF`."""
-    fit = _fit(rows, options)
+    if options.optimizer != "auto":
+        raise InputError("With {gradients}, {optimizer} must be left at its default.")
+    deadline = time.monotonic() + (options.max_time or np.inf)
+    fit = _with_gradients(rows, _with_time(options, deadline, tuned.TIME_WITH_GRADIENTS))
+    if (options.n_centers or 0) <= len(fit.sites):
+        rival = partial(fit_hyperbf, options=_with_time(options, deadline))
+        if alone := better_without_gradients(
+            rows, fit.sites, fit.error, rival, attrgetter("error")
+        ):
+            return alone
     spread = spreads(fit.sites.values)
     shares = relevance(fit, fit.sites.points, np.where(spread > 0, spread, 1), options.random)  # type: ignore[arg-type]
     history = [Trial("gradients", *entry) for entry in fit.history]
     return HyperBFGradientFit(fit, fit.metric, fit.error, shares, history)
 
 
-def _fit(rows: Observations, options: HyperBFOptions) -> GradientFit:
-    if options.optimizer != "auto":
-        raise InputError("With {gradients}, {optimizer} must be left at its default.")
-    start, count = time.monotonic(), options.n_centers
+def _with_time(options: HyperBFOptions, deadline: float, fraction: float = 1) -> HyperBFOptions:
+    """Return the options with this fraction of the time that is left, if that is limited."""
+    left = max(fraction * (deadline - time.monotonic()), 1e-3)
+    return replace(options, max_time=options.max_time and left)
+
+
+def _with_gradients(rows: Observations, options: HyperBFOptions) -> GradientFit:
+    deadline, count = time.monotonic() + (options.max_time or np.inf), options.n_centers
     (near, far), given = set_far_rows_aside(rows, UNPREDICTABLE_WIDTHS), options.given_metric
     sites = gradient_sites(near, options.same_units, given)
     n_equations = round(len(sites) * equations_per_row(sites))
@@ -78,9 +96,8 @@ def _fit(rows: Observations, options: HyperBFOptions) -> GradientFit:
     fit = fit if given is None else fit._replace(metric="fixed")
     if not moves:
         return fit
-    left = options.max_time and max(options.max_time - (time.monotonic() - start), 1e-3)
     kernels = [kernel for kernel in options.kernels if kernel.smoothness >= 1]
-    return _distilled(fit, replace(options, kernels=kernels, max_time=left))
+    return _distilled(fit, replace(_with_time(options, deadline), kernels=kernels))
 
 
 def _distilled(teacher: GradientFit, options: HyperBFOptions) -> GradientFit:
@@ -105,12 +122,13 @@ def _around(teacher: GradientFit, count: int, options: HyperBFOptions) -> Array:
     sites, random = teacher.sites, options.random
     z, first = teacher.basis.mapped(sites.points), random.randint(len(sites), size=count)
     ranks = np.arange(min(tuned.TAUGHT_NEIGHBOURS, len(sites))) + 1
-    nearest = KDTree(z).query(z[first], ranks)[1]
+    nearest = np.asarray(KDTree(z).query(z[first], ranks)[1])
     others = nearest[np.arange(count), random.randint(len(ranks), size=count)]
     steps = (sites.points[others] - sites.points[first]) * random.uniform(-0.5, 0.5, (count, 1))
     # Steps of about the spacing of so many sites, if they filled their box.
-    is_known = np.isfinite(sites.gradients[first]).any(axis=1)  # type: ignore[index]
+    gradients, directions = slopes_of(sites)
+    is_known = np.asarray(np.isfinite(gradients[first]).any(axis=1))
     reach = len(sites) ** (-1 / is_known.shape[1]) * is_known
-    along = (reach * random.uniform(-1, 1, is_known.shape))[:, None] @ sites.directions[first]  # type: ignore[index]
+    along = (reach * random.uniform(-1, 1, is_known.shape))[:, None] @ directions[first]
     lower, upper = sites.span.domain[:2]
     return np.asarray((sites.points[first] + steps + along[:, 0]).clip(lower, upper))

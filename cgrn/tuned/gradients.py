@@ -54,10 +54,12 @@ LEAST_GAIN, GAIN_OF_DOUBLING = 0.01, 0.05  # in the log error: for a change, and
 CLEARLY_WORSE = 1.25  # times the error of the values: two standard errors, at 32 runs
 MOST_REWEIGHINGS, MOST_WEIGHED_OUTPUTS = 6, 8  # more outputs share their weights, and so a solve
 WIDTH_STEP, MOST_WIDTH_STEPS = 2**0.5, 8
+THREADED_CENTERS = 2048  # below it, NumPy's and SciPy's BLAS mostly spin against each other
 USUAL_TRIALS = 20  # for the progress bar
 
-# ---- Moving centres (training/gradients.py) ----
+# ---- HyperBF (training/gradients.py) ----
 
+TIME_WITH_GRADIENTS = 0.8  # of `max_time`: the rest is for the values alone, which are quicker
 POINTS_PER_CENTER, TAUGHT_POINTS = 64, (2048, 32768)  # so that they cannot overfit their teacher
 TAUGHT_NEIGHBOURS = 8
 

@@ -57,8 +57,16 @@ def test_the_weight_follows_the_noise():
 
 @pytest.mark.parametrize(
     "kernel",
-    ["cubic", "quintic", "gaussian", "multiquadric", "inverse_quadratic", "matern32"]
-    + [cgrn.TensorKernel("matern52"), cgrn.SumKernel([1, 2], theta="auto")],
+    [
+        "cubic",
+        "quintic",
+        "gaussian",
+        "multiquadric",
+        "inverse_quadratic",
+        "matern32",
+        cgrn.TensorKernel("matern52"),
+        cgrn.SumKernel([1, 2], theta="auto"),
+    ],
 )
 def test_every_smooth_kernel(kernel):
     model = RegularizationNetwork(kernel)
@@ -67,8 +75,16 @@ def test_every_smooth_kernel(kernel):
 
 @pytest.mark.parametrize(
     "options",
-    [{"metric": "euclidean"}, {"metric": [1, 2, 1]}, {"epsilon": 0.5, "normalize": False}]
-    + [{"n_centers": 20}, {"n_centers": 50}, {"centers": Q[:40]}, {"degree": -1}, {"degree": 3}],
+    [
+        {"metric": "euclidean"},
+        {"metric": [1, 2, 1]},
+        {"epsilon": 0.5, "normalize": False},
+        {"n_centers": 20},
+        {"n_centers": 50},
+        {"centers": Q[:40]},
+        {"degree": -1},
+        {"degree": 3},
+    ],
 )
 def test_options_of_the_linear_fit(options):
     model = RegularizationNetwork("gaussian", **options).fit(X, Y, gradients=G)
@@ -153,8 +169,12 @@ def test_a_wild_slope_is_left_out():
 
 @pytest.mark.parametrize(
     "model",
-    [RegularizationNetwork("linear"), RegularizationNetwork(max_error=0.1)]
-    + [RegularizationNetwork(solver="iterative"), HyperBF(optimizer="random_step")],
+    [
+        RegularizationNetwork("linear"),
+        RegularizationNetwork(max_error=0.1),
+        RegularizationNetwork(solver="iterative"),
+        HyperBF(optimizer="random_step"),
+    ],
 )
 def test_options_that_cannot_take_gradients_say_so(model):
     with pytest.raises(InputError, match="`gradients`"):
@@ -171,8 +191,13 @@ def test_reports_that_need_linearity_say_so():
 
 @pytest.mark.parametrize(
     ("gradients", "columns"),
-    [(G * [1, -1, 1], "b"), (G * [1, 1, 1000], "c"), (G * [np.pi / 180, 1, 1], "a")]
-    + [(G[:, [2, 1, 0]], "ac"), (-G, "abc")],
+    [
+        (G * [1, -1, 1], "b"),
+        (G * [1, 1, 1000], "c"),
+        (G * [np.pi / 180, 1, 1], "a"),
+        (G[:, [2, 1, 0]], "ac"),
+        (-G, "abc"),
+    ],
 )
 def test_contradictions_are_refused_by_name(gradients, columns):
     with pytest.raises(InputError, match="contradict") as caught:

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cgrn import LayeredNetwork, load
+from cgrn.errors import DataWarning
 from cgrn.training.layers import budget, descent, fit, search
 
 rng = np.random.default_rng(0)
@@ -169,7 +170,11 @@ def test_no_slope_is_invented_across_a_plane_or_a_constant_column():
 def test_a_constant_is_exact_from_any_number_of_rows(n):
     model = LayeredNetwork().fit(X[:n], np.full(n, 3.0))
     assert_array_equal(model.predict(Q), 3)
-    assert np.isnan(model.error_estimate_) if n == 1 else model.error_estimate_ == 0
+    if n > 1:
+        assert model.error_estimate_ == 0
+    else:
+        with pytest.warns(DataWarning, match="too few distinct points"):
+            assert np.isnan(model.error_estimate_)
 
 
 def test_names_are_kept_and_bad_rows_named():

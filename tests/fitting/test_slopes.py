@@ -38,8 +38,15 @@ def by_differences(function, points):
 
 @pytest.mark.parametrize(
     "kernel",
-    ["thin_plate_spline", "quintic", "matern32", "multiquadric"]
-    + [TensorKernel("matern52"), AdditiveKernel("cubic"), SumKernel([1, [[1, 2, 3]]])],
+    [
+        "thin_plate_spline",
+        "quintic",
+        "matern32",
+        "multiquadric",
+        TensorKernel("matern52"),
+        AdditiveKernel("cubic"),
+        SumKernel([1, [[1, 2, 3]]]),
+    ],
 )
 def test_design_rows_are_the_slopes_of_the_basis(kernel):
     points = Equations.of(random_sites(), [0]).rows.points

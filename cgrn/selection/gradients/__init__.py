@@ -8,5 +8,6 @@ trials       one solve, and its errors at runs that are held out whole
 search       the reach, width, weights and number of the centres, by those errors
 fit          from rows to a network in the user's units
 regularization  the same from `RegularizationNetwork`'s options
+values_alone  falling back on a fit without the gradients
 consistency  refusing gradients that contradict the values
 """

@@ -93,10 +93,8 @@ class _Paths:
 
         One factor for all columns is tried, and then more and more columns, each on its own.
         """
-        misses = self._misses({})
-        if self._freedom < 2 or linalg.norm(misses) <= tuned.LEAST_MISS * linalg.norm(
-            self._changes
-        ):
+        miss, change = linalg.norm(self._misses({})), linalg.norm(self._changes)
+        if self._freedom < 2 or miss <= tuned.LEAST_MISS * change:
             return {}
         [factor] = self._regress(self._changes, self._terms.sum(axis=1, keepdims=True))
         tried = [(self._beyond_doubt({int(j): (int(j), factor) for j in self._known}), 1)]
@@ -118,7 +116,7 @@ class _Paths:
 
     def _repaired(self, repair: Repair) -> Array:
         """Return each column's part of the change along each path, (paths, columns)."""
-        terms = self._terms.copy()
+        terms: Array = self._terms.copy()
         for j, (i, factor) in repair.items():
             terms[:, j] = factor * self._slopes[:, i] * self._steps[:, j]
         return terms
@@ -130,7 +128,7 @@ class _Paths:
         """Return the repair with the best factors on the columns that stand for themselves."""
         own = [j for j, (i, _) in repair.items() if i == j]
         rest = self._misses(repair | {j: (j, 0.0) for j in own})
-        factors = self._regress(rest, self._terms[:, own]) if own else []
+        factors = self._regress(rest, self._terms[:, own]) if own else np.empty(0)
         return repair | {j: (j, float(factor)) for j, factor in zip(own, factors, strict=True)}
 
     def _next_repair(self, repair: Repair) -> Repair:

@@ -28,7 +28,6 @@ from cgrn.selection.fitted import Fitted
 from cgrn.selection.gradients.processes import ProcessSearch
 from cgrn.selection.gradients.search import Candidate, CenterSearch, Layout, first_weights
 from cgrn.selection.leave_one_out import choose_theta
-from cgrn.selection.length_scales import subsample
 from cgrn.selection.validation import HeldOut, at_rows
 from cgrn.solvers.interface import Solution
 from cgrn.tuned import THETA_SITES
@@ -134,7 +133,7 @@ def _starts(sites: Observations, options: GradientOptions, deadline: float) -> l
         if options.radius or not kernel.has_width:
             W = W * (options.radius or 1) / radius(sites.points, W)
         if isinstance(kernel, KernelSum) and kernel.is_tunable:  # on the values alone
-            some = sites.take(*subsample(sites, THETA_SITES, options.random))
+            some = sites.take(options.random.permutation(len(sites))[:THETA_SITES])
             span = find_span(some.points, find_box(some.points))
             P = find_polynomials(some.points, span, degree).at(some.points)
             if len(some) > P.shape[1] + 2:
@@ -165,7 +164,7 @@ def _in_users_units(
     solution, metric = Solution(c, d, retries), best.layout.metric
     smoothing = smoothing * scaling.weight
     history = [
-        (one.layout.kernel.name, one.layout.metric, one.layout.count, one.error, one.seconds)
+        (one.layout.kernel.name, one.layout.metric, one.layout.n_centers, one.error, one.seconds)
         for one in search.history
     ]
     return GradientFit(basis, solution, smoothing, metric, sites, held_out, history)

@@ -26,7 +26,7 @@ from cgrn.data.gradients import Equations
 from cgrn.errors import IllConditioned
 from cgrn.model.kernels import Kernel
 from cgrn.selection.criteria import restricted_likelihood
-from cgrn.selection.gradients.noise import pooled_variances
+from cgrn.selection.gradients.noise import pooled_variances, sum_by_column
 from cgrn.selection.leave_one_out import full_inverse, minimize_score
 from cgrn.solvers._projected import Cholesky
 from cgrn.solvers.interface import ill_conditioned
@@ -104,10 +104,11 @@ def score_equations(
     score = restricted_likelihood(forms, factors.log_determinant(), count)[0].mean()
     c, B = c * np.sqrt(count / forms / len(forms)), full_inverse(factors, matrix) if by_W else None
     diagonals = np.square(c).sum(axis=1), factors.inverse_diagonal() if B is None else B.diagonal()
-    sums = (np.bincount(block.column, abs(a) / rows.dense_weights, len(noise)) for a in diagonals)
-    return BlockScore(
-        float(score), 0 * process.W if B is None else by_metric(B - product(c, c.T)), *sums
+    squares, dof = (
+        sum_by_column(block.column, abs(a) / rows.dense_weights, len(noise)) for a in diagonals
     )
+    slope = 0 * process.W if B is None else by_metric(B - product(c, c.T))
+    return BlockScore(float(score), slope, squares, dof)
 
 
 def _score(process: Process, blocks: Blocks, by_W: bool = True) -> BlockScore:
@@ -134,7 +135,7 @@ def settle_noise(process: Process, blocks: Blocks, steps: int) -> Process:
     Those may cross many decades, each kind of equation on its own, where L-BFGS would crawl.
     """
     size, best = process.noise.shape[1], process._replace(score=np.inf)
-    counts = [sum(np.bincount(block.column, None, size) for block in own) for own in blocks]
+    counts = [sum_by_column(np.hstack([one.column for one in own]), None, size) for own in blocks]
     with suppress(IllConditioned):
         for _ in range(1 + steps):
             value, _, squares, dof = _score(process, blocks, by_W=False)
@@ -151,7 +152,7 @@ def settle_noise(process: Process, blocks: Blocks, steps: int) -> Process:
 def tune_metric(
     start: Process, blocks: Blocks, steps: int, has_time: Callable[[], bool]
 ) -> Process:
-    """Return the most likely W near the start, with a factor on the noise of values and of slopes."""
+    """Return the most likely W near the start, and a factor on each kind of noise."""
     metric, rank, n = start.metric, len(start.W), count_equations(blocks)
     size = {"scalar": 1, "diagonal": rank, "full": rank**2}[metric]
     widths = np.r_[np.full(size, tuned.METRIC_PRIORS[metric]), tuned.NOISE_PRIOR]

@@ -2,9 +2,14 @@
 
 import numpy as np
 
-from cgrn._native.types import Array
+from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import TINY
 from cgrn.tuned import gradients as tuned
+
+
+def sum_by_column(column: Indices, terms: Array | None, size: int) -> Array:
+    """Return the sum of the equations' terms, or their count, for the values and each column."""
+    return np.asarray(np.bincount(column, terms, size), np.float64)
 
 
 def pooled_variances(sums: Array, dof: Array, counts: Array) -> Array:

@@ -97,15 +97,15 @@ class ProcessSearch:
 
     @serial_blas()
     def run(self, kernels: Sequence[tuple[Kernel, int]]) -> list[Process]:
-        """Return the most likely few, and then one that all but ignores the slopes.
+        """Return the most likely few.
 
         The likelihood has two kinds of optimum: one takes what is rough in the slopes for signal,
         and one for noise. Starts come from both sides.
         """
         blocks, (n, d) = self._blocks, self._sites.points.shape
         tried = self._each(kernels, self._metric, self._W, blocks)
-        doubter = self._of_values(kernels) if n > d + tuned.SPARE_VALUES else []
-        tried += [self._tune(process, blocks) for process in doubter]
+        if n > d + tuned.SPARE_VALUES:
+            tried.append(self._tune(self._of_values(kernels), blocks))
         tried.sort(key=_SCORE)
         best, n_equations = tried[0], count_equations(blocks)
         if self._may_mix and self._has_time():
@@ -116,7 +116,7 @@ class ProcessSearch:
         if 2 * len(blocks[0][0].site) < n * equations_per_row(self._sites):
             larger = _blocks(self._sites, self._sets, tried[0].W, *tuned.FINAL_BLOCKS)
             tried[0] = self._tune(tried[0], larger)
-        return tried[: tuned.TRIED_PROCESSES] + doubter
+        return tried[: tuned.TRIED_PROCESSES]
 
     def _tune(self, process: Process, blocks: Blocks) -> Process:
         for noise_steps, metric_steps in tuned.TUNING_ROUNDS:
@@ -139,7 +139,7 @@ class ProcessSearch:
 
         return map_blocks(tune, kernels)
 
-    def _of_values(self, kernels: Sequence[tuple[Kernel, int]]) -> list[Process]:
+    def _of_values(self, kernels: Sequence[tuple[Kernel, int]]) -> Process:
         """Return the process that the values alone favour, with slopes that are mostly noise."""
         gradients, W = slopes_of(self._sites)[0], self._W
         bare = replace(self._sites, gradients=np.full_like(gradients, np.nan))
@@ -148,4 +148,4 @@ class ProcessSearch:
         best = min(self._each(kernels, self._metric, W, blocks), key=_SCORE)
         sizes = np.array([typical_slopes(gradients[:, k]).max(axis=0) for k in self._sets])
         noise = np.maximum(sizes, 1) ** 2 * np.mean(best.W**2) * len(W)
-        return [best._replace(noise=np.column_stack([best.noise[:, 0], noise]))]
+        return best._replace(noise=np.column_stack([best.noise[:, 0], noise]))

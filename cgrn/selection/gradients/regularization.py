@@ -1,18 +1,25 @@
 """`RegularizationNetwork`'s options, for a fit with gradients."""
 
+from functools import partial
+
 import numpy as np
 
 from cgrn.data.metrics import radius
 from cgrn.data.observations import Observations
 from cgrn.errors import InputError
 from cgrn.selection.gradients.fit import GradientFit, GradientOptions, fit_gradients, gradient_sites
+from cgrn.selection.gradients.values_alone import better_without_gradients
 from cgrn.selection.metric import Metric
-from cgrn.selection.regularization import RegularizationOptions
+from cgrn.selection.regularization import (
+    RegularizationFit,
+    RegularizationOptions,
+    fit_regularization,
+)
 
 
 def fit_regularization_gradients(
     rows: Observations, options: RegularizationOptions
-) -> tuple[GradientFit, Metric]:
+) -> tuple[GradientFit, Metric] | RegularizationFit:
     """Return the fit and its metric. "auto" learns a scale for each input from the gradients."""
     _refuse_what_needs_values(options)
     given, epsilon, kernel = options.given_metric, options.epsilon, options.kernel
@@ -33,6 +40,12 @@ def fit_regularization_gradients(
         centers=centers if is_placed else None,
     )
     fit = fit_gradients(sites, settings)
+    if isinstance(options.smoothing, str) and (is_placed or options.n_centers is None):
+        rival = partial(fit_regularization, options=options)
+        if alone := better_without_gradients(
+            rows, sites, fit.error, rival, lambda done: done.linear.loo_error()
+        ):
+            return alone
     epsilon = (
         radius(sites.points, fit.basis.W) / unit if settings.radius is None else epsilon or 1.0
     )

@@ -26,7 +26,8 @@ class Satellites:
     """
 
     def __init__(self, sites: Observations, random: np.random.RandomState) -> None:
-        self._sites, self._is_known = sites, np.isfinite(slopes_of(sites)[0]).any(axis=1)
+        self._sites = sites
+        self._is_known = np.asarray(np.isfinite(slopes_of(sites)[0]).any(axis=1))
         is_there = np.column_stack([np.ones(len(sites), bool), self._is_known])
         site, column = np.nonzero(is_there)
         draws = np.where(is_there, random.random_sample(is_there.shape), np.inf)

@@ -20,7 +20,6 @@ from cgrn.selection.gradients.satellites import Satellites
 from cgrn.selection.gradients.trials import Solved, solve_outputs
 from cgrn.selection.validation import Validation
 from cgrn.solvers.whitening import require_basis_memory
-from cgrn.tuned import SERIAL_BLAS_SIZE
 from cgrn.tuned import gradients as tuned
 
 
@@ -33,7 +32,7 @@ class Layout(NamedTuple):
     W: Array
     weights: list[tuple[Indices, Array]]  # sets of outputs, and their `Solved.factors`
     reach: float = 0
-    count: int = 0
+    n_centers: int = 0
 
 
 class Candidate(NamedTuple):
@@ -59,18 +58,8 @@ class Candidate(NamedTuple):
         misses = np.hstack([one.misses for one in self.solved])
         if np.isnan(misses).all(axis=0).any():
             return np.inf
-        return float(np.exp(np.log(np.nanmean(misses**2, axis=0) + tuned.EXACT_ERROR**2).mean() / 2))
-
-
-def _winner(candidates: list[Candidate], margin: float = tuned.LEAST_GAIN) -> Candidate:
-    """Return the best by its score, of those whose values are not clearly worse than another's.
-
-    Held-out slopes are many, and steady the score; but it is values that are wanted. The first
-    candidate has the benefit of the margin.
-    """
-    bar = tuned.CLEARLY_WORSE * min(one.error for one in candidates)
-    close = [one for one in candidates if one.error <= bar]
-    return min(close, key=lambda one: one.score - margin * (one is candidates[0]))
+        squares = np.nanmean(misses**2, axis=0) + tuned.EXACT_ERROR**2
+        return float(np.exp(np.log(squares).mean() / 2))
 
 
 class CenterSearch:
@@ -127,21 +116,25 @@ class CenterSearch:
         settled: list[Candidate] = []
         for start in starts:
             if not settled or self._has_time():
-                layouts = [start._replace(reach=reach, count=first) for reach in reaches]
+                layouts = [start._replace(reach=reach, n_centers=first) for reach in reaches]
                 tried = self._best(layouts)
                 if any(one.is_limited for one in tried.solved):  # a narrower kernel may be free
                     tried = self._descend(tried, scales)
                 settled.append(self._reweigh(tried))
-        best = _winner(settled)
+        best = self._winner(settled)
         if (other := self._best([best.layout._replace(weights=equal)], best)) is not best:
             best = self._reweigh(other)
         best = self._descend(best, scales)
-        while best.layout.count < most and (count or self._has_time()):
-            more = most if tuned.LAST_GROWTH * best.layout.count >= most else 2 * best.layout.count
-            larger = best.layout._replace(count=more, weights=self._new_weights(best))
+        while best.layout.n_centers < most and (count or self._has_time()):
+            more = (
+                most
+                if tuned.LAST_GROWTH * best.layout.n_centers >= most
+                else 2 * best.layout.n_centers
+            )
+            larger = best.layout._replace(n_centers=more, weights=self._new_weights(best))
             with suppress(IllConditioned):
                 grown = self._descend(self._try(larger, more == most), scales)
-                if count or _winner([best, grown], tuned.GAIN_OF_DOUBLING) is grown:
+                if count or self._winner([best, grown], tuned.GAIN_OF_DOUBLING) is grown:
                     best = grown
                     continue
             break
@@ -149,7 +142,7 @@ class CenterSearch:
 
     def _try(self, layout: Layout, on_all: bool = False) -> Candidate:
         """Return the fit to all the sites, or to as many as its centres need."""
-        m, d = layout.count, self.sites.points.shape[1]
+        m, d = layout.n_centers, self.sites.points.shape[1]
         wanted = max(tuned.EQUATIONS_PER_CENTER * m, tuned.TRIAL_WORK / m**2) / self._per_site
         sites = self.sites.take(slice(None if on_all else max(int(wanted), 2 * self.n_scored)))
         points = self._centers
@@ -158,7 +151,7 @@ class CenterSearch:
         W = layout.W if layout.metric == "full" else layout.W.diagonal().copy()
         monomials = Polynomials(layout.degree, np.zeros(d), np.ones(d))
         basis = KernelBasis.at_points(layout.kernel, points, W, monomials)
-        with serial_blas(m <= SERIAL_BLAS_SIZE):
+        with serial_blas(m < tuned.THREADED_CENTERS):
             solved = [
                 solve_outputs(basis, sites, *weights, self._smoothing, self.n_scored)
                 for weights in layout.weights
@@ -182,10 +175,21 @@ class CenterSearch:
         self._report(np.tanh(len(self.history) / tuned.USUAL_TRIALS))
         if not (tried or rival):
             raise failures[0]
-        return _winner([rival] * (rival is not None) + tried)  # type: ignore[arg-type]
+        return self._winner([rival, *tried] if rival else tried)
+
+    def _winner(self, candidates: list[Candidate], margin: float = tuned.LEAST_GAIN) -> Candidate:
+        """Return the best by its score, of those whose values are not clearly worse than any yet.
+
+        Held-out slopes are many, and steady the score; but it is values that are wanted, and they
+        must not be given up a little at each step. The first candidate has the margin's benefit.
+        """
+        bar = tuned.CLEARLY_WORSE * min(one.error for one in candidates + self.history)
+        if not (close := [one for one in candidates if one.error <= bar]):
+            return min(candidates, key=lambda one: one.error)
+        return min(close, key=lambda one: one.score - margin * (one is candidates[0]))
 
     def _is_cheap(self, candidate: Candidate) -> bool:
-        work = candidate.n_sites * self._per_site * candidate.layout.count**2
+        work = candidate.n_sites * self._per_site * candidate.layout.n_centers**2
         return bool(work * len(candidate.solved) <= tuned.MOST_TRIAL_WORK)
 
     def _new_weights(self, candidate: Candidate) -> list[tuple[Indices, Array]]:

@@ -20,7 +20,7 @@ from cgrn.bases.slopes import polynomials_for
 from cgrn.data.gradients import Equations
 from cgrn.data.observations import Observations
 from cgrn.selection.criteria import Criteria
-from cgrn.selection.gradients.noise import pooled_variances
+from cgrn.selection.gradients.noise import pooled_variances, sum_by_column
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.selection.rounding_noise import rounding_noise
 from cgrn.solvers.interface import Solution, retry_tenfold
@@ -112,9 +112,10 @@ def _hold_out(
     misses[~is_free] = np.nan
     squares = np.square(residuals) / factors[column, None]
     squares /= np.maximum(squares.mean(axis=0), TINY)
-    sums, dof = (np.bincount(column, a.mean(axis=1), len(factors)) for a in (squares, abs(freedom)))
+    terms = squares.mean(axis=1), abs(freedom).mean(axis=1), None
+    variances = pooled_variances(*(sum_by_column(column, one, len(factors)) for one in terms))
     values = misses[column == 0] / np.sqrt(sites.dense_weights[:n_scored, None])
-    return values, float(score), pooled_variances(sums, dof, np.bincount(column, None, len(dof)))
+    return values, float(score), variances
 
 
 def _without(L: Array, r: Array) -> Array:

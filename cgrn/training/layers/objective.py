@@ -43,7 +43,7 @@ class Objective:
         require_memory(needed, f"Training {size:,} weights", "use narrower {layers}")
         self._gram, self._groups = np.zeros((size, size)), _groups(layers)
         self._stride = gram_stride(len(x), size)
-        self._n_values, self._n_determined, self._n_steps = np.count_nonzero(weights), 0.0, 0
+        self._n_values, self._n_determined, self._n_steps = int(np.count_nonzero(weights)), 0.0, 0
         variances = self._by_group(layers.parameters**2) / np.bincount(self._groups)
         self._precisions = 1 / np.maximum(variances, 1)
 

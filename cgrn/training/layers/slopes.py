@@ -146,10 +146,10 @@ class SlopeObjective(Objective):
         for both, h, delta, h_dot in at.factors(
             e, is_value, self._directions[row, column - 1] * ~is_value
         ):
-            left = np.stack([both, delta], axis=2, dtype=kind)
-            right = np.stack([h, np.pad(h_dot, [(0, 0), (0, 1)])], axis=1, dtype=kind)
+            left = np.stack([both, delta], axis=2).astype(kind)
+            right = np.stack([h, np.pad(h_dot, [(0, 0), (0, 1)])], axis=1).astype(kind)
             end = start + both.shape[1] * h.shape[1]
-            jacobian[:, start:end], start = (left @ right).reshape(len(some), -1), end
+            jacobian[:, start:end], start = np.matmul(left, right).reshape(len(some), -1), end
         add_gram(jacobian, gram := np.zeros(self._gram.shape, kind))
         self._gram[:], self._sampled = gram.T, (jacobian, output * self._table.shape[2] + column)
 
