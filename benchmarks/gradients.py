@@ -130,9 +130,7 @@ def few_runs(estimators=ESTIMATORS):
 def peers():
     """The same runs without their gradients, with gradients as extra points, and in SMT."""
     fits = {f"GEKPLS, {count} components": partial(_gekpls, count) for count in (2, 4, 10)}
-    _compare(
-        {"HyperBF, values alone": _values_alone, "HyperBF, by hand": _extra_points} | fits
-    )
+    _compare({"HyperBF, values alone": _values_alone, "HyperBF, by hand": _extra_points} | fits)
 
 
 def many_runs(estimators=ESTIMATORS):

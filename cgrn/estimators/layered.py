@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 from sklearn.utils.validation import check_random_state
@@ -16,7 +18,9 @@ from cgrn.estimators import arguments
 from cgrn.estimators.base import NetworkRegressor
 from cgrn.estimators.columns import Declared
 from cgrn.selection.fitted import Fitted
+from cgrn.selection.gradients.values_alone import better_without_gradients
 from cgrn.training.layers.fit import LayeredFit, fit_layers
+from cgrn.tuned.gradients import TIME_WITH_GRADIENTS
 
 
 class LayeredNetwork(NetworkRegressor):
@@ -66,12 +70,21 @@ class LayeredNetwork(NetworkRegressor):
         seconds = arguments.positive("max_time", self.max_time, None) or np.inf
         refuse_far_rows(rows, tuned.RIDGE_WIDTHS)
 
-        def fit_sites(sites: Sites) -> LayeredFit:
-            sites = sites if rows.gradients is None else with_gradients(sites, rows)
-            deadline = time.monotonic() + sites.share * seconds
-            return fit_layers(sites, widths, check_random_state(self.random_state), deadline)
+        def fit_rows(rows: Observations, seconds: float) -> LayeredFit:
+            def fit_sites(sites: Sites) -> LayeredFit:
+                sites = sites if rows.gradients is None else with_gradients(sites, rows)
+                deadline = time.monotonic() + sites.share * seconds
+                return fit_layers(sites, widths, check_random_state(self.random_state), deadline)
 
-        fit = fit_on_sites(rows, fit_sites, lambda done: done.held_out.error(), same_units=False)
+            return fit_on_sites(rows, fit_sites, lambda one: one.held_out.error(), same_units=False)
+
+        if rows.gradients is None:
+            fit = fit_rows(rows, seconds)
+        else:
+            fit = fit_rows(rows, TIME_WITH_GRADIENTS * seconds)
+            rival = partial(fit_rows, seconds=(1 - TIME_WITH_GRADIENTS) * seconds)
+            error, held_out = fit.held_out.error(), attrgetter("held_out")
+            fit = better_without_gradients(rows, fit.domain, error, rival, held_out) or fit
         self.layers_ = fit.widths
         return Fitted(fit.parts, fit.domain, lambda: fit.held_out)
 

@@ -7,7 +7,6 @@ that only values can steer, moving centres learn from that fit, at as many point
 import time
 from dataclasses import replace
 from functools import partial
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +54,7 @@ def fit_hyperbf_gradients(
     if (options.n_centers or 0) <= len(fit.sites):
         rival = partial(fit_hyperbf, options=_with_time(options, deadline))
         if alone := better_without_gradients(
-            rows, fit.sites, fit.error, rival, attrgetter("error")
+            rows, fit.sites.span.domain, fit.error, rival, lambda done: done.held_out()
         ):
             return alone
     spread = spreads(fit.sites.values)
@@ -125,10 +124,10 @@ def _around(teacher: GradientFit, count: int, options: HyperBFOptions) -> Array:
     nearest = np.asarray(KDTree(z).query(z[first], ranks)[1])
     others = nearest[np.arange(count), random.randint(len(ranks), size=count)]
     steps = (sites.points[others] - sites.points[first]) * random.uniform(-0.5, 0.5, (count, 1))
-    # Steps of about the spacing of so many sites, if they filled their box.
+    # Steps of up to the spacing of so many sites, if they filled a box of their spread.
     gradients, directions = slopes_of(sites)
     is_known = np.asarray(np.isfinite(gradients[first]).any(axis=1))
-    reach = len(sites) ** (-1 / is_known.shape[1]) * is_known
+    reach = np.sqrt(12) * len(sites) ** (-1 / is_known.shape[1]) * is_known
     along = (reach * random.uniform(-1, 1, is_known.shape))[:, None] @ directions[first]
     lower, upper = sites.span.domain[:2]
     return np.asarray((sites.points[first] + steps + along[:, 0]).clip(lower, upper))

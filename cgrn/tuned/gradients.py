@@ -57,9 +57,12 @@ WIDTH_STEP, MOST_WIDTH_STEPS = 2**0.5, 8
 THREADED_CENTERS = 2048  # below it, NumPy's and SciPy's BLAS mostly spin against each other
 USUAL_TRIALS = 20  # for the progress bar
 
-# ---- HyperBF (training/gradients.py) ----
+# ---- The values alone (values_alone.py) ----
 
 TIME_WITH_GRADIENTS = 0.8  # of `max_time`: the rest is for the values alone, which are quicker
+
+# ---- Moving centres (training/gradients.py) ----
+
 POINTS_PER_CENTER, TAUGHT_POINTS = 64, (2048, 32768)  # so that they cannot overfit their teacher
 TAUGHT_NEIGHBOURS = 8
 

@@ -7,6 +7,7 @@ blamed only if a repair removes nearly all of it, and is far larger than the dou
 """
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
@@ -17,15 +18,38 @@ from cgrn.algebra.arrays import TINY, spreads
 from cgrn.algebra.threads import serial_blas
 from cgrn.bases.kernels import KernelBasis
 from cgrn.data.coverage import count_levels
+from cgrn.data.features import is_plain, transform
+from cgrn.data.gradients import slopes_of
 from cgrn.data.observations import Observations
 from cgrn.data.sites import merge_sites
 from cgrn.errors import IllConditioned, InputError
+from cgrn.model import angles
 from cgrn.model.kernels import get_kernel
+from cgrn.model.kinds import Category, Kinds
+from cgrn.model.transforms import owners, take_logs
 from cgrn.selection.linear_fit import fit_linear
 from cgrn.tuned import gradients as tuned
 
 _GAUSS_NODES = 0.5 + np.array([-1, 1]) / np.sqrt(12)  # exact for a cubic slope
 Repair = dict[int, tuple[int, float]]  # for a column: the one that stands in for it, and its factor
+
+
+def check_gradients(rows: Observations, inputs: Kinds, outputs: Kinds) -> None:
+    """`refuse_contradictions` in the user's units, and in those of the fit if they differ.
+
+    A logarithm evens out slopes that span decades, and an angle's cosine does not wrap. A level's
+    indicator takes up the change in the value from one level to another.
+    """
+    slopes, q = slopes_of(rows)[0].copy(), len(outputs)
+    slopes[:, list(angles.periods(outputs))] = np.nan
+    refuse_contradictions(replace(rows, gradients=slopes))
+    if is_plain(inputs) and is_plain(outputs):
+        return
+    seen = transform(inputs, outputs, rows)
+    levels = seen.points[:, [isinstance(inputs[j], Category) for j in owners(inputs)]]
+    points = np.hstack([take_logs(inputs, rows.points), levels])
+    slopes = np.dstack([slopes_of(seen)[0][:, :q], np.full((len(rows), q, len(levels.T)), np.nan)])
+    refuse_contradictions(Observations(points, seen.values[:, :q], gradients=slopes))
 
 
 @serial_blas()

@@ -10,6 +10,7 @@ from cgrn.errors import InputError
 from cgrn.selection.gradients.fit import GradientFit, GradientOptions, fit_gradients, gradient_sites
 from cgrn.selection.gradients.values_alone import better_without_gradients
 from cgrn.selection.metric import Metric
+from cgrn.selection.refitting import held_out_linear
 from cgrn.selection.regularization import (
     RegularizationFit,
     RegularizationOptions,
@@ -43,7 +44,7 @@ def fit_regularization_gradients(
     if isinstance(options.smoothing, str) and (is_placed or options.n_centers is None):
         rival = partial(fit_regularization, options=options)
         if alone := better_without_gradients(
-            rows, sites, fit.error, rival, lambda done: done.linear.loo_error()
+            rows, sites.span.domain, fit.error, rival, lambda done: held_out_linear(done.linear)
         ):
             return alone
     epsilon = (

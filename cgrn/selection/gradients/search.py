@@ -112,6 +112,7 @@ class CenterSearch:
             usual = satellites.n_equations if satellites.n_equations > 2 * size else most
             first = min(max(tuned.FIRST_CENTERS, 2 * size), usual, most)
         require_basis_memory(most)
+        self._enough = min(most, satellites.n_equations) / tuned.LAST_GROWTH
         reaches = tuned.REACHES if self._centers is None else (0,)
         settled: list[Candidate] = []
         for start in starts:
@@ -207,10 +208,14 @@ class CenterSearch:
         return best
 
     def _descend(self, best: Candidate, scales: bool) -> Candidate:
-        """Make the kernel narrower or wider, while that helps."""
+        """Make the kernel narrower or wider, while that helps.
+
+        A width that suits the first few centres would be too flat for all those still to come.
+        """
         if not (scales and best.layout.kernel.has_width and self._is_cheap(best)):
             return best
-        factors = [tuned.WIDTH_STEP, 1 / tuned.WIDTH_STEP]
+        may_widen = best.layout.n_centers >= self._enough
+        factors = [tuned.WIDTH_STEP] + [1 / tuned.WIDTH_STEP] * may_widen
         for _ in range(tuned.MOST_WIDTH_STEPS):
             layouts = [best.layout._replace(W=best.layout.W * factor) for factor in factors]
             if (better := self._best(layouts, best)) is best:

@@ -14,9 +14,10 @@ import numpy as np
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import TINY
 from cgrn.data.observations import Observations
-from cgrn.data.sites import Sites
 from cgrn.data.span import find_box, find_span
 from cgrn.errors import IllConditioned, InputError
+from cgrn.model.parts import Domain
+from cgrn.selection.validation import HeldOut
 from cgrn.tuned import gradients as tuned
 
 Fit = TypeVar("Fit")
@@ -24,27 +25,24 @@ Fit = TypeVar("Fit")
 
 def better_without_gradients(
     rows: Observations,
-    sites: Sites,
+    domain: Domain,
     error: Array,
     fit: Callable[[Observations], Fit],
-    error_of: Callable[[Fit], Array],
+    held_out: Callable[[Fit], HeldOut],
 ) -> Fit | None:
     """Return the fit to the rows' values, if it beats this held-out error, (outputs,).
 
-    `sites` are those `with_gradients`. If their slopes reach across the span of the points, they
+    `domain` is that of the fit with gradients. If they reach across the span of the points, they
     tell of directions in which no held-out run lies, and are kept.
     """
-    n, d = sites.points.shape
+    n, d = (points := np.unique(rows.points, axis=0)).shape
     if n <= d + tuned.SPARE_VALUES:
         return None
-    own_span = find_span(sites.points, find_box(sites.points))
-    if len(sites.span.domain.normals) < len(own_span.domain.normals):
+    if len(domain.normals) < len(find_span(points, find_box(points)).domain.normals):
         return None
-    with suppress(
-        IllConditioned, InputError, MemoryError
-    ):  # the fit with gradients stands
+    with suppress(IllConditioned, InputError, MemoryError):  # the fit with gradients stands
         alone = fit(replace(rows, gradients=None, directions=None))
-        gains = np.log(error + TINY) - np.log(error_of(alone) + TINY)
+        gains = np.log(error + TINY) - np.log(held_out(alone).error() + TINY)
         if gains.mean() > d / n:  # Akaike's allowance, for a scale of each input tuned on n values
             return alone
     return None
