@@ -1,6 +1,5 @@
 """`LayeredNetwork`: a small perceptron of several layers, trained to second order."""
 
-import time
 from collections.abc import Sequence
 from functools import partial
 from operator import attrgetter
@@ -10,16 +9,14 @@ from sklearn.utils.validation import check_random_state
 
 from cgrn import tuned
 from cgrn._native.evaluator import MAX_LAYERS, MAX_UNITS
-from cgrn.data.gradients import with_gradients
 from cgrn.data.observations import Observations
 from cgrn.data.outliers import refuse_far_rows
-from cgrn.data.sites import Sites, fit_on_sites
 from cgrn.estimators import arguments
 from cgrn.estimators.base import NetworkRegressor
 from cgrn.estimators.columns import Declared
 from cgrn.selection.fitted import Fitted
 from cgrn.selection.gradients.values_alone import better_without_gradients
-from cgrn.training.layers.fit import LayeredFit, fit_layers
+from cgrn.training.layers.fit import fit_layers_to_rows
 from cgrn.tuned.gradients import TIME_WITH_GRADIENTS
 
 
@@ -70,18 +67,12 @@ class LayeredNetwork(NetworkRegressor):
         seconds = arguments.positive("max_time", self.max_time, None) or np.inf
         refuse_far_rows(rows, tuned.RIDGE_WIDTHS)
 
-        def fit_rows(rows: Observations, seconds: float) -> LayeredFit:
-            def fit_sites(sites: Sites) -> LayeredFit:
-                sites = sites if rows.gradients is None else with_gradients(sites, rows)
-                deadline = time.monotonic() + sites.share * seconds
-                return fit_layers(sites, widths, check_random_state(self.random_state), deadline)
-
-            return fit_on_sites(rows, fit_sites, lambda one: one.held_out.error(), same_units=False)
-
+        random = partial(check_random_state, self.random_state)
+        fit_rows = partial(fit_layers_to_rows, widths=widths, random=random)
         if rows.gradients is None:
-            fit = fit_rows(rows, seconds)
+            fit = fit_rows(rows, seconds=seconds)
         else:
-            fit = fit_rows(rows, TIME_WITH_GRADIENTS * seconds)
+            fit = fit_rows(rows, seconds=TIME_WITH_GRADIENTS * seconds)
             rival = partial(fit_rows, seconds=(1 - TIME_WITH_GRADIENTS) * seconds)
             error, held_out = fit.held_out.error(), attrgetter("held_out")
             fit = better_without_gradients(rows, fit.domain, error, rival, held_out) or fit

@@ -1,5 +1,7 @@
 """From sites and options to a layered network."""
 
+import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,10 +10,10 @@ import numpy as np
 from cgrn._native.matrices import project
 from cgrn._native.progress import progress
 from cgrn.algebra.threads import serial_blas
-from cgrn.data.gradients import equations_per_row, standardize_gradients
+from cgrn.data.gradients import equations_per_row, standardize_gradients, with_gradients
 from cgrn.data.observations import Observations
 from cgrn.data.scaling import standardize
-from cgrn.data.sites import Sites
+from cgrn.data.sites import Sites, fit_on_sites
 from cgrn.model.parts import Domain, Polynomial
 from cgrn.model.terms.base import AnyTerm
 from cgrn.selection.validation import HeldOut, Validation, at_rows
@@ -29,6 +31,22 @@ class LayeredFit(NamedTuple):
     domain: Domain
     widths: Widths
     held_out: HeldOut
+
+
+def fit_layers_to_rows(
+    rows: Observations,
+    widths: Widths | None,
+    random: Callable[[], np.random.RandomState],
+    seconds: float,
+    effort: float = 1,
+) -> LayeredFit:
+    """Merge the rows into sites, with any gradients, and `fit_layers` to those."""
+
+    def fit_sites(sites: Sites) -> LayeredFit:
+        sites = sites if rows.gradients is None else with_gradients(sites, rows)
+        return fit_layers(sites, widths, random(), time.monotonic() + sites.share * seconds, effort)
+
+    return fit_on_sites(rows, fit_sites, lambda done: done.held_out.error(), same_units=False)
 
 
 def fit_layers(
