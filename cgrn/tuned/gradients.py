@@ -54,8 +54,9 @@ LEAST_GAIN, GAIN_OF_DOUBLING = 0.01, 0.05  # in the log error: for a change, and
 CLEARLY_WORSE = 1.25  # times the error of the values: two standard errors, at 32 runs
 MOST_REWEIGHINGS, MOST_WEIGHED_OUTPUTS = 6, 8  # more outputs share their weights, and so a solve
 WIDTH_STEP, MOST_WIDTH_STEPS = 2**0.5, 8
+REACH_STEP, MOST_REACH_STEPS = 2, 3
 THREADED_CENTERS = 2048  # below it, NumPy's and SciPy's BLAS mostly spin against each other
-USUAL_TRIALS = 20  # for the progress bar
+USUAL_TRIALS = 30  # for the progress bar
 
 # ---- The values alone (values_alone.py) ----
 

@@ -11,7 +11,7 @@ import cgrn
 from cgrn import HyperBF, LayeredNetwork, RegularizationNetwork
 from cgrn.data.observations import Observations
 from cgrn.errors import DataWarning, InputError
-from cgrn.selection.gradients.consistency import refuse_contradictions
+from cgrn.selection.gradients.consistency import check_gradients, refuse_contradictions
 
 
 def smooth(X):
@@ -160,6 +160,23 @@ def test_kinds_of_input(model):
     assert error(model.fit(runs, f(runs), gradients=slopes(f, runs)), f, points) < plain / 2
 
 
+@pytest.mark.parametrize("model", QUICK, ids=lambda model: type(model).__name__)
+def test_gradients_that_miss_the_jumps_do_no_harm(model):
+    def stairs(X):
+        return np.floor(6 * X[:, 0].real) - 2 * X[:, 0] + X[:, 1] ** 2
+
+    plain = error(model.fit(X, stairs(X)), stairs)
+    assert error(model.fit(X, stairs(X), gradients=slopes(stairs, X)), stairs) < 1.25 * plain
+
+
+def test_gradients_count_between_tracks():
+    ends = np.repeat([[0.1, 0.1], [0.8, 0.2], [0.3, 0.9], [0.9, 0.7]], 12, axis=0)
+    points = np.column_stack([np.tile(np.linspace(0, 1, 12), 4), ends])
+    model, groups = HyperBF(kernel="gaussian", metric="diagonal"), np.arange(48) // 12
+    model.fit(points, smooth(points), gradients=slopes(smooth, points), groups=groups)
+    assert error(model) < 0.05
+
+
 def test_a_wild_slope_is_left_out():
     gradients = G.copy()
     gradients[7, 1] = -9999
@@ -203,6 +220,28 @@ def test_contradictions_are_refused_by_name(gradients, columns):
     with pytest.raises(InputError, match="contradict") as caught:
         HyperBF().fit(pd.DataFrame(X, columns=list("abc")), Y, gradients=gradients)
     assert sorted(caught.value.columns) == list(columns)
+
+
+@pytest.mark.parametrize(
+    ("kinds", "points", "f"),
+    [
+        ((("log",) * 3, ("linear",)), 1e4**X, lambda X: smooth(np.log10(X) / 4)),
+        ((("linear",) * 3, ("log",)), X, lambda X: np.exp(8 * smooth(X))),
+    ],
+)
+def test_contradictions_under_logarithms(kinds, points, f):
+    rows = Observations(points, f(points)[:, None], gradients=slopes(f, points)[:, None])
+    check_gradients(rows, *kinds)
+    rows.gradients *= [1, -1, 1]
+    with pytest.raises(InputError, match="multiplied by about -") as caught:
+        check_gradients(rows, *kinds)
+    assert list(caught.value.columns) == [1]
+
+
+@pytest.mark.parametrize("model", [cgrn.AdditiveNetwork(), cgrn.RidgeNetwork()])
+def test_estimators_that_cannot_use_gradients_say_so(model):
+    with pytest.raises(ValueError, match="cannot use `gradients`"):
+        model.fit(X, Y, gradients=G)
 
 
 @pytest.mark.parametrize(

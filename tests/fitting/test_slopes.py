@@ -20,13 +20,13 @@ from cgrn.training.layers.weights import KERNELS, start_layers
 H = 1e-5
 
 
-def random_sites(n=9, outputs=1):
-    """Two slopes in three inputs, along random directions, and a few unknown."""
+def random_sites(n=9, outputs=1, columns=2):
+    """Slopes in three inputs, along random directions, and a few unknown."""
     random = np.random.default_rng(0)
-    gradients = random.normal(size=(n, outputs, 2))
+    gradients = random.normal(size=(n, outputs, columns))
     gradients[[1, 4], :, [0, 1]] = np.nan
     x, y = random.normal(size=(n, 3)), random.normal(size=(n, outputs))
-    weights, directions = random.uniform(0.5, 2, n), random.normal(size=(n, 2, 3))
+    weights, directions = random.uniform(0.5, 2, n), random.normal(size=(n, columns, 3))
     return Observations(x, y, weights, gradients=gradients, directions=directions)
 
 
@@ -84,9 +84,21 @@ def test_the_likelihoods_gradient(kernel):
     assert_allclose(up.dof, dof, 1e-3)
 
 
-@pytest.mark.parametrize("groups", [None, np.arange(12) // 3, np.arange(12) // 6])
-def test_held_out_values_come_from_fits_without_the_whole_run(groups):
-    sites, factors, smoothing = random_sites(12), np.array([1, 4, 0.5]), np.array([0.01])
+@pytest.mark.parametrize(
+    ("groups", "factors"),
+    [
+        (None, [1, 4, 0.5]),
+        (None, [1] + [1e-12] * 12),  # nearly all equations are as good as absent
+        (np.arange(12) // 3, [1, 4, 0.5]),
+        (np.arange(12) // 6, [1, 4, 0.5]),
+    ],
+)
+def test_held_out_values_come_from_fits_without_the_whole_run(groups, factors):
+    sites, factors, smoothing = (
+        random_sites(12, 1, len(factors) - 1),
+        np.array(factors),
+        np.array([0.01]),
+    )
     sites.groups, ones = groups, np.ones(3)
     centers = np.random.default_rng(3).normal(size=(10, 3))
     basis = KernelBasis.at_points(

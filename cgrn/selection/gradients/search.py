@@ -46,20 +46,29 @@ class Candidate(NamedTuple):
 
     @property
     def score(self) -> float:
-        """The log of the held-out error, averaged over the outputs."""
-        return sum(one.score for one in self.solved) / sum(len(one.outputs) for one in self.solved)
+        """The log of the held-out error of values and slopes, over all outputs."""
+        return float(np.log(_overall(np.hstack([one.errors for one in self.solved]))))
+
+    @property
+    def is_limited(self) -> bool:
+        """Whether rounding, and not the data, set the smoothing of any output."""
+        return any(one.is_limited for one in self.solved)
 
     @property
     def error(self) -> float:
-        """The root mean square error of the values held out, in geometric mean over outputs.
+        """The root mean square error of the values held out, over all outputs.
 
         It is infinite if the polynomial needs every value, so that none can be held out.
         """
         misses = np.hstack([one.misses for one in self.solved])
         if np.isnan(misses).all(axis=0).any():
             return np.inf
-        squares = np.nanmean(misses**2, axis=0) + tuned.EXACT_ERROR**2
-        return float(np.exp(np.log(squares).mean() / 2))
+        return _overall(np.sqrt(np.nanmean(misses**2, axis=0) + tuned.EXACT_ERROR**2))
+
+
+def _overall(errors: Array) -> float:
+    """Return a mean that does not give up a hard output for a few more digits of an easy one."""
+    return float(np.sqrt(errors).mean() ** 2)
 
 
 class CenterSearch:
@@ -91,6 +100,7 @@ class CenterSearch:
         if validation.n_groups == len(sites):
             self.sites.groups = None
         self._satellites, self._centers = Satellites(self.sites, random), centers
+        self._enough = 0.0  # centres, from which the kernel may widen
         self._interpolates = not (isinstance(smoothing, str) or smoothing.any())
         self._smoothing, self._has_time, self._report = smoothing, has_time, report
 
@@ -119,7 +129,7 @@ class CenterSearch:
             if not settled or self._has_time():
                 layouts = [start._replace(reach=reach, n_centers=first) for reach in reaches]
                 tried = self._best(layouts)
-                if any(one.is_limited for one in tried.solved):  # a narrower kernel may be free
+                if tried.is_limited:  # a narrower kernel may be free
                     tried = self._descend(tried, scales)
                 settled.append(self._reweigh(tried))
         best = self._winner(settled)
@@ -208,12 +218,29 @@ class CenterSearch:
         return best
 
     def _descend(self, best: Candidate, scales: bool) -> Candidate:
+        """Change the width and the reach in turn, while that helps.
+
+        The reach matters little until rounding limits the fit: a flat kernel then needs its centres
+        far apart, to keep their coefficients small.
+        """
+        if not (best.layout.kernel.has_width and self._is_cheap(best)):
+            return best
+        best = self._rescale(best) if scales else best
+        is_flat = self._centers is None and any(one.is_limited for one in self.history)
+        for _ in range(tuned.MOST_REACH_STEPS * is_flat):
+            reach = best.layout.reach or tuned.REACHES[1]
+            reaches = reach * tuned.REACH_STEP, reach / tuned.REACH_STEP
+            better = self._best([best.layout._replace(reach=one) for one in reaches], best)
+            if better is best:
+                break
+            best = self._rescale(better) if scales else better
+        return best
+
+    def _rescale(self, best: Candidate) -> Candidate:
         """Make the kernel narrower or wider, while that helps.
 
         A width that suits the first few centres would be too flat for all those still to come.
         """
-        if not (scales and best.layout.kernel.has_width and self._is_cheap(best)):
-            return best
         may_widen = best.layout.n_centers >= self._enough
         factors = [tuned.WIDTH_STEP] + [1 / tuned.WIDTH_STEP] * may_widen
         for _ in range(tuned.MOST_WIDTH_STEPS):

@@ -38,7 +38,7 @@ class Solved(NamedTuple):
     is_limited: bool  # whether rounding asked for much more smoothing than the data
     solution: Solution
     misses: Array  # the values held out less their predictions, (scored sites, outputs)
-    score: float  # the log of the held-out errors, of values and of slopes, summed over outputs
+    errors: Array  # the geometric mean of those held out, of values and of slopes, (outputs,)
     variances: Array  # of the residuals, shaped as `factors`, which they should replace
 
 
@@ -86,8 +86,8 @@ def _hold_out(
     solution: Solution,
     n_scored: int,
     factors: Array,
-) -> tuple[Array, float, Array]:
-    """Return the `misses`, `score` and `variances` of `Solved`."""
+) -> tuple[Array, Array, Array]:
+    """Return the `misses`, `errors` and `variances` of `Solved`."""
     count = int(np.searchsorted(equations.site, n_scored))
     site, column = equations.site[:count], equations.column[:count]
     groups = site if sites.groups is None else sites.groups[site]
@@ -104,18 +104,19 @@ def _hold_out(
     trend = features[:, : solver.basis.polynomials.size]
     is_free = 1 - np.square(trend).sum(axis=1) > shared.LEAST_FREEDOM
     misses /= np.sqrt(factors[column])[:, None]
-    score = sum(
-        np.log(np.square(misses[rows]).mean(axis=0) + tuned.EXACT_ERROR**2).sum() / 4
-        for rows in (is_free & (column == 0), is_free & (column > 0))
-        if rows.any()
-    )
+    kinds = [rows for rows in (is_free & (column == 0), is_free & (column > 0)) if rows.any()]
+    errors = np.ones(misses.shape[1])
+    for rows in kinds:
+        errors *= (np.square(misses[rows]).mean(axis=0) + tuned.EXACT_ERROR**2) ** (
+            0.5 / len(kinds)
+        )
     misses[~is_free] = np.nan
     squares = np.square(residuals) / factors[column, None]
     squares /= np.maximum(squares.mean(axis=0), TINY)
     terms = squares.mean(axis=1), abs(freedom).mean(axis=1), None
     variances = pooled_variances(*(sum_by_column(column, one, len(factors)) for one in terms))
     values = misses[column == 0] / np.sqrt(sites.dense_weights[:n_scored, None])
-    return values, float(score), variances
+    return values, errors, variances
 
 
 def _without(L: Array, r: Array) -> Array:
