@@ -13,7 +13,7 @@ from benchmarks import layers
 from benchmarks.measure import rmse, timed
 from cgrn.data.observations import Observations
 from cgrn.errors import InputError
-from cgrn.selection.gradients.consistency import refuse_contradictions
+from cgrn.selection.gradients.consistency import check_gradients
 
 ESTIMATORS = cgrn.HyperBF, cgrn.RegularizationNetwork, cgrn.LayeredNetwork, cgrn.AutoNetwork
 
@@ -65,8 +65,13 @@ ROUGH = {
 
 
 def runs(problem, count, seed=0):
-    """Return a Sobol design, its values, and their gradients by complex steps."""
+    """Return a Sobol design, its values, and their gradients."""
     X = qmc.Sobol(problem.n_inputs, seed=seed).random_base2(int(np.ceil(np.log2(count))))[:count]
+    return _simulate(problem, X)
+
+
+def _simulate(problem, X):
+    """Return the points, their values, and their gradients by complex steps."""
     slopes = [problem.truth(X + 1e-30j * axis).imag * 1e30 for axis in np.eye(problem.n_inputs)]
     return X, problem.truth(X), np.stack(slopes, axis=-1)
 
@@ -130,7 +135,8 @@ def few_runs(estimators=ESTIMATORS):
 def peers():
     """The same runs without their gradients, with gradients as extra points, and in SMT."""
     fits = {f"GEKPLS, {count} components": partial(_gekpls, count) for count in (2, 4, 10)}
-    _compare({"HyperBF, values alone": _values_alone, "HyperBF, by hand": _extra_points} | fits)
+    ours = {"HyperBF, values alone": _values_alone, "HyperBF, extra points": _extra_points}
+    _compare(ours | fits)
 
 
 def many_runs(estimators=ESTIMATORS):
@@ -158,7 +164,7 @@ def _spoiled(y, gradients, random):
 
 
 def noise(estimators=ESTIMATORS[:2], count=40):
-    """The error with gradients over that without, and the estimate over the error."""
+    """The error with gradients over that without."""
     problems = layers.PROBLEMS | ROUGH
     for make in estimators:
         results = {}
@@ -177,41 +183,49 @@ def noise(estimators=ESTIMATORS[:2], count=40):
 
 
 def _blamed(X, y, gradients):
+    """Return the columns that are refused, with y as it is and, if positive, as a logarithm."""
+    rows = Observations(X, y[:, None], gradients=gradients[:, None])
     try:
-        refuse_contradictions(Observations(X, y[:, None], gradients=gradients[:, None]))
+        check_gradients(rows, ("linear",) * X.shape[1], ("log" if y.min() > 0 else "linear",))
     except InputError as error:
         return list(error.columns)
     return []
 
 
-def contradictions(seeds=3):
-    """How often right gradients are refused, and how often a wrong column is named."""
-    random, refused, n_right = np.random.default_rng(0), [], 0
-    for (name, problem), count, seed in product(
-        (SMOOTH | ROUGH).items(), (6, 10, 16, 32, 64, 256), range(seeds)
-    ):
-        X, *exact = runs(problem, count, seed)
-        for label, tables in _spoiled(*exact, random).items():
-            n_right += 1
-            refused += [(name, count, seed, label)] * bool(_blamed(X, *tables))
-    print(f"Right gradients: {len(refused)} of {n_right:,} refused", *refused, sep="\n  ")
+def _designs(count, n_inputs, random):
+    X, levels = random.random((count, n_inputs)), random.integers(2, 12)
+    middles = random.random((4, n_inputs))[random.integers(4, size=count)]
+    lattice = (np.floor(X * levels) + random.random(n_inputs)) / levels
+    return {"random": X, "lattice": lattice, "clumps": 0.95 * middles + 0.05 * X}
 
-    factors = -1, 1000, 57.3, 2, 1e-3
-    print("One column times a factor, if its input accounts for over 5% of the change in y: named")
-    print(" " * 9 + "".join(f"{factor:>8g}" for factor in factors))
-    for count in 16, 32, 64, 256:
+
+def false_alarms():
+    """How often right gradients are refused, of rough and smooth functions, noisy or not."""
+    random, refused, total = np.random.default_rng(0), [], 0
+    for (name, problem), count in product((SMOOTH | ROUGH).items(), (6, 9, 12, 16, 32, 64, 256)):
+        for design, X in _designs(count, problem.n_inputs, random).items():
+            for label, tables in _spoiled(*_simulate(problem, X)[1:], random).items():
+                total += 1
+                refused += [f"{name}, {count} runs, {design}, {label}"] * bool(_blamed(X, *tables))
+    print(f"{len(refused)} of {total:,} sets of right gradients were refused", *refused, sep="\n  ")
+
+
+def contradictions(factors=(-1, 1000, 57.3, 2, 1e-3)):
+    """How often a wrong column is named, of those that hold over a tenth of the gradient."""
+    print(f"{'One column times':24}" + "".join(f"{factor:>8g}" for factor in factors))
+    for (name, problem), count in product(SMOOTH.items(), (32, 256)):
         named = []
-        for problem, seed in product(SMOOTH.values(), range(seeds)):
-            X, y, gradients = runs(problem, count, seed)
+        for X, y, gradients in (runs(problem, count, seed) for seed in range(3)):
             sizes = np.linalg.norm(gradients, axis=0)
-            for j in np.flatnonzero(sizes > 0.05 * np.linalg.norm(sizes)):
+            for j in np.flatnonzero(sizes > 0.1 * np.linalg.norm(sizes)):
                 is_wrong = np.arange(len(sizes)) == j
                 wrong = (gradients * np.where(is_wrong, factor, 1) for factor in factors)
                 named.append([_blamed(X, y, slopes)[:1] == [j] for slopes in wrong])
-        print(f"{count:4} runs" + "".join(f"{rate:8.0%}" for rate in np.mean(named, axis=0)))
+        rates = "".join(f"{rate:8.0%}" for rate in np.mean(named, axis=0))
+        print(f"{f'{name}, {count} runs':24}{rates}", flush=True)
 
 
 def main():
     """Run the suite."""
-    for part in few_runs, peers, many_runs, noise, contradictions:
+    for part in few_runs, peers, many_runs, noise, false_alarms, contradictions:
         part()

@@ -187,13 +187,15 @@ class _Paths:
         """Return about the log of the chance that `count` free choices do as well.
 
         It is infinite if the repair leaves too much, overall or on the shortest paths, which a jump
-        seldom crosses.
+        seldom crosses. A miss that lies in a few paths counts as that few runs.
         """
         after, before, n = self._misses(repair), self._misses({}), self._freedom
         left = (after @ after + TINY) / (before @ before)
         near = [np.median(abs(misses[self._shortest])) for misses in (after, before)]
         if left * n > tuned.MOST_LEFT * (n - count) or near[0] > tuned.MOST_LEFT_NEAR * near[1]:
             return np.inf
+        kurtosis = np.mean((before / np.sqrt(np.mean(before**2))) ** 4)  # 3, if they are normal
+        n *= min(3 / kurtosis, 1)
         return float((n - count) / 2 * np.log(left) + 2 * count * np.log(1 + len(self._known)))
 
 
