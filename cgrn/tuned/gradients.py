@@ -79,7 +79,7 @@ CHECKED_OUTPUTS, CHECKED_RUNS, FEWEST_CHECKED = 32, 256, 6  # a few milliseconds
 PATH_RANKS = (1, 2, 4, 8, 16, 32)  # of neighbours: near ones escape jumps, and far ones noise
 CHECK_RADIUS = 0.2  # of the runs, in widths of the kernel that interpolates the gradients
 DOUBT_OF_A_CHANGE = 0.3  # in a slope along a path: about the spread of a uniform draw between
-CHECK_DEVIATIONS = 1.5  # times the doubt, that a repair must exceed
+CHECK_DEVIATIONS = 2  # times the doubt, that a repair must exceed: with 1.5, noise can pass for one
 LEAST_REPAIR, MOST_REPAIR = 0.25, 2  # of the column's own part; and of the whole miss
 UNTELLING_LEVELS = 5  # between so few, a smooth function's mean slope may be any multiple
 # Of the squared miss: a line leaves a quarter of a step's. And of the median miss on short paths.
