@@ -71,7 +71,7 @@ TAUGHT_NEIGHBOURS = 8
 
 LAYERS_WEIGHTS = (1e-10, 1e3)  # on a slope: heavier ones stall the descent
 LEAST_DOF = 0.01  # that a column's residuals are given, where the network interpolates them
-SLOPES_EFFORT = 0.3  # of the usual work: a step takes twice as long as `step_work` counts
+SLOPES_EFFORT = 0.3  # of the usual work: the slopes of a few dozen runs then take about 6 seconds
 
 # ---- Contradictions (consistency.py) ----
 
