@@ -206,9 +206,8 @@ def test_training_ends_when_the_time_is_up_and_reports_its_progress(monkeypatch)
     """On a clock that ticks a second for each step."""
     reports = []
     clock = SimpleNamespace(monotonic=lambda: float(len(reports)))
-    for module in budget, descent, search:
+    for module in budget, descent, fit, search:
         monkeypatch.setattr(module, "time", clock)
-    monkeypatch.setattr("cgrn.estimators.layered.time", clock)
     monkeypatch.setattr(fit, "progress", lambda *_, show: nullcontext(reports.append))
     model = LayeredNetwork(max_time=100).fit(X, f(X))
     assert 85 <= len(reports) <= 101

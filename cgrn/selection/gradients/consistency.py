@@ -126,7 +126,8 @@ class _Paths:
         while len(repair) < min(len(self._known), self._freedom // 2, tuned.MOST_BLAMED):
             repair = self._refitted(repair | self._next_repair(repair))
             kept = self._refitted(self._beyond_doubt(repair))
-            tried.append((kept, len(kept)))
+            choices = {frozenset((j, i)) for j, (i, _) in kept.items()}  # a swap is one
+            tried.append((kept, len(choices)))
         repair, count = min(tried, key=lambda entry: self._log_chance(*entry))
         return repair if self._log_chance(repair, count) < np.log(tuned.FALSE_ALARM) else {}
 
