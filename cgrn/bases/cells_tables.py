@@ -7,6 +7,7 @@ from scipy.interpolate import BSpline, make_interp_spline
 from scipy.ndimage import median_filter
 
 from cgrn._native.types import Array
+from cgrn.algebra.arrays import EPSILON
 from cgrn.model.terms.cells import CellsTerm
 from cgrn.tuned import auto as tuned
 
@@ -47,6 +48,13 @@ def _knots_and_sites(t: Array, degree: int) -> tuple[Array, Array]:
     return extended, np.convolve(extended.clip(0, 1)[1:-1], np.ones(degree), "valid") / degree
 
 
+def _schoenberg_misses(t: Array, lines: Array) -> Array:
+    """Return the variation-diminishing cubic spline at the nodes t, less the values there."""
+    extended, sites = _knots_and_sites(t, 3)
+    coefficients = make_interp_spline(t, lines, 1)(sites)
+    return np.asarray(BSpline(extended.clip(0, 1), coefficients, 3)(t) - lines)
+
+
 def soften_jumps(axes: Sequence[Array], values: Array) -> Array:
     """Return a table, (n_1, ..., n_d, outputs), through which a cubic spline does not ring.
 
@@ -59,12 +67,12 @@ def soften_jumps(axes: Sequence[Array], values: Array) -> Array:
     for axis, x in enumerate(axes):
         if len(x) < tuned.JUMP_WINDOW:
             continue
-        extended, sites = _knots_and_sites(t := (x - x[0]) / (x[-1] - x[0]), 3)
-        lines = np.moveaxis(values, axis, 0)
-        coefficients = make_interp_spline(t, lines, 1)(sites)
-        misses = BSpline(extended.clip(0, 1), coefficients, 3)(t) - lines
-        window = (tuned.JUMP_WINDOW,) + (1,) * (lines.ndim - 1)
-        usual = median_filter(abs(misses), window, mode="mirror")
+        t, lines = (x - x[0]) / (x[-1] - x[0]), np.moveaxis(values, axis, 0)
+        misses, others = _schoenberg_misses(t, lines), (1,) * (lines.ndim - 1)
+        # A parabola's misses follow the spacing, so the ratio to them is the curvature.
+        spacing = np.maximum(_schoenberg_misses(t, t**2), EPSILON).reshape(-1, *others)
+        curvatures = abs(misses) / spacing
+        usual = spacing * median_filter(curvatures, (tuned.JUMP_WINDOW, *others), mode="mirror")
         is_jump = abs(misses) > tuned.JUMP_RATIO * np.maximum(usual, floor)
         values = np.moveaxis(np.where(is_jump, lines + misses, lines), 0, axis)
     return values

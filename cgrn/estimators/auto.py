@@ -18,7 +18,9 @@ from cgrn.model.network import Network
 from cgrn.model.parts import Domain
 from cgrn.selection.fitted import Fitted
 from cgrn.training.auto.contest import Limits
-from cgrn.training.auto.search import Estimators, fit_auto
+from cgrn.training.auto.search import CELLS, Estimators, fit_auto
+
+_BETWEEN_NODES = "Measured between the nodes of the table, against a spline of another degree."
 
 
 class AutoNetwork(NetworkRegressor):
@@ -92,7 +94,9 @@ class AutoNetwork(NetworkRegressor):
 
     def _fit(self, rows: Observations) -> Fitted:
         # A logarithmic output may ask for a second fit, to values that differ only by noise.
-        if (found := self._found) and found.refit:
+        if found := self._found:
+            if not found.refit or self._limits.deadline < np.inf:  # the search has spent the time
+                return found
             return found.refit(rows)._replace(held_out=found.held_out, left_out=found.left_out)
         kinds = RegularizationNetwork, HyperBF
         estimators = Estimators(*(partial(_fit_plain_rows, kind) for kind in kinds))
@@ -103,6 +107,14 @@ class AutoNetwork(NetworkRegressor):
 
     def _describe_fit(self) -> None:
         del self._limits, self._found
+        if self.chosen_ in CELLS:  # whose errors are already those between the levels
+            self._crossings = ()
+
+    @property
+    def error_note_(self) -> str:
+        """How `error_estimate_` was measured, or why it could not be."""
+        error, note = self._estimate
+        return _BETWEEN_NODES if self.chosen_ in CELLS and np.isfinite(error).all() else note
 
 
 def _fit_plain_rows(kind: Any, rows: Observations, **options: Any) -> Fitted:

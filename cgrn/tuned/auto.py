@@ -25,13 +25,17 @@ SPACE_INPUTS = 3  # up to which splines need no width, and take linear time
 PILOT_SITES = 30_000  # on which the spline is chosen, of more than twice as many
 # A model with this many times the error of the best is no start for another, nor part of a blend.
 HOPELESS = 1.5
+# A spline that misses its own rows by less than this part of its error at new ones spends a degree
+# of freedom on every third row: thousands, which no compact model has. It is measured on so many.
+CLOSE_FIT, CHECKED_ROWS = 0.7, 500
 NEARLY_FLAT = 1.03  # a line's error over the best: layers then find nothing in a small table
 # Of the spread. Below this error the data is nearly exact, and layers may gain digits.
 CLEAN_ERROR = 0.02
 FEWEST_LAYERED_SITES = 200  # on fewer, a centre at every site is severalfold more accurate
 # Of a `LayeredNetwork`'s work, on a cross-validated table that is noisy, and one that is clean. The
 # whole search then takes under 15 s of two cores on 2,000 rows.
-NOISY_EFFORT, CLEAN_EFFORT = 0.15, 0.8
+NOISY_WORK, CLEAN_WORK = 0.15, 0.8
+PILOT_WORK = 0.15  # times that of a small table: a first look at whether layers can beat a spline
 MOST_LAYERED_WORK = 6  # times that of a small table, which is about a minute
 # Of the time that is left, for each search that can be stopped.
 TIME_SHARES = {"HyperBF": 0.4, "kernel sum": 0.5, "layers": 0.7, "residuals": 0.6}
@@ -67,6 +71,11 @@ SOLVED_RESIDUAL, MOST_STEPS = 0.1, 20
 # The orders of two differences, each scaled to keep the size of noise. The samples are exact if the
 # second is under this fraction of the first, or under that of the spread: six digits were printed.
 DIFFERENCE_ORDERS, FALLING_DIFFERENCES, PRINTED_ROUNDING = (4, 6), 0.3, 3e-6
+# The part of a grid's nodes that must have a row. The others get the values that minimise
+# differences of the first order; the second checks them. Together they may add so many times a
+# cubic spline's error, which is still far less than that of any model for scattered points.
+FILLED_NODES, FILLING_ORDERS, FILL_OVER_SPLINE = 0.9, (6, 8), 10
+FINEST_DIFFERENCES = 1e-9  # of the printed rounding: smaller ones are those of float64
 UNRIVALLED_SITES = 1000  # above which no other model is tried on an exact table
 # A second difference this many times the median of so many around it marks a jump or a kink. A
 # peak or a front that is two cells wide stays below that.

@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.interpolate import RectBivariateSpline
+from scipy.spatial.distance import cdist
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import cgrn
 from cgrn import AutoNetwork
+from cgrn.data.observations import Observations
+from cgrn.training.auto.tables import find_exact_table
 from cgrn.tuned import auto as tuned
 
 Q = np.random.default_rng(1).random((3000, 2))
@@ -107,6 +110,42 @@ def test_the_error_of_cells_is_that_between_the_nodes():
     errors = model.predict(np.c_[Q, np.full(len(Q), 5)]) - np.c_[wave(Q), wave(2 * Q)]
     ratios = model.error_estimate_ / np.sqrt(np.mean(errors**2, axis=0))
     assert np.all((ratios > 0.4) & (ratios < 2.5))
+    assert "between the nodes" in model.error_note_
+
+
+def test_uneven_spacing_is_not_taken_for_a_jump():
+    axis = np.r_[0, np.sort(np.random.default_rng(0).random(80)), 1]
+    X = grid(axis, axis)
+    spline = RectBivariateSpline(axis, axis, wave(3 * X).reshape(82, 82))
+    errors = AutoNetwork().fit(X, wave(3 * X)).predict(Q) - wave(3 * Q)
+    assert abs(errors).max() < 0.5 * abs(spline.ev(*Q.T) - wave(3 * Q)).max()
+
+
+def test_a_table_with_missing_and_failed_runs_loses_nothing():
+    axes = np.linspace(0, 1, 60), np.linspace(0, 1, 50) ** 1.2
+    X = grid(*axes)
+    spline = RectBivariateSpline(*axes, wave(X).reshape(60, 50))
+    X = X[np.random.default_rng(0).random(len(X)) > 0.03]
+    y = np.where(np.arange(len(X)) == 777, -9999, wave(X))
+    with pytest.warns(UserWarning, match="left out"):
+        model = AutoNetwork().fit(X, y)
+    errors = model.predict(Q) - wave(Q)
+    assert model.outliers_.tolist() == [777]
+    assert abs(errors).max() < abs(spline.ev(*Q.T) - wave(Q)).max()
+    assert 0.3 < model.error_estimate_ / rms(errors) < 3
+
+
+def test_a_wide_hole_is_not_filled_by_guesswork():
+    X = grid(*[np.linspace(0, 1, 100)] * 2)
+    X = X[np.hypot(*(X - 0.5).T) > 0.17]
+    assert find_exact_table(Observations(X, wave(8 * X)[:, None])) is None
+
+
+def test_cheaper_cells_serve_under_a_limit_on_cost():
+    X = grid(*[np.linspace(0, 1, 40)] * 2)
+    cubic = AutoNetwork().fit(X, wave(X)).trials_[2]
+    model = AutoNetwork(max_cost=1.01 * cubic.cost).fit(X, wave(X))
+    assert [trial.name for trial in model.trials_] == ["mean", "line", "cubic cells"]
 
 
 @pytest.mark.parametrize("power", [1, 1.3])
@@ -185,6 +224,19 @@ def test_a_large_table_holds_rows_out_and_then_fits_them_too(monkeypatch, quick_
     assert sum(trial.name.endswith("spline") for trial in model.trials_) == 1
     assert "30 held-out rows" in model.error_note_
     assert abs(model.predict(X) - wave(5 * X)).max() < 0.5 * model.error_estimate_
+
+
+def test_a_rough_survey_is_honoured_and_needs_no_long_search(monkeypatch, quick_layers):
+    monkeypatch.setattr(tuned, "CROSS_VALIDATED_SITES", 1000)
+    random = np.random.default_rng(0)
+    sources, sizes = random.random((2000, 2)), random.normal(size=2000)
+    X = grid(np.linspace(0, 1, 15), np.linspace(0, 1, 120))
+    X += 1e-3 * random.normal(size=X.shape)
+    y, truth = (np.exp(-cdist(P, sources) / 0.03) @ sizes for P in (X, Q))
+    model = AutoNetwork().fit(X, y)
+    assert "HyperBF" not in [trial.name for trial in model.trials_]
+    assert rms(model.predict(X) - y) < 0.3 * model.error_estimate_
+    assert 0.5 < model.error_estimate_ / rms(model.predict(Q) - truth) < 2.5
 
 
 def test_a_far_row_is_left_out():

@@ -1,27 +1,20 @@
 """The effects of single inputs; and another model on their residuals, for the interactions."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from cgrn.data.observations import Observations
-from cgrn.model.network import Network
 from cgrn.multipole.network import predictor
 from cgrn.selection.additive import AdditiveFit
 from cgrn.selection.blending import Parts, add_parts
 from cgrn.selection.fitted import Fitted
 from cgrn.selection.knots import AdditiveOptions, fit_in_span, refit_additive
 from cgrn.selection.validation import cross_validate
-
-Fitter = Callable[[Observations], Fitted]
-
-
-def _network(fitted: Fitted) -> Network:
-    return Network(*fitted.parts, fitted.domain)
+from cgrn.training.auto.contest import Fitter, network_of
 
 
 def _with_refit(parts: Parts, like: Fitted, rows: Observations, refit: Fitter) -> Fitted:
-    held_out = partial(cross_validate, rows, lambda others: _network(refit(others)))
+    held_out = partial(cross_validate, rows, lambda others: network_of(refit(others)))
     return like._replace(parts=parts, held_out=held_out, linear=None, refit=refit)
 
 
@@ -44,7 +37,7 @@ def fit_residuals(first: Fitted, fit_second: Fitter, rows: Observations) -> Fitt
 
     Its held-out predictions refit both. The second's own would not do: the first has seen each row.
     """
-    left = rows.values - predictor(_network(first))(rows.points)
+    left = rows.values - predictor(network_of(first))(rows.points)
     second = fit_second(replace(rows, values=left, gradients=None))
 
     def refit(others: Observations) -> Fitted:

@@ -12,6 +12,7 @@ from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import spreads
 from cgrn.data.observations import Observations
 from cgrn.data.outliers import find_fences, is_outside
+from cgrn.data.sampling import some_rows
 from cgrn.data.sites import Sites
 from cgrn.errors import InputError
 from cgrn.model.network import Network
@@ -22,6 +23,8 @@ from cgrn.selection.validation import HeldOut, Validation
 from cgrn.training.auto.trials import Trial, Trials
 from cgrn.tuned import UNPREDICTABLE_WIDTHS
 from cgrn.tuned import auto as tuned
+
+Fitter = Callable[[Observations], Fitted]
 
 
 class Limits(NamedTuple):
@@ -51,11 +54,32 @@ class Entry(NamedTuple):
     scored: NDArray[np.bool_]
     error: float
     may_mix: bool
+    fit: Fitter | None  # the search that found it
+
+
+def network_of(fitted: Fitted) -> Network:
+    """Return the function, with no transforms."""
+    return Network(*fitted.parts, fitted.domain)
 
 
 def cost_of(fitted: Fitted) -> float:
     """Return the nominal nanoseconds of a call."""
-    return float(Network(*fitted.parts, fitted.domain).cost)
+    return float(network_of(fitted).cost)
+
+
+def _hold_out(sites: Sites, seed: int) -> tuple[Indices, Indices]:
+    """Return some whole groups of sites; and, if the groups were found, single sites of the rest.
+
+    Far from every row, as a whole group is, a blurred map does as well as a sharp one. New points
+    also lie beside the rows, so both kinds count equally in a choice. Only the first kind shows
+    the error to expect.
+    """
+    count = len(sites) // tuned.SITES_OVER_HELD_OUT
+    count = min(count, tuned.MOST_HELD_OUT) if sites.clusters is None else count
+    apart, others = Validation(sites.grouped(), np.random.default_rng(seed)).hold_out(count)
+    are_found = sites.clusters is not None and sites.groups is None
+    n_beside = are_found * min(count // 2, tuned.CHECKED_ROWS)
+    return np.asarray(apart.numbers), np.asarray(others.numbers)[:n_beside]
 
 
 class Contest:
@@ -76,22 +100,24 @@ class Contest:
         self._search_ends = tuned.SEARCH_TIME * limits.deadline
         self._search_ends += (1 - tuned.SEARCH_TIME) * time.monotonic()
         site, groups = sites.grouping.site_of_row(), sites.clusters
-        is_judged = np.ones(len(rows), bool)
+        is_judged, is_beside = np.ones(len(rows), bool), np.zeros(len(rows), bool)
         if self.is_split:
-            count = len(sites) // tuned.SITES_OVER_HELD_OUT
-            count = min(count, tuned.MOST_HELD_OUT) if groups is None else count
-            held_out, _ = Validation(sites.grouped(), np.random.default_rng(seed)).hold_out(count)
-            is_judged = np.isin(site, np.asarray(held_out.numbers))
+            apart, beside = _hold_out(sites, seed)
+            is_beside = np.isin(site, beside)
+            is_judged = np.isin(site, apart) | is_beside
             self.training = rows.take(np.flatnonzero(~is_judged))
         # The error at a far row would decide every comparison.
         if (fences := find_fences(rows.points, rows.weights, UNPREDICTABLE_WIDTHS)) is not None:
             is_near = is_judged & ~is_outside(fences, rows.points)
-            is_judged = is_near if is_near.any() else is_judged
+            is_judged = is_near if (is_near & ~is_beside).any() else is_judged
         self._judged = rows.take(judged := np.flatnonzero(is_judged))
         self._judged.groups = None if groups is None else groups[site[judged]]
         self._units = site[judged] if groups is None else groups[site[judged]]
         self._weights = sites.clip_weights().dense_weights[site[judged]]
         self._weights *= sites.row_fractions()[1][judged, 0]
+        self._is_beside = near = is_beside[judged]
+        if near.any():
+            self._weights[near] *= self._weights[~near].sum() / self._weights[near].sum()
         self._losses = Losses(self._weights, self._units)
         spread = spreads(rows.values, rows.weights)
         self._spread = np.where(spread > 0, spread, np.inf)
@@ -107,35 +133,53 @@ class Contest:
         allowed = (one.error for one in self.entries if one.cost <= self.limits.for_terms)
         return min(allowed, default=np.inf)
 
-    def enter(
-        self, name: str, fit: Callable[[Observations], Fitted], may_mix: bool = True
-    ) -> Entry | None:
+    @property
+    def leader(self) -> Entry:
+        """The model of least error so far, whatever its cost."""
+        return min(self.entries, key=lambda one: one.error)
+
+    def is_close(self, entry: Entry | None) -> bool:
+        """Whether a model is near enough to the best to be blended, or to be built upon."""
+        return entry is not None and entry.error < tuned.HOPELESS * self.least_error
+
+    def misfit(self, entry: Entry) -> float:
+        """Return its RMS residual at some of the training rows, over the spread of y."""
+        rows = some_rows(self.training, tuned.CHECKED_ROWS)
+        residuals = network_of(entry.fitted)(rows.points).reshape(rows.values.shape) - rows.values
+        return Losses(rows.dense_weights, np.arange(len(rows))).of(residuals / self._spread) ** 0.5
+
+    def enter(self, name: str, fit: Fitter, may_mix: bool = True) -> Entry | None:
         """Fit a model and record it, unless it cannot be fitted to these rows."""
         try:
-            fitted = fit(self.training)
-            predictions = self._predict(fitted)
+            return self.record(name, fit(self.training), may_mix, fit)
         except (ValueError, MemoryError) as failure:
             self._failures.append(failure)
             return None
-        errors = (predictions - self._judged.values) / self._spread
+
+    def record(
+        self, name: str, fitted: Fitted, may_mix: bool, fit: Fitter | None = None
+    ) -> Entry | None:
+        """Score a model of the training rows, unless it has no held-out prediction."""
+        errors = (self._predict(fitted) - self._judged.values) / self._spread
         scored = np.asarray(np.isfinite(errors).all(axis=1))
         if not self.entries:
             errors[~scored] = 1
         elif not scored.any():
             return None
         elif not scored.all():
-            others = min(self.entries, key=lambda one: one.error).errors
+            others = self.leader.errors
             losses = Losses(self._weights[scored], self._units[scored])
             ratio = sum(losses.ratio(errors[scored], others[scored]))
             errors[~scored] = np.sqrt(ratio) * others[~scored]
         error, may_mix = self._losses.of(errors) ** 0.5, may_mix and fitted.parts[0].degree <= 1
-        self.entries.append(Entry(name, fitted, cost_of(fitted), errors, scored, error, may_mix))
-        return self.entries[-1]
+        entry = Entry(name, fitted, cost_of(fitted), errors, scored, error, may_mix, fit)
+        self.entries.append(entry)
+        return entry
 
     def _predict(self, fitted: Fitted) -> Array:
         """Return held-out predictions at the judged rows; NaN where there are none."""
         if self.is_split:
-            return predictor(Network(*fitted.parts, fitted.domain))(self._judged.points)
+            return predictor(network_of(fitted))(self._judged.points)
         predictions = np.full_like(self._judged.values, np.nan)
         if fitted.held_out:
             rows, known = fitted.held_out()
@@ -167,12 +211,16 @@ class Contest:
             message = "{max_cost} is {given:g}, but even a constant costs {least:.3g} nanoseconds."
             least = costs.min() + self.limits.overhead
             raise InputError(message, given=self.limits.max_cost, least=least)
-        errors, may_mix = [one.errors for one in entries], [one.may_mix for one in entries]
-        blend = choose_blend(errors, costs, may_mix, self._losses, max_cost)
+        may_mix = [one.may_mix and self.is_close(one) for one in entries]
+        blend = choose_blend(
+            [one.errors for one in entries], costs, may_mix, self._losses, max_cost
+        )
         members, weights = [entries[k] for k in blend.members], blend.weights.tolist()
-        fits, heaviest = self._finish(members), int(blend.weights.argmax())
-
-        scored: Indices = np.flatnonzero(members[heaviest].scored)
+        fits = [
+            fitted._replace(refit=fitted.refit or one.fit)
+            for fitted, one in zip(self._finish(members), members, strict=True)
+        ]
+        scored = np.flatnonzero(np.any([one.scored for one in members], 0) & ~self._is_beside)
         misses = sum(w * one.errors[scored] for one, w in zip(members, weights, strict=True))
         rows = replace(self._judged.take(scored), gradients=None)
         held_out = HeldOut(rows, rows.values + misses * np.nan_to_num(self._spread, posinf=0))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cgrn._native.progress import counter
 from cgrn.data.observations import Observations
 from cgrn.data.sampling import set_far_rows_aside
 from cgrn.data.sites import Sites, fit_on_sites, merge_sites
@@ -18,11 +19,11 @@ from cgrn.selection.fitted import Fitted
 from cgrn.selection.length_scales import subsample
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.training.auto import sizes
-from cgrn.training.auto.additive import Fitter, fit_effects, fit_residuals
-from cgrn.training.auto.contest import Contest, Entry, Limits
+from cgrn.training.auto.additive import fit_effects, fit_residuals
+from cgrn.training.auto.contest import Contest, Entry, Fitter, Limits, cost_of
 from cgrn.training.auto.kernel_sums import solve_sum, tune_sum
 from cgrn.training.auto.planes import fit_plane
-from cgrn.training.auto.tables import find_table, fit_table, is_exact
+from cgrn.training.auto.tables import find_exact_table, fit_table
 from cgrn.training.auto.trials import Trials
 from cgrn.training.hyperbf.candidates import HyperBFOptions
 from cgrn.training.hyperbf.fit import fit_hyperbf
@@ -32,6 +33,7 @@ from cgrn.tuned import MOST_MOVING, RIDGE_WIDTHS
 from cgrn.tuned import auto as tuned
 from cgrn.tuned import layers as tuned_layers
 
+CELLS = "cubic cells", "quintic cells"
 _SPLINES = {"thin_plate_spline": "thin-plate spline", "linear": "linear spline"}
 _SPLINES |= {"cubic": "cubic spline"}
 
@@ -50,33 +52,38 @@ def fit_auto(
     rows = replace(rows, numbers=rows.row_numbers(np.arange(len(rows))))
     rows, far = set_far_rows_aside(rows, RIDGE_WIDTHS)
     sites = merge_sites(rows, same_units=False, is_noisy=True)
-    cells, is_settled = _fit_cells(rows)
-    contest = Contest(rows, sites, limits, seed, may_split=not is_settled)
-    contest.enter("mean", partial(fit_plane, is_level=True))
-    contest.enter("line", fit_plane)
+    cells, is_settled = _fit_cells(rows, limits.for_terms)
+    contest = Contest(rows, sites, limits, seed, may_split=not cells)
+    # Far from every row, as a held-out group is, shrinking pays. Beside the rows it would not.
+    may_shrink = sites.clusters is None
+    contest.enter("mean", partial(fit_plane, is_level=True), may_shrink)
+    contest.enter("line", fit_plane, may_shrink)
     for name, fitted in cells.items():
-        contest.enter(name, lambda _, own=fitted: own, may_mix=False)  # type: ignore[misc]
-    is_settled = is_settled and contest.entries[-1].cost <= limits.for_terms
+        contest.record(name, fitted, may_mix=False)
     if not is_settled and (len(sites) >= tuned.FEWEST_SITES or rows.gradients is not None):
-        _Search(contest, estimators).run()
+        with counter("choosing", "models") as show:
+            _Search(contest, estimators, show).run()
     fitted, trials = contest.winner()
     left_out = far if fitted.left_out is None else np.union1d(far, fitted.left_out)
     return fitted._replace(left_out=left_out), trials
 
 
-def _fit_cells(rows: Observations) -> tuple[dict[str, Fitted], bool]:
+def _fit_cells(rows: Observations, max_cost: float) -> tuple[dict[str, Fitted], bool]:
     """Return the cells for an exact table on a grid, and whether nothing else need be tried."""
-    if (table := find_table(rows)) is None or not is_exact(table):
+    if (table := find_exact_table(rows)) is None:
         return {}, False
     fits, has_jumps = fit_table(table)
-    cells = dict(zip(("cubic cells", "quintic cells"), fits, strict=False))
-    return cells, has_jumps or len(table.sites) > tuned.UNRIVALLED_SITES
+    cells = {name: one for name, one in zip(CELLS, fits, strict=False) if cost_of(one) <= max_cost}
+    return cells, bool(cells) and (has_jumps or len(table.sites) > tuned.UNRIVALLED_SITES)
 
 
 class _Search:
     """Enters the models that suit the rows."""
 
-    def __init__(self, contest: Contest, estimators: Estimators) -> None:
+    def __init__(
+        self, contest: Contest, estimators: Estimators, show: Callable[[int, str], None]
+    ) -> None:
+        self._show = show
         self._contest, self._estimators, rows = contest, estimators, contest.training
         self._max_cost, self._has_gradients = contest.limits.for_terms, rows.gradients is not None
         self._most_centers = sizes.most_centers(rows, self._max_cost)
@@ -89,26 +96,42 @@ class _Search:
         additive = self._enter("additive", self._fit_additive)
         if self._is_in_space and self._affords_sites and not self._has_gradients:
             self._try_splines()
+            if self._is_rough_field() and not self._may_layers_win():
+                return
         hyperbf = self._try_hyperbf()
-        # Where a spline's many centres are far ahead of it, the detail is beyond all the rest.
-        is_detailed = self._is_in_space and contest.is_split and not self._is_close(hyperbf)
-        is_clean = contest.least_error < tuned.CLEAN_ERROR
         is_flat = contest.entries[:2][-1].error < tuned.NEARLY_FLAT * contest.least_error
-        if is_clean or not (is_detailed or (is_flat and not contest.is_split)):
-            self._try_layers(is_clean)
-        if not self._has_gradients and self._is_close(hyperbf):
+        if self._is_clean() or contest.is_split or not is_flat:
+            self._try_layers()
+        if not self._has_gradients and contest.is_close(hyperbf):
             self._try_kernel_sum(hyperbf and hyperbf.fitted.linear)
-        if additive and self._is_close(additive) and contest.rows.points.shape[1] > 1:
+        if additive and contest.is_close(additive) and contest.rows.points.shape[1] > 1:
             self._try_residuals(additive)
+
+    def _is_clean(self) -> bool:
+        return self._contest.least_error < tuned.CLEAN_ERROR
+
+    def _is_rough_field(self) -> bool:
+        """Whether a rough spline leads a large table by following its rows, as on a survey."""
+        contest = self._contest
+        best = contest.leader
+        is_rough = best.name in (_SPLINES["thin_plate_spline"], _SPLINES["linear"])
+        if not (contest.is_split and is_rough) or self._is_clean():
+            return False
+        return contest.misfit(best) < tuned.CLOSE_FIT * best.error
+
+    def _may_layers_win(self) -> bool:
+        """Whether a short training takes the lead: a sharp front looks rough to a spline too."""
+        fit = partial(self._fit_layers, None, tuned.PILOT_WORK)
+        return self._enter("layers, briefly", fit, may_mix=False) is self._contest.leader
 
     def _goes_on(self) -> bool:
         return self._contest.seconds_left > 0 and self._contest.least_error > 2 * tuned.EXACT_ERROR
 
-    def _enter(self, name: str, fit: Fitter) -> Entry | None:
-        return self._contest.enter(name, fit) if self._goes_on() else None
-
-    def _is_close(self, entry: Entry | None) -> bool:
-        return entry is not None and entry.error < tuned.HOPELESS * self._contest.least_error
+    def _enter(self, name: str, fit: Fitter, may_mix: bool = True) -> Entry | None:
+        if not self._goes_on():
+            return None
+        self._show(len(self._contest.entries), f"now {name}")
+        return self._contest.enter(name, fit, may_mix)
 
     def _seconds(self, name: str) -> float:
         return tuned.TIME_SHARES[name] * max(self._contest.seconds_left, 1e-3)
@@ -150,6 +173,7 @@ class _Search:
     def _enter_spline(self, contest: Contest, kernel: str) -> float:
         radial = partial(self._estimators.radial, kernel=kernel, random_state=contest.seed)
         fit = partial(self._fit_in_time, radial, tuned.SPLINE_ROWS_PER_SECOND)
+        self._show(len(self._contest.entries), f"now {_SPLINES[kernel]}")
         entry = contest.enter(_SPLINES[kernel], fit) if self._goes_on() else None
         return entry.error if entry else np.inf
 
@@ -170,30 +194,31 @@ class _Search:
             entry = self._enter(f"HyperBF({count})", partial(fit, n_centers=count))
         return entry
 
-    def _try_layers(self, is_clean: bool) -> None:
-        contest, q = self._contest, self._contest.training.values.shape[1]
+    def _try_layers(self) -> None:
+        contest = self._contest
         n_values = contest.n_sites * (1 + self._has_gradients * contest.rows.points.shape[1])
         if n_values < tuned.FEWEST_LAYERED_SITES and self._affords_sites:
             return
-        usual = max(contest.n_sites / tuned_layers.WORK_ROWS, 1) * np.cbrt(q)
-        most = tuned.CLEAN_EFFORT if is_clean or not self._affords_sites else tuned.NOISY_EFFORT
-        most = tuned.MOST_LAYERED_WORK if contest.is_split else most
-        effort = min(most / min(usual, tuned_layers.MOST_WORK_FACTOR), 1)
+        is_needed = self._is_clean() or not self._affords_sites
+        work = tuned.CLEAN_WORK if is_needed else tuned.NOISY_WORK
+        work = tuned.MOST_LAYERED_WORK if contest.is_split else work
+        if widths := sizes.largest_layers(contest.training, self._max_cost):
+            entry = self._enter("layers", partial(self._fit_layers, None, work))
+            if entry and entry.cost > self._max_cost:
+                self._enter(f"layers{widths}", partial(self._fit_layers, widths, work))
 
-        def fit(rows: Observations, widths: Widths | None) -> Fitted:
-            seconds = self._seconds("layers")
+    def _fit_layers(self, widths: Widths | None, work: float, rows: Observations) -> Fitted:
+        """Train with at most this many times the work that `LayeredNetwork` gives a small table."""
+        usual = max(self._contest.n_sites / tuned_layers.WORK_ROWS, 1) * np.cbrt(len(rows.values.T))
+        effort = min(work / min(usual, tuned_layers.MOST_WORK_FACTOR), 1)
+        seconds = self._seconds("layers")
 
-            def fit_sites(sites: Sites) -> LayeredFit:
-                deadline = time.monotonic() + sites.share * seconds
-                return fit_layers(sites, widths, self._random(), deadline, effort)
+        def fit(sites: Sites) -> LayeredFit:
+            deadline = time.monotonic() + sites.share * seconds
+            return fit_layers(sites, widths, self._random(), deadline, effort)
 
-            done = fit_on_sites(rows, fit_sites, lambda one: one.held_out.error(), same_units=False)
-            return Fitted(done.parts, done.domain, lambda: done.held_out)
-
-        widths = sizes.largest_layers(contest.training, self._max_cost)
-        entry = self._enter("layers", partial(fit, widths=None)) if widths else None
-        if widths and entry and entry.cost > self._max_cost:
-            self._enter(f"layers{widths}", partial(fit, widths=widths))
+        done = fit_on_sites(rows, fit, lambda one: one.held_out.error(), same_units=False)
+        return Fitted(done.parts, done.domain, lambda: done.held_out)
 
     def _try_kernel_sum(self, guide: LinearFit | None) -> None:
         contest, d = self._contest, self._contest.rows.points.shape[1]

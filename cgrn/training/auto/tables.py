@@ -1,4 +1,4 @@
-"""Cells through a table on a full grid, if its samples are exact.
+"""Cells through a table on a grid, if its samples are exact. A few may be missing.
 
 References
 ----------
@@ -12,10 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import sparse
 from scipy.interpolate import make_interp_spline
+from scipy.sparse.linalg import splu
 
 from cgrn._native.types import Array, Indices
-from cgrn.algebra.arrays import spreads
+from cgrn.algebra.arrays import TINY, spreads
 from cgrn.bases.cells_tables import interpolate_table, soften_jumps
 from cgrn.bases.polynomials import constant
 from cgrn.data.observations import Observations
@@ -29,53 +31,107 @@ _TYPICAL_PLACE = 0.3  # in a cell, where a spline's error is about its root mean
 
 
 class Table(NamedTuple):
-    """Values, (n_1, ..., n_d, outputs), on the product of axes; and each site's flat index."""
+    """Values less the first site's, (n_1, ..., n_d, outputs), and each site's flat index.
+
+    `fill_errors` is what the nodes that had no row add to the RMS error, (outputs,).
+    """
 
     axes: list[Array]
     values: Array
     sites: Sites
     places: Indices
+    fill_errors: Array
 
 
-def find_table(rows: Observations) -> Table | None:
-    """Return the table, if there is a row at every combination of the inputs' values."""
-    if len(rows.points.T) > MAX_INPUTS or prod(len(np.unique(x)) for x in rows.points.T) > len(
-        rows
-    ):
+def find_exact_table(rows: Observations) -> Table | None:
+    """Return the table, if nearly every combination of the inputs' values has an exact row."""
+    if len(rows.points.T) > MAX_INPUTS:
+        return None
+    if prod(len(np.unique(x)) for x in rows.points.T) * tuned.FILLED_NODES > len(rows):
         return None
     sites = merge_sites(rows, same_units=False)  # near copies stay apart: levels may be very close
     axes, indices = zip(*(np.unique(x, return_inverse=True) for x in sites.points.T), strict=True)
-    if prod(shape := [len(x) for x in axes]) != len(sites):
+    if prod(shape := [len(x) for x in axes]) * tuned.FILLED_NODES > len(sites):
         return None
-    places, values = np.asarray(np.ravel_multi_index(indices, shape)), np.empty_like(sites.values)
-    values[places] = sites.values
-    return Table(list(axes), values.reshape(*shape, -1), sites, places)
+    places, n_outputs = np.asarray(np.ravel_multi_index(indices, shape)), sites.values.shape[1]
+    values = np.full((prod(shape), n_outputs), np.nan)
+    values[places] = sites.values - sites.values[0]
+    table = Table(list(axes), values.reshape(*shape, -1), sites, places, np.zeros(n_outputs))
+    if not _is_exact(table):
+        return None
+    return table if len(sites) == len(values) else _filled(table)
 
 
-def _noise_level(x: Array, lines: Array, order: int) -> Array:
-    """Return the median size of differences along x that would keep the size of white noise [1].
-
-    `lines` is (len(x), lines, outputs). For a smooth function the size falls with the order.
-    """
+def _differences(x: Array, order: int) -> sparse.csr_array:
+    """Return divided differences along x, scaled so that they keep the size of white noise [1]."""
     windows = sliding_window_view(x, order + 1)
     gaps = (windows[:, :, None] - windows[:, None]) / np.ptp(windows, axis=1)[:, None, None]
     weights = 1 / (gaps + np.eye(order + 1)).prod(axis=2)
     weights /= np.linalg.norm(weights, axis=1, keepdims=True)
-    differences = np.einsum("ik,ijqk->ijq", weights, sliding_window_view(lines, order + 1, axis=0))
-    return np.asarray(np.median(abs(differences), axis=(0, 1)))
+    shape = len(windows), len(x)
+    return sparse.diags_array(weights.T, offsets=range(order + 1), shape=shape, format="csr")
 
 
-def is_exact(table: Table) -> bool:
+def _noise_level(table: Table, axis: int, order: int) -> Array:
+    """Return the median size of differences, (outputs,). A smooth table's falls with the order."""
+    lines = np.moveaxis(table.values, axis, 0).reshape(len(x := table.axes[axis]), -1)
+    sizes = abs(_differences(x, order) @ lines).reshape(-1, table.values.shape[-1])
+    sizes = sizes[np.isfinite(sizes[:, 0])]
+    return np.median(sizes, axis=0) if len(sizes) else np.full(sizes.shape[1], np.nan)
+
+
+def _rounding(table: Table) -> Array:
+    return tuned.PRINTED_ROUNDING * spreads(table.sites.values)
+
+
+def _is_exact(table: Table) -> bool:
     """Whether any noise is less than what a spline misses, along each axis that is long enough."""
-    n_outputs, (low, high) = table.values.shape[-1], tuned.DIFFERENCE_ORDERS
-    offsets = table.values - table.values.reshape(-1, n_outputs)[0]
-    rounding, verdicts = tuned.PRINTED_ROUNDING * spreads(offsets.reshape(-1, n_outputs)), []
+    low, high = tuned.DIFFERENCE_ORDERS
+    verdicts = [
+        _noise_level(table, axis, high)
+        <= np.maximum(tuned.FALLING_DIFFERENCES * _noise_level(table, axis, low), _rounding(table))
+        for axis, x in enumerate(table.axes)
+        if len(x) > high
+    ]
+    return bool(verdicts and np.all(verdicts))
+
+
+def _fill(table: Table, order: int) -> Array:
+    """Return the values, with those at the empty nodes that make the differences least.
+
+    Each axis counts in inverse proportion to its usual differences, so a coarse one does no harm.
+    """
+    shape, values = table.values.shape, table.values.reshape(-1, table.values.shape[-1]).copy()
+    empty, blocks = np.flatnonzero(np.isnan(values[:, 0])), []
     for axis, x in enumerate(table.axes):
-        if len(x) > high:
-            lines = np.moveaxis(offsets, axis, 0).reshape(len(x), -1, n_outputs)
-            limit = np.maximum(tuned.FALLING_DIFFERENCES * _noise_level(x, lines, low), rounding)
-            verdicts.append(np.all(_noise_level(x, lines, high) <= limit))
-    return bool(verdicts) and all(verdicts)
+        if len(x) > order:
+            relative = _noise_level(table, axis, order) / (_rounding(table) + TINY)
+            before, after = (
+                sparse.eye_array(prod(n)) for n in (shape[:axis], shape[axis + 1 : -1])
+            )
+            along = sparse.kron(sparse.kron(before, _differences(x, order)), after, "csc")
+            blocks.append(along / np.fmax(relative.max(), tuned.FINEST_DIFFERENCES))
+    D, values[empty] = sparse.vstack(blocks, "csc"), 0
+    values[empty] = splu((D[:, empty].T @ D[:, empty]).tocsc()).solve(-D[:, empty].T @ (D @ values))
+    return values.reshape(shape)
+
+
+def _filled(table: Table) -> Table | None:
+    """Return the table with no empty node, unless two ways to fill it differ by too much."""
+    if max(map(len, table.axes)) <= max(tuned.FILLING_ORDERS):
+        return None
+    try:
+        values, others = (_fill(table, order) for order in tuned.FILLING_ORDERS)
+    except RuntimeError:  # a singular factor: the other nodes do not fix them
+        return None
+    table = table._replace(values=values, fill_errors=_rms(values - others))
+    limit = np.maximum(tuned.FILL_OVER_SPLINE * _rms(_errors(table, values, 3)), _rounding(table))
+    return table if np.all(table.fill_errors <= limit) else None
+
+
+def _rms(values: Array) -> Array:
+    by_output = abs(values).reshape(-1, values.shape[-1])
+    return np.asarray(np.hypot.reduce(by_output) / np.sqrt(len(by_output)))
 
 
 def _within_cells(axes: Sequence[Array], values: Array, degrees: Sequence[int]) -> Array:
@@ -108,10 +164,11 @@ def fit_table(table: Table) -> tuple[list[Fitted], bool]:
     # An input that never varies gets a second level, with the same values.
     axes = [x if len(x) > 1 else np.append(x, x + abs(x) + 1) for x in table.axes]
     first = sites.values[0]
-    values = np.broadcast_to(softened - first, (*map(len, axes), len(first)))
+    values = np.broadcast_to(softened, (*map(len, axes), len(first)))
 
     def fit(degree: int) -> Fitted:
-        errors = _errors(table, softened, degree).reshape(sites.values.shape)[table.places]
+        errors = _errors(table, softened, degree).reshape(-1, len(first))[table.places]
+        errors = np.copysign(np.hypot(errors, table.fill_errors), errors)
         held_out = at_rows(sites, np.arange(len(sites)), sites.values + errors)
         parts = constant(len(axes), first), [interpolate_table(axes, values, degree)]
         return Fitted(parts, sites.span.domain, lambda: held_out)
