@@ -232,7 +232,7 @@ def test_a_rough_survey_is_honoured_and_needs_no_long_search(monkeypatch, quick_
     sources, sizes = random.random((2000, 2)), random.normal(size=2000)
     X = grid(np.linspace(0, 1, 15), np.linspace(0, 1, 120))
     X += 1e-3 * random.normal(size=X.shape)
-    y, truth = (np.exp(-cdist(P, sources) / 0.03) @ sizes for P in (X, Q))
+    y, truth = (cdist(P, sources) ** 0.2 @ sizes for P in (X, Q))
     model = AutoNetwork().fit(X, y)
     assert "HyperBF" not in [trial.name for trial in model.trials_]
     assert rms(model.predict(X) - y) < 0.3 * model.error_estimate_

@@ -96,11 +96,12 @@ class _Search:
         additive = self._enter("additive", self._fit_additive)
         if self._is_in_space and self._affords_sites and not self._has_gradients:
             self._try_splines()
-            if self._is_rough_field() and not self._may_layers_win():
-                return
+        is_beyond_layers = self._is_detailed() and not self._may_layers_win()
+        if is_beyond_layers and contest.leader.name != _SPLINES["cubic"]:
+            return  # a rough field, as on a survey: smoother kernels have already lost
         hyperbf = self._try_hyperbf()
         is_flat = contest.entries[:2][-1].error < tuned.NEARLY_FLAT * contest.least_error
-        if self._is_clean() or contest.is_split or not is_flat:
+        if self._is_clean() or not (is_beyond_layers or (is_flat and not contest.is_split)):
             self._try_layers()
         if not self._has_gradients and contest.is_close(hyperbf):
             self._try_kernel_sum(hyperbf and hyperbf.fitted.linear)
@@ -110,12 +111,10 @@ class _Search:
     def _is_clean(self) -> bool:
         return self._contest.least_error < tuned.CLEAN_ERROR
 
-    def _is_rough_field(self) -> bool:
-        """Whether a rough spline leads a large table by following its rows, as on a survey."""
-        contest = self._contest
-        best = contest.leader
-        is_rough = best.name in (_SPLINES["thin_plate_spline"], _SPLINES["linear"])
-        if not (contest.is_split and is_rough) or self._is_clean():
+    def _is_detailed(self) -> bool:
+        """Whether a spline leads a large table by following its rows."""
+        contest, best = self._contest, self._contest.leader
+        if not (contest.is_split and best.name in _SPLINES.values()) or self._is_clean():
             return False
         return contest.misfit(best) < tuned.CLOSE_FIT * best.error
 
