@@ -2,6 +2,7 @@
 
 The weights are positive, sum to 1, and minimise the error on held-out rows [1]. Preferring what is
 cheaper by up to a standard error is the rule of [2], section 3.4.3, on paired differences.
+A blend pays nothing for its weights: picking one model flatters the held-out rows as much.
 
 References
 ----------
@@ -71,7 +72,7 @@ class Blend(NamedTuple):
     members: list[int]
     weights: Array
     cost: float
-    loss: float  # the mean squared error, corrected for the choice of weights
+    loss: float  # the mean squared error
 
 
 class Losses:
@@ -81,12 +82,8 @@ class Losses:
     """
 
     def __init__(self, weights: Array, units: Indices) -> None:
-        self._shares, self._units = (
-            weights / weights.sum(),
-            np.unique(units, return_inverse=True)[1],
-        )
-        self._unit_shares = np.bincount(self._units, self._shares)
-        self.n_units = len(self._unit_shares)
+        self._shares = weights / weights.sum()
+        self._units = np.unique(units, return_inverse=True)[1]
 
     def of(self, errors: Array) -> float:
         """Return the mean square."""
@@ -104,7 +101,7 @@ class Losses:
         return np.asarray(flat @ flat.T / errors[0].shape[1] + tuned.EXACT_ERROR**2)
 
 
-def _blends(C: Array, costs: Array, may_mix: Sequence[bool], n_units: int) -> Iterator[Blend]:
+def _blends(C: Array, costs: Array, may_mix: Sequence[bool]) -> Iterator[Blend]:
     """Yield each model, and each set whose best weights, C^-1 1 / 1'C^-1 1, are all positive."""
     for k, cost in enumerate(costs):
         yield Blend([k], np.ones(1), cost, C[k, k])
@@ -113,15 +110,14 @@ def _blends(C: Array, costs: Array, may_mix: Sequence[bool], n_units: int) -> It
             own = C[np.ix_(members, members)]
             w = np.linalg.solve(own + 1e-9 * np.diag(own.diagonal()), np.ones(size))
             if (w := w / (w.sum() + TINY)).min() >= tuned.LEAST_WEIGHT:
-                akaike = np.exp(2 * (size - 1) / n_units)
-                yield Blend(members, w, costs[members].sum(), akaike * w @ own @ w)
+                yield Blend(members, w, costs[members].sum(), w @ own @ w)
 
 
 def choose_blend(
     errors: Sequence[Array], costs: Array, may_mix: Sequence[bool], losses: Losses, max_cost: float
 ) -> Blend:
     """Return the cheapest blend within chance of the best. Some model must be within `max_cost`."""
-    blends = _blends(losses.products(errors), costs, may_mix, losses.n_units)
+    blends = _blends(losses.products(errors), costs, may_mix)
     allowed = sorted((one for one in blends if one.cost <= max_cost), key=lambda one: one.cost)
     best = min(allowed, key=lambda one: one.loss)
 

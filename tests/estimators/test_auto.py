@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.interpolate import RectBivariateSpline
-from scipy.spatial.distance import cdist
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import cgrn
@@ -229,10 +228,11 @@ def test_a_large_table_holds_rows_out_and_then_fits_them_too(monkeypatch, quick_
 def test_a_rough_survey_is_honoured_and_needs_no_long_search(monkeypatch, quick_layers):
     monkeypatch.setattr(tuned, "CROSS_VALIDATED_SITES", 1000)
     random = np.random.default_rng(0)
-    sources, sizes = random.random((2000, 2)), random.normal(size=2000)
     X = grid(np.linspace(0, 1, 15), np.linspace(0, 1, 120))
     X += 1e-3 * random.normal(size=X.shape)
-    y, truth = (cdist(P, sources) ** 0.2 @ sizes for P in (X, Q))
+    waves = random.normal(size=(2, 300)) * np.geomspace(3, 300, 300)
+    phases = random.uniform(0, 7, 300)
+    y, truth = (np.cos(P @ waves + phases) @ np.geomspace(1, 0.1, 300) for P in (X, Q))
     model = AutoNetwork().fit(X, y)
     assert "HyperBF" not in [trial.name for trial in model.trials_]
     assert rms(model.predict(X) - y) < 0.3 * model.error_estimate_
