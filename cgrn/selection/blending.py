@@ -89,6 +89,10 @@ class Losses:
         """Return the mean square."""
         return float(self._shares @ np.square(errors).mean(axis=1)) + tuned.EXACT_ERROR**2
 
+    def by_output(self, errors: Array) -> Array:
+        """Return the root mean square of each output."""
+        return np.asarray(np.sqrt(self._shares @ np.square(errors)))
+
     def ratio(self, errors: Array, others: Array) -> tuple[float, float]:
         """Return one loss over another, and its standard error by the delta method."""
         ratio = self.of(errors) / self.of(others)

@@ -28,6 +28,9 @@ HOPELESS = 1.5
 # A spline that misses its own rows by less than this part of its error at new ones spends a degree
 # of freedom on every third row: thousands, which no compact model has. It is measured on so many.
 CLOSE_FIT, CHECKED_ROWS = 0.7, 500
+# Outputs whose errors differ by the first factor are also fitted apart. In the choice, each counts
+# relative to its own least error, but by no more than the second factor above another.
+UNLIKE_ERRORS, MOST_OUTPUT_SCALE = 5, 30
 NEARLY_FLAT = 1.03  # a line's error over the best: layers then find nothing in a small table
 # Of the spread. Below this error the data is nearly exact, and layers may gain digits.
 CLEAN_ERROR = 0.02

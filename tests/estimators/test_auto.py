@@ -190,6 +190,20 @@ def test_limits_must_be_positive(option):
         AutoNetwork(**{option: -1}).fit(*samples(10))
 
 
+def test_an_exact_output_keeps_its_digits_beside_a_noisy_one():
+    X, noisy = samples(150, noise=0.2)
+    model = AutoNetwork().fit(X, np.c_[noisy, wave(X[:, ::-1]), np.full(150, 3.0)])
+    errors = model.predict(Q) - np.c_[wave(Q), wave(Q[:, ::-1]), np.full(len(Q), 3)]
+    assert np.all([rms(own) for own in errors.T] < np.array([0.1, 1e-4, 1e-12]))
+    assert np.all(model.error_estimate_ < [0.25, 1e-4, 1e-12])
+
+
+def test_rounded_values_at_scattered_points_on_a_line_are_no_exact_table():
+    x = np.random.default_rng(0).random((3000, 1))
+    assert find_exact_table(Observations(x, np.sin(6 * x))) is not None
+    assert find_exact_table(Observations(x, np.sin(6 * x).round(6))) is None
+
+
 def test_gradients_lower_the_error():
     X, y = samples(25)
     slopes = np.stack([(wave(X + h) - wave(X - h)) / 2e-6 for h in 1e-6 * np.eye(2)], axis=1)

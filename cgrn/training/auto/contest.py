@@ -134,6 +134,11 @@ class Contest:
         return min(allowed, default=np.inf)
 
     @property
+    def least_errors(self) -> Array:
+        """That of each output, by whichever model."""
+        return np.asarray(np.min([self._losses.by_output(one.errors) for one in self.entries], 0))
+
+    @property
     def leader(self) -> Entry:
         """The model of least error so far, whatever its cost."""
         return min(self.entries, key=lambda one: one.error)
@@ -169,8 +174,8 @@ class Contest:
         elif not scored.all():
             others = self.leader.errors
             losses = Losses(self._weights[scored], self._units[scored])
-            ratio = sum(losses.ratio(errors[scored], others[scored]))
-            errors[~scored] = np.sqrt(ratio) * others[~scored]
+            pairs = zip(errors[scored].T[:, :, None], others[scored].T[:, :, None], strict=True)
+            errors[~scored] = np.sqrt([sum(losses.ratio(*two)) for two in pairs]) * others[~scored]
         error, may_mix = self._losses.of(errors) ** 0.5, may_mix and fitted.parts[0].degree <= 1
         entry = Entry(name, fitted, cost_of(fitted), errors, scored, error, may_mix, fit)
         self.entries.append(entry)
@@ -209,12 +214,13 @@ class Contest:
             raise self._failures[0]
         if (costs := np.array([one.cost for one in entries])).min() > max_cost:
             message = "{max_cost} is {given:g}, but even a constant costs {least:.3g} nanoseconds."
-            least = costs.min() + self.limits.overhead
-            raise InputError(message, given=self.limits.max_cost, least=least)
+            cheapest = costs.min() + self.limits.overhead
+            raise InputError(message, given=self.limits.max_cost, least=cheapest)
         may_mix = [one.may_mix and self.is_close(one) for one in entries]
-        blend = choose_blend(
-            [one.errors for one in entries], costs, may_mix, self._losses, max_cost
-        )
+        least = self.least_errors.clip(tuned.EXACT_ERROR)
+        scales = np.minimum(least.max() / least, tuned.MOST_OUTPUT_SCALE)
+        errors = [scales * one.errors for one in entries]
+        blend = choose_blend(errors, costs, may_mix, self._losses, max_cost)
         members, weights = [entries[k] for k in blend.members], blend.weights.tolist()
         fits = [
             fitted._replace(refit=fitted.refit or one.fit)

@@ -22,6 +22,7 @@ from cgrn.training.auto import sizes
 from cgrn.training.auto.additive import fit_effects, fit_residuals
 from cgrn.training.auto.contest import Contest, Entry, Fitter, Limits, cost_of
 from cgrn.training.auto.kernel_sums import solve_sum, tune_sum
+from cgrn.training.auto.outputs import fit_apart, split_outputs
 from cgrn.training.auto.planes import fit_plane
 from cgrn.training.auto.tables import find_exact_table, fit_table
 from cgrn.training.auto.trials import Trials
@@ -103,6 +104,11 @@ class _Search:
         is_flat = contest.entries[:2][-1].error < tuned.NEARLY_FLAT * contest.least_error
         if self._is_clean() or not (is_beyond_layers or (is_flat and not contest.is_split)):
             self._try_layers()
+        if self._affords_sites and (sets := split_outputs(contest.least_errors)):
+            fitters = [partial(self._fit_hyperbf, "auto")] * len(sets)
+            self._enter("HyperBF, outputs apart", partial(fit_apart, sets, fitters))
+            if contest.is_split:  # those two searches have had the time of the rest
+                return
         if not self._has_gradients and contest.is_close(hyperbf):
             self._try_kernel_sum(hyperbf and hyperbf.fitted.linear)
         if additive and contest.is_close(additive) and contest.rows.points.shape[1] > 1:
@@ -178,20 +184,17 @@ class _Search:
 
     def _try_hyperbf(self) -> Entry | None:
         """Enter it with the centres that it wants, or with as many as the cost allows."""
-
-        def fit(rows: Observations, n_centers: str | int) -> Fitted:
-            seconds, seed = self._seconds("HyperBF"), self._contest.seed
-            budget = None if seconds == np.inf else seconds
-            return self._estimators.hyperbf(
-                rows, n_centers=n_centers, max_time=budget, random_state=seed
-            )
-
         entry, count = None, min(self._most_centers, MOST_MOVING)
         if self._affords_sites or count == MOST_MOVING:
-            entry = self._enter("HyperBF", partial(fit, n_centers="auto"))
+            entry = self._enter("HyperBF", partial(self._fit_hyperbf, "auto"))
         if count and not self._affords_sites and (entry is None or entry.cost > self._max_cost):
-            entry = self._enter(f"HyperBF({count})", partial(fit, n_centers=count))
+            entry = self._enter(f"HyperBF({count})", partial(self._fit_hyperbf, count))
         return entry
+
+    def _fit_hyperbf(self, count: str | int, rows: Observations) -> Fitted:
+        seconds, seed = self._seconds("HyperBF"), self._contest.seed
+        budget = None if seconds == np.inf else seconds
+        return self._estimators.hyperbf(rows, n_centers=count, max_time=budget, random_state=seed)
 
     def _try_layers(self) -> None:
         contest = self._contest

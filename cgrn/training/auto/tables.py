@@ -86,10 +86,13 @@ def _rounding(table: Table) -> Array:
 
 def _is_exact(table: Table) -> bool:
     """Whether any noise is less than what a spline misses, along each axis that is long enough."""
-    low, high = tuned.DIFFERENCE_ORDERS
+    (low, high), rounding = tuned.DIFFERENCE_ORDERS, _rounding(table)
+    if len(x := max(table.axes, key=len)) == len(table.sites) > high:
+        # Any points on a line are a grid. A close pair magnifies its rounding in the next gap.
+        rounding /= np.exp(abs(np.diff(np.log(np.diff(x)))).max())
     verdicts = [
         _noise_level(table, axis, high)
-        <= np.maximum(tuned.FALLING_DIFFERENCES * _noise_level(table, axis, low), _rounding(table))
+        <= np.maximum(tuned.FALLING_DIFFERENCES * _noise_level(table, axis, low), rounding)
         for axis, x in enumerate(table.axes)
         if len(x) > high
     ]
