@@ -28,8 +28,8 @@ class AutoNetwork(NetworkRegressor):
 
     They are the mean, a line, `AdditiveNetwork`, splines from rough to smooth, `HyperBF`,
     `LayeredNetwork`, a sum of two kernels, a radial network on an additive one's residuals, and
-    cells through an exact table on a grid. Up to four may be blended. Errors on held-out rows
-    decide.
+    cells through an exact table on a grid, of which a few rows may be missing. Up to four may be
+    blended. Errors on held-out rows decide.
 
     Parameters
     ----------

@@ -60,6 +60,9 @@ FEW_BLOCKS, MANY_BLOCKS = (1000, 2), (600, 10)
 NEGLIGIBLE_SUMMAND = 0.002  # of the error within blocks: a kernel that gains less is dropped
 MOST_DENSE_SITES, MOST_SUMMED_SITES = 6000, 50_000  # a second to factor; and a second a step
 BLOCKS_MAY_LOSE = 2  # times the best error: all the sites together do better than blocks
+# Of sites, in all the steps of a first solve, and of one that starts from it: together under a
+# minute of one core.
+SOLVED_PAIRS = (1.5e10, 8e9)
 PAIRS_PER_SECOND = 1e7  # of sites, for all the steps of a solve on a slow machine
 
 # ---- Conjugate gradients in many dimensions (solvers/vecchia.py) ----

@@ -151,7 +151,7 @@ class Contest:
         """Return its RMS residual at some of the training rows, over the spread of y."""
         rows = some_rows(self.training, tuned.CHECKED_ROWS)
         residuals = network_of(entry.fitted)(rows.points).reshape(rows.values.shape) - rows.values
-        return Losses(rows.dense_weights, np.arange(len(rows))).of(residuals / self._spread) ** 0.5
+        return float(np.sqrt(rows.mean_square(residuals / self._spread)))
 
     def enter(self, name: str, fit: Fitter, may_mix: bool = True) -> Entry | None:
         """Fit a model and record it, unless it cannot be fitted to these rows."""

@@ -15,6 +15,7 @@ References
 import time
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -108,9 +109,9 @@ def tune_sum(sites: Sites, guide: LinearFit | None, may_mix: bool, deadline: flo
     start = first_kernel(rows.points, learned)
     if not may_mix:
         start = start._replace(summands=((_SMOOTH, start.summands[1][1]), start.summands[1]))
-    size, count = tuned.MANY_BLOCKS if may_mix else tuned.FEW_BLOCKS
+    size, n_blocks = tuned.MANY_BLOCKS if may_mix else tuned.FEW_BLOCKS
     parts = partition(rows, W, size, levels.spanned())
-    parts = parts[:: -(-len(parts) // count)]
+    parts = parts[:: -(-len(parts) // n_blocks)]
     blocks, n = [take_block(rows, part) for part in parts], sum(map(len, parts))
 
     def score(smoothing: float, logs: Array) -> tuple[float, float, Array, Any]:
@@ -201,9 +202,12 @@ def _iterate(
     x = apply_map(W, some.points, origin)
     scaled = replace(some, points=x, values=(some.values - mean) / spread)
     solver = VecchiaSolver(kernel, scaled, smoothing * weight)
-    c = solver.solve(
-        zeros + tuned.SOLVED_RESIDUAL * error, start, lambda: time.monotonic() < deadline
-    )
+    steps, most_steps = count(1), tuned.SOLVED_PAIRS[bool(known)] / len(some) ** 2
+
+    def may_go_on() -> bool:
+        return next(steps) < most_steps and time.monotonic() < deadline
+
+    c = solver.solve(zeros + tuned.SOLVED_RESIDUAL * error, start, may_go_on)
 
     def refit(rows: Observations) -> Fitted:
         others = merge_sites(rows, False, is_noisy=True, to_rounding=True)

@@ -7,6 +7,7 @@ loses most of its digits.
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from cgrn._native.types import Array, Indices
 from cgrn.data.observations import Observations
 from cgrn.data.sampling import some_rows
 from cgrn.model.network import Network
-from cgrn.model.parts import Polynomial
+from cgrn.model.parts import AnyTerm, Polynomial
 from cgrn.selection.fitted import Fitted
 from cgrn.selection.validation import HeldOut
 from cgrn.training.auto.contest import Fitter
@@ -42,11 +43,10 @@ def fit_apart(sets: Sequence[Indices], fitters: Sequence[Fitter], rows: Observat
     """Return a network whose terms each serve one of these sets of outputs."""
     fits = [fit(_only(rows, own)) for fit, own in zip(fitters, sets, strict=True)]
     spreaders = [np.eye(rows.values.shape[1])[own] for own in sets]
-    terms = [
-        term._replace(coefficients=term.coefficients @ spreader)
-        for one, spreader in zip(fits, spreaders, strict=True)
-        for term in one.parts[1]
-    ]
+    terms: list[AnyTerm] = []
+    for one, spreader in zip(fits, spreaders, strict=True):
+        own_terms: Any = one.parts[1]
+        terms += [term._replace(coefficients=term.coefficients @ spreader) for term in own_terms]
 
     def held_out() -> HeldOut:
         numbers, predictions = rows.row_numbers(np.arange(len(rows))), np.nan * rows.values
@@ -75,4 +75,4 @@ def _joint_polynomial(fits: list[Fitted], spreaders: list[Array], rows: Observat
 
     values = sum(at(one.parts[0]) @ own for one, own in zip(fits, spreaders, strict=True))
     monomials = at(largest._replace(coefficients=np.eye(size)))
-    return largest._replace(coefficients=np.linalg.lstsq(monomials, values)[0])
+    return largest._replace(coefficients=np.linalg.lstsq(monomials, values)[0].astype(float))
