@@ -54,7 +54,13 @@ LEAST_GAIN, GAIN_OF_DOUBLING = 0.01, 0.05  # in the log error: for a change, and
 CLEARLY_WORSE = 1.25  # times the error of the values: two standard errors, at 32 runs
 MOST_REWEIGHINGS, MOST_WEIGHED_OUTPUTS = 6, 8  # more outputs share their weights, and so a solve
 WIDTH_STEP, MOST_WIDTH_STEPS = 2**0.5, 8
-USUAL_TRIALS = 20  # for the progress bar
+REACH_STEP, MOST_REACH_STEPS = 2, 3
+THREADED_CENTERS = 2048  # below it, NumPy's and SciPy's BLAS mostly spin against each other
+USUAL_TRIALS = 30  # for the progress bar
+
+# ---- The values alone (values_alone.py) ----
+
+TIME_WITH_GRADIENTS = 0.8  # of `max_time`: the rest is for the values alone, which are quicker
 
 # ---- Moving centres (training/gradients.py) ----
 
@@ -73,7 +79,7 @@ CHECKED_OUTPUTS, CHECKED_RUNS, FEWEST_CHECKED = 32, 256, 6  # a few milliseconds
 PATH_RANKS = (1, 2, 4, 8, 16, 32)  # of neighbours: near ones escape jumps, and far ones noise
 CHECK_RADIUS = 0.2  # of the runs, in widths of the kernel that interpolates the gradients
 DOUBT_OF_A_CHANGE = 0.3  # in a slope along a path: about the spread of a uniform draw between
-CHECK_DEVIATIONS = 1.5  # times the doubt, that a repair must exceed
+CHECK_DEVIATIONS = 2  # times the doubt, that a repair must exceed: with 1.5, noise can pass for one
 LEAST_REPAIR, MOST_REPAIR = 0.25, 2  # of the column's own part; and of the whole miss
 UNTELLING_LEVELS = 5  # between so few, a smooth function's mean slope may be any multiple
 # Of the squared miss: a line leaves a quarter of a step's. And of the median miss on short paths.

@@ -7,6 +7,7 @@ blamed only if a repair removes nearly all of it, and is far larger than the dou
 """
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
@@ -17,15 +18,38 @@ from cgrn.algebra.arrays import TINY, spreads
 from cgrn.algebra.threads import serial_blas
 from cgrn.bases.kernels import KernelBasis
 from cgrn.data.coverage import count_levels
+from cgrn.data.features import is_plain, transform
+from cgrn.data.gradients import slopes_of
 from cgrn.data.observations import Observations
 from cgrn.data.sites import merge_sites
 from cgrn.errors import IllConditioned, InputError
+from cgrn.model import angles
 from cgrn.model.kernels import get_kernel
+from cgrn.model.kinds import Category, Kinds
+from cgrn.model.transforms import owners, take_logs
 from cgrn.selection.linear_fit import fit_linear
 from cgrn.tuned import gradients as tuned
 
 _GAUSS_NODES = 0.5 + np.array([-1, 1]) / np.sqrt(12)  # exact for a cubic slope
 Repair = dict[int, tuple[int, float]]  # for a column: the one that stands in for it, and its factor
+
+
+def check_gradients(rows: Observations, inputs: Kinds, outputs: Kinds) -> None:
+    """`refuse_contradictions` in the user's units, and in those of the fit if they differ.
+
+    A logarithm evens out slopes that span decades, and an angle's cosine does not wrap. A level's
+    indicator takes up the change in the value from one level to another.
+    """
+    slopes, q = slopes_of(rows)[0].copy(), len(outputs)
+    slopes[:, list(angles.periods(outputs))] = np.nan
+    refuse_contradictions(replace(rows, gradients=slopes))
+    if is_plain(inputs) and is_plain(outputs):
+        return
+    seen = transform(inputs, outputs, rows)
+    levels = seen.points[:, [isinstance(inputs[j], Category) for j in owners(inputs)]]
+    points = np.hstack([take_logs(inputs, rows.points), levels])
+    slopes = np.dstack([slopes_of(seen)[0][:, :q], np.full((len(rows), q, len(levels.T)), np.nan)])
+    refuse_contradictions(Observations(points, seen.values[:, :q], gradients=slopes))
 
 
 @serial_blas()
@@ -93,10 +117,8 @@ class _Paths:
 
         One factor for all columns is tried, and then more and more columns, each on its own.
         """
-        misses = self._misses({})
-        if self._freedom < 2 or linalg.norm(misses) <= tuned.LEAST_MISS * linalg.norm(
-            self._changes
-        ):
+        miss, change = linalg.norm(self._misses({})), linalg.norm(self._changes)
+        if self._freedom < 2 or miss <= tuned.LEAST_MISS * change:
             return {}
         [factor] = self._regress(self._changes, self._terms.sum(axis=1, keepdims=True))
         tried = [(self._beyond_doubt({int(j): (int(j), factor) for j in self._known}), 1)]
@@ -118,7 +140,7 @@ class _Paths:
 
     def _repaired(self, repair: Repair) -> Array:
         """Return each column's part of the change along each path, (paths, columns)."""
-        terms = self._terms.copy()
+        terms: Array = self._terms.copy()
         for j, (i, factor) in repair.items():
             terms[:, j] = factor * self._slopes[:, i] * self._steps[:, j]
         return terms
@@ -130,7 +152,7 @@ class _Paths:
         """Return the repair with the best factors on the columns that stand for themselves."""
         own = [j for j, (i, _) in repair.items() if i == j]
         rest = self._misses(repair | {j: (j, 0.0) for j in own})
-        factors = self._regress(rest, self._terms[:, own]) if own else []
+        factors = self._regress(rest, self._terms[:, own]) if own else np.empty(0)
         return repair | {j: (j, float(factor)) for j, factor in zip(own, factors, strict=True)}
 
     def _next_repair(self, repair: Repair) -> Repair:
@@ -165,13 +187,15 @@ class _Paths:
         """Return about the log of the chance that `count` free choices do as well.
 
         It is infinite if the repair leaves too much, overall or on the shortest paths, which a jump
-        seldom crosses.
+        seldom crosses. A miss that lies in a few paths counts as that few runs.
         """
         after, before, n = self._misses(repair), self._misses({}), self._freedom
         left = (after @ after + TINY) / (before @ before)
         near = [np.median(abs(misses[self._shortest])) for misses in (after, before)]
         if left * n > tuned.MOST_LEFT * (n - count) or near[0] > tuned.MOST_LEFT_NEAR * near[1]:
             return np.inf
+        kurtosis = np.mean((before / np.sqrt(np.mean(before**2))) ** 4)  # 3, if they are normal
+        n *= min(3 / kurtosis, 1)
         return float((n - count) / 2 * np.log(left) + 2 * count * np.log(1 + len(self._known)))
 
 

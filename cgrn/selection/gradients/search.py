@@ -20,7 +20,6 @@ from cgrn.selection.gradients.satellites import Satellites
 from cgrn.selection.gradients.trials import Solved, solve_outputs
 from cgrn.selection.validation import Validation
 from cgrn.solvers.whitening import require_basis_memory
-from cgrn.tuned import SERIAL_BLAS_SIZE
 from cgrn.tuned import gradients as tuned
 
 
@@ -33,7 +32,7 @@ class Layout(NamedTuple):
     W: Array
     weights: list[tuple[Indices, Array]]  # sets of outputs, and their `Solved.factors`
     reach: float = 0
-    count: int = 0
+    n_centers: int = 0
 
 
 class Candidate(NamedTuple):
@@ -47,26 +46,29 @@ class Candidate(NamedTuple):
 
     @property
     def score(self) -> float:
-        """The log of the held-out error, averaged over the outputs."""
-        return sum(one.score for one in self.solved) / sum(len(one.outputs) for one in self.solved)
+        """The log of the held-out error of values and slopes, over all outputs."""
+        return float(np.log(_overall(np.hstack([one.errors for one in self.solved]))))
+
+    @property
+    def is_limited(self) -> bool:
+        """Whether rounding, and not the data, set the smoothing of any output."""
+        return any(one.is_limited for one in self.solved)
 
     @property
     def error(self) -> float:
-        """The root mean square error of the values held out, in geometric mean over outputs."""
+        """The root mean square error of the values held out, over all outputs.
+
+        It is infinite if the polynomial needs every value, so that none can be held out.
+        """
         misses = np.hstack([one.misses for one in self.solved])
-        squares = np.nansum(misses**2, axis=0) / np.maximum(np.isfinite(misses).sum(axis=0), 1)
-        return float(np.exp(np.log(squares + tuned.EXACT_ERROR**2).mean() / 2))
+        if np.isnan(misses).all(axis=0).any():
+            return np.inf
+        return _overall(np.sqrt(np.nanmean(misses**2, axis=0) + tuned.EXACT_ERROR**2))
 
 
-def _winner(candidates: list[Candidate], margin: float = tuned.LEAST_GAIN) -> Candidate:
-    """Return the best by its score, of those whose values are not clearly worse than another's.
-
-    Held-out slopes are many, and steady the score; but it is values that are wanted. The first
-    candidate has the benefit of the margin.
-    """
-    bar = tuned.CLEARLY_WORSE * min(one.error for one in candidates)
-    close = [one for one in candidates if one.error <= bar]
-    return min(close, key=lambda one: one.score - margin * (one is candidates[0]))
+def _overall(errors: Array) -> float:
+    """Return a mean that does not give up a hard output for a few more digits of an easy one."""
+    return float(np.sqrt(errors).mean() ** 2)
 
 
 class CenterSearch:
@@ -98,6 +100,7 @@ class CenterSearch:
         if validation.n_groups == len(sites):
             self.sites.groups = None
         self._satellites, self._centers = Satellites(self.sites, random), centers
+        self._enough = 0.0  # centres, from which the kernel may widen
         self._interpolates = not (isinstance(smoothing, str) or smoothing.any())
         self._smoothing, self._has_time, self._report = smoothing, has_time, report
 
@@ -119,25 +122,30 @@ class CenterSearch:
             usual = satellites.n_equations if satellites.n_equations > 2 * size else most
             first = min(max(tuned.FIRST_CENTERS, 2 * size), usual, most)
         require_basis_memory(most)
+        self._enough = min(most, satellites.n_equations) / tuned.LAST_GROWTH
         reaches = tuned.REACHES if self._centers is None else (0,)
         settled: list[Candidate] = []
         for start in starts:
             if not settled or self._has_time():
-                layouts = [start._replace(reach=reach, count=first) for reach in reaches]
+                layouts = [start._replace(reach=reach, n_centers=first) for reach in reaches]
                 tried = self._best(layouts)
-                if any(one.is_limited for one in tried.solved):  # a narrower kernel may be free
+                if tried.is_limited:  # a narrower kernel may be free
                     tried = self._descend(tried, scales)
                 settled.append(self._reweigh(tried))
-        best = _winner(settled)
+        best = self._winner(settled)
         if (other := self._best([best.layout._replace(weights=equal)], best)) is not best:
             best = self._reweigh(other)
         best = self._descend(best, scales)
-        while best.layout.count < most and (count or self._has_time()):
-            more = most if tuned.LAST_GROWTH * best.layout.count >= most else 2 * best.layout.count
-            larger = best.layout._replace(count=more, weights=self._new_weights(best))
+        while best.layout.n_centers < most and (count or self._has_time()):
+            more = (
+                most
+                if tuned.LAST_GROWTH * best.layout.n_centers >= most
+                else 2 * best.layout.n_centers
+            )
+            larger = best.layout._replace(n_centers=more, weights=self._new_weights(best))
             with suppress(IllConditioned):
                 grown = self._descend(self._try(larger, more == most), scales)
-                if count or _winner([best, grown], tuned.GAIN_OF_DOUBLING) is grown:
+                if count or self._winner([best, grown], tuned.GAIN_OF_DOUBLING) is grown:
                     best = grown
                     continue
             break
@@ -145,7 +153,7 @@ class CenterSearch:
 
     def _try(self, layout: Layout, on_all: bool = False) -> Candidate:
         """Return the fit to all the sites, or to as many as its centres need."""
-        m, d = layout.count, self.sites.points.shape[1]
+        m, d = layout.n_centers, self.sites.points.shape[1]
         wanted = max(tuned.EQUATIONS_PER_CENTER * m, tuned.TRIAL_WORK / m**2) / self._per_site
         sites = self.sites.take(slice(None if on_all else max(int(wanted), 2 * self.n_scored)))
         points = self._centers
@@ -154,7 +162,7 @@ class CenterSearch:
         W = layout.W if layout.metric == "full" else layout.W.diagonal().copy()
         monomials = Polynomials(layout.degree, np.zeros(d), np.ones(d))
         basis = KernelBasis.at_points(layout.kernel, points, W, monomials)
-        with serial_blas(m <= SERIAL_BLAS_SIZE):
+        with serial_blas(m < tuned.THREADED_CENTERS):
             solved = [
                 solve_outputs(basis, sites, *weights, self._smoothing, self.n_scored)
                 for weights in layout.weights
@@ -178,10 +186,21 @@ class CenterSearch:
         self._report(np.tanh(len(self.history) / tuned.USUAL_TRIALS))
         if not (tried or rival):
             raise failures[0]
-        return _winner([rival] * (rival is not None) + tried)  # type: ignore[arg-type]
+        return self._winner([rival, *tried] if rival else tried)
+
+    def _winner(self, candidates: list[Candidate], margin: float = tuned.LEAST_GAIN) -> Candidate:
+        """Return the best by its score, of those whose values are not clearly worse than any yet.
+
+        Held-out slopes are many, and steady the score; but it is values that are wanted, and they
+        must not be given up a little at each step. The first candidate has the margin's benefit.
+        """
+        bar = tuned.CLEARLY_WORSE * min(one.error for one in candidates + self.history)
+        if not (close := [one for one in candidates if one.error <= bar]):
+            return min(candidates, key=lambda one: one.error)
+        return min(close, key=lambda one: one.score - margin * (one is candidates[0]))
 
     def _is_cheap(self, candidate: Candidate) -> bool:
-        work = candidate.n_sites * self._per_site * candidate.layout.count**2
+        work = candidate.n_sites * self._per_site * candidate.layout.n_centers**2
         return bool(work * len(candidate.solved) <= tuned.MOST_TRIAL_WORK)
 
     def _new_weights(self, candidate: Candidate) -> list[tuple[Indices, Array]]:
@@ -199,10 +218,31 @@ class CenterSearch:
         return best
 
     def _descend(self, best: Candidate, scales: bool) -> Candidate:
-        """Make the kernel narrower or wider, while that helps."""
-        if not (scales and best.layout.kernel.has_width and self._is_cheap(best)):
+        """Change the width and the reach in turn, while that helps.
+
+        The reach matters little until rounding limits the fit: a flat kernel then needs its centres
+        far apart, to keep their coefficients small.
+        """
+        if not (best.layout.kernel.has_width and self._is_cheap(best)):
             return best
-        factors = [tuned.WIDTH_STEP, 1 / tuned.WIDTH_STEP]
+        best = self._rescale(best) if scales else best
+        is_flat = self._centers is None and any(one.is_limited for one in self.history)
+        for _ in range(tuned.MOST_REACH_STEPS * is_flat):
+            reach = best.layout.reach or tuned.REACHES[1]
+            reaches = reach * tuned.REACH_STEP, reach / tuned.REACH_STEP
+            better = self._best([best.layout._replace(reach=one) for one in reaches], best)
+            if better is best:
+                break
+            best = self._rescale(better) if scales else better
+        return best
+
+    def _rescale(self, best: Candidate) -> Candidate:
+        """Make the kernel narrower or wider, while that helps.
+
+        A width that suits the first few centres would be too flat for all those still to come.
+        """
+        may_widen = best.layout.n_centers >= self._enough
+        factors = [tuned.WIDTH_STEP] + [1 / tuned.WIDTH_STEP] * may_widen
         for _ in range(tuned.MOST_WIDTH_STEPS):
             layouts = [best.layout._replace(W=best.layout.W * factor) for factor in factors]
             if (better := self._best(layouts, best)) is best:
