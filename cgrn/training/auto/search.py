@@ -14,7 +14,7 @@ import numpy as np
 from cgrn._native.progress import counter
 from cgrn.data.observations import Observations
 from cgrn.data.sampling import set_far_rows_aside
-from cgrn.data.sites import Sites, fit_on_sites, merge_sites
+from cgrn.data.sites import merge_sites
 from cgrn.selection.fitted import Fitted
 from cgrn.selection.length_scales import subsample
 from cgrn.selection.linear_fit import LinearFit
@@ -28,7 +28,7 @@ from cgrn.training.auto.tables import find_exact_table, fit_table
 from cgrn.training.auto.trials import Trials
 from cgrn.training.hyperbf.candidates import HyperBFOptions
 from cgrn.training.hyperbf.fit import fit_hyperbf
-from cgrn.training.layers.fit import LayeredFit, fit_layers
+from cgrn.training.layers.fit import fit_layers_to_rows
 from cgrn.training.layers.search import Widths
 from cgrn.tuned import MOST_MOVING, RIDGE_WIDTHS
 from cgrn.tuned import auto as tuned
@@ -213,13 +213,7 @@ class _Search:
         """Train with at most this many times the work that `LayeredNetwork` gives a small table."""
         usual = max(self._contest.n_sites / tuned_layers.WORK_ROWS, 1) * np.cbrt(len(rows.values.T))
         effort = min(work / min(usual, tuned_layers.MOST_WORK_FACTOR), 1)
-        seconds = self._seconds("layers")
-
-        def fit(sites: Sites) -> LayeredFit:
-            deadline = time.monotonic() + sites.share * seconds
-            return fit_layers(sites, widths, self._random(), deadline, effort)
-
-        done = fit_on_sites(rows, fit, lambda one: one.held_out.error(), same_units=False)
+        done = fit_layers_to_rows(rows, widths, self._random, self._seconds("layers"), effort)
         return Fitted(done.parts, done.domain, lambda: done.held_out)
 
     def _try_kernel_sum(self, guide: LinearFit | None) -> None:
