@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 import cgrn
 from cgrn import tuned
 from cgrn._native.hierarchy import Hierarchy
+from cgrn.selection import refitting
 from cgrn.solvers.choice import ProblemSize
 from cgrn.solvers.iterative.equations import KernelOperator
 
@@ -134,7 +135,11 @@ def test_a_default_fit_of_many_noisy_readings(layout, smooth, sums):
 
 @pytest.mark.parametrize("smoothing", [0, 1e-3, 1.0])
 def test_reports_with_no_matrix_are_close_to_the_exact_ones(smoothing, layout, smooth, monkeypatch):
+    # As for a large fit. The limit on leaving rows out singly is the lower of the two, so both
+    # solvers' error bars are always scaled on the same held-out rows.
+    assert refitting.MOST_LEFT_OUT_SINGLY <= tuned.MOST_FACTORED_SITES
     monkeypatch.setattr(tuned, "MOST_FACTORED_SITES", 0)
+    monkeypatch.setattr(refitting, "MOST_LEFT_OUT_SINGLY", 0)
     X, weights = layout("even", 1500, 2), np.random.default_rng(4).uniform(0.5, 2, 1500)
     y = noisy(smooth(X))
     ours, direct = (
