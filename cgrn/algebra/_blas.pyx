@@ -23,7 +23,6 @@ cdef enum:
 def add_gram(const floating[:, ::1] a, floating[:, ::1] total, double factor=1):
     """Add factor a'a to the upper triangle of `total`."""
     cdef int n = a.shape[1], rows = a.shape[0]
-    cdef floating one = 1, alpha = factor
     if total.shape[0] != n or total.shape[1] != n:
         raise ValueError("`total` must be square, and as wide as `a`.")
     if floating is double:
@@ -31,23 +30,39 @@ def add_gram(const floating[:, ::1] a, floating[:, ::1] total, double factor=1):
             add_square(
                 factor, Block(<double *>&a[0, 0], n, rows, n), 1, Block(&total[0, 0], n, n, n)
             )
-    elif n <= STRIP:
-        with nogil:
-            blas.ssyrk("L", "N", &n, &rows, &alpha, <float *>&a[0, 0], &n, &one, &total[0, 0], &n)
     else:
-        wide = np.array(total, np.float64)
-        add_gram(np.array(a, np.float64), wide, factor)
-        np.asarray(total)[:] = wide
+        with nogil:
+            add_single_square(n, rows, factor, <float *>&a[0, 0], &total[0, 0])
 
 
-def times_triangle(double[:, ::1] a, const double[:, ::1] upper):
+cdef void add_single_square(int n, int rows, float factor, float *a, float *total) noexcept nogil:
+    """`add_square` in float32, and likewise in strips."""
+    cdef float one = 1
+    cdef float *corner
+    cdef int width, below, start = 0
+    while start < n:
+        width = min(<int>STRIP, n - start)
+        below, corner = n - start - width, total + start * <size_t>(n + 1)
+        blas.ssyrk("L", "N", &width, &rows, &factor, a + start, &n, &one, corner, &n)
+        blas.sgemm(
+            "N", "T", &below, &width, &rows,
+            &factor, a + start + width, &n, a + start, &n, &one, corner + width, &n,
+        )
+        start += width
+
+
+def times_triangle(floating[:, ::1] a, const floating[:, ::1] upper):
     """Replace a by a @ upper, for an upper triangle."""
     cdef int n = a.shape[1], rows = a.shape[0]
-    cdef double one = 1
+    cdef floating one = 1
     if upper.shape[0] != n or upper.shape[1] != n:
         raise ValueError("`upper` must be square, and as wide as `a`.")
+    cdef floating *triangle = <floating *>&upper[0, 0]
     with nogil:
-        blas.dtrmm("L", "L", "N", "N", &n, &rows, &one, <double *>&upper[0, 0], &n, &a[0, 0], &n)
+        if floating is double:
+            blas.dtrmm("L", "L", "N", "N", &n, &rows, &one, triangle, &n, &a[0, 0], &n)
+        else:
+            blas.strmm("L", "L", "N", "N", &n, &rows, &one, triangle, &n, &a[0, 0], &n)
 
 
 def cholesky(matrix):

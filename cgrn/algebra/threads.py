@@ -40,7 +40,10 @@ def _libraries() -> ThreadpoolController:
 @contextmanager
 def serial_blas(is_wanted: bool = True) -> Iterator[None]:
     """Limit BLAS to one thread, if that is wanted. Also a decorator."""
-    limit, libraries = ExitStack(), _libraries().lib_controllers if is_wanted else []
+    if not is_wanted:
+        yield
+        return
+    limit, libraries = ExitStack(), _libraries().lib_controllers
     try:
         with _lock:
             if paths := [library.filepath for library in libraries if library.num_threads != 1]:

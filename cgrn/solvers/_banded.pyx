@@ -67,9 +67,10 @@ cdef class Banded(Projected):
         cdef Block panel = self.panel(j), rest = trailing(self.matrix, j + self.width)
         cdef int info, count = min(panel.rows, panel.columns)
         cdef double zero = 0, one = 1
+        is_threaded = self.n >= tuned.SERIAL_BLAS_SIZE
         v, z = part(v, 0, 0, panel.rows, count), part(z, 0, 0, panel.rows, count)
         corner = part(corner, 0, 0, count, count)
-        with serial_blas(), nogil:
+        with serial_blas(is_threaded), nogil:
             lapack.dgeqrt(
                 &panel.rows, &panel.columns, &count, panel.at, &panel.stride,
                 t.at, &t.stride, z.at, &info,
@@ -80,7 +81,7 @@ cdef class Banded(Projected):
         # H' rest H = rest - V Z' - Z V', where X = rest V T and Z = X - V (T'V'X) / 2
         with nogil:
             multiply_symmetric(rest, v, z)
-        with serial_blas(), nogil:
+        with serial_blas(is_threaded), nogil:
             multiply_triangular("RUN", t, z)
             multiply(1, "TN", v, z, 0, corner)
             multiply_triangular("LUT", t, corner)

@@ -79,7 +79,7 @@ def choose_solvers(basis: KernelBasis, sites: Any, smoothing: Any, method: str) 
     # Identity, not equality: a basis with a centre at every site holds the sites' own array.
     if basis.points is not sites.points or sites.source:
         solvers = LeastSquaresSolver(basis, sites).attempts(least or 0)
-        return [*SampledSolver.before(solvers[0]), *solvers]
+        return [*SampledSolver.before(solvers[0], least), *solvers]
     n, degree = len(sites), basis.polynomials.degree
     size = ProblemSize(basis.kernel, degree, n, len(basis.W), sites.values.shape[1], least)
     if not size.iterates(method):

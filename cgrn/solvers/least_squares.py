@@ -59,21 +59,33 @@ class LeastSquaresSolver(Solver):
         """The coordinates of the coefficients."""
         return self._keep("whitening", lambda: Whitening(self.basis))
 
+    @property
+    def least_refinable_smoothing(self) -> float:
+        """The smoothing above which refinement removes the rounding of whitened sums.
+
+        Summing K'SSK rounds by about eps * (total weight) * mean(K^2) * sqrt(m), and whitening
+        divides that by the penalty's least eigenvalue. The result must be well below the least
+        eigenvalue of F'F + smoothing I.
+        """
+
+        def estimate() -> float:
+            sites, m = self.sites, len(self.basis.centers)
+            weights = sites.clip_weights((0, tuned.HEAVIEST_IN_LEAST_SQUARES)).dense_weights
+            weight, penalty = weights.mean() * sites.n_distinct, self.whitening.least_penalty()
+            typical = np.square(self.basis.at(sites.points[:: len(sites) // 200 + 1].copy())).mean()
+            rounding = EPSILON * weight * typical * np.sqrt(m) / penalty
+            return float(rounding / tuned.REFINABLE - weight / m * penalty)
+
+        return self._keep("refinable", estimate)
+
     def attempts(self, least_smoothing: float) -> list[Solver]:
         """Return this solver, after one that whitens the sums if that pays and may succeed."""
-        sites, m = self.sites, len(self.basis.centers)
-        if self.basis.points is None or sites.n_distinct * m * m < tuned.WHITENED_SUMS_WORK:
+        work = self.sites.n_distinct * len(self.basis.centers) ** 2
+        may_pay = self.basis.points is not None and work >= tuned.WHITENED_SUMS_WORK
+        if not (may_pay and least_smoothing > self.least_refinable_smoothing):
             return [self]
-        weights = sites.clip_weights((0, tuned.HEAVIEST_IN_LEAST_SQUARES)).dense_weights
-        weight, penalty = weights.mean() * sites.n_distinct, self.whitening.least_penalty()
-        typical = np.square(self.basis.at(sites.points[:: len(sites) // 200 + 1].copy())).mean()
-        # Summing K'SSK rounds by about eps * (total weight) * mean(K^2) * sqrt(m), and whitening
-        # divides that by the penalty's least eigenvalue. Refinement converges only if the result is
-        # well below the least eigenvalue of F'F + smoothing I, which is estimated next.
-        rounding = EPSILON * weight * typical * np.sqrt(m) / penalty
-        (quick := self.with_sites(sites)).whitens_rows = False
-        least_eigenvalue = weight / m * penalty + least_smoothing
-        return [quick, self] if rounding < tuned.REFINABLE * least_eigenvalue else [self]
+        (quick := self.with_sites(self.sites)).whitens_rows = False
+        return [quick, self]
 
     def prepare_scores(self) -> ScoreSetup:
         """Sum the normal equations, and find their eigenvectors."""
@@ -87,14 +99,19 @@ class LeastSquaresSolver(Solver):
         self._lengths, self._is_explained = np.maximum(lengths, TINY), lengths < TINY
         self._chunks: Any = splits.map(partial(detrend, self._T, self._trend, self._lengths))
 
+    def _normal_sums(self) -> Array:
+        """Return F'F, Q'F and b'F, one above the other, for F before Q is projected out."""
+        whitening, m = self.whitening, len(self.basis.centers)
+        task = partial(normal_sums, self.basis, whitening if self.whitens_rows else None)
+        sums: Array = self._chunks.reduce(task, np.add)
+        if not self.whitens_rows:
+            sums[:m], sums[m:] = whitening.whiten_gram(sums[:m]), whitening.whiten(sums[m:])
+        return sums
+
     def _normal_equations(self) -> tuple[Array, Array, ScoreSetup]:
         """Return the upper triangle of F'F, and b'F, and keep Q'F from before Q was taken out."""
         self._detrend_rows()
-        basis, whitening = self.basis, self.whitening
-        task = partial(normal_sums, basis, whitening if self.whitens_rows else None)
-        gram, cross = np.split(self._chunks.reduce(task, np.add), [len(basis.centers)])
-        if not self.whitens_rows:
-            gram, cross = whitening.whiten_gram(gram), whitening.whiten(cross)
+        gram, cross = np.split(self._normal_sums(), [len(self.basis.centers)])
         self._along, moments = np.split(cross, [len(self._T)])
         floor = tuned.SMOOTHING_FLOOR * max(gram.trace(), 1e-100)
         if len(self._T):

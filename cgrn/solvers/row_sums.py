@@ -13,17 +13,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg
+from scipy.linalg import blas
 
+from cgrn._native.progress import progress
 from cgrn._native.types import Array
-from cgrn.algebra._blas import add_gram
+from cgrn.algebra._blas import add_gram, times_triangle
 from cgrn.algebra.arrays import blocks_of, column_dots, product
 from cgrn.algebra.threads import sum_blocks
-from cgrn.bases.kernels import KernelBasis
+from cgrn.bases.kernels import KernelBasis, kernel_size
 from cgrn.data.observations import Observations
 from cgrn.solvers.whitening import Whitening
 
 _BLOCK_NUMBERS, _LEAST_BLOCK_ROWS = 1 << 20, 2048
+_SINGLE_BLOCK_ROWS = 1024
 _TILE_NUMBERS = 1 << 17  # of kernel values: these stay in the second-level cache
 DetrendedChunk = tuple[Observations, Array]  # rows whose values are b, and their rows of Q
 
@@ -88,6 +92,35 @@ def normal_sums(basis: KernelBasis, whitening: Whitening | None, chunk: Detrende
         sums[m:] += product(targets[block].T, F)
 
     return sum_kernels(basis, chunk[0], m + targets.shape[1], add)
+
+
+def single_normal_sums(basis: KernelBasis, whitening: Whitening, chunk: DetrendedChunk) -> Array:
+    """Return `normal_sums` in half the time, by products in float32."""
+    assert whitening.inverse is not None
+    (rows, Q), m = chunk, len(basis.centers)
+    targets, roots = np.hstack([Q, rows.values]), np.sqrt(rows.dense_weights)[:, None]
+    # Both factors are scaled to about 1, since float32 has little range.
+    size, root = kernel_size(basis.kernel, basis.centers), roots.max()
+    inverse = _single(whitening.inverse, np.sqrt(size))
+    gram, cross = np.zeros((m, m), np.float32), np.zeros((targets.shape[1], m), np.float32)
+    with progress("fitting", len(rows), show=len(rows) * m > 1e7) as report:
+        for block in blocks_of(len(rows), _SINGLE_BLOCK_ROWS):
+            kernels = whitening.constrain(basis.at(rows.points[block]))
+            times_triangle(F := _single(kernels, roots[block] / (root * size)), inverse)
+            add_gram(F, gram)
+            cross += blas.sgemm(1, F.T, targets[block]).T
+            report(block.stop)
+    sums, unit = np.vstack([gram, cross], dtype=np.float64), root * np.sqrt(size)
+    sums[:m] *= unit**2
+    sums[m:] *= unit
+    return sums
+
+
+def _single(matrix: Array, factor: Any) -> NDArray[np.float32]:
+    """Return factor * matrix. A small offset keeps slow subnormal numbers out of its products."""
+    result: NDArray[np.float32] = np.multiply(matrix, factor, np.empty(matrix.shape, np.float32))
+    result += 1e-15
+    return result
 
 
 def residual_sums(basis: KernelBasis, c: Array, along: Array, chunk: DetrendedChunk) -> Any:

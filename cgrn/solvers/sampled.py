@@ -22,13 +22,13 @@ import numpy as np
 from cgrn import tuned
 from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import EPSILON, TINY, blocks_of, product
-from cgrn.bases.kernels import KernelBasis
+from cgrn.bases.kernels import KernelBasis, kernel_size
 from cgrn.data.observations import Observations
 from cgrn.errors import NotConverged
 from cgrn.solvers._banded import Banded
 from cgrn.solvers.interface import ScoreSetup, Solution, Solver, ill_conditioned
 from cgrn.solvers.least_squares import LeastSquaresSolver
-from cgrn.solvers.row_sums import sum_kernels
+from cgrn.solvers.row_sums import single_normal_sums, sum_kernels
 from cgrn.tuned import fixed_centers as limits
 
 # From scores, and whether they are of all the rows, to the smoothing of each output.
@@ -96,14 +96,20 @@ def best_combination(iterates: list[Iterate], smoothing: Array) -> Iterate:
     return Iterate(a, gradient, squares)
 
 
+def sample_size(n_rows: int, n_centers: int) -> int:
+    """Return how many rows to sum the normal equations over."""
+    affordable = n_rows * limits.SAMPLE_PASSES * limits.CENTERS_A_PASS // n_centers
+    size = max(limits.ROWS_A_CENTER * n_centers, affordable)
+    return n_rows if size > limits.LARGEST_SAMPLE * n_rows else size
+
+
 def sample_rows(basis: KernelBasis, rows: Observations) -> Observations:
     """Return a sample that is weighted to stand for all the rows; or all, if they are few.
 
     Rows of great leverage are the likelier: the heavy ones, and the outer ones.
     """
     n, m, weights = len(rows), len(basis.centers), rows.dense_weights
-    size = max(limits.ROWS_A_CENTER * m, n * limits.SAMPLE_PASSES * limits.CENTERS_A_PASS // m)
-    if size > limits.LARGEST_SAMPLE * n:
+    if (size := sample_size(n, m)) == n:
         return rows
     middle, radii = basis.centers.mean(axis=0), np.empty(n)
     for block in blocks_of(n, 1 << 14):
@@ -116,21 +122,40 @@ def sample_rows(basis: KernelBasis, rows: Observations) -> Observations:
 
 
 class SampledSolver(LeastSquaresSolver):
-    """Solves once, for rows in memory. Later reports come from a `LeastSquaresSolver`."""
+    """Solves once, for rows in memory. Later reports come from a `LeastSquaresSolver`.
+
+    A sample only preconditions, so its sums may be in float32. That rounds F'F by eps32^2 where
+    whitening the sums does by eps64 sqrt(m), which is about as much: the same smoothing hides it.
+    """
+
+    _is_single, _least_single = False, 0.0  # whether they are, and the smoothing that it takes
 
     @classmethod
-    def before(cls, other: Any) -> list[Solver]:
-        """Return one to try before a `LeastSquaresSolver`, if it is likely to be faster."""
-        m, (n, n_outputs) = len(other.basis.centers), other.sites.values.shape
-        if (
-            other.sites.source
-            or n_outputs > limits.MOST_OUTPUTS
-            or not limits.LEAST_CENTERS <= m <= n // 2
-        ):
+    def before(cls, other: Any, smoothing: float | None) -> list[Solver]:
+        """Return one to try before a `LeastSquaresSolver`, if it is likely to be faster.
+
+        The smoothing is the least of those given, or None if it is to be chosen.
+        """
+        basis, sites = other.basis, other.sites
+        m, (n, n_outputs) = len(basis.centers), sites.values.shape
+        is_large = limits.LEAST_CENTERS <= m <= n // 2
+        if sites.source or n_outputs > limits.MOST_OUTPUTS or not is_large:
             return []
-        solver = cls(other.basis, other.sites)
+        solver = cls(basis, sites)
         solver._kept["whitening"], solver.whitens_rows = other.whitening, other.whitens_rows
+        if basis.points is not None and sample_size(n, m) < n:
+            if smoothing is None:
+                size = kernel_size(basis.kernel, basis.centers) * np.median(sites.dense_weights)
+                smoothing = limits.LIKELY_SMOOTHING * size
+            # A sample errs by a factor of two anyway, so it needs none of refinement's margin.
+            solver._least_single = tuned.REFINABLE * other.least_refinable_smoothing
+            solver._is_single = smoothing > solver._least_single
         return [solver]
+
+    def _normal_sums(self) -> Array:
+        if self._is_single:
+            return single_normal_sums(self.basis, self.whitening, self._chunks.item)
+        return super()._normal_sums()
 
     def solve(self, smoothing: float | Array, values: Array | None = None) -> Solution:
         """See `Solver`."""
@@ -145,11 +170,13 @@ class SampledSolver(LeastSquaresSolver):
         sample = self if is_whole else self.with_sites(some)
         gram, moments, setup = sample._normal_equations()
         self._band = band = Banded(np.ascontiguousarray(gram), np.empty((len(gram), 0)))
-        self._floor = setup.floor
+        least = self._least_single if self._is_single else 0
+        self._floor = max(setup.floor, least)
         best = Iterate(np.zeros_like(moments), band.reduce(moments), np.ones(len(moments)))
         # The sample's weights are too large for its noise, by as much as it is smaller.
         scores, share = Expansion(some, band, best, setup), len(some) / len(sites)
         smoothing = share * rule(scores, is_whole) if callable(rule) else rule
+        smoothing = np.maximum(smoothing, least)
         if not is_whole:
             self._project_out_polynomials()
         trial = self._step(best, smoothing)[0] * (setup.lengths / self._lengths)[:, None]
@@ -164,6 +191,9 @@ class SampledSolver(LeastSquaresSolver):
             is_near = all(errors <= limits.CHOOSING_ERROR * np.sqrt(best.squares))
             if callable(rule) and is_near and not is_whole:
                 wanted = rule(Expansion(sites, band, best, setup), True)
+                if wanted.min() < least:
+                    self._is_single = False
+                    return self.choose_and_solve(rule)
                 if all(abs(np.log(wanted / smoothing)) <= np.log(limits.SAME_SMOOTHING)):
                     rule = smoothing
                 else:

@@ -31,7 +31,8 @@ class Whitening:
 
     def __init__(self, basis: KernelBasis) -> None:
         require_basis_memory(m := len(basis.centers))
-        self._U, self._inverse = np.empty((m, 0)), None
+        self._U = np.empty((m, 0))
+        self.inverse: Array | None = None  # of R
         self.retries: Retries = ()
         if basis.points is None:
             return
@@ -50,9 +51,10 @@ class Whitening:
             return upper(matrix, 1)
 
         self._factor, self.retries = retry_tenfold(attempt, "ridge on the centres")
-        self._inverse = lapack.dtrtri(self._factor.T, lower=True)[0].T
+        self.inverse = lapack.dtrtri(self._factor.T, lower=True)[0].T
 
-    def _constrain(self, rows: Array) -> Array:
+    def constrain(self, rows: Array) -> Array:
+        """Return rows (I - UU'). This may overwrite them."""
         if not self._U.size:
             return rows
         along = product(rows, self._U)
@@ -60,19 +62,19 @@ class Whitening:
 
     def whiten(self, rows: Array) -> Array:
         """Turn rows that multiply c into rows that multiply a. This may overwrite them."""
-        if self._inverse is None:
+        if self.inverse is None:
             return rows
-        if len(rows := self._constrain(np.ascontiguousarray(rows))) == 1:
-            return product(rows, self._inverse)  # dtrmm would first copy the whole triangle
-        times_triangle(rows, self._inverse)
+        if len(rows := self.constrain(np.ascontiguousarray(rows))) == 1:
+            return product(rows, self.inverse)  # dtrmm would first copy the whole triangle
+        times_triangle(rows, self.inverse)
         return rows
 
     def whiten_gram(self, gram: Array) -> Array:
         """Return the upper triangle of F'F for whitened rows, from that for the rows. In place."""
-        if self._inverse is None:
+        if self.inverse is None:
             return gram
         mirror(gram)
-        gram = self._constrain(gram)
+        gram = self.constrain(gram)
         if self._U.size:
             along = product(self._U.T, gram)
             gram = blas.dgemm(-1, along.T, self._U.T, 1, gram.T, overwrite_c=True).T
@@ -81,7 +83,7 @@ class Whitening:
 
     def coefficients(self, a: Array) -> Array:
         """Return c for the columns of a."""
-        return a if self._inverse is None else self._constrain(product(a.T, self._inverse.T)).T
+        return a if self.inverse is None else self.constrain(product(a.T, self.inverse.T)).T
 
     def least_penalty(self) -> float:
         """Estimate the least penalty of a c of length 1, by six steps of the power method."""

@@ -151,6 +151,9 @@ def test_squares_wider_than_one_call_to_blas_are_whole():
     times = np.triu(total) @ v + v @ np.triu(total, 1)
     assert_allclose(times, v + a.T @ (a @ v), atol=1e-10)
 
+    add_gram(a.astype(np.float32), single := np.eye(n, dtype=np.float32))
+    assert_allclose(single[::61], total[::61], atol=1e-5)
+
     factors = Cholesky(total, np.ones((n, 1)))
     assert factors.factor(0)
     c = factors.solve(factors.reduce(v[None]))[0]

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cgrn import RegularizationNetwork
+from cgrn.solvers.row_sums import single_normal_sums
 from cgrn.solvers.sampled import SampledSolver
 from cgrn.tuned import fixed_centers as limits
 
@@ -62,3 +63,36 @@ def test_another_solver_takes_over_from_one_that_stalls(both, monkeypatch):
     summed, sampled = both(4000)
     assert sampled.retries_ == ("least_squares solver",)
     assert_allclose(sampled.predict(Q), summed.predict(Q), atol=1e-8)
+
+
+@pytest.fixture
+def single_sums(monkeypatch):
+    """A list that gains an entry whenever normal equations are summed in float32."""
+    calls = []
+    monkeypatch.setattr(
+        "cgrn.solvers.sampled.single_normal_sums",
+        lambda *given: calls.append(1) or single_normal_sums(*given),
+    )
+    return calls
+
+
+@pytest.mark.parametrize("scale", [1e-60, 1, 1e60])
+def test_sums_in_float32_change_nothing_at_any_scale(both, single_sums, scale):
+    summed, sampled = both(4000, np.full(4000, scale), smoothing=0.1 * scale, tol=1e-3)
+    assert single_sums
+    assert not sampled.retries_
+    assert np.std(sampled.predict(X) - summed.predict(X)) < 2e-3 * Y.std()
+
+
+def test_float32_gives_way_where_its_rounding_would_smooth_exact_data(single_sums, monkeypatch):
+    def predictions():
+        model = RegularizationNetwork("gaussian", epsilon=0.3, centers=X[:120, :2])
+        return model.fit(X[:, :2], np.sin(X[:, 0])).predict(Q[:, :2])
+
+    monkeypatch.setattr(limits, "LEAST_CENTERS", 100)
+    monkeypatch.setattr(limits, "SAMPLE_PASSES", 0)
+    expected = predictions()
+    assert not single_sums
+    monkeypatch.setattr(limits, "LIKELY_SMOOTHING", np.inf)
+    assert_allclose(predictions(), expected, atol=1e-9)
+    assert single_sums
