@@ -9,9 +9,13 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
 import cgrn
 from benchmarks.layers import PROBLEMS
-from benchmarks.measure import read_table, splits, timed
+from benchmarks.measure import read_table, timed
 
-TABLES = ("yacht", "energy", "concrete", "airfoil", "autompg", "servo", "forest")
+TABLES = (
+    *("servo", "yacht", "autompg", "forest", "energy", "concrete", "airfoil"),
+    *("skillcraft", "kin8nm", "power", "pol", "kin40k", "protein"),
+)
+MOST_FITTED, MOST_TESTED = 600, 2000  # rows of a table: the peer takes minutes on many more
 ESTIMATORS = (
     cgrn.HyperBF,
     cgrn.RegularizationNetwork,
@@ -23,23 +27,31 @@ ESTIMATORS = (
 
 
 def gaussian_process(X, y, Q):
-    """Return the means and the deviations of new readings, with a scale for each input."""
+    """Return the means and the deviations of new readings, with a scale for each input.
+
+    It is tuned from a start with little noise and from one with much, and the likelier is kept.
+    """
     middle, scales = X.mean(axis=0), np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
     kernel = ConstantKernel(1, (1e-3, 1e7)) * Matern(np.full(X.shape[1], 3.0), (1e-2, 1e4), 2.5)
-    process = GaussianProcessRegressor(kernel + WhiteKernel(1e-3, (1e-10, 2)), normalize_y=True)
+    processes = [
+        GaussianProcessRegressor(kernel + WhiteKernel(noise, (1e-10, 2)), normalize_y=True)
+        for noise in (1e-3, 0.2)
+    ]
     with warnings.catch_warnings(action="ignore"):
-        return process.fit((X - middle) / scales, y).predict((Q - middle) / scales, True)
+        fits = [process.fit((X - middle) / scales, y) for process in processes]
+        best = max(fits, key=lambda fit: fit.log_marginal_likelihood_value_)
+        return best.predict((Q - middle) / scales, True)
 
 
 def compare(cases, adds_noise, estimators):
-    """Print the coverage of 95% intervals, and their mean width over the peer's at that coverage."""
+    """Print the coverage of 95% intervals, and their width over the peer's at that coverage."""
     peers = [gaussian_process(X, y, Q) for X, y, Q, _ in cases]
     for make in estimators:
         coverages, widths = [], []
         for (X, y, Q, truth), (its_mean, its_std) in zip(cases, peers, strict=True):
             with warnings.catch_warnings(action="ignore"):
                 mean, std = (model := make().fit(X, y)).predict(Q, return_std=True)
-            std = np.hypot(std, model.noise_std_) if adds_noise else std
+            std = np.hypot(std, model.noise_at(Q)) if adds_noise else std
             coverages.append(np.mean(abs(mean - truth) < 1.96 * std))
             needed = np.quantile(abs(its_mean - truth) / its_std, coverages[-1])
             widths.append(1.96 * std.mean() / (needed * its_std.mean()))
@@ -63,8 +75,10 @@ def tables(estimators=ESTIMATORS, names=TABLES):
     """Compare with new readings, so with the noise added."""
     cases = []
     for table in (table for table in map(read_table, names) if table is not None):
-        X, y = table.to_numpy(float)[:, :-1], table.to_numpy(float)[:, -1]
-        cases += [(X[a], y[a], X[b], y[b]) for a, b in splits(len(X), 2)]
+        rows = table.to_numpy(float)[np.random.RandomState(1).permutation(len(table))]
+        n = min(int(0.7 * len(rows)), MOST_FITTED)
+        fitted, tested = rows[:n], rows[n : n + MOST_TESTED]
+        cases.append((fitted[:, :-1], fitted[:, -1], tested[:, :-1], tested[:, -1]))
     if cases:
         compare(cases, True, estimators)
 

@@ -1,21 +1,29 @@
-"""Error bars and `noise_std_`, for every estimator that has a network."""
+"""Error bars and noise, for every estimator that has a network."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from cgrn._native.types import Array
+from cgrn.data.features import is_plain
 from cgrn.data.observations import Observations
-from cgrn.data.sampling import kept_copy
+from cgrn.data.sampling import kept_copy, some_rows
 from cgrn.estimators.estimates import ErrorEstimates
+from cgrn.model import transforms
+from cgrn.model.kinds import Bounded, Kinds
 from cgrn.model.network import Network
 from cgrn.multipole.network import predictor
 from cgrn.selection.fitted import Fitted
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.selection.validation import HeldOut
 from cgrn.training.error_bars import ErrorBars, Posterior
+from cgrn.training.links import deviations_of_outputs
+from cgrn.tuned.error_bars import TYPICAL_POINTS
 
 
 class RowsNotKept(ValueError, AttributeError):
@@ -36,19 +44,26 @@ class BarSources:
 class ErrorBarsMixin(ErrorEstimates):
     """Works out error bars when they are first asked for."""
 
+    network_: Network
+    outputs_: Kinds
+    _evaluate: Callable[[Callable[[Array], Array], ArrayLike], Any]
     _bar_sources: BarSources | None = None
+    _typical_points: Array | None = None  # of the rows, if the size of the noise depends on y
     _is_linear = False  # in y, so that it has a `_posterior`
     _is_width_chosen = False  # for its centres
     _is_prior_given = False  # the user stated a Gaussian process, whose bars are not rescaled
 
     def _keep_for_bars(self, rows: Observations, fitted: Fitted) -> None:
         """Forget any earlier bars, and keep a copy of the rows that were fitted."""
-        self._bar_sources = None
+        self._bar_sources = self._typical_points = None
+        rows = rows.without(fitted.left_out)
+        if not is_plain(self.outputs_):
+            self._typical_points = some_rows(rows, TYPICAL_POINTS).points
         if rows.source and self._is_linear:  # its posterior knows all the rows, not only a sample
             return
         linear = None if rows.source else fitted.linear
         model = linear or Network(*fitted.parts, fitted.domain)
-        self._bar_sources = BarSources(kept_copy(rows.without(fitted.left_out)), model)
+        self._bar_sources = BarSources(kept_copy(rows), model)
 
     def _posterior(self) -> Posterior | None:
         """Return the fit's own account of its errors, if it is linear in y."""
@@ -76,13 +91,36 @@ class ErrorBarsMixin(ErrorEstimates):
         """Return the error bars, (points, outputs), in the coordinates of the fit."""
         return self._error_bars.deviations(points)
 
+    def _noise(self, points: Array) -> Array:
+        """Return the noise in the user's units, (points, outputs), at points of the fit."""
+        noise = np.tile(self._error_bars.noise, (len(points), 1))
+        if is_plain(self.outputs_):
+            return noise
+        # An angle's noise runs along the circle, so its cosine and its sine each show half of it.
+        owners = transforms.owners(self.outputs_)
+        noise *= np.sqrt(np.bincount(owners))[owners]
+        unbounded = tuple("linear" if isinstance(k, Bounded) else k for k in self.outputs_)
+        sums = predictor(self.network_._bare)(points).reshape(noise.shape)
+        return deviations_of_outputs(unbounded, sums, noise)
+
+    def noise_at(self, X: ArrayLike) -> Any:
+        """Return the standard deviation of the noise in a reading of weight 1, shaped as `predict`.
+
+        Error bars leave it out: a new reading has ``np.hypot(std, model.noise_at(X))``. It is the
+        same everywhere, but for a logarithmic output, whose noise is in proportion to y.
+        """
+        return self._evaluate(lambda x: self._noise(transforms.forward(self.inputs_, x)), X)
+
     @property
     def noise_std_(self) -> float | Array:
-        """The standard deviation of the noise in a row of weight 1: what no function explains.
+        """The root mean square of `noise_at` over the rows: what no function explains.
 
-        It has shape (outputs,) after a 2-D y. The first use may cost as much as a few fits.
+        It is in units of y, with shape (outputs,) after a 2-D y. The first use may cost as much as
+        a few fits.
         """
-        return self._by_output(self._error_bars.noise)
+        if (points := self._typical_points) is None:
+            return self._by_output(self._error_bars.noise)
+        return self._by_output(np.hypot.reduce(self._noise(points)) / np.sqrt(len(points)))
 
     def __getstate__(self) -> dict[str, Any]:
         if (sources := self._bar_sources) and not self._held_out_from_state():

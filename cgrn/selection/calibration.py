@@ -54,7 +54,7 @@ def most_probable_factors(
 def tail_factor(scores: Array, n_groups: int) -> float:
     """Return the deviation of the Gaussian whose interval covers new standardized errors.
 
-    A quantile suits any tails, but is unsteady among few errors: Student's interval then takes over.
+    A quantile suits any tails, but is unsteady among few errors, so Student's interval takes over.
     """
     level, weight = (1 + tuned.COVERAGE) / 2, len(scores) / (len(scores) + tuned.QUANTILE_ROWS)
     by_quantile = np.quantile(scores, tuned.COVERAGE, method="weibull")
@@ -63,11 +63,11 @@ def tail_factor(scores: Array, n_groups: int) -> float:
 
 
 class LocalSize(NamedTuple):
-    """The mean of the nearest `count` scores, whose mean over all is 1. Far from them it is 1."""
+    """The mean of the nearest scores, whose mean over all is 1. Far from them it is 1."""
 
     tree: KDTree
     scores: Array
-    count: int
+    n_neighbors: int
     reach: float  # the distance that nearly every neighbourhood among the data stays within
 
     def __call__(self, z: Array) -> Array:
@@ -75,12 +75,11 @@ class LocalSize(NamedTuple):
         sizes = np.empty(len(z))
 
         def average(start: int, stop: int) -> None:
-            gaps, nearest = self.tree.query(z[start:stop], self.count + 1)
-            sizes[start:stop] = _shrunk_mean(
-                gaps, self.scores.take(nearest, mode="clip"), self.reach
-            )
+            gaps, nearest = map(np.asarray, self.tree.query(z[start:stop], self.n_neighbors + 1))
+            scores = self.scores.take(nearest, mode="clip")
+            sizes[start:stop] = _shrunk_mean(gaps, scores, self.reach)
 
-        for_ranges(average, len(z), 300 * self.count)
+        for_ranges(average, len(z), 300 * self.n_neighbors)
         return sizes
 
 
@@ -157,9 +156,9 @@ class Calibration:
         self._quiet = 1.0
         if self._size and not is_replicated:
             # Sizes vary by chance too, as the mean of half as many scores would.
-            by_chance = special.ndtri(tuned.QUIET_SHARE) * _SPREAD_OF_SCORES
-            quiet = np.quantile(sizes, tuned.QUIET_SHARE)
-            self._quiet = min(float(quiet / (1 + by_chance / np.sqrt(self._size.count / 2))), 1)
+            spread = _SPREAD_OF_SCORES / np.sqrt(self._size.n_neighbors / 2)
+            by_chance = 1 + special.ndtri(tuned.QUIET_SHARE) * spread
+            self._quiet = min(float(np.quantile(sizes, tuned.QUIET_SHARE) / by_chance), 1)
             self._reading = self._factors[1] * float(np.median(variances[2]))
             quiet_factor = self._factors[1] * (self._tail * self._quiet) ** 2
             self.noise_factor = min(self.noise_factor, quiet_factor)

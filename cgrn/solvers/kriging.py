@@ -24,7 +24,7 @@ from cgrn._native.types import Array
 from cgrn.algebra.arrays import EPSILON, blocks_of, product
 from cgrn.bases.kernels import KernelBasis, kernel_profile, kernel_size
 from cgrn.data.observations import Observations
-from cgrn.model.kernels import RADIAL
+from cgrn.model.kernels import RADIAL, Kernel
 from cgrn.multipole.sums import MAX_RANK
 from cgrn.solvers.dense import DenseSolver
 from cgrn.tuned import error_bars as tuned
@@ -79,15 +79,13 @@ class LocalKriging:
     """
 
     def __init__(self, basis: KernelBasis, sites: Observations, smoothing: float) -> None:
+        assert isinstance(basis.kernel, Kernel), "local solves take one radial kernel"
         counts: tuple[int, ...] = (tuned.NEIGHBORS_ELSEWHERE,)
         if is_in_space(basis):
             sites, counts = pool_sites(basis, sites, smoothing), tuned.NEIGHBORS_IN_SPACE
         z, u = self._map(basis, sites.points)
-        self._basis, self._values, self._noise = (
-            basis,
-            sites.values,
-            smoothing / sites.dense_weights,
-        )
+        self._basis, self._values = basis, sites.values
+        self._noise = smoothing / sites.dense_weights
         self._rounding = EPSILON * (size := kernel_size(basis.kernel, z))
         diagonal = self._noise + tuned.JITTER * size * basis.kernel.has_width
         self._fits = LocalFits(basis.kernel, z, diagonal, u, max(basis.kernel.min_degree, 0))
@@ -148,7 +146,7 @@ def pool_sites(basis: KernelBasis, sites: Observations, smoothing: float) -> Obs
         if not len(open_sites := open_sites[~(is_pooled | (counts == 1))[cell]]):
             break
     cell = np.unique(labels, return_inverse=True)[1]
-    totals = np.bincount(cell, weights)
+    totals = np.asarray(np.bincount(cell, weights), np.float64)
 
     def means(table: Array) -> Array:
         sums = [np.bincount(cell, weights * column) for column in (table - table[0]).T]

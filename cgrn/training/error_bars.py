@@ -88,7 +88,8 @@ class ErrorBars:
         if linear is not None and (self._is_own or held_out is None):
             self._process = own_process(linear, units, is_exact=held_out is None)
         else:
-            self._process = tuned_process(rows, units, linear and linear.basis, may_rescale)
+            basis = None if linear is None else linear.basis
+            self._process = tuned_process(rows, units, basis, may_rescale)
             if linear is not None:
                 posterior = Posterior(linear.deviations, linear.evidence.noise)
         self._model, self._posterior = model, posterior
@@ -144,7 +145,7 @@ class ErrorBars:
         if self._is_own:
             return of_signal, of_noise
         borrowed = np.where(self._has_own, 0, of_signal + of_noise)
-        # Independent errors alone earn the process some trust, and a model's own variance has those.
+        # Independent errors alone earn the process some trust, and a model's variance has those.
         weight = np.where(self._has_own, trust**2, trust)
         signal = weight * (of_signal + gaps**2) + (1 - trust) * borrowed
         return signal, weight * of_noise + (1 - trust) * np.where(self._has_own, own, 0)
@@ -181,16 +182,15 @@ class ErrorBars:
 def _share(errors: Array, others: Array, weights: Array) -> Array:
     """Return the slope of the errors on the others, from 0 to 1, for each output."""
     weighted = weights * others
-    return np.asarray(column_dots(weighted, errors) / (column_dots(weighted, others) + TINY)).clip(
-        0, 1
-    )
+    slopes = column_dots(weighted, errors) / (column_dots(weighted, others) + TINY)
+    return np.asarray(slopes.clip(0, 1))
 
 
 def _without_optimism(errors: Array, tuned_once: Array, retuned: Array, weights: Array) -> Array:
     """Return a model's errors, given the process's when its tuning saw their rows and when not.
 
-    What that sight gained the process, it gained the model too, as far as their errors are the same.
-    Errors never shrink, nor grow far past the process's: they may have been held out fairly already.
+    What that sight gained the process, it gained the model too, as far as their errors are alike.
+    Errors never shrink, nor grow far past the process's: they may have been held out fairly.
     """
     fair = errors + _share(errors, tuned_once, weights) * (retuned - tuned_once)
     limit = tuned.RETUNED_MARGIN * retuned

@@ -26,16 +26,16 @@ class ProcessFolds:
 
     def __init__(self, process: Process, held_out: HeldOut) -> None:
         (rows, predictions), z = held_out, process.basis.mapped(process.sites.points)
-        gaps, site = KDTree(z, balanced_tree=False).query(process.basis.mapped(rows.points))
+        tree = KDTree(z, balanced_tree=False)
+        gaps, site = map(np.asarray, tree.query(process.basis.mapped(rows.points)))
         order = np.lexsort((rows.values[:, 0], predictions[:, 0], site))
         order = order[np.isfinite(predictions[order]).all(axis=1)]
         rows, predictions = self.held_out = HeldOut(rows.take(order), predictions[order])
         self._process, self._site = process, site[order]
         # A process may have only a sample of a large table.
         self._is_seen = gaps[order] <= COPY_RADIUS * np.ptp(z, axis=0).max(initial=0)
-        if (
-            rows.groups is None
-        ):  # the rows of a site were held out together if they were predicted so
+        if rows.groups is None:
+            # The rows of a site were held out together if they were predicted so.
             is_new = np.diff(np.stack([self._site, predictions[:, 0]]), prepend=-1).any(axis=0)
             groups = is_new.cumsum() - 1
         else:

@@ -22,8 +22,8 @@ MOST_SCORED_ROWS = 20_000  # enough to map the size of errors over a survey
 FOLDS = 32  # without one of so many, the sites are nearly as dense as they were
 FOLD_WORK = 4e10  # sites^3 of dense folds in all: about a second
 LEAST_LOCAL_FOLDS, LOCAL_FOLD_SITES = 2, 2_000_000  # and the sites of local folds in all
-# Tuning a scale for each axis on few sites flatters their held-out errors, by up to 2.5 times. So up
-# to this many, which takes about a second, it is repeated in folds.
+# Tuning a scale for each axis on few sites flatters their held-out errors, by up to 2.5 times. So
+# up to this many, which takes about a second, it is repeated in folds.
 MOST_RETUNED_SITES, RETUNED_FOLDS = 200, 10
 RETUNED_MARGIN = 1.15  # about the standard error of the size of those errors, whose tails are heavy
 # A model's own noise is lack of fit, if the process finds less than this fraction of it. Chance
@@ -33,6 +33,7 @@ MOST_LEVERAGE = 0.99  # beyond it, 1 - leverage is mostly the error of the noise
 # On exact samples, tuning takes up to a third of the error's variance for noise. So noise counts as
 # proven from the first to the second of these shares, or if at most so many rows are distinct.
 PROVEN_NOISE, MOST_UNREPLICATED = (0.35, 0.65), 0.8
+TYPICAL_POINTS = 2000  # over which noise that grows with y is averaged, to a few percent
 
 # ---- Scales (selection/calibration.py) ----
 

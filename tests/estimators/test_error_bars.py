@@ -154,3 +154,22 @@ def test_each_output_has_its_own_bars_and_a_constant_has_none():
     exact, noisy, constant = bars(model, Q).mean(axis=0)
     assert constant == 0 < 5 * exact < noisy
     assert_allclose(model.noise_std_, [0, 0.2, 0], atol=0.025)
+
+
+def test_the_noise_of_a_logarithmic_output_is_in_the_users_units():
+    X, logs, Q = samples(300, 0.1, f=lambda P: 5 + 4 * wave(P))
+    model = HyperBF(outputs="log").fit(X, y := np.exp(logs))
+    mean, std = model.predict(Q, return_std=True)
+    assert_allclose(model.noise_at(Q), 0.1 * mean, rtol=0.25)
+    assert model.noise_std_ == pytest.approx(0.1 * np.sqrt(np.mean(y**2)), rel=0.25)
+    readings = np.exp(5 + 4 * wave(Q) + 0.1 * np.random.default_rng(1).normal(size=len(Q)))
+    assert 0.92 < np.mean(abs(readings - mean) < 1.96 * np.hypot(std, model.noise_at(Q))) < 0.99
+    assert pickle.loads(pickle.dumps(model)).noise_std_ == model.noise_std_
+
+
+def test_the_noise_of_an_angle_and_of_a_bounded_output_is_in_the_users_units():
+    X, y, Q = samples(300, 0.02)
+    kinds = [cgrn.Periodic(360), cgrn.Bounded(-2, 2)]
+    model = HyperBF(outputs=kinds).fit(X, np.column_stack([200 * y % 360, y]))
+    assert_allclose(model.noise_std_, [4, 0.02], rtol=0.25)
+    assert_allclose(np.median(model.noise_at(Q), axis=0), [4, 0.02], rtol=0.25)
