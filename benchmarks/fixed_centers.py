@@ -87,7 +87,7 @@ def main(n=50_000, m=3000):
         random = np.random.default_rng(0)
         X, Q = draw(random, n), draw(random, 5000)
         y, truth = problem.observe(X, random), problem.truth(Q)
-        options = {"epsilon": epsilon, "centers": X[:m], "metric": "euclidean"}
+        options = {"epsilon": epsilon, "centers": X[:m], "normalize": False}
         start, ours = now(), cgrn.RegularizationNetwork("gaussian", **options).fit(X, y)
         report("cgrn, choosing the smoothing", now() - start, goal := rmse(ours.predict(Q), truth))
         # More smoothing hides the rounding of float32.

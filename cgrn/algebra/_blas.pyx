@@ -10,8 +10,6 @@ from cgrn.algebra._blocks cimport (
     STRIP, Block, add_square, divide_triangular, part, trailing, transposed,
 )
 
-import numpy as np
-
 from cgrn._native.progress import progress
 
 cnp.import_array()

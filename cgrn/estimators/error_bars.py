@@ -75,7 +75,9 @@ class ErrorBarsMixin(ErrorEstimates):
         if (sources := self._bar_sources) is None:
             if posterior := self._posterior():
                 return posterior
-            raise RowsNotKept("Error bars need the training rows, which this model did not keep.")
+            raise RowsNotKept(
+                "Error bars need the training rows, which this model did not keep. Fit it again."
+            )
         with sources.lock:
             if sources.made is None:
                 held_out = None if self._is_prior_given else sources.held_out or self._held_out
