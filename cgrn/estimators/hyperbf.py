@@ -15,6 +15,7 @@ from cgrn.estimators.base import NetworkRegressor
 from cgrn.estimators.columns import Declared
 from cgrn.model.kernels import get_kernel
 from cgrn.model.transforms import owners
+from cgrn.selection.diagnostics import warn_of_lone_values
 from cgrn.selection.fitted import Fitted
 from cgrn.solvers.whitening import require_basis_memory
 from cgrn.training.gradients import fit_hyperbf_gradients
@@ -115,10 +116,11 @@ class HyperBF(NetworkRegressor):
         self.smoothing_ = self._by_output(fit.linear.smoothing)
         self.relevance_, self.history_ = fit.relevance, fit.history
         self.retries_ = fit.linear.solution.retries
+        warn_of_lone_values(fit.linear.sites, fit.linear.at)
         return fit.fitted()
 
     def _describe_fit(self) -> None:
-        self.relevance_ = np.bincount(owners(self.inputs_), self.relevance_)
+        self.relevance_ = np.bincount(owners(self.inputs_), self.relevance_).astype(float)
 
     def _liberties(self) -> Liberties:
         is_given = not isinstance(self.metric, str | Integral | None)

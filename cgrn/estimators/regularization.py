@@ -182,7 +182,7 @@ class RegularizationNetwork(LinearRegressor):
             if self.n_centers is None and isinstance(self.centers, str):
                 warn_of_overshoot(Network(*parts, domain), sites)
         elif options.smoothing == "auto":
-            warn_of_lone_values(fit)
+            warn_of_lone_values(sites, fit.at, "{smoothing:0}")
         self._keep(fit, is_chosen)
         return _as_fitted(fit, parts, is_chosen)
 

@@ -14,6 +14,8 @@ from cgrn.estimators import arguments
 from cgrn.estimators.base import NetworkRegressor
 from cgrn.estimators.columns import Declared
 from cgrn.model.kernels import UNIT_NAMES
+from cgrn.model.network import Network
+from cgrn.selection.diagnostics import warn_of_lone_values
 from cgrn.selection.fitted import Fitted
 from cgrn.training.ridge.fit import RidgeFit, fit_ridges, held_out_ridges
 from cgrn.training.ridge.growth import RidgeOptions
@@ -84,6 +86,7 @@ class RidgeNetwork(NetworkRegressor):
 
         fit = fit_on_sites(rows, fit_sites, lambda done: done.error, same_units=False)
         self.directions_, self.n_ridges_ = fit.directions, len(fit.directions)
+        warn_of_lone_values(fit.sites, lambda points: Network(*fit.parts, fit.domain)(points))
         return Fitted(fit.parts, fit.domain, partial(held_out_ridges, fit.sites, options))
 
     def _read_options(self) -> RidgeOptions:

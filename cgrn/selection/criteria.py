@@ -19,6 +19,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import chdtri
 
 from cgrn import tuned
 from cgrn._native.progress import progress
@@ -29,7 +30,7 @@ from cgrn.data.sites import PureError
 from cgrn.selection.search import GridSearch
 from cgrn.solvers.interface import Solver
 from cgrn.solvers.iterative.solver import IterativeSolver
-from cgrn.tuned.choices import BOUND_SLACK, MOSTLY_TIED
+from cgrn.tuned import choices
 from cgrn.tuned.hyperbf import NOISE_PENALTY
 
 CRITERIA = ("auto", "gcv", "reml")
@@ -64,7 +65,7 @@ def pooled(pure_error: PureError | None, lengths: Array) -> tuple[Array, Array]:
 def is_mostly_tied(values: Array) -> NDArray[np.bool_]:
     """Whether most rows share one value, for each output."""
     middle = np.partition(values, len(values) // 2, axis=0)[len(values) // 2]
-    return np.asarray((values == middle).sum(axis=0) >= MOSTLY_TIED * len(values))
+    return np.asarray((values == middle).sum(axis=0) >= choices.MOSTLY_TIED * len(values))
 
 
 class Criteria:
@@ -111,12 +112,12 @@ class Criteria:
         GCV presumes that all sites are equally noisy. Where most share one value, as with rare
         events, it gains by following the few others, and so may only add smoothing.
         """
-        first, is_tied = self._at(starts), is_mostly_tied(self._solver.sites.values)
+        first, is_tied = np.log10(self._at(starts)), is_mostly_tied(self._solver.sites.values)
         prices = np.where(is_tied, 1e12, tuned.PRICE_OF_A_DECADE)
 
         def score(smoothing: float, outputs: Indices) -> Array:
-            decades: Array = np.maximum(np.log10(first[outputs] / smoothing), 0)
-            return self.gcv(smoothing, outputs) + prices[outputs] * decades
+            price: Array = prices * np.maximum(first - np.log10(smoothing), 0)
+            return self.gcv(smoothing, outputs) + price[outputs]
 
         return score
 
@@ -155,6 +156,31 @@ class Criteria:
 
         return priced
 
+    def finer(self, smoothing: Array) -> Array:
+        """Return each output's smoothing or, if GCV is far lower with less, the next minimum below.
+
+        Chance moves GCV as it does a mean of k = trace(B)^2 / trace(B^2) squares, which is found
+        from the change of trace(B). So the false minimum of a few close sites does not count.
+        """
+        finer, step = smoothing.copy(), choices.DETAIL_STEP
+        for start, own in equal_entries(smoothing):
+            trial, counts = max(start, self.floor), self._counts[own]
+            first = lowest = self.gcv(trial, own)
+            dof = self._residual_dof(trial)
+            while dof > 1 and (trial := trial / step) > self.floor:
+                before, dof, scores = dof, self._residual_dof(trial), self.gcv(trial, own)
+                k = max((step - 1) * before * dof / max(step * dof - before, 1e-9), 1)
+                share = min(chdtri(k, 1 - choices.DETAIL_CHANCE) / k, choices.DETAIL_BY_GCV)
+                is_found = finer[own] < start
+                bar = np.where(is_found, lowest - tuned.CLEARLY_BETTER, first + counts * log(share))
+                lowest = np.where(is_lower := scores < bar, scores, lowest)
+                finer[own[is_lower]] = trial
+        return finer
+
+    def _residual_dof(self, smoothing: float) -> float:
+        terms = self._solver.residual_terms(smoothing, np.arange(1))
+        return 0 if terms is None else terms[1]
+
     def choose(self, criterion: str) -> Array:
         """Return the smoothing of each output.
 
@@ -185,7 +211,7 @@ class IterativeCriteria(Criteria):
         positive, but for a constant in the preconditioner's determinant.
         """
         smoothing, form = self._latest
-        return np.asarray(self._counts * (log(smoothing) + np.log(form) - BOUND_SLACK))
+        return np.asarray(self._counts * (log(smoothing) + np.log(form) - choices.BOUND_SLACK))
 
     def _onset(self, place: int) -> int:
         """Return the grid index, from this one up, where 1 - leverage is noticeable at some sites.

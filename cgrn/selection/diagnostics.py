@@ -4,6 +4,7 @@ Such an interpolant is the correct one, and in real surveys close readings are n
 merged or refused, and the user is told only of a swing that has been seen in the fitted function.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,16 @@ import numpy as np
 from cgrn import tuned
 from cgrn._native.matrices import distances
 from cgrn._native.scans import bounding_box, has_steep_pair
+from cgrn._native.types import Array
 from cgrn.data.sites import Sites
 from cgrn.errors import DataWarning, warn
 from cgrn.model.network import Network
-from cgrn.selection.linear_fit import LinearFit
 from cgrn.tuned import choices
 
 # Along the line through a pair, in gaps: out to 1e8, within which they would have been merged.
 _STEPS = np.outer([-1, 1], np.geomspace(2, 1e8, 52)).reshape(-1, 1)
 _CHOSEN = "or leave it out of {RegularizationNetwork} to have it chosen"
+_INTERPOLATE = "{RegularizationNetwork:smoothing=0}"
 
 
 def warn_of_conflicts(sites: Sites, is_exact: Any) -> None:
@@ -30,9 +32,11 @@ def warn_of_conflicts(sites: Sites, is_exact: Any) -> None:
         warn(DataWarning(message, rows=sites.rows.row_numbers(rows)))
 
 
-def warn_of_lone_values(fit: LinearFit) -> None:
+def warn_of_lone_values(
+    sites: Sites, function: Callable[[Array], Array], remedy: str = _INTERPOLATE
+) -> None:
     """Say so if a few rows that differ from a constant were smoothed away: no data can tell."""
-    sites, most = fit.sites, min(choices.MOST_LONE_SITES, choices.LONE_SHARE * len(fit.sites))
+    most = min(choices.MOST_LONE_SITES, choices.LONE_SHARE * len(sites))
     head = np.sort(sites.values[: 2 * choices.MOST_LONE_SITES + 1], axis=0)
     constant = head[len(head) // 2]
     differs = sites.values != constant
@@ -40,13 +44,12 @@ def warn_of_lone_values(fit: LinearFit) -> None:
         return
     some = np.flatnonzero(is_lone.any(axis=1))
     values = sites.values[some]
-    is_lost = is_lone[some] & (
-        abs(fit.at(sites.points[some]) - values) > abs(values - constant) / 2
-    )
+    fitted = function(sites.points[some]).reshape(values.shape)
+    is_lost = is_lone[some] & (abs(fitted - values) > choices.LOST_SHARE * abs(values - constant))
     if is_lost.any():
         rows = np.flatnonzero(np.isin(sites.grouping.site_of_row(), some[is_lost.any(axis=1)]))
         message = "All values are equal but in rows {rows}, which were taken for noise."
-        remedy = "if they are exact, as when a point is moved, use {smoothing:0}"
+        remedy = f"if they are exact, as when a point is moved, use {remedy}"
         warn(DataWarning(message, [remedy], sites.rows.row_numbers(rows)))
 
 

@@ -187,7 +187,7 @@ def minimize_score(
     # smoothing has many decades to go, where a scale has one.
     first = objective(start := np.append(np.log(smoothing), np.zeros(n_parameters)))
     units = np.append(SMOOTHING_UNIT, np.ones(n_parameters))
-    units /= np.sqrt(max(np.linalg.norm(units * first[1]), 1))
+    units /= max(float(np.linalg.norm(units * first[1])), 1) ** 0.5
 
     def in_units(steps: Array) -> tuple[float, Array]:
         value, gradient = objective(start + units * steps) if steps.any() else first

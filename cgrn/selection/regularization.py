@@ -30,6 +30,7 @@ from cgrn.selection.safeguards import (
     quiet_interpolant,
     quieter_if_harmless,
     smoothing_by_groups,
+    smoothing_for_detail,
     smoothing_for_rare_values,
 )
 from cgrn.solvers.choice import ProblemSize
@@ -149,9 +150,9 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
 
 
 def _safeguard(fit: LinearFit, options: RegularizationOptions) -> LinearFit:
-    """Return the fit with more smoothing, where groups, rounding or a lack of signal ask for it."""
+    """Return the fit with another smoothing, if detail, groups, rounding or no signal ask for it."""
     if options.smoothing == "auto":
-        for check in smoothing_by_groups, smoothing_for_rare_values:
+        for check in smoothing_for_detail, smoothing_by_groups, smoothing_for_rare_values:
             if ((smoothing := check(fit)) != fit.smoothing).any():
                 fit = fit_linear(fit.basis, fit.sites, smoothing, options.tol, options.solver)
         if not options.is_degree_given and options.n_centers is None and fit.has_every_site:

@@ -12,13 +12,14 @@ from cgrn.bases.kernels import KernelBasis, kernel_size
 from cgrn.bases.polynomials import find_polynomials
 from cgrn.data.observations import Observations
 from cgrn.data.sites import Sites
-from cgrn.errors import IllConditioned
-from cgrn.selection.criteria import is_mostly_tied
+from cgrn.errors import IllConditioned, NotConverged
+from cgrn.selection.criteria import Criteria, is_mostly_tied
 from cgrn.selection.linear_fit import LinearFit, fit_linear
 from cgrn.selection.refitting import held_out_linear
 from cgrn.selection.rounding_noise import limit_rounding_noise, rounding_noise
 from cgrn.selection.sample_scores import group_squares
 from cgrn.selection.validation import HeldOut
+from cgrn.solvers.dense import DenseSolver
 from cgrn.tuned import choices
 from cgrn.tuned.hyperbf import MOST_ROUNDING_NOISE
 from cgrn.tuned.validation import FEW_TRACKS
@@ -86,6 +87,33 @@ def _patches(rows: Observations, basis: KernelBasis) -> list[tuple[KernelBasis, 
         some.weights = some.dense_weights * (reach / len(some))
         found.append((basis._replace(centers=z[chosen], points=some.points), some))
     return found
+
+
+def smoothing_for_detail(fit: LinearFit) -> Array:
+    """Return the smoothing, or far less for an output whose held-out rows show finer detail.
+
+    A kernel expects more power at low frequencies than at high, so REML takes a fast oscillation
+    for noise. GCV does not, but its minimum is then too far off for a descent. A patch shows it.
+    """
+    sites, basis, dof = fit.sites, fit.basis, fit.solution.dof
+    is_smooth = dof is None or dof.min() < choices.SMOOTH_DOF * len(sites)
+    if not (is_smooth and fit.has_every_site) or sites.source or sites.clusters is not None:
+        return fit.smoothing
+    least, most = choices.DETAIL_SITES
+    size = min(max(len(sites) // tuned.SITES_OVER_SAMPLE, least), most) + basis.polynomials.size
+    gaps = distances(basis.centers[[len(sites) // 2]], basis.centers)[0]
+    chosen = gaps.astype(np.float32).argsort(kind="stable")[:size]
+    some = sites.take(chosen).clip_weights()
+    patch = DenseSolver(basis._replace(centers=basis.centers[chosen], points=some.points), some)
+    finer = Criteria(patch).finer(fit.smoothing)
+    if (finer == fit.smoothing).all():
+        return fit.smoothing
+    try:
+        error = held_out_linear(fit_linear(basis, sites, finer, fit.tol)).error()
+    except (IllConditioned, NotConverged):
+        return fit.smoothing
+    is_real = error < choices.DETAIL_BY_HELD_OUT * held_out_linear(fit).error()
+    return np.where(is_real, finer, fit.smoothing)
 
 
 def smoothing_for_rare_values(fit: LinearFit) -> Array:

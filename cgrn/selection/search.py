@@ -42,8 +42,8 @@ class GridSearch:
             self.best[only], self.lowest[only] = place, scores[0]
 
     def _consider_each(self, places: Indices, chosen: Indices) -> None:
-        if len(chosen) == 1:
-            return self._consider(int(places[chosen[0]]), chosen)
+        if len(chosen) < 2:
+            return self._consider(int(places[chosen[0]]), chosen) if len(chosen) else None
         for place, members in equal_entries(places[chosen]):
             self._consider(place, chosen[members])
 
@@ -73,6 +73,8 @@ class GridSearch:
     def refine(self, step: int, finest: int = 1) -> Self:
         """Halve the step around the best places, down to `finest`."""
         while (step := step // 2) >= finest:
-            for places in (self.best - step, self.best + step):
-                self._consider_each(places, np.arange(len(places)))
+            middles = self.best.copy()
+            self._consider_each(middles - step, np.arange(len(middles)))
+            # Where one side is lower, the other is higher.
+            self._consider_each(middles + step, (self.best == middles).nonzero()[0])
         return self

@@ -102,6 +102,16 @@ def _outer_levels(points: Array, groups: Indices) -> NDArray[np.bool_]:
     return np.asarray(is_outer & (sizes > 1) & ~is_outer.all())
 
 
+def is_clear_gain(gains: Array, groups: Indices | None, n_errors: float) -> bool:
+    """Whether held-out rows gain on average by more than so many standard errors: a paired test.
+
+    The rows of a group gain or lose together, and so count as one.
+    """
+    if groups is not None and np.ptp(groups):
+        gains = np.bincount(np.unique(groups, return_inverse=True)[1], gains).astype(float)
+    return bool(gains.mean() * np.sqrt(len(gains)) > n_errors * gains.std())
+
+
 def cross_validate(
     rows: Observations, refit: Refit, folds: int = tuned.FOLDS, enough: int = tuned.ENOUGH_ROWS
 ) -> HeldOut:

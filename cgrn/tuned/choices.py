@@ -33,6 +33,11 @@ BOUND_SLACK = 0.5  # for each site, in a bound on a score that is only estimated
 MOSTLY_TIED = 2 / 3  # of the sites at one value: the noise is then all in the others
 NOISY_DOF = 0.5  # of the sites: a fit with more has found little noise, and is left alone
 SMOOTHER_FOR_RARE = 0.998  # of the held-out error, for another decade of smoothing
+# Detail is sought in a fit with fewer degrees of freedom than this part of the sites, on a patch
+# whose size is in this range, by dividing the smoothing by the last again and again.
+SMOOTH_DOF, DETAIL_SITES, DETAIL_STEP = 1 / 8, (48, 300), 10
+DETAIL_CHANCE = 0.005  # of a false sign at a step, which costs a few fits
+DETAIL_BY_GCV, DETAIL_BY_HELD_OUT = 0.6, 0.9  # of the patch's mean square; and then of the error
 PATCH_SITES, PATCHES = 300, 3  # on which whole groups are left out exactly, in milliseconds
 SMOOTHER_BY_GROUPS = 0.8  # of their squared error, for more smoothing than the criterion chose
 # For an additive network: the rows on which groups are sought, their folds, and the powers of ten
@@ -49,3 +54,4 @@ NOISE_HEADROOM = 0.5  # of the limit on rounding, for a subsample: all the sites
 MISFIT_GROWTH, HARMLESS_MISFIT, QUIETER_STAGE = 1.1, 1e-3, 3
 QUIETER_WIDTHS = tuple(2 ** (k / 4) for k in range(1, 9))  # factors on epsilon, against rounding
 MOST_LONE_SITES, LONE_SHARE = 3, 0.1  # that differ from a constant; and their part of the sites
+LOST_SHARE = 0.1  # of such a difference: a fit that misses by more has taken it for noise

@@ -54,3 +54,9 @@ ROWS_PER_GROUP = 5  # the most independent errors that the rows of one group are
 MOST_LEFT_OUT_SINGLY = (
     4000  # sites: an inverse then takes a second, and more are many enough for folds
 )
+
+# ---- Paired tests ----
+
+# Standard errors, by which free ridges must beat a line, and a line the mean. Two would give up
+# real curvature on tables of a few hundred rows.
+ERRORS_OVER_SIMPLER = 1

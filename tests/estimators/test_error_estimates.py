@@ -102,3 +102,12 @@ def test_it_survives_pickling_and_is_forgotten_by_a_new_fit(model):
 def test_one_point_has_none(model):
     with pytest.warns(DataWarning, match="too few"):
         assert np.isnan(model.fit([[1.0, 2]], [3.0]).error_estimate_)
+
+
+@pytest.mark.parametrize("levels", [(0, 1), (-1, 1)])
+@pytest.mark.parametrize("is_half", [False, True])
+def test_a_factorial_design_of_two_levels_has_none_however_it_is_coded(levels, is_half):
+    runs = np.indices((2,) * 5).reshape(5, -1).T
+    X = np.take(levels, runs[runs.sum(axis=1) % 2 == 0] if is_half else runs).astype(float)
+    with pytest.warns(DataWarning, match="only two values"):
+        assert np.isnan(cgrn.RegularizationNetwork().fit(X, f(X)).error_estimate_)

@@ -70,6 +70,17 @@ def test_with_nothing_to_learn_it_does_as_well_as_the_mean(is_rare, seed):
     assert rms(errors) < 1.02 * rms(y[:150].mean() - y[150:])
 
 
+def test_a_noisy_plane_is_not_given_up_for_the_mean():
+    ratios = []
+    for source in map(np.random.default_rng, range(4)):
+        X = source.normal(size=(1030, 3))
+        y, P = X.sum(axis=1) / 2 + source.normal(size=1030), np.c_[np.ones(1030), X]
+        plane = P[30:] @ np.linalg.lstsq(P[:30], y[:30])[0]
+        errors = HyperBF().fit(X[:30], y[:30]).predict(X[30:]) - y[30:]
+        ratios.append(np.linalg.norm(errors) / np.linalg.norm(plane - y[30:]))
+    assert max(ratios) < 1.1
+
+
 def test_an_exact_plane_is_returned_from_few_rows():
     X = np.random.default_rng(0).random((25, 6))
     assert error(lambda X: X @ np.arange(6), X) < 1e-8

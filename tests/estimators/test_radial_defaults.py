@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from cgrn import RegularizationNetwork
+from cgrn import HyperBF, RegularizationNetwork, RidgeNetwork
 from cgrn.errors import DataWarning
 
 
@@ -61,6 +61,17 @@ def test_a_daily_cycle_in_a_long_series_is_signal():
     assert rms(model.predict(t[:, None]) - signal) < 0.2
 
 
+@pytest.mark.parametrize("n", [60, 400, 2000])
+@pytest.mark.parametrize(("period", "noise", "most"), [(4.7, 0, 0.05), (6.1, 0.3, 0.3)])
+def test_a_lone_fast_oscillation_is_signal(n, period, noise, most):
+    t, between = np.arange(n)[:, None], np.arange(2.5, n - 3)[:, None]
+    y = np.sin(2 * np.pi * t / period) + noise * random().normal(size=(n, 1))
+    model = RegularizationNetwork().fit(t, np.c_[y, random(1).normal(size=n)])
+    wave, nothing = model.predict(between).T
+    assert rms(wave - np.sin(2 * np.pi * between[:, 0] / period)) < most
+    assert rms(nothing) < 0.4
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_rare_ones_far_out_in_skewed_inputs_are_not_signal(seed):
     X = np.exp(1.2 * random(seed).normal(size=(5000, 4)))
@@ -98,10 +109,11 @@ def test_between_few_levels_the_fit_stays_near_their_band(levels):
         )
 
 
-def test_one_moved_point_among_zeros_gets_a_message_whose_remedy_works():
+@pytest.mark.parametrize("estimator", [RegularizationNetwork, HyperBF, RidgeNetwork])
+def test_one_moved_point_among_zeros_gets_a_message_whose_remedy_works(estimator):
     X, y = random().random((200, 2)), 1.0 * (np.arange(200) == 17)
     with pytest.warns(DataWarning, match="smoothing=0") as caught:
-        RegularizationNetwork().fit(X, y)
+        estimator().fit(X, y)
     assert [warning.message.rows for warning in caught] == [[17]]
     assert_allclose(RegularizationNetwork(smoothing=0).fit(X, y).predict(X), y, atol=1e-8)
 

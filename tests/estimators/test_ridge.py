@@ -111,6 +111,16 @@ def test_a_bad_option_is_named(options):
         RidgeNetwork(**options).fit(X, NOISE)
 
 
+@pytest.mark.parametrize(("n", "d"), [(60, 20), (150, 8)])
+def test_skewed_noise_is_fitted_about_as_well_as_by_the_mean(n, d):
+    ratios = []
+    for source in map(np.random.default_rng, range(8)):
+        points, y = source.normal(size=(n + 500, d)), source.exponential(size=n + 500) - 1
+        errors = RidgeNetwork().fit(points[:n], y[:n]).predict(points[n:]) - y[n:]
+        ratios.append(np.linalg.norm(errors) / np.linalg.norm(y[:n].mean() - y[n:]))
+    assert np.mean(ratios) < 1.04
+
+
 def test_a_wide_table_does_better_than_its_mean():
     points = np.random.default_rng(0).normal(size=(550, 40))
     truth = points[:, 0] + 0.5 * points[:, 1]

@@ -14,7 +14,7 @@ from cgrn._native.types import Array
 from cgrn.algebra.arrays import apply_map
 from cgrn.data.observations import Observations
 from cgrn.model.kernels import Kernel, get_kernel
-from cgrn.selection.validation import Validation
+from cgrn.selection.validation import Validation, is_clear_gain
 from cgrn.training.hyperbf.levels import Levels
 from cgrn.tuned import hyperbf as prices
 
@@ -208,10 +208,9 @@ def better(
     n, groups = len(comparison.held_out), comparison.held_out.groups
     flattery = akaike_factor(prices.CHALLENGER_CHOICES, n)
     gains = price_of_size(preferred, other) * preferred.losses - flattery * other.losses
-    if groups is not None and np.ptp(groups):  # the rows of a group gain or lose together
-        gains = np.bincount(np.unique(groups, return_inverse=True)[1], gains)
     # A few rows have heavy tails, so they must show two standard errors; many need show less.
-    n_errors = min(tuned.MOST_STANDARD_ERRORS, tuned.MARGIN_ROOT_ROWS / np.sqrt(len(gains)))
-    margin = n_errors * gains.std() / np.sqrt(len(gains))
-    is_clear = gains.mean() > margin or other.loss < prices.OVERWHELMING * preferred.loss
+    count = n if groups is None or not np.ptp(groups) else len(np.unique(groups))
+    n_errors = min(tuned.MOST_STANDARD_ERRORS, tuned.MARGIN_ROOT_ROWS / np.sqrt(count))
+    is_overwhelming = other.loss < prices.OVERWHELMING * preferred.loss
+    is_clear = is_overwhelming or is_clear_gain(gains, groups, n_errors)
     return other if n >= tuned.LEAST_HELD_OUT and is_clear else preferred

@@ -15,7 +15,7 @@ from cgrn.data.observations import Observations
 from cgrn.data.sampling import set_far_rows_aside
 from cgrn.data.scaling import standardize
 from cgrn.data.sites import Sites, fit_on_sites, merge_sites
-from cgrn.errors import IllConditioned
+from cgrn.errors import IllConditioned, InputError
 from cgrn.selection.fitted import Fitted
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.selection.validation import HeldOut, at_rows, cross_validate
@@ -64,7 +64,7 @@ def fit_hyperbf(rows: Observations, options: HyperBFOptions) -> HyperBFFit:
         final = FinalSolve(best.model, scaling, sites, error, options)
         fit, is_flat = final.solve(sites), sites.span.directions is not None
         if len(far):
-            with suppress(IllConditioned):
+            with suppress(IllConditioned, InputError):  # beside them, the others are one point
                 whole = final.solve(merge_sites(rows, **how, to_rounding=is_flat))
                 if final.departure(whole, fit) <= tuned.HARMLESS_DEPARTURE:
                     fit, left_out = whole, far[:0]

@@ -106,7 +106,7 @@ class Band:
         points, m = np.vstack([self.points, sites.points]), len(self.points)
         design = kernel_values(kernel, z := apply_map(W, points), z[m:])
         P, sums = monomials(points, n_monomials(degree, points.shape[1])), product(design, c)
-        to_d = sites.weighted(np.linalg.pinv(sites.weighted(P[m:]), THIN).T)
+        to_d = sites.weighted(np.linalg.pinv(sites.weighted(P[m:]), THIN).T.astype(float))
         square, by_values = self.excess(sums[:m] + P[:m] @ (to_d.T @ (sites.values - sums[m:])))
         by_sums = np.vstack([by_values, -to_d @ (P[:m].T @ by_values)])
         by_z, by_t = kernel_gradients(kernel, z, z[m:], by_sums, np.ascontiguousarray(c.T))

@@ -9,11 +9,13 @@ import numpy as np
 
 from cgrn import tuned
 from cgrn.model.kernels import Kernel
+from cgrn.selection.validation import is_clear_gain
 from cgrn.training.hyperbf.blocks import leave_out
 from cgrn.training.hyperbf.candidates import Comparison, SiteCenters, akaike_factor
 from cgrn.training.hyperbf.starts import narrower, patterned_axis
 from cgrn.training.hyperbf.tuning import Tuned, band_excess, tune
 from cgrn.tuned import hyperbf as prices
+from cgrn.tuned.validation import ERRORS_OVER_SIMPLER
 
 _SMOOTHNESS = attrgetter("smoothness")
 
@@ -159,7 +161,9 @@ class Screening:
         axis = patterned_axis(self.comparison, leader.model, self.size)
         return None if axis is None else narrower(self.comparison, start, [axis])
 
-    def _may_be_chance(self, mean: Tuned, entry: Tuned) -> bool:
+    def _may_be_chance(
+        self, mean: Tuned, entry: Tuned, n_errors: float = tuned.MOST_STANDARD_ERRORS
+    ) -> bool:
         """Whether its gain on the mean fails a paired test. A few spikes can fool a likelihood."""
         if entry is mean or entry.loss < prices.CLEAR_SIGNAL * mean.loss:
             return False
@@ -168,7 +172,7 @@ class Screening:
             leave_out(one.model, rows, [np.arange(len(rows))]).errors for one in (mean, entry)
         )
         gains = np.subtract(*(np.square(rows.weighted(own)).sum(axis=1) for own in errors))
-        return bool(gains.mean() * np.sqrt(len(rows)) < tuned.MOST_STANDARD_ERRORS * gains.std())
+        return not is_clear_gain(gains, None, n_errors)
 
     def _with_polynomials(self, start: SiteCenters, tried: list[Tuned]) -> list[Tuned]:
         """Rank them, with the mean, a plane, and the leader on a plane.
@@ -184,10 +188,11 @@ class Screening:
                 dropwhile(partial(self._may_be_chance, mean), self._ranked([*tried, mean]))
             )
         leader, *_ = tried = self._ranked(tried)
-        if leader.model.degree or options.rank or not n_parameters(leader.model):
+        if leader.model.degree or options.rank:
             return tried
         (sites_each, each), sloped = tuned.ROOM_FOR_TREND, []
-        if min(n, sites_each * (options.n_centers or n)) > each * (d + 1):
+        is_mean = not n_parameters(leader.model)
+        if not is_mean and min(n, sites_each * (options.n_centers or n)) > each * (d + 1):
             sloped = self._tune([_restart(leader)._replace(has_trend=True)])
         if is_whole and min(n, options.n_centers or n) > 2 * (d + 1):
             sloped += self._tune([plain._replace(has_trend=True)], "scoring")
@@ -199,4 +204,6 @@ class Screening:
             return float(np.log(loss) + entry.penalty)
 
         best = min([*sloped[::-1], leader], key=error)
-        return tried if best is leader else [best, *tried]
+        if best is leader or (is_mean and self._may_be_chance(leader, best, ERRORS_OVER_SIMPLER)):
+            return tried
+        return [best, *tried]

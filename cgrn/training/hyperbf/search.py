@@ -103,7 +103,9 @@ def _compare_at_sites(
     return moving if rival is moving else better(comparison, rival, moving)
 
 
-def _scale_up(comparison: Comparison, best: at_sites.AtSites, moving: Moving | None) -> Any:
+def _scale_up(
+    comparison: Comparison, best: at_sites.AtSites, moving: Moving | None
+) -> Candidate[Any]:
     """Return a model that was tuned in blocks, on all the sites; or `moving`, if it cannot lose."""
     n, model, flops = comparison.n_sites, best.model, tuned.SLOW_FLOPS * comparison.seconds_left
     # The errors so far are those within blocks; all the sites together do somewhat better.
@@ -111,7 +113,7 @@ def _scale_up(comparison: Comparison, best: at_sites.AtSites, moving: Moving | N
     if n <= tuned.MOST_FACTORED_SITES and ratio < tuned.EXACT_MAY_WIN and n**3 < flops:
         return at_sites.record_exact(comparison, "all sites", model, n)
     count = min(tuned.MOST_GREEDY, int(np.sqrt(tuned.GREEDY_WORK / n)), n // 2)
-    if ratio >= tuned.GREEDY_MAY_WIN:
+    if moving and ratio >= tuned.GREEDY_MAY_WIN:
         return moving
     # In few dimensions, iteration solves for more detail than greedy centres could hold.
     if len(model.W) <= MAX_RANK and CENTERS_PER_DOF * model.dof > count:

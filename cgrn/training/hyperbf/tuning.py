@@ -124,7 +124,9 @@ def _tune_one(comparison: Comparison, rows: Observations, effort: Any, start: Si
             W = np.exp(p)[:, None] * start.W if size else start.W
         model = start._replace(W=W, smoothing=smoothing)
         scores = for_each(lambda job: score_metric(model, weight, *job), jobs)
-        value, by_smoothing, by_W, sums = (sum(part) / n for part in zip(*scores, strict=True))
+        value, by_smoothing, by_W, sums = (
+            np.sum(part, 0) / n for part in zip(*scores, strict=True)
+        )
         if model.kernel.has_width:
             penalty, its_gradient = comparison.levels.narrowness(W)
             value, by_W = value + penalty, by_W + its_gradient

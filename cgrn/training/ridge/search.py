@@ -13,10 +13,12 @@ from cgrn.algebra.threads import serial_blas
 from cgrn.data.observations import Observations
 from cgrn.memory import require_memory
 from cgrn.selection.search import geometric_counts
-from cgrn.selection.validation import Validation
+from cgrn.selection.validation import Validation, is_clear_gain
 from cgrn.solvers.svd import solve_by_svd
 from cgrn.training.ridge.descent import Ridges
 from cgrn.training.ridge.growth import Growth
+from cgrn.tuned.hyperbf import CLEAR_SIGNAL
+from cgrn.tuned.validation import ERRORS_OVER_SIMPLER
 
 
 class RidgeSearch(Growth):
@@ -33,9 +35,9 @@ class RidgeSearch(Growth):
             require_memory(32 * size * (size + n_rows), f"A fit of {count:,} ridges", "use fewer")
         else:
             held_out, training = validation.hold_out(len(rows) // tuned.FEW_ROWS_OVER_HELD_OUT)
-            ridges, loss = self._validated(held_out, training)
-            if self.options.is_free and (line := _ridge_regression(held_out, training))[1] < loss:
-                return line[0], None
+            ridges, errors = self._validated(held_out, training)
+            if self.options.is_free and not _beats_a_line(errors, held_out, training):
+                return _single_ridge(rows), None
         if count is not None or self.options.is_random_step:  # which starts again, on all the rows
             *_, (ridges, found) = self._grow(rows, count or len(ridges))
             if self.options.is_random_step:
@@ -55,11 +57,12 @@ class RidgeSearch(Growth):
                 yield ridges, found
                 report(len(ridges))
 
-    def _validated(self, held_out: Observations, training: Observations) -> tuple[Array, float]:
-        """Return the ridges of least error on the held-out rows, and that error."""
+    def _validated(self, held_out: Observations, training: Observations) -> tuple[Array, Array]:
+        """Return the ridges of least error on the held-out rows, and their errors there."""
         # A free profile is penalised down to far fewer degrees of freedom than it has parameters.
         budget = min(len(training) // (1 if self.options.is_free else 2), tuned.MOST_PARAMETERS)
-        best, least, misses, may_move = np.empty(0), np.inf, 0, not self.options.is_random_step
+        best = its_errors = np.empty(0)
+        least, misses, may_move = np.inf, 0, not self.options.is_random_step
         for ridges, state in self._grow(training, max(budget // self.n_each, 1)):
             size = len(ridges) * self.n_each
             # With no noise to stop it, the error creeps down for ever: a dear search is cut short.
@@ -69,21 +72,46 @@ class RidgeSearch(Growth):
                 state = self.model.improve(
                     ridges, some, tuned.CHECKING_STEPS * may_move, tuned.POLISHING_GAIN
                 )
-            loss = held_out.mean_square(self.model.errors(state, held_out)) + 1e-12
+            loss = held_out.mean_square(errors := self.model.errors(state, held_out)) + 1e-12
             misses += 1
             if not best.size or loss < tuned.REQUIRED_LOSS_RATIOS[is_hurried] * least:
-                best, least, misses = state.parameters, loss, 0
+                best, its_errors, least, misses = state.parameters, errors, loss, 0
             if misses == tuned.PATIENCE or (is_hurried and least < tuned.EXACT_LOSS):
                 break
-        return best, least
+        return best, its_errors
 
 
-def _ridge_regression(held_out: Observations, training: Observations) -> tuple[Array, float]:
-    """Return ridge regression's direction and error. On a wide table no free one does as well."""
-    ridges, q = np.logspace(*tuned.LINE_PENALTIES), training.values.shape[1]
-    tiled = replace(training, values=np.tile(training.values, len(ridges)))
-    c, _, _ = solve_by_svd(tiled.points, tiled.points[:, :0], tiled, ridges.repeat(q))
-    lines = np.hsplit(c, len(ridges))
-    losses = [held_out.mean_square(held_out.points @ line - held_out.values) for line in lines]
-    direction = np.linalg.svd(lines[np.argmin(losses)], full_matrices=False)[0][:, 0]
-    return np.append(direction, 0)[None], min(losses)
+def _squares(rows: Observations, errors: Array) -> Array:
+    return np.asarray(np.square(rows.weighted(errors)).sum(axis=1))
+
+
+def _ridge_regression(rows: Observations) -> tuple[Array, Array]:
+    """Return the slopes, (inputs, outputs), and the constants, at the penalty of least error.
+
+    That is the error at rows left out singly. The slopes are 0 unless they clearly beat the mean.
+    """
+    penalties = np.append(np.logspace(*tuned.LINE_PENALTIES), np.inf)
+    tiled = replace(rows, values=np.tile(rows.values, len(penalties)))
+    ones, q = np.ones((len(rows), 1)), rows.values.shape[1]
+    c, d, leverages = solve_by_svd(rows.points, ones, tiled, penalties.repeat(q))
+    errors = (rows.points @ c + d - tiled.values) / np.maximum(1 - leverages, tuned.LEAST_FREEDOM)
+    squares = [_squares(rows, own) for own in np.hsplit(errors, len(penalties))]
+    best = int(np.argmin(np.sum(squares, axis=1)))
+    if not is_clear_gain(squares[-1] - squares[best], rows.groups, ERRORS_OVER_SIMPLER):
+        best = -1
+    return np.hsplit(c, len(penalties))[best], np.hsplit(d, len(penalties))[best]
+
+
+def _beats_a_line(errors: Array, held_out: Observations, training: Observations) -> bool:
+    """Whether these errors are less than those of ridge regression, by more than chance."""
+    slopes, constants = _ridge_regression(training)
+    own = _squares(held_out, errors)
+    line = _squares(held_out, held_out.points @ slopes + constants - held_out.values)
+    is_far_better = own.sum() < CLEAR_SIGNAL * line.sum()
+    return bool(is_far_better or is_clear_gain(line - own, held_out.groups, ERRORS_OVER_SIMPLER))
+
+
+def _single_ridge(rows: Observations) -> Array:
+    """Return ridge regression's direction, which is 0 for the mean. No free one suits a wide table."""
+    directions, sizes, _ = np.linalg.svd(_ridge_regression(rows)[0], full_matrices=False)
+    return np.append(directions[:, 0] * (sizes[0] > 0), 0)[None]
