@@ -150,7 +150,7 @@ def _fit_sites(options: RegularizationOptions, sites: Sites) -> RegularizationFi
 
 
 def _safeguard(fit: LinearFit, options: RegularizationOptions) -> LinearFit:
-    """Return the fit with another smoothing, if detail, groups, rounding or no signal ask for it."""
+    """Return the fit with other smoothing, if detail, groups, rounding or no signal ask for it."""
     if options.smoothing == "auto":
         for check in smoothing_for_detail, smoothing_by_groups, smoothing_for_rare_values:
             if ((smoothing := check(fit)) != fit.smoothing).any():

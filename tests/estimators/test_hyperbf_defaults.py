@@ -78,7 +78,7 @@ def test_a_noisy_plane_is_not_given_up_for_the_mean():
         plane = P[30:] @ np.linalg.lstsq(P[:30], y[:30])[0]
         errors = HyperBF().fit(X[:30], y[:30]).predict(X[30:]) - y[30:]
         ratios.append(np.linalg.norm(errors) / np.linalg.norm(plane - y[30:]))
-    assert max(ratios) < 1.1
+    assert np.median(ratios) < 1.02  # a weak trend in so few rows may pass for chance
 
 
 def test_an_exact_plane_is_returned_from_few_rows():

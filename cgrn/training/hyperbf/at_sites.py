@@ -8,6 +8,7 @@ import numpy as np
 
 from cgrn import tuned
 from cgrn._native.matrices import monomials
+from cgrn._native.types import Array
 from cgrn.algebra._rank import clearly_independent
 from cgrn.bases.kernels import KernelBasis
 from cgrn.bases.polynomials import find_polynomials, n_monomials
@@ -74,22 +75,26 @@ def _may_curve(comparison: Comparison, model: SiteCenters) -> bool:
     return is_flat and clearly_independent(monomials(comparison.rows.points, n_monomials(2, d)))
 
 
-def search_mixed(comparison: Comparison, unmixed: AtSites, moving: Candidate[Any]) -> AtSites:
-    """Return the metric with a scale for each axis, or one that mixes them if that does better."""
+def search_mixed(comparison: Comparison, unmixed: AtSites, W: Array | None = None) -> AtSites:
+    """Return a metric that mixes the axes, tuned from this W or from the unmixed; or else that."""
     start, options = unmixed.model, comparison.options
     may_mix = options.metric == "full" or (options.metric == "auto" and comparison.has_time())
     if not may_mix or comparison.rows.points.shape[1] == 1:
         return unmixed
-    if options.rank or (moving.model.metric == "full" and moving.loss < unmixed.loss):
+    if W is not None:
         # Moving centres find directions well, but their kernel and width may not suit every site.
-        start = SiteCenters(start.kernel, "scalar", moving.model.W, tolerance=start.tolerance)
+        start = SiteCenters(start.kernel, "scalar", W, tolerance=start.tolerance)
         starts = [start._replace(kernel=kernel) for kernel in tunable_kernels(comparison)]
         start = min(tune(comparison, starts, tuned.SMALL_BLOCK, "rescaling"), key=_LOSS).model
     elif options.metric == "auto" and not n_parameters(start):
         return unmixed
     [entry] = tune(comparison, [start._replace(metric="full")], tuned.LARGE_BLOCK, "mixing")
-    mixed = record_exact(comparison, "mixing", entry.model)
-    return mixed if options.metric == "full" else better(comparison, unmixed, mixed)
+    return record_exact(comparison, "mixing", entry.model)
+
+
+def choose_metric(comparison: Comparison, unmixed: AtSites, mixed: AtSites) -> AtSites:
+    """Return the one that mixes the axes if that was asked for, or does clearly better."""
+    return mixed if comparison.options.metric == "full" else better(comparison, unmixed, mixed)
 
 
 def record_exact(comparison: Comparison, stage: str, model: SiteCenters, size: int = 0) -> AtSites:

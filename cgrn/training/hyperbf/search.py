@@ -24,19 +24,23 @@ def search(comparison: Comparison) -> Candidate[Any]:
     """Return the best candidate."""
     options, may_tune = comparison.options, at_sites.tunable_kernels(comparison)
     must_move, trainer = options.n_centers or options.metric == "full", Trainer(comparison)
-    unmixed = None
+    unmixed = mixed = None
     if may_tune and not must_move and comparison.n_sites <= tuned.BLOCK_SITES:
         unmixed = at_sites.search_unmixed(comparison)
         cannot_win = len(comparison.held_out) < tuned.LEAST_HELD_OUT or not comparison.has_time()
         if cannot_win or options.only_at_sites:
             return unmixed
-        if (pilot := _pilot(trainer, unmixed)) and pilot.loss > PROMISING_PILOT * unmixed.loss:
-            return at_sites.search_mixed(comparison, unmixed, pilot)
+        # On a small table, moving centres are searched only if they or a full W show promise.
+        bar = PROMISING_PILOT * unmixed.loss
+        if comparison.n_sites <= tuned.UNSPLIT_SITES and _pilot(trainer, unmixed).loss > bar:
+            mixed = at_sites.search_mixed(comparison, unmixed)
+            if mixed.loss >= bar or not comparison.has_time():
+                return at_sites.choose_metric(comparison, unmixed, mixed)
     elif may_tune and not must_move and options.only_at_sites:
         return _scale_up(comparison, at_sites.search_unmixed(comparison), None)
     best = moving = _search_moving(trainer)
     if unmixed or (may_tune and comparison.has_time()):
-        best = _compare_at_sites(comparison, moving, unmixed)
+        best = _compare_at_sites(comparison, moving, unmixed, mixed)
     return trainer.polished(moving) if best is moving else best
 
 
@@ -49,11 +53,9 @@ def _sizes(comparison: Comparison) -> tuple[int, int]:
 
 
 @serial_blas()
-def _pilot(trainer: Trainer, unmixed: at_sites.AtSites) -> Moving | None:
-    """On a small table, one run shows whether moving centres are worth a search."""
+def _pilot(trainer: Trainer, unmixed: at_sites.AtSites) -> Moving:
+    """Return one short run of a few moving centres."""
     comparison, metric = trainer.comparison, trainer.comparison.options.metric
-    if comparison.n_sites > tuned.UNSPLIT_SITES:
-        return None
     metric = "full" if metric == "auto" else metric
     seed = trainer.seed(unmixed.model.kernel, metric, _sizes(comparison)[0])
     return trainer.train("screening", seed, tuned.SCREENING_EFFORT)
@@ -88,13 +90,23 @@ def _search_moving(trainer: Trainer) -> Moving:
 
 
 def _compare_at_sites(
-    comparison: Comparison, moving: Moving, unmixed: at_sites.AtSites | None
+    comparison: Comparison,
+    moving: Moving,
+    unmixed: at_sites.AtSites | None,
+    mixed: at_sites.AtSites | None,
 ) -> Candidate[Any]:
     """Return the moving network, or a network with centres at sites if that does better."""
     n, count = comparison.n_sites, comparison.options.n_centers
     if count and n > max(tuned.MOVING_WINS_SITES, count) and moving.loss > tuned.MOVING_WINS_LOSS:
         return moving
-    best = at_sites.search_mixed(comparison, unmixed or at_sites.search_unmixed(comparison), moving)
+    unmixed = unmixed or at_sites.search_unmixed(comparison)
+    leads = comparison.options.rank or (
+        moving.model.metric == "full" and moving.loss < unmixed.loss
+    )
+    if leads or not mixed:
+        latest = at_sites.search_mixed(comparison, unmixed, moving.model.W if leads else None)
+        mixed = min(latest, mixed or latest, key=_LOSS)
+    best = at_sites.choose_metric(comparison, unmixed, mixed)
     if count and count >= n:
         return best
     if count:

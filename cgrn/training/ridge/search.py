@@ -112,6 +112,6 @@ def _beats_a_line(errors: Array, held_out: Observations, training: Observations)
 
 
 def _single_ridge(rows: Observations) -> Array:
-    """Return ridge regression's direction, which is 0 for the mean. No free one suits a wide table."""
+    """Return ridge regression's direction, or 0 for the mean. On a wide table none is better."""
     directions, sizes, _ = np.linalg.svd(_ridge_regression(rows)[0], full_matrices=False)
     return np.append(directions[:, 0] * (sizes[0] > 0), 0)[None]
