@@ -15,7 +15,10 @@ def _compare(name, model, X, y, folds):
         estimates.append(model.fit(X[train], y[train]).error_estimate_)
         errors.append(model.predict(X[test]) - y[test])
     estimate, error = np.mean(estimates), rmse(np.concatenate(errors), 0)
-    print(f"{name}, {type(model).__name__}: {estimate:.3g} for {error:.3g}, {estimate / error:.2f}")
+    print(
+        f"{name}, {type(model).__name__}: {estimate:.3g} for {error:.3g}, {estimate / error:.2f}",
+        flush=True,
+    )
 
 
 def surveys():
@@ -36,12 +39,12 @@ def surveys():
 
 
 def tables():
-    """Take twenty random splits of each small table."""
+    """Take ten random splits of each small table."""
     for name in _TABLES:
         if (table := read_table(name)) is not None:
             X, y = table.to_numpy()[:, :-1], table.to_numpy()[:, -1]
-            for model in cgrn.RegularizationNetwork(), cgrn.AdditiveNetwork(), cgrn.RidgeNetwork():
-                _compare(name, model, X, y, splits(len(X), 20))
+            for model in cgrn.RegularizationNetwork(), cgrn.AdditiveNetwork(), cgrn.HyperBF():
+                _compare(name, model, X, y, splits(len(X), 10))
 
 
 def main():

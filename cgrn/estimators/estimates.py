@@ -47,6 +47,8 @@ class ErrorEstimates:
         # A cosine or a category's code has no values in between to ask about.
         others = Periodic | Sphere | Category
         inputs = [j for j, kind in enumerate(self.inputs_) if not isinstance(kind, others)]
+        if rows.gradients is not None:  # slopes show the course between levels
+            inputs = [j for j in inputs if np.isnan(rows.gradients[:, :, j]).all()]
         column, self._crossings = find_levels(rows.points, inputs)
         if column is not None:
             self._unseen = f"Input {column if names is None else repr(str(names[column]))}"

@@ -63,7 +63,7 @@ class HyperBF(NetworkRegressor):
     ----------
     network_ : Network
     error_estimate_ : float, or ndarray of shape (outputs,) after a 2-D y
-        The RMSE to expect on new rows like the training rows, in the units of y.
+        The RMSE to expect at a new point in the region that the data covers, in the units of y.
     relevance_ : ndarray of shape (inputs,)
         Each input's share of the change in the predictions when it alone varies. They sum to 1.
     history_ : list of named tuples
@@ -76,8 +76,8 @@ class HyperBF(NetworkRegressor):
     retries_ : tuple of str
         As in `RegularizationNetwork`, for the final solve.
     outliers_ : ndarray of int
-        Rows so far from all the others that they were left out, with a warning, lest they spoil
-        the fit. They are outside the network's domain.
+        The rows that were left out, with a warning: those of a wild y, and those so far from all
+        the others that they would spoil the fit. The latter are outside the network's domain.
     """
 
     _TAKES_GRADIENTS = True

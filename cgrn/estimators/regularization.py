@@ -63,8 +63,8 @@ class RegularizationNetwork(LinearRegressor):
     smoothing : {"auto", "gcv", "reml"}, float, or array_like of shape (outputs,)
         0 interpolates. A name chooses it for each output: by generalized cross-validation, by
         restricted likelihood, or ("auto") by the first, starting from the choice of the second.
-        "auto" then smooths more if held-out groups or rare values ask for it, and gives the mean
-        where that predicts better.
+        "auto" then checks on held-out rows: it smooths less for a fast oscillation, more for
+        groups or rare values, and gives the mean where that predicts better.
     epsilon : "auto" or float
         The factor on distances: the inverse of the kernel's width. Splines have no width.
     degree : int, optional

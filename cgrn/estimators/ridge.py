@@ -29,7 +29,8 @@ class RidgeNetwork(NetworkRegressor):
     Parameters
     ----------
     n_ridges : "auto" or int
-        "auto" adds ridges while the error on held-out rows falls.
+        "auto" adds ridges while the error on held-out rows falls. Free profiles must beat a line,
+        and that the mean, by more than chance. The mean is one ridge whose direction is 0.
     kernel : str
         For free profiles h: "cubic", "linear" or "gaussian", as in `AdditiveNetwork`. For a
         perceptron's units, ``h(s) = c G(s - t)``: "gaussian", "sigmoid", "abs", "ramp" (Breiman's

@@ -256,7 +256,8 @@ class IterativeCriteria(Criteria):
             guesses, starts = rough.best, rough.best.copy()
             for place, outputs in equal_entries(guesses):
                 starts[outputs] = min(self._onset(place), rough.places[-1])
-            if criterion != "gcv" and (starts >= guesses + _SCAN).all():  # there is no noise
+            has_no_noise = (guesses == 0) | (starts >= guesses + _SCAN)
+            if criterion != "gcv" and has_no_noise.all():
                 return np.asarray(self._at(guesses))
             # True scores are searched only from one stride below the onset. If their minimum is at
             # that bound, the smoothing is negligible, and the preconditioner's guess is kept.

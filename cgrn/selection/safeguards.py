@@ -99,6 +99,8 @@ def smoothing_for_detail(fit: LinearFit) -> Array:
     is_smooth = dof is None or dof.min() < choices.SMOOTH_DOF * len(sites)
     if not (is_smooth and fit.has_every_site) or sites.source or sites.clusters is not None:
         return fit.smoothing
+    if _misfit(fit).max() <= choices.HARMLESS_MISFIT:
+        return fit.smoothing
     least, most = choices.DETAIL_SITES
     size = min(max(len(sites) // tuned.SITES_OVER_SAMPLE, least), most) + basis.polynomials.size
     gaps = distances(basis.centers[[len(sites) // 2]], basis.centers)[0]
