@@ -90,11 +90,15 @@ class Criteria:
 
     def gcv(self, smoothing: float, outputs: Indices) -> Array:
         """Return the generalized cross-validation score."""
+        return self._gcv_and_dof(smoothing, outputs)[0]
+
+    def _gcv_and_dof(self, smoothing: float, outputs: Indices) -> tuple[Array, float]:
+        """Return that score, and the degrees of freedom that are left to the sites' residuals."""
         if (terms := self._solver.residual_terms(smoothing, outputs)) is None:
-            return np.full(len(outputs), np.inf)
+            return np.full(len(outputs), np.inf), 0
         squares = terms[0] * self._fractions[outputs] + self._pure[0, outputs]
         dof = np.maximum(terms[1] + self._pure[1, outputs], 1e-300)
-        return np.asarray(self._counts[outputs] * (np.log(squares) - 2 * np.log(dof)))
+        return self._counts[outputs] * (np.log(squares) - 2 * np.log(dof)), terms[1]
 
     def _at(self, place: Any) -> Any:
         """Return the smoothing at a place on the grid, or at each of several."""
@@ -165,10 +169,12 @@ class Criteria:
         finer, step = smoothing.copy(), choices.DETAIL_STEP
         for start, own in equal_entries(smoothing):
             trial, counts = max(start, self.floor), self._counts[own]
-            first = lowest = self.gcv(trial, own)
-            dof = self._residual_dof(trial)
+            first, dof = self._gcv_and_dof(trial, own)
+            lowest = first
             while dof > 1 and (trial := trial / step) > self.floor:
-                before, dof, scores = dof, self._residual_dof(trial), self.gcv(trial, own)
+                before, (scores, dof) = dof, self._gcv_and_dof(trial, own)
+                if not (scores < first).any():
+                    continue
                 k = max((step - 1) * before * dof / max(step * dof - before, 1e-9), 1)
                 share = min(chdtri(k, 1 - choices.DETAIL_CHANCE) / k, choices.DETAIL_BY_GCV)
                 is_found = finer[own] < start
@@ -176,10 +182,6 @@ class Criteria:
                 lowest = np.where(is_lower := scores < bar, scores, lowest)
                 finer[own[is_lower]] = trial
         return finer
-
-    def _residual_dof(self, smoothing: float) -> float:
-        terms = self._solver.residual_terms(smoothing, np.arange(1))
-        return 0 if terms is None else terms[1]
 
     def choose(self, criterion: str) -> Array:
         """Return the smoothing of each output.

@@ -42,6 +42,8 @@ LARGEST_SHARE = 0.4  # of the sites in one group: without more, a fit is not the
 LEVEL_SAMPLE, MOST_CROSSED_LEVELS = 256, 32  # rows that show levels; more levels leave no room
 CROSSED_SHARE = 0.8  # of a design's runs: some may have failed
 MOST_CROSSED = 12  # inputs: a full design in more has over half a million runs
+TWINNED_ROWS = 6  # of which one at least has its twin at another level of a crossed input
+FAILED_RUNS = 2  # that a factorial may lack: random flags are further from orthogonal
 DWARFED_SPACING = 0.2  # spreads: a tenth of the gap between two levels
 CROSSED_LINES, PLACES_BETWEEN_LEVELS = 32, 3  # at which a model is compared with a spline
 

@@ -111,3 +111,9 @@ def test_a_factorial_design_of_two_levels_has_none_however_it_is_coded(levels, i
     X = np.take(levels, runs[runs.sum(axis=1) % 2 == 0] if is_half else runs).astype(float)
     with pytest.warns(DataWarning, match="only two values"):
         assert np.isnan(cgrn.RegularizationNetwork().fit(X, f(X)).error_estimate_)
+
+
+def test_a_table_of_random_flags_has_one():
+    X = random().integers(2, size=(400, 10)).astype(float)
+    model = cgrn.RegularizationNetwork().fit(X, X.sum(axis=1) + 0.1 * random(1).normal(size=400))
+    assert model.error_estimate_ == pytest.approx(0.1, rel=0.2)
