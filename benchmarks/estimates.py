@@ -1,9 +1,10 @@
 """`error_estimate_` against the error at withheld stations, lines and rows of real data."""
 
 import numpy as np
+from sklearn.model_selection import RepeatedKFold
 
 import cgrn
-from benchmarks.measure import read_table, rmse, splits
+from benchmarks.measure import read_table, rmse
 
 _TABLES = "yacht", "energy", "concrete", "airfoil", "autompg", "servo", "forest"
 
@@ -38,16 +39,28 @@ def surveys():
             _compare(f"rio-magnetic, one line in {every}", model, X, y, [(~test, test)])
 
 
-def tables():
-    """Take ten random splits of each small table."""
+def _in_folds(*models):
+    """Withhold each tenth of each small table in turn, until 1,000 rows have been tested."""
     for name in _TABLES:
         if (table := read_table(name)) is not None:
             X, y = table.to_numpy()[:, :-1], table.to_numpy()[:, -1]
-            for model in cgrn.RegularizationNetwork(), cgrn.AdditiveNetwork(), cgrn.HyperBF():
-                _compare(name, model, X, y, splits(len(X), 10))
+            folds = RepeatedKFold(n_splits=10, n_repeats=-(-1000 // len(X)), random_state=0)
+            for model in models:
+                _compare(name, model, X, y, folds.split(X))
+
+
+def tables():
+    """Compare the radial and additive networks' estimates on plain tables."""
+    _in_folds(cgrn.RegularizationNetwork(), cgrn.AdditiveNetwork(), cgrn.HyperBF())
+
+
+def ridges():
+    """Compare `RidgeNetwork`'s, each of which repeats its search for up to ten folds."""
+    _in_folds(cgrn.RidgeNetwork())
 
 
 def main():
     """Run the suite."""
     surveys()
     tables()
+    ridges()
