@@ -1,9 +1,10 @@
 """`error_estimate_` against the error at withheld stations, lines and rows of real data."""
 
 import numpy as np
+from sklearn.model_selection import RepeatedKFold
 
 import cgrn
-from benchmarks.measure import read_table, rmse, splits
+from benchmarks.measure import read_table, rmse
 
 _TABLES = "yacht", "energy", "concrete", "airfoil", "autompg", "servo", "forest"
 
@@ -15,7 +16,10 @@ def _compare(name, model, X, y, folds):
         estimates.append(model.fit(X[train], y[train]).error_estimate_)
         errors.append(model.predict(X[test]) - y[test])
     estimate, error = np.mean(estimates), rmse(np.concatenate(errors), 0)
-    print(f"{name}, {type(model).__name__}: {estimate:.3g} for {error:.3g}, {estimate / error:.2f}")
+    print(
+        f"{name}, {type(model).__name__}: {estimate:.3g} for {error:.3g}, {estimate / error:.2f}",
+        flush=True,
+    )
 
 
 def surveys():
@@ -35,16 +39,28 @@ def surveys():
             _compare(f"rio-magnetic, one line in {every}", model, X, y, [(~test, test)])
 
 
-def tables():
-    """Take twenty random splits of each small table."""
+def _in_folds(*models):
+    """Withhold each tenth of each small table in turn, until 1,000 rows have been tested."""
     for name in _TABLES:
         if (table := read_table(name)) is not None:
             X, y = table.to_numpy()[:, :-1], table.to_numpy()[:, -1]
-            for model in cgrn.RegularizationNetwork(), cgrn.AdditiveNetwork(), cgrn.RidgeNetwork():
-                _compare(name, model, X, y, splits(len(X), 20))
+            folds = RepeatedKFold(n_splits=10, n_repeats=-(-1000 // len(X)), random_state=0)
+            for model in models:
+                _compare(name, model, X, y, folds.split(X))
+
+
+def tables():
+    """Compare the radial and additive networks' estimates on plain tables."""
+    _in_folds(cgrn.RegularizationNetwork(), cgrn.AdditiveNetwork(), cgrn.HyperBF())
+
+
+def ridges():
+    """Compare `RidgeNetwork`'s, each of which repeats its search for up to ten folds."""
+    _in_folds(cgrn.RidgeNetwork())
 
 
 def main():
     """Run the suite."""
     surveys()
     tables()
+    ridges()

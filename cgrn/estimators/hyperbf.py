@@ -15,6 +15,7 @@ from cgrn.estimators.base import NetworkRegressor
 from cgrn.estimators.columns import Declared
 from cgrn.model.kernels import get_kernel
 from cgrn.model.transforms import owners
+from cgrn.selection.diagnostics import warn_of_lone_values
 from cgrn.selection.fitted import Fitted
 from cgrn.solvers.whitening import require_basis_memory
 from cgrn.training.gradients import fit_hyperbf_gradients
@@ -62,7 +63,7 @@ class HyperBF(NetworkRegressor):
     ----------
     network_ : Network
     error_estimate_ : float, or ndarray of shape (outputs,) after a 2-D y
-        The RMSE to expect on new rows like the training rows, in the units of y.
+        The RMSE to expect at a new point in the region that the data covers, in the units of y.
     relevance_ : ndarray of shape (inputs,)
         Each input's share of the change in the predictions when it alone varies. They sum to 1.
     history_ : list of named tuples
@@ -75,8 +76,8 @@ class HyperBF(NetworkRegressor):
     retries_ : tuple of str
         As in `RegularizationNetwork`, for the final solve.
     outliers_ : ndarray of int
-        Rows so far from all the others that they were left out, with a warning, lest they spoil
-        the fit. They are outside the network's domain.
+        The rows that were left out, with a warning: those of a wild y, and those so far from all
+        the others that they would spoil the fit. The latter are outside the network's domain.
     """
 
     _TAKES_GRADIENTS = True
@@ -115,10 +116,11 @@ class HyperBF(NetworkRegressor):
         self.smoothing_ = self._by_output(fit.linear.smoothing)
         self.relevance_, self.history_ = fit.relevance, fit.history
         self.retries_ = fit.linear.solution.retries
+        warn_of_lone_values(fit.linear.sites, fit.linear.at)
         return fit.fitted()
 
     def _describe_fit(self) -> None:
-        self.relevance_ = np.bincount(owners(self.inputs_), self.relevance_)
+        self.relevance_ = np.bincount(owners(self.inputs_), self.relevance_).astype(float)
 
     def _liberties(self) -> Liberties:
         is_given = not isinstance(self.metric, str | Integral | None)
