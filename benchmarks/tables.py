@@ -1,8 +1,9 @@
-"""`cgrn predict` on long tables, beside the script that a user of polars would write.
+"""`cgrn predict` beside the script that a user of polars would write; and a survey to a map.
 
 Each run is a new process, so its time includes the imports, and its memory is its own.
 """
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -13,14 +14,16 @@ import polars as pl
 
 import cgrn
 
-ROWS = (500_000, 2_000_000, 8_000_000)
+# Rows, the model's inputs, and the table's columns.
+NARROW = (1000, 3, 3), (2_000_000, 3, 3), (8_000_000, 3, 3)
+WIDE = (500_000, 20, 20), (2_000_000, 20, 20), (500_000, 3, 20), (2_000_000, 3, 20)
 SCRIPT = """
 import sys, cgrn, polars as pl
 model, source, target = sys.argv[1:]
 net = cgrn.load(model)
 is_csv = source.endswith(".csv")
-table = (pl.read_csv if is_csv else pl.read_parquet)(source)
-table = table.with_columns(f_predicted=net(table.select(net.input_names).to_numpy()))
+table = (pl.read_csv if is_csv else pl.read_parquet)(source, columns=list(net.input_names))
+table = table.with_columns(f_predicted=net(table.to_numpy()))
 (table.write_csv if is_csv else table.write_parquet)(target)
 """
 # A child starts with its parent's peak memory, so a small process stands between.
@@ -34,18 +37,27 @@ sys.exit(status != 0)
 
 
 def run(*words):
-    """Return the seconds and the peak MiB of a Python process."""
+    """Return the seconds and the peak MiB of a Python process, after echoing what it printed."""
     command = [sys.executable, "-S", "-c", MEASURE, sys.executable, *map(str, words)]
-    return tuple(
-        map(float, subprocess.run(command, check=True, capture_output=True).stdout.split())
-    )
+    *printed, figures = subprocess.check_output(
+        command, text=True, stderr=subprocess.DEVNULL
+    ).splitlines(True)
+    print(*printed, sep="", end="")
+    return tuple(map(float, figures.split()))
 
 
-def compare(folder, n_rows, ending, repeats):
-    """Print the best of some alternating runs, after checking that both give the same numbers."""
-    model, source, ours, theirs = (folder / name for name in ("m.cgrn", "q", "ours", "theirs"))
-    source, ours, theirs = (path.with_suffix(ending) for path in (source, ours, theirs))
-    queries = pl.DataFrame(np.random.default_rng(1).random((n_rows, 3)), ["x", "y", "z"])
+def compare(folder, ending, n_rows, n_inputs, n_columns, repeats):
+    """Print the best of some alternating runs, after checking that both give the same numbers.
+
+    The model is small, so that the tables take most of the time.
+    """
+    model = folder / "model.cgrn"
+    source, ours, theirs = (folder / (name + ending) for name in ("queries", "ours", "theirs"))
+    random, names = np.random.default_rng(0), [f"x{j}" for j in range(n_columns)]
+    X = pl.DataFrame(random.random((100, n_inputs)), names[:n_inputs])
+    y = pl.Series("f", np.sin(3 * X.to_numpy()).sum(axis=1))
+    cgrn.RegularizationNetwork().fit(X, y).network_.save(model)
+    queries = pl.DataFrame({name: random.random(n_rows) for name in names})
     (queries.write_csv if ending == ".csv" else queries.write_parquet)(source)
     runs = []
     for _ in range(repeats):
@@ -58,20 +70,48 @@ def compare(folder, n_rows, ending, repeats):
     np.testing.assert_allclose(*answers, atol=1e-12)
     (seconds, memory), (peer_seconds, peer_memory) = np.min(runs, axis=0)
     print(
-        f"| {n_rows:,} | {ending} | {seconds:.2f} s | {peer_seconds:.2f} s | "
-        f"{seconds / peer_seconds:.2f} | {memory:.0f} MiB | {peer_memory:.0f} MiB |",
+        f"| {ending} | {n_rows:,} | {n_inputs} of {n_columns} | {seconds:.2f} s | "
+        f"{peer_seconds:.2f} s | {seconds / peer_seconds:.2f} | {memory:.0f} MiB | "
+        f"{peer_memory:.0f} MiB |",
         flush=True,
     )
 
 
-def main(sizes=ROWS, endings=(".csv", ".parquet"), repeats=3):
-    """The model is small, so that the tables take most of the time."""
-    X = np.random.default_rng(0).random((100, 3))
-    network = cgrn.RegularizationNetwork().fit(X, np.sin(3 * X).prod(axis=1)).network_
-    print("| Rows | Format | cgrn predict | polars | Ratio | cgrn's peak | polars's peak |")
-    print("|---" * 7 + "|")
+def narrow(shapes=NARROW, endings=(".csv", ".parquet"), repeats=3):
+    """Predict tables of three columns. The shortest shows the time to start."""
+    print("| Format | Rows | Columns used | cgrn | polars | Ratio | cgrn's peak | polars's peak |")
+    print("|---" * 8 + "|")
+    for ending in endings:
+        for shape in shapes:
+            with TemporaryDirectory() as name:
+                compare(Path(name), ending, *shape, repeats)
+
+
+def wide():
+    """Predict tables of twenty columns, of which the model takes all or three."""
+    narrow(WIDE)
+
+
+def survey():
+    """Take rio-magnetic from its file to a grid and a picture, with the default options."""
+    source = Path(os.environ.get("CGRN_DATA", ""), "rio-magnetic.csv.xz")
+    if not source.exists():
+        print("rio-magnetic: skipped, as it is not in the folder CGRN_DATA")
+        return
+    roles = "--inputs", "longitude", "latitude", "--target", "total_field_anomaly_nt"
     with TemporaryDirectory() as name:
-        network.replace(input_names=list("xyz"), output_names=["f"]).save(Path(name, "m.cgrn"))
-        for ending in endings:
-            for n_rows in sizes:
-                compare(Path(name), n_rows, ending, repeats)
+        model = Path(name, "rio.cgrn")
+        for words in (
+            ("fit", source, *roles, "-o", model),
+            ("grid", model, "-o", model.with_suffix(".nc")),
+            ("plot", model, "-o", model.with_suffix(".png")),
+        ):
+            seconds, memory = run("-m", "cgrn", *words)
+            print(f"cgrn {words[0]}: {seconds:.1f} s, {memory:.0f} MiB", flush=True)
+
+
+def main():
+    """Run the suite."""
+    narrow()
+    wide()
+    survey()

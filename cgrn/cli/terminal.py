@@ -20,5 +20,5 @@ def show(*rows: Sequence[str]) -> None:
 def _printable(text: str) -> str:
     """Escape what a terminal would obey, or could not encode."""
     visible = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-    encoding = sys.stdout.encoding
+    encoding = sys.stdout.encoding or "utf-8"
     return visible.encode(encoding, "backslashreplace").decode(encoding)
