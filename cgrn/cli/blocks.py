@@ -30,25 +30,32 @@ class Block(NamedTuple):
 
 
 def read_regular(
-    text: bytes, dialect: Dialect, width: int, floats: Collection[int]
+    text: bytes, dialect: Dialect, width: int, floats: Collection[int], unused: Collection[int]
 ) -> Block | None:
-    """Return the block if every line is a row of this width, with numbers in these columns."""
+    """Return the block if every line is a row of this width, with numbers in these columns.
+
+    The unused columns may come back null, unread.
+    """
     separator, is_aligned = dialect.separator, dialect.separator == " "
     schema = {str(j): pl.Float64() if j in floats else pl.String() for j in range(width)}
     has_quotes = b'"' in text
-    if (is_aligned and len(floats) < width) or (has_quotes and _count(text, '"') % 2):
+    if (is_aligned and len(floats) < width) or (has_quotes and text.count(b'"') % 2):
         return None
+    read = [j for j in range(width) if has_quotes or j == 0 or j not in unused]
     try:
-        cells = pl.read_csv(text, has_header=False, separator=separator, schema=schema)
+        cells = pl.read_csv(
+            text, has_header=False, separator=separator, schema=schema, columns=read
+        )
     except (pl.exceptions.PolarsError, OSError):  # it takes a first cell "x^2" for zlib's mark
         return None
-    first, last = cells[:, 0], cells[:, -1]
-    if is_aligned:
+    first = cells[:, 0]
+    if is_aligned or width == 1:
         is_doubtful = any(column.has_nulls() for column in cells)
+    elif len(read) < width and first.has_nulls():  # is the row empty? Only all its cells can tell
+        return read_regular(text, dialect, width, floats, ())
     else:
-        is_doubtful = last.has_nulls() and (
-            has_quotes or _count(text, separator) != len(cells) * (width - 1)
-        )
+        may_be_ragged = len(read) < width or cells[:, -1].has_nulls()
+        is_doubtful = may_be_ragged and (has_quotes or _is_ragged(text, separator, width))
     if 0 not in floats:
         is_doubtful |= width == 1 or bool(first.str.contains(COMMENT).any())
     if has_quotes and not is_doubtful:  # polars sees no quote that follows a blank
@@ -56,8 +63,19 @@ def read_regular(
         is_doubtful = any(column.str.contains(r'^ +"').any() for column in texts)
     if is_doubtful:
         return None
+    null = pl.Series(dtype=pl.Null).clear(len(cells))
+    cells = pl.DataFrame({name: cells.get_column(name, default=null) for name in schema})
     rows = np.arange(len(cells))
     return Block(cells, rows, np.full(len(cells), width), rows[:0], pl.Series(dtype=pl.String))
+
+
+def _is_ragged(text: bytes, separator: str, width: int) -> bool:
+    """Whether any line of a text without quotes has another number of cells."""
+    letters = np.frombuffer(text, np.uint8)
+    ends = np.flatnonzero(letters[:-1] == ord("\n"))
+    separators = np.flatnonzero(letters == ord(separator))
+    counts = np.diff(separators.searchsorted(ends), prepend=0, append=len(separators))
+    return bool((counts != width - 1).any())
 
 
 def read_irregular(
@@ -120,15 +138,13 @@ def _refuse_other_zones(records: pl.Series, rows: pl.Series) -> None:
     """Their lines of numbers could pass for points."""
     for record, row in zip(records, rows, strict=True):
         if found := re.match(_TECPLOT_PACKING, record):
-            fault = "is packed in blocks" if found[1] else "lists finite elements after its nodes"
-            raise ValueError(
-                f"row {row}: this Tecplot zone {fault}. Write the points alone, in POINT format "
-                "or as CSV."
+            fault = (
+                "is packed in blocks. Write it in POINT format, or as CSV"
+                if found[1]
+                else "lists finite elements after its nodes. To read the nodes alone, give "
+                "--columns, --skip and --last-line"
             )
-
-
-def _count(text: bytes, letter: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(letter)))
+            raise ValueError(f"row {row}: this Tecplot zone {fault}.")
 
 
 def _indices(series: pl.Series) -> Indices:

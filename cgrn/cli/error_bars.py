@@ -9,7 +9,7 @@ import numpy as np
 
 from cgrn._native.types import Array
 from cgrn.cli.queries import write_predictions
-from cgrn.cli.reading import read_batches
+from cgrn.cli.reading import read_queries
 from cgrn.cli.tables import Table
 from cgrn.cli.writing import SUFFIX
 from cgrn.gridding import predict_std
@@ -19,8 +19,9 @@ from cgrn.multipole.network import predictor
 
 def open_queries(arguments: Namespace, names: list[str]) -> Iterator[Table]:
     """Read the first batch at once, so that a missing column does not wait for the fit."""
-    layout: dict[str, Any] = {"table": arguments.queries, "columns": [], "skip": 0, "sheet": None}
-    tables = read_batches(Namespace(**vars(arguments) | layout), names)
+    layout: dict[str, Any] = {"table": arguments.queries, "columns": [], "skip": 0}
+    layout |= {"last_line": None, "sheet": None}
+    tables = read_queries(Namespace(**vars(arguments) | layout), names)
     first = next(tables)
     first.find(names + arguments.keep)
     return chain([first], tables)

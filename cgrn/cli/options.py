@@ -55,6 +55,7 @@ def add_dialect(parser: ArgumentParser) -> None:
     group.add_argument("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
     add_columns(group, "--columns", "names for all the columns, if no row gives them")
     group.add_argument("--skip", type=_count, default=0, metavar="N", help="lines to pass over")
+    group.add_argument("--last-line", type=_count, metavar="N", help="read no further")
     group.add_argument("--comment", metavar="MARK", help="what starts a comment, such as '#'")
     group.add_argument("--sheet", metavar="NAME", help="of a workbook (default: the first)")
 

@@ -27,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     """Read, evaluate and write a batch at a time, so that memory does not grow with the rows."""
     from cgrn.cli.queries import write_predictions
-    from cgrn.cli.reading import read_batches
+    from cgrn.cli.reading import read_queries
     from cgrn.cli.writing import check_table_output
     from cgrn.model.labels import takes_labels
 
@@ -37,5 +37,5 @@ def run(arguments: Namespace) -> None:
     check_table_output(output, arguments.model, arguments.table)
     plain = [n for n, kind in zip(names, network.inputs, strict=True) if not takes_labels((kind,))]
     evaluate = predictor(network)
-    with closing(read_batches(arguments, names, plain)) as tables:
+    with closing(read_queries(arguments, names, plain)) as tables:
         write_predictions(output, tables, network, arguments.keep, lambda x: [evaluate(x)])

@@ -4,9 +4,11 @@ import re
 from argparse import Namespace
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from cgrn._native.types import Indices
 from cgrn.cli import blocks, numbers
@@ -24,41 +26,77 @@ _MOST_ROWS_OF_UNITS = 50
 
 def read_table(arguments: Namespace, wanted: Sequence[str]) -> Table:
     """Read all of `arguments.table`, whose header should name the wanted columns."""
-    batches = list(read_batches(arguments, wanted))
+    batches = list(_read_batches(arguments, wanted, None))
     cells = pl.concat([batch.cells for batch in batches])
     return replace(batches[0], cells=cells, rows=np.concatenate([b.rows for b in batches]))
 
 
-def read_batches(
-    arguments: Namespace, wanted: Sequence[str], floats: Sequence[str] = ()
+def read_queries(
+    arguments: Namespace, inputs: Sequence[str], floats: Sequence[str] = ()
 ) -> Generator[Table, None, None]:
-    """Yield at least one batch. The columns in `floats` may come as numbers, which is quicker."""
+    """Yield at least one batch, in which only the inputs and `arguments.keep` need have been read.
+
+    The columns in `floats` may come as numbers, which is quicker.
+    """
+    return _read_batches(arguments, inputs, _Queries([*inputs, *arguments.keep], floats))
+
+
+class _Queries(NamedTuple):
+    """The names of the columns that are used, and of those among them that hold plain numbers."""
+
+    used: Sequence[str]
+    floats: Sequence[str]
+
+    def unused(self, table: Table) -> set[int]:
+        return set(range(len(table.names))) - set(table.find(self.used))
+
+
+def _read_batches(
+    arguments: Namespace, wanted: Sequence[str], queries: _Queries | None
+) -> Generator[Table, None, None]:
     path = name_of(arguments.table)
     notation = Notation(numbers.MARKS.get(arguments.decimal), arguments.date_format)
-    with open_table(
-        arguments.table, arguments.encoding, arguments.comment, arguments.sheet
-    ) as source:
-        if isinstance(source, Text):
-            yield from _TextReader(path, source, notation, arguments, wanted).batches(floats)
+    with open_table(arguments.table, arguments.encoding, arguments.sheet) as source:
+        if not isinstance(source, pl.LazyFrame):
+            text = Text(path, source, arguments.comment, arguments.last_line)
+            reader = _TextReader(path, text, notation, arguments, wanted)
+            yield from _without_empty_foot(reader.batches(queries))
             return
         try:
-            yield from _parquet_batches(path, source, notation, arguments.columns)
+            yield from _parquet_batches(path, source, notation, arguments.columns, queries)
         except pl.exceptions.PolarsError as error:
             raise ValueError(f"{path} is a damaged Parquet file: {error}") from None
 
 
+def _without_empty_foot(tables: Iterator[Table]) -> Iterator[Table]:
+    """A spreadsheet ends with the empty rows that were once in use. Those are no queries."""
+    held: list[Table] = []
+    for table in tables:
+        end = len(table.rows)
+        if _is_empty(table[-1:])[0]:
+            end = len(np.trim_zeros(~_is_empty(table).to_numpy(), "b"))
+        if end:
+            yield from [*held, table[:end]]
+            held = []
+        if end < len(table.rows):
+            held.append(table[end:])
+
+
 def _parquet_batches(
-    path: str, source: pl.LazyFrame, notation: Notation, columns: list[str]
+    path: str, source: pl.LazyFrame, notation: Notation, given: list[str], queries: _Queries | None
 ) -> Iterator[Table]:
     names, n_rows = source.collect_schema().names(), source.select(pl.len()).collect().item()
-    if columns and len(columns) != len(names):
-        raise ValueError(f"{path} has {len(names)} columns, but --columns names {len(columns)}.")
+    if given and len(given) != len(names):
+        raise ValueError(f"{path} has {len(names)} columns, but --columns names {len(given)}.")
     if not n_rows:
         raise ValueError(f"{path} has no rows.")
-    size = 1 + _PARQUET_CELLS // len(names)
+    table = Table(path, given or names, pl.DataFrame(), np.arange(0), notation)
+    unused = queries.unused(table) if queries else set()
+    source = source.with_columns(pl.lit(None).alias(names[j]) for j in unused)
+    size = 1 + _PARQUET_CELLS // (len(names) - len(unused))
     for start in range(0, n_rows, size):
         cells = source.slice(start, size).collect()
-        yield Table(path, columns or names, cells, start + 1 + np.arange(len(cells)), notation)
+        yield replace(table, cells=cells, rows=start + 1 + np.arange(len(cells)))
 
 
 class _TextReader:
@@ -90,20 +128,22 @@ class _TextReader:
         if not self._has_names and any(map(header.dialect.is_row, above)):
             tell(f"note: {path}: the numbers are taken to start in row {self._row}.")
 
-    def batches(self, floats: Sequence[str]) -> Iterator[Table]:
-        """Yield the rows, less comments, dividers, units and empty ones."""
-        columns = self._table(pl.DataFrame(), np.arange(0)).find(floats)
+    def batches(self, queries: _Queries | None) -> Iterator[Table]:
+        """Yield the rows, less comments, dividers and units. Only a query may be empty."""
+        blank, floats, unused = self._table(pl.DataFrame(), np.arange(0)), [], set()
+        if queries:
+            floats, unused = blank.find(queries.floats), queries.unused(blank)
         first_passed, n_passed = 0, 0
         # glibc keeps twice the largest buffer yet freed. Else each block would fault its pages in.
         bytes(6 * BLOCK_SIZE)
         text = self._rest or self._text.read(BLOCK_SIZE, self._row)
         while text:
-            block = self._split(text, columns)
+            block = self._split(text, floats, unused)
             if len(block.passed):
                 first_passed = first_passed or self._row + block.passed[0]
                 n_passed += len(block.passed)
             self._refuse_reordered_header(block)
-            table = self._checked(block)
+            table = self._checked(block, keep_empty=queries is not None)
             self._row += len(block.rows) + len(block.passed)
             if len(table.rows):
                 yield table
@@ -121,10 +161,14 @@ class _TextReader:
         header_row = self._header.line + 1 if self._has_names else None
         return Table(self._path, names, cells, rows, self._notation, header_row)
 
-    def _split(self, text: bytes, floats: list[int]) -> blocks.Block:
+    def _split(self, text: bytes, floats: list[int], unused: set[int]) -> blocks.Block:
         dialect, n_names = self._header.dialect, len(self._header.names)
-        floats = floats if self._width and self._notation.mark == "." else []
-        if block := blocks.read_regular(text, dialect, self._width or n_names, floats):
+        if not self._width:  # any cell of the first rows may show that they hold units
+            floats, unused = [], set()
+        mark = self._notation.mark
+        if mark == "," or (mark is None and dialect.separator != ","):
+            floats = []  # a point may yet turn out to group thousands
+        if block := blocks.read_regular(text, dialect, self._width or n_names, floats, unused):
             return block
         try:
             return blocks.read_irregular(
@@ -133,21 +177,21 @@ class _TextReader:
         except ValueError as error:
             raise ValueError(f"{self._path}, {error}") from None
 
-    def _checked(self, block: blocks.Block) -> Table:
+    def _checked(self, block: blocks.Block, keep_empty: bool) -> Table:
         table, widths = self._table(block.cells, block.rows + self._row), block.widths
-        if (is_empty := _is_blank(table.column(0))).any():
-            for column in range(1, table.cells.width):
-                is_empty &= _is_blank(table.column(column))
-            is_kept = ~is_empty | pl.Series(widths > table.cells.width)
-            table, widths = table.take(is_kept), widths[is_kept.to_numpy()]
+        is_kept = ~_is_empty(table).to_numpy() | (widths > table.cells.width)
+        if not self._width and is_kept.any():
+            is_kept[is_kept] = ~_is_units(table[is_kept], widths[is_kept])
+            _refuse_doubtful_units(table[is_kept])
+            usual = min(int(np.bincount(widths[is_kept]).argmax()), len(self._header.names) + 1)
+            self._width = max(usual, filled(self._header.names))
+        if keep_empty and self._width and not is_kept.all():
+            widths = np.maximum(widths, 1)  # under a single name, an empty line is an empty cell
+            is_kept |= _is_empty(table).to_numpy() & (widths == self._width)
+        if not is_kept.all():
+            table, widths = table[is_kept], widths[is_kept]
         if not len(widths):
             return table
-        if not self._width:
-            is_kept = ~_is_units(table, widths)
-            table, widths = table.take(is_kept), widths[is_kept.to_numpy()]
-            _refuse_doubtful_units(table)
-            usual = min(int(np.bincount(widths).argmax()), len(self._header.names) + 1)
-            self._width = max(usual, filled(self._header.names))
         _refuse_repeated_header(table)
         self._refuse_ragged_rows(table, widths)
         return self._table(table.cells[:, : min(self._width, len(self._header.names))], table.rows)
@@ -176,7 +220,10 @@ class _TextReader:
         start = " ".join(str(cell).strip() for cell in table.cells.row(first) if cell is not None)
         above = f"under the header in row {table.header_row}"
         hint = numbers.remedy(start)
-        if not hint and width > expected:
+        leaders = table.column(0).cast(pl.String)[max(first - 1, 0) : first + 1]
+        if not hint and [numbers.is_value(cell or "") for cell in leaders] == [True, False]:
+            hint = f" If the table ends above it, give --last-line {table.rows[first] - 1}."
+        elif not hint and width > expected:
             hint = f" Quote a cell that has a {self._header.dialect.separator!r} in it."
         elif not hint and first + 1 < len(widths) and width + widths[first + 1] == expected:
             hint = " If the row goes on in the next, write each on one line."
@@ -194,11 +241,19 @@ def _is_blank(cells: pl.Series) -> pl.Series:
     return cells == "" if cells.dtype == pl.String else cells.is_null()
 
 
+def _is_empty(table: Table) -> pl.Series:
+    is_empty = _is_blank(table.column(0))
+    for column in range(1, table.cells.width):
+        if is_empty.any():
+            is_empty &= _is_blank(table.column(column))
+    return is_empty
+
+
 def _top(table: Table, count: int) -> list[list[str]]:
     return [[(cell or "").strip() for cell in row] for row in table.cells[:count].rows()]
 
 
-def _is_units(table: Table, widths: Indices) -> pl.Series:
+def _is_units(table: Table, widths: Indices) -> NDArray[np.bool_]:
     """Such rows come first, and hold no number, but too few cells or a word above a number."""
     rows, is_units = _top(table, _MOST_ROWS_OF_UNITS), np.zeros(len(table.rows), bool)
     first = next((i for i, row in enumerate(rows) if any(map(numbers.is_meant_as_number, row))), 0)
@@ -209,7 +264,7 @@ def _is_units(table: Table, widths: Indices) -> pl.Series:
             is_units[i] = True
             text = " ".join(filter(None, row))[:60]
             tell(f"note: {table.place(table.rows[i])}: {text!r} is taken for units, and left out.")
-    return pl.Series(is_units)
+    return is_units
 
 
 def _refuse_doubtful_units(table: Table) -> None:
@@ -229,7 +284,7 @@ def _refuse_repeated_header(table: Table) -> None:
     if not table.header_row or any(dtype != pl.String for dtype in table.cells.dtypes):
         return
     for column, name in enumerate(table.names[: filled(table.names)]):
-        table = table.take(table.column(column) == name)
+        table = table[(table.column(column) == name).to_numpy()]
     if len(table.rows):
         raise ValueError(
             f"{table.place(table.rows[0])}: this repeats the header in row {table.header_row}. "

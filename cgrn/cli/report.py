@@ -45,8 +45,7 @@ def show_errors(estimator: Any, samples: Samples, wording: CommandWording) -> No
     if np.isnan(errors).all():
         show([""], [f"The data cannot show the error at a new point. {note}"])
         return
-    held, to_users_units = estimator._held_out, estimator._to_users_units
-    held = to_users_units(held) if to_users_units else held
+    held = estimator._held_out_in_users_units()
     misses = abs(held.rows.values - held.predictions)
     Y = np.delete(samples.Y.to_numpy(), getattr(estimator, "outliers_", []), axis=0)
     spreads = np.hypot.reduce(abs(Y - Y.mean(axis=0))) / np.sqrt(len(Y))

@@ -2,7 +2,6 @@
 
 import re
 from argparse import Namespace
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,7 +70,7 @@ def _without_failed_runs(table: Table, targets: list[int]) -> Table:
         message = "{path}: the target is missing in {runs} {rows}. Left out."
         rows = table.rows[is_failed.to_numpy()]
         tell(f"warning: {DataWarning(message, rows=rows, path=table.path, runs=runs)}")
-    return table.take(~is_failed)
+    return table[~is_failed.to_numpy()]
 
 
 def _check_declared(
@@ -169,7 +168,7 @@ def _other_columns(table: Table, taken: list[int], declared: dict[int, Kind]) ->
 
 
 def _is_input(table: Table, column: int) -> bool:
-    """Pass over remarks and labels. Words that fill a column and repeat are a category."""
+    """Pass over remarks and labels. Words that repeat down a column are a category."""
     kind, cells = table.kind(column), table.column(column)
     if cells.dtype.is_nested() or cells.dtype == pl.Binary:
         tell(f"note: {table.place(None, column)}: the column holds {cells.dtype}, and is left out.")
@@ -177,7 +176,8 @@ def _is_input(table: Table, column: int) -> bool:
     first = (~is_missing(cells)).arg_max() or 0
     place, is_named = table.place(table.rows[first], column), not _is_unnamed(table, column)
     if kind == "text" and is_named and _is_category(cells):
-        tell(f"note: {place}: the column is a category, of {list_levels(cells.unique().sort())}.")
+        levels = cells.filter(cells != "").unique().sort()
+        tell(f"note: {place}: the column is a category, of {list_levels(levels)}.")
     elif kind in ("text", ""):
         content = f"text, such as {cells[first][:60]!r}" if kind else "nothing"
         if kind or is_named:
@@ -197,12 +197,9 @@ def _is_unnamed(table: Table, column: int) -> bool:
 
 
 def _is_category(cells: pl.Series) -> bool:
-    """If most rows have a level to themselves, it labels them: nothing could be learnt of it."""
-    return (
-        bool((cells != "").all())
-        and cells.n_unique() > 1
-        and 2 * cells.is_unique().sum() < len(cells)
-    )
+    """Whether most rows share one of several levels. Remarks are sparse, and labels unique."""
+    levels = cells.filter(cells != "")
+    return levels.n_unique() > 1 and 2 * levels.is_duplicated().sum() > len(cells)
 
 
 def _refuse_labels(table: Table, column: int) -> None:
@@ -231,7 +228,7 @@ def _refuse_row_numbers(table: Table, column: int, values: Array) -> None:
 
 def _refuse_totals(table: Table) -> None:
     """A spreadsheet's row of totals would pass for a sample, since its label is in no input."""
-    last = replace(table, cells=table.cells[-5:], rows=table.rows[-5:])
+    last = table[-5:]
     for column in range(len(table.names)):
         if (cells := last.column(column)).dtype == pl.String:
             for i in cells.str.contains(_TOTAL).arg_true():

@@ -12,7 +12,8 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from itertools import islice
+from typing import Any, TextIO
 
 import polars as pl
 
@@ -26,8 +27,11 @@ _PARQUET, _WORKBOOK = rb"PAR1\x15", rb"PK\x03\x04|\xd0\xcf\x11\xe0"
 class Text:
     """A text table's lines, handed out in blocks of UTF-8 with one kind of line end."""
 
-    def __init__(self, name: str, stream: io.TextIOBase, comment: str | None = None) -> None:
+    def __init__(
+        self, name: str, stream: TextIO, comment: str | None = None, last_line: int | None = None
+    ) -> None:
         self._name, self._stream, self._comment = name, stream, comment
+        self._lines_left = last_line
         self._is_at_start = True
 
     def read(self, size: int, row: int) -> bytes:
@@ -35,6 +39,9 @@ class Text:
         sign = ""
         try:
             text = self._stream.read(size) + self._stream.readline()
+            if self._lines_left is not None:
+                text = "".join(islice(io.StringIO(text), self._lines_left))
+                self._lines_left -= text.count("\n")
             if self._is_at_start:
                 text, self._is_at_start = text.removeprefix("\N{BYTE ORDER MARK}"), False
             if self._comment:
@@ -63,8 +70,8 @@ def name_of(path: str) -> str:
 
 @contextmanager
 def open_table(
-    path: str, encoding: str = "utf-8", comment: str | None = None, sheet: str | None = None
-) -> Iterator[Text | pl.LazyFrame]:
+    path: str, encoding: str = "utf-8", sheet: str | None = None
+) -> Iterator[TextIO | pl.LazyFrame]:
     """Give a table's text, or the columns of a Parquet file."""
     name = name_of(path)
     with ExitStack() as stack:
@@ -73,7 +80,7 @@ def open_table(
             stream = io.BufferedReader(stream)
         start = stream.peek(8)
         if re.match(_WORKBOOK, start):
-            yield Text(name, io.StringIO(sheet_as_csv(name, stream.read(), sheet)), comment)
+            yield io.StringIO(sheet_as_csv(name, stream.read(), sheet))
         elif re.match(_PARQUET, start):
             stream = stream if stream.seekable() else io.BytesIO(stream.read())
             stream.seek(0)
@@ -87,4 +94,4 @@ def open_table(
             except LookupError:
                 raise ValueError(f"There is no text encoding named {encoding!r}.") from None
             stack.callback(text.detach)  # or it would close standard input
-            yield Text(name, text, comment)
+            yield text

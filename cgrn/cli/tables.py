@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from cgrn._native.types import Array, Indices
 from cgrn.cli.cells import CLOCK, DATE, BadCell, Notation, clock_seconds, is_missing
@@ -52,7 +53,9 @@ class Table:
             return found[0]
         if found:
             listed = " and ".join(str(j + 1) for j in found)
-            raise ValueError(f"{place}: columns {listed} are each named {name!r}. Rename one.")
+            raise ValueError(
+                f"{place}: columns {listed} are each named {name!r}. Rename one, or give --columns."
+            )
         if all(map(is_value, filter(None, self.names))):
             raise ValueError(
                 f"{place}: the table needs a row of names above its numbers, or --columns."
@@ -60,12 +63,13 @@ class Table:
         listed = ", ".join(repr(known[:60]) for known in self.names[:30])
         rest = ", ..." * (len(self.names) > 30)
         hint = " If no row holds the names, give them with --columns." * bool(self.header_row)
-        hint = " Put spaces between names, not commas." if "," in name else hint
+        if "," in name or (len(self.names) == 1 and "," in self.names[0] and not self.header_row):
+            hint = " Put spaces between names, not commas."
         raise ValueError(f"{place}: no column is named {name!r}. There are {listed}{rest}.{hint}")
 
-    def take(self, is_kept: pl.Series) -> Self:
-        """Return some of the rows."""
-        return replace(self, cells=self.cells.filter(is_kept), rows=self.rows[is_kept.to_numpy()])
+    def __getitem__(self, which: slice | NDArray[np.bool_]) -> Self:
+        cells = self.cells[which] if isinstance(which, slice) else self.cells.filter(which)
+        return replace(self, cells=cells, rows=self.rows[which])
 
     def column(self, column: int) -> pl.Series:
         """Return a column in the type that its file gave it. Text loses the blanks round it."""

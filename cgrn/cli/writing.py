@@ -43,7 +43,11 @@ def check_table_output(path: str, *inputs: str | None) -> None:
     _writer(path)
     if os.path.isfile(path) and os.path.getsize(path):
         with suppress(ValueError, pl.exceptions.PolarsError), open_table(path) as old:
-            names = old.read(0, 1).decode() if isinstance(old, Text) else str(old.collect_schema())
+            names = (
+                str(old.collect_schema())
+                if isinstance(old, pl.LazyFrame)
+                else Text(path, old).read(0, 1).decode()
+            )
             if SUFFIX in names:
                 return
         raise options.not_replaced(path, "a table of predictions")

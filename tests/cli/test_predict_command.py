@@ -85,6 +85,29 @@ def test_a_row_with_a_missing_input_keeps_its_place(cli, model):
     assert "outside" not in result.err
 
 
+@pytest.mark.parametrize("blank", [",", ",,"])
+def test_an_empty_query_keeps_its_place_but_for_a_sheet_s_foot(cli, model, small_blocks, blank):
+    end = blank[1:]
+    rows = [f"1,1{end}"] * 20 + [blank] * 40 + [f"1,1{end}", "", blank, f"1,1{end}"] + [blank] * 50
+    Path("q.csv").write_text("\n".join([f"x,y{end and ',note'}", *rows]))
+    answers = pl.read_csv(cli("predict m.cgrn q.csv").out.encode())["f_predicted"]
+    assert answers.is_null().to_list() == [False] * 20 + [True] * 40 + [False, True, False]
+
+
+@pytest.mark.parametrize("blank", ["", '""'])
+def test_under_one_name_an_empty_line_is_a_query(cli, blank):
+    cgrn.RegularizationNetwork().fit([[0], [1], [4]], [0, 1, 4]).network_.save("m.cgrn")
+    Path("q.csv").write_text(f"x\n1\n{blank}\n3\n\n")
+    written = pl.read_csv(cli("predict m.cgrn q.csv --inputs x").out.encode())
+    assert written["x"].to_list() == [1, None, 3]
+
+
+@pytest.mark.parametrize("rows", ["1,2,3,4\n", "1,2,3,4,5,6\n", "1,2,3,4,5,6\n1,2,3,4\n"])
+def test_a_ragged_row_is_refused_though_the_columns_used_are_whole(cli, model, small_blocks, rows):
+    Path("q.csv").write_text("a,x,y,b,c\n" + "1,2,3,4,5\n" * 30 + rows + "1,2,3,4,5\n")
+    assert "q.csv, row 32" in cli("predict m.cgrn q.csv").err
+
+
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_each_format_reads_back_and_replaces_only_predictions(cli, model, small_blocks, ending):
     Path("q.csv").write_text("x,y\n1e-12,\n" + "".join(f"{k / 8},0.1\n" for k in range(30)))

@@ -175,6 +175,11 @@ FAULTS = {
     "unnamed row numbers": (prefixed(SPACED, "", "1 ", "2 ", "3 "), "row 2, column 4.*row numbers"),
     "named row numbers": (prefixed(CLEAN, "id,", "1,", "2,", "3,"), "column 1.*counts the rows"),
     "unnamed numbers": (CLEAN.replace("angle", ""), "row 2, column 2: the column has no name"),
+    "a gap in a category": (
+        "gas,drag\nair,1\nair,2\n,3\nneon,4\nneon,5\n",
+        "row 4, column 1.*the cell is empty",
+    ),
+    "a footer": (SPACED + "Loop time of 1.2 s\n", "row 5.*--last-line 4"),
     "totals": (prefixed(CLEAN, "run,", "a,", "b,", "Total,"), "row 4, column 1.*summary"),
     "thousands": (CLEAN.replace("1234.5", '"1,234.5"'), "row 2, column 1.*thousands"),
     "whole thousands": (CLEAN.replace("20", '"2,000"'), "row 3, column 1.*thousands"),
@@ -242,6 +247,11 @@ def test_a_fault_is_named(read, text, message):
         (f"{HEADER}\n#1,2,3\n#x\n{BODY}".replace("-40", "-40 #ok"), "--comment #"),
         (f"@ speed angle drag\n{ONE}@@ 1 2\n{TWO}{THREE}", "--comment @"),
         ("x,y,drag\n1,2,3\n" + CLEAN, "--skip 2"),
+        (CLEAN + '\n[Faces]\n0,1,2\n"', "--last-line 5"),
+        (
+            f"{TECPLOT}ZONE N=3, E=1, F=FEPOINT\n{BARE}1 2 3\n",
+            "--columns speed angle drag --skip 3 --last-line 6",
+        ),
         (workbook([["Notes"]], [NAMES, *NUMBERS]), "--sheet Sheet2"),
         *(
             (text, "--columns speed angle drag")
