@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
 from cgrn.model.angles import nearest
 from cgrn.model.kinds import Periodic
 from cgrn.plot.canvas import LITERAL, dots, label, one_panel
-from cgrn.plot.scales import set_scale
+from cgrn.plot.scales import set_scale, tick_logarithms
 from cgrn.plot.subject import Subject, predictions
 
 _MOST_BARS = 20
@@ -83,21 +82,14 @@ def error_against_centers(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.plot(sizes, errors, "o", color=best.get_color(), alpha=0.6, label="models tried")
     ax.axvline(model.n_centers_, color="0.4", linestyle="--", label=f"kept: {model.n_centers_:,}")
     ax.set_xscale("log")
-    _in_plain_numbers(ax.xaxis)
+    tick_logarithms(ax.xaxis)
     if errors.min() > 0:
         # On a narrower scale, the luck of the held-out rows would look like a difference.
         ax.set(yscale="log", ylim=(errors.min() / 1.3, max(1.3 * errors.max(), 4 * errors.min())))
-        _in_plain_numbers(ax.yaxis)
+        tick_logarithms(ax.yaxis)
     label(ax, "centres", "held-out RMS error / spread of y")
     ax.legend()
     return ax
-
-
-def _in_plain_numbers(axis: Axis) -> None:
-    low, high = axis.get_view_interval()
-    axis.set_major_locator(LogLocator(subs=(1,) if high > 1000 * low else (1, 2, 5)))
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter(NullFormatter())
 
 
 def _learned(model: Any, attribute: str) -> Any:

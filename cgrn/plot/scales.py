@@ -5,7 +5,14 @@ from typing import Any
 import numpy as np
 from matplotlib import dates
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatterSciNotation, MultipleLocator
+from matplotlib.axis import Axis
+from matplotlib.ticker import (
+    LogFormatterSciNotation,
+    LogLocator,
+    MaxNLocator,
+    MultipleLocator,
+    NullFormatter,
+)
 
 from cgrn._native.types import Array
 from cgrn.model import axes, transforms
@@ -13,7 +20,7 @@ from cgrn.model.kinds import Category, Kind, Log, Periodic
 from cgrn.plot.canvas import LITERAL
 
 _DAY = 86_400.0  # seconds; Matplotlib counts time in days
-_MOST_LEVELS_NAMED, _LETTERS_SIDE_BY_SIDE = 16, 28
+_MOST_LEVELS_NAMED, _LETTERS_SIDE_BY_SIDE, _MOST_LOG_TICKS = 16, 28, 8
 
 
 def placed(kind: Kind, numbers: Any) -> Array:
@@ -35,8 +42,41 @@ def worded(kind: Kind, number: float) -> str:
     if isinstance(kind, Category):
         return str(axes.as_given(kind, np.array(number)))
     if axes.is_time(kind):
-        return str(np.datetime_as_string(np.datetime64(round(number), "s"), "auto"))
+        return str(np.datetime_as_string(np.datetime64(round(number), "s"), "auto")).replace(
+            "T", " "
+        )
     return f"{number:.4g}" + " s" * (kind == "duration")
+
+
+class _LogTicks(LogLocator):
+    """Matplotlib's own may leave an axis with a single number, from which no scale can be read."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        low, high = sorted((vmin, vmax))
+        most = min(self.axis.get_tick_space(), _MOST_LOG_TICKS)
+        if 0 < high < 5 * low:
+            return MaxNLocator(max(most - 1, 2), steps=[1, 2, 5, 10]).tick_values(low, high)
+        if 0 < high < 1000 * low:
+            for digits in (1, 2, 5), (1, 3):
+                ticks = np.array(LogLocator(subs=digits, numticks=9).tick_values(low, high))
+                if np.count_nonzero((low <= ticks) & (ticks <= high)) <= most:
+                    return ticks
+        return super().tick_values(vmin, vmax)
+
+
+class _LogNumbers(LogFormatterSciNotation):
+    """Writes plain numbers while they are short, and else powers of ten."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        low, high = sorted(self.axis.get_view_interval())
+        return f"{x:g}" if low > 1e-4 and high < 1e5 else super().__call__(x, pos)
+
+
+def tick_logarithms(axis: Axis) -> None:
+    """Put readable numbers along a logarithmic axis, however few decades it spans."""
+    axis.set_major_locator(_LogTicks())
+    axis.set_major_formatter(_LogNumbers(minor_thresholds=(np.inf, np.inf)))
+    axis.set_minor_formatter(NullFormatter())
 
 
 def set_scale(ax: Axes, side: str, kind: Kind, lower: float, upper: float) -> None:
@@ -45,8 +85,7 @@ def set_scale(ax: Axes, side: str, kind: Kind, lower: float, upper: float) -> No
     # A logarithm that the fit chose is worth its axis only across a decade or more.
     if kind == "log" or (isinstance(kind, Log) and 0 < 10 * lower <= upper):
         ax.set(**{f"{side}scale": "log"})
-        # Labels between the decades would run together.
-        axis.set_minor_formatter(LogFormatterSciNotation(minor_thresholds=(0.9, 0.1)))
+        tick_logarithms(axis)
     elif isinstance(kind, Log) and lower <= 0 < 10 * kind.shift <= upper:
         getattr(ax, f"set_{side}scale")("symlog", linthresh=10 ** np.ceil(np.log10(kind.shift)))
     elif isinstance(kind, Category):

@@ -14,6 +14,16 @@ from cgrn.plot import canvas
 from cgrn.plot.scales import placed, set_scale
 from cgrn.plot.subject import Subject
 
+# Inside the axes, a legend would hide a part of a curve that fills them.
+_KEY_BELOW: dict[str, Any] = {
+    "loc": "upper center",
+    "bbox_to_anchor": (0.5, -0.15),
+    "ncols": 4,
+    "frameon": False,
+    "fontsize": "small",
+    "columnspacing": 1,
+}
+
 
 def curve(
     model: Any,
@@ -33,12 +43,12 @@ def curve(
     if X is not None and y is not None:
         points = subject.read_points(X)
         samples = subject.places(points, 0), subject.read_values(y, len(points))
-    ax = canvas.one_panel(ax)
+    is_new, ax = ax is None, canvas.one_panel(ax)
     if samples:
         canvas.dots(ax, *samples, color="0.3", label="samples")
     _draw_along(ax, subject, subject.read_point(None), 0, label="model")
     if len(ax.get_legend_handles_labels()[0]) > 1:
-        ax.legend()
+        ax.legend(**(_KEY_BELOW if is_new else {}))
     return ax
 
 

@@ -1,12 +1,14 @@
 """What a model looks like over two of its inputs."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import pyplot
 from matplotlib.axes import Axes
-from matplotlib.colors import Colormap, LogNorm
-from matplotlib.ticker import LogLocator, MaxNLocator
+from matplotlib.colors import CenteredNorm, Colormap, LogNorm
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from cgrn._native.types import Array
@@ -16,12 +18,16 @@ from cgrn.model.kinds import Category, Kind, Periodic
 from cgrn.model.network import Network
 from cgrn.model.parts import Term, UnitsTerm
 from cgrn.plot import canvas
-from cgrn.plot.scales import worded
+from cgrn.plot.scales import tick_logarithms, worded
 from cgrn.plot.subject import Subject
 
 _MOST_CENTERS = 5000  # more would hide the surface
 _PEAKS = 0.005  # the share of a surface, at each end, that may not take half of the colours
 _HIGHEST_MAPPED = 75  # degrees of latitude, past which a map is not drawn to scale
+_PROJECTED = r"(?i)east(ing)?(|[\W_].*)\nnorth(ing)?\2"  # a map's axes, in one unit
+_LONGEST_MAP = 5  # times its width; a longer strip would be too thin to read
+_PALE = 2.4  # of red, green and blue together; white has 3
+_BLANK = "0.75"  # where white would pass for a value
 
 
 def surface(
@@ -116,6 +122,10 @@ def fill(
             style["extend"] = ("neither", "min", "max", "both")[(low < least) + 2 * (high > most)]
             if kind == "log" and most > 10 * least > 0:
                 style["norm"] = LogNorm()
+        if _is_diverging(cmap):
+            ax.set_facecolor(_BLANK)
+            if low < 0 < high:
+                style.setdefault("norm", CenteredNorm())
         colors = ax.contourf(across, up, values, levels=levels, cmap=cmap, **style)
     for side, j in zip("xy", pair, strict=True):
         subject.name_axis(ax, side, j)
@@ -123,7 +133,16 @@ def fill(
     names = [geographic_name(subject.network, j) for j in pair]
     if names == ["longitude", "latitude"] and abs(middle := up.mean()) < _HIGHEST_MAPPED:
         ax.set_aspect(1 / np.cos(np.radians(middle)))
+    elif re.fullmatch(_PROJECTED, "\n".join(subject.inputs[j] for j in pair)):
+        sides = np.ptp(across), np.ptp(up)
+        ax.set_aspect("equal" if max(sides) < _LONGEST_MAP * min(sides) else "auto")
     return colors
+
+
+def _is_diverging(cmap: str | Colormap | None) -> bool:
+    """Whether the middle is the lightest colour, and so reads as nought."""
+    first, middle, last = pyplot.get_cmap(cmap)([0.0, 0.5, 1.0])[:, :3].sum(axis=1)
+    return bool(middle > max(first, last, _PALE))
 
 
 def add_color_bar(ax: Axes, colors: Any, name: str) -> None:
@@ -133,10 +152,7 @@ def add_color_bar(ax: Axes, colors: Any, name: str) -> None:
     bar = ax.figure.colorbar(colors, **place)
     bar.set_label(name, **canvas.LITERAL)
     if isinstance(colors.norm, LogNorm):
-        low, high = colors.get_clim()
-        ticks = LogLocator(subs=(1,) if high > 1000 * low else (1, 2, 5)).tick_values(low, high)
-        ticks = [tick for tick in ticks if low <= tick <= high]
-        bar.set_ticks(ticks, labels=[f"{tick:g}" for tick in ticks])
+        tick_logarithms(bar.ax.yaxis)
         bar.minorticks_off()
 
 
