@@ -110,6 +110,21 @@ def read_irregular(
     return Block(frame, _indices(is_row.arg_true()), _indices(widths), passed, asides)
 
 
+def unwrap(text: bytes, dialect: Dialect, count: int, more: Callable[[], bytes]) -> bytes:
+    """Move each row of `count` lines onto its first. The others stay, empty, to be numbered."""
+    lines, first, n_taken = text.decode().removesuffix("\n").split("\n"), 0, 0
+    for i, line in enumerate(lines):
+        if line.strip() and dialect.is_row(line):
+            if n_taken:
+                lines[first], lines[i] = f"{lines[first]} {line}", ""
+            else:
+                first = i
+            n_taken = (n_taken + 1) % count
+        if n_taken and i + 1 == len(lines) and (rest := more()):
+            lines.append(rest.decode().removesuffix("\n"))
+    return "\n".join([*lines, ""]).encode()
+
+
 def _quoted_records(
     lines: list[str], dialect: Dialect, first_row: int, more: Callable[[], bytes]
 ) -> Iterator[list[str] | str]:

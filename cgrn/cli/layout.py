@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from cgrn.cli.lines import COMMENT, TECPLOT_RECORD, Dialect, filled
@@ -81,6 +82,21 @@ def find_header(lines: list[str], wanted: Sequence[str], columns: Sequence[str])
         return header._replace(names=list(columns)) if header else _above_numbers(lines, columns)
     header = header or _best_header(lines, wanted)
     return header._replace(names=[""] * _has_row_names(lines, header) + header.names)
+
+
+def lines_per_row(lines: list[str], header: Header) -> int:
+    """Return how many lines each row takes. Intel's Fortran wraps its output at 80 columns."""
+    dialect, below = header.dialect, lines[header.end : header.end + _FEW_LINES]
+    rows = (dialect.split(line) for line in below if line.strip() and dialect.is_row(line))
+    widths = [len(cells) for cells in rows]
+    totals = list(accumulate(widths))
+    if dialect.separator != " " or len(header.names) not in totals[1:]:
+        return 1
+    count = 1 + totals.index(len(header.names))
+    repeats = len(widths) >= 2 * count and widths[count:] == widths[:-count]
+    # Lines of one width may as well be rows under too many names, unless Tecplot lists those.
+    is_certain = widths[count - 1] < widths[0] or dialect.dividers == TECPLOT_RECORD
+    return count if repeats and is_certain else 1
 
 
 def _dialects(lines: list[str]) -> list[Dialect]:

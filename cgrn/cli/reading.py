@@ -4,6 +4,7 @@ import re
 from argparse import Namespace
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from cgrn._native.types import Indices
 from cgrn.cli import blocks, numbers
 from cgrn.cli.cells import Notation
-from cgrn.cli.layout import MOST_LINES, Header, find_header
+from cgrn.cli.layout import MOST_LINES, Header, find_header, lines_per_row
 from cgrn.cli.lines import filled
 from cgrn.cli.sources import Text, name_of, open_table
 from cgrn.cli.tables import Table
@@ -124,6 +125,9 @@ class _TextReader:
         self._width = 0  # until the first rows have shown it
         notation.separator = header.dialect.separator
         self._table(pl.DataFrame(), np.arange(0)).find(wanted)  # the likeliest cause of any fault
+        self._lines_per_row = lines_per_row(top, header)
+        if self._lines_per_row > 1:
+            tell(f"note: {path}: each row is taken to fill {self._lines_per_row} lines.")
         above = filter(str.strip, top[: header.end])
         if not self._has_names and any(map(header.dialect.is_row, above)):
             tell(f"note: {path}: the numbers are taken to start in row {self._row}.")
@@ -163,6 +167,9 @@ class _TextReader:
 
     def _split(self, text: bytes, floats: list[int], unused: set[int]) -> blocks.Block:
         dialect, n_names = self._header.dialect, len(self._header.names)
+        more = partial(self._text.read, 0, self._row)
+        if self._lines_per_row > 1:
+            text = blocks.unwrap(text, dialect, self._lines_per_row, more)
         if not self._width:  # any cell of the first rows may show that they hold units
             floats, unused = [], set()
         mark = self._notation.mark
@@ -171,9 +178,7 @@ class _TextReader:
         if block := blocks.read_regular(text, dialect, self._width or n_names, floats, unused):
             return block
         try:
-            return blocks.read_irregular(
-                text, dialect, n_names + 1, self._row, lambda: self._text.read(0, self._row)
-            )
+            return blocks.read_irregular(text, dialect, n_names + 1, self._row, more)
         except ValueError as error:
             raise ValueError(f"{self._path}, {error}") from None
 

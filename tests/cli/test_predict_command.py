@@ -151,6 +151,13 @@ def test_a_file_on_standard_input_is_not_replaced(cli, drag, monkeypatch):
         assert "it is an input" in cli("predict m.cgrn - -o p.csv").err
 
 
+def test_a_block_may_end_within_a_wrapped_row(cli, model, small_blocks, monkeypatch):
+    monkeypatch.setattr(reading, "MOST_LINES", 5)
+    Path("q.dat").write_text("t x y\n" + "".join(f"0 {k / 8}\n {k % 7}\n" for k in range(60)))
+    written = pl.read_csv(cli("predict m.cgrn q.dat").out.encode())
+    assert written.select("x", "y").rows() == [(k / 8, k % 7) for k in range(60)]
+
+
 @pytest.mark.parametrize("separator", [",", ";", "\t", " "])
 def test_blocks_may_end_anywhere(cli, model, small_blocks, separator):
     random = np.random.default_rng(0)

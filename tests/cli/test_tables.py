@@ -23,6 +23,7 @@ HEADER, BODY = CLEAN.split("\n", 1)
 SPACED, GERMAN = CLEAN.replace(",", "   "), CLEAN.replace(",", ";").replace(".", ",")
 NAMES, BARE = HEADER.split(","), BODY.replace(",", " ")
 ONE, TWO, THREE = BARE.splitlines(True)
+WRAPPED = "".join(f" {a} {b}\n {c}\n" for a, b, c in NUMBERS)
 COLUMNS = dict(zip(NAMES, np.transpose(NUMBERS), strict=True))
 TECPLOT = 'TITLE = "drag"\nVARIABLES = "speed", "angle", "drag"\n'
 
@@ -104,6 +105,8 @@ DIALECTS = {
     "labels": prefixed(CLEAN, "run,", "A1,", "A2,", "B1,"),
     "empty column": prefixed(CLEAN, "note,", ",", ",", ","),
     "Fortran": CLEAN.replace("1234.5", "1.2345D+03").replace("0.125", "+.125d0"),
+    "Fortran's wrapped rows": " speed angle drag\n" + WRAPPED,
+    "Tecplot's wrapped rows": TECPLOT + "ZONE I=3\n" + BARE.replace(" ", "\n"),
     "minus sign": CLEAN.replace("-", "\N{MINUS SIGN}"),
     "units that read as missing": f"{HEADER}\nm/s,none,*\n{BODY}",
     "a remark as wide as the table": "# drag in N\n" + CLEAN.replace(",", "\t"),
@@ -211,6 +214,8 @@ FAULTS = {
     "every run failed": ("x,drag\n1,\n2,NaN\n", "missing in every row"),
     "run together": (SPACED.replace("   -0.25", "-0.25"), "row 2.*run together"),
     "wrapped": (SPACED.replace("1.5   ", "1.5\n"), "row 3.*goes on in the next"),
+    "wrapped, or a name in two words": ("a b drag c\n" + "1 2\n" * 4, "row 2.*No row fits"),
+    "wrapped, with a line lost": ("a b drag\n" + WRAPPED * 9 + "1\n" + WRAPPED, "row 62"),
     "repeat counts": (SPACED.replace("1.5   0.125", "2*1.5"), "row 3.*counts of repeats"),
     "a row commented out": (CLEAN.replace("20", "#20"), "row 3.*--comment '#'"),
     "day or month": (prefixed(CLEAN, "t,", *["01/02/2024,"] * 3), "row 2.*day or the month"),
@@ -258,6 +263,7 @@ def test_a_fault_is_named(read, text, message):
             for text in [
                 BODY,
                 BARE,
+                WRAPPED,
                 BARE.replace(".", ","),
                 GERMAN.partition("\n")[2],
                 BODY.replace(",", ", "),

@@ -41,6 +41,24 @@ def test_a_surface_and_its_colours_leave_the_hole_out(ring):
     assert np.hypot(*vertices.T).min() > 0.55
 
 
+def test_diverging_colours_are_palest_at_nought_on_a_map_to_scale():
+    sites = pd.DataFrame(np.random.default_rng(0).random((30, 2)), columns=["easting", "northing"])
+    model = RegularizationNetwork().fit(sites, 5 * sites.easting - 1)
+    ax = plot.surface(model, cmap="RdBu_r")
+    assert (ax.collections[0].norm(0), ax.get_aspect()) == (0.5, 1)
+    assert plot.surface(model, cmap="turbo").collections[0].norm(0) < 0.3
+
+
+@pytest.mark.parametrize("ends", [(11, 12), (3, 29), (1.1e-9, 9e-9), (2e6, 9e8), (0.2, 1e12)])
+def test_a_logarithmic_axis_has_numbers_to_read_it_by(additive, ends):
+    (ax,) = plot.slices(additive, "p")
+    ax.set_xlim(ends)
+    shown = [
+        t.get_text() for t in ax.get_xticklabels() if ends[0] <= t.get_position()[0] <= ends[1]
+    ]
+    assert 2 <= len(set(filter(None, shown))) == len(shown) <= 8
+
+
 def test_a_surface_takes_colours_and_levels(ring):
     ax = plot.surface(ring, cmap="magma", levels=[0.85, 0.9, 0.95], centers=False)
     contours = ax.collections[0]
