@@ -39,9 +39,9 @@ def read_regular(
     separator, is_aligned = dialect.separator, dialect.separator == " "
     schema = {str(j): pl.Float64() if j in floats else pl.String() for j in range(width)}
     has_quotes = b'"' in text
-    if (is_aligned and len(floats) < width) or (has_quotes and text.count(b'"') % 2):
+    if (is_aligned and len(floats) < width) or (has_quotes and _count(text, '"') % 2):
         return None
-    read = [j for j in range(width) if has_quotes or j == 0 or j not in unused]
+    read = [j for j in range(width) if has_quotes or j in (0, width - 1) or j not in unused]
     try:
         cells = pl.read_csv(
             text, has_header=False, separator=separator, schema=schema, columns=read
@@ -53,9 +53,10 @@ def read_regular(
         is_doubtful = any(column.has_nulls() for column in cells)
     elif len(read) < width and first.has_nulls():  # is the row empty? Only all its cells can tell
         return read_regular(text, dialect, width, floats, ())
-    else:
-        may_be_ragged = len(read) < width or cells[:, -1].has_nulls()
-        is_doubtful = may_be_ragged and (has_quotes or _is_ragged(text, separator, width))
+    elif cells[:, -1].has_nulls():  # an empty cell, or a short row
+        is_doubtful = has_quotes or _is_ragged(text, separator, width)
+    else:  # polars sees a long row only if it reads every column
+        is_doubtful = len(read) < width and _count(text, separator) != len(cells) * (width - 1)
     if 0 not in floats:
         is_doubtful |= width == 1 or bool(first.str.contains(COMMENT).any())
     if has_quotes and not is_doubtful:  # polars sees no quote that follows a blank
@@ -160,6 +161,10 @@ def _refuse_other_zones(records: pl.Series, rows: pl.Series) -> None:
                 "--columns, --skip and --last-line"
             )
             raise ValueError(f"row {row}: this Tecplot zone {fault}.")
+
+
+def _count(text: bytes, letter: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(letter)))
 
 
 def _indices(series: pl.Series) -> Indices:
