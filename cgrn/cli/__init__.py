@@ -5,7 +5,8 @@ quickly and need no extra. A table passes through these modules:
 
     sources, workbooks   a file or standard input, as text or as Parquet's columns
     layout, lines        where the names and the rows are, and what separates cells
-    blocks, reading      cells, batch by batch, and the checks of their rows
+    blocks, text_reader  cells, block by block, and the checks of their rows
+    reading              either format, whole or in batches
     tables, cells        a column as numbers or times, spelled as `numbers` says
     samples, queries     what an estimator is fitted to, and what a model is evaluated at
     writing              predictions, in the format of a file's ending

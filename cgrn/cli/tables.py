@@ -47,6 +47,10 @@ class Table:
                 raise ValueError(f"{place}: this column is asked for twice.")
         return columns
 
+    def others(self, names: Sequence[str]) -> set[int]:
+        """Return the columns that have none of these names."""
+        return set(range(len(self.names))) - set(self.find(names))
+
     def _find(self, name: str) -> int:
         found, place = matches(name, self.names), self.place(self.header_row)
         if len(found) == 1:

@@ -51,6 +51,8 @@ def worded(kind: Kind, number: float) -> str:
 class _LogTicks(LogLocator):
     """Matplotlib's own may leave an axis with a single number, from which no scale can be read."""
 
+    axis: Axis
+
     def tick_values(self, vmin: float, vmax: float) -> Any:
         low, high = sorted((vmin, vmax))
         most = min(self.axis.get_tick_space(), _MOST_LOG_TICKS)
@@ -66,6 +68,8 @@ class _LogTicks(LogLocator):
 
 class _LogNumbers(LogFormatterSciNotation):
     """Writes plain numbers while they are short, and else powers of ten."""
+
+    axis: Axis
 
     def __call__(self, x: float, pos: int | None = None) -> str:
         low, high = sorted(self.axis.get_view_interval())

@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 import cgrn
-from cgrn.cli import blocks, reading, workbooks
+from cgrn.cli import blocks, reading, text_reader, workbooks
 from cgrn.cli.writing import write_table
 
 ENDINGS = ["csv", "tsv", "xyz", "tec", "csv.gz", "tsv.xz", "xyz.bz2", "parquet", "xlsx"]
@@ -28,8 +28,8 @@ def model(cli):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(reading, "BLOCK_SIZE", 60)
-    monkeypatch.setattr(reading, "MOST_LINES", 4)
+    monkeypatch.setattr(text_reader, "BLOCK_SIZE", 60)
+    monkeypatch.setattr(text_reader, "MOST_LINES", 4)
     monkeypatch.setattr(reading, "_PARQUET_CELLS", 20)
 
 
@@ -152,7 +152,7 @@ def test_a_file_on_standard_input_is_not_replaced(cli, drag, monkeypatch):
 
 
 def test_a_block_may_end_within_a_wrapped_row(cli, model, small_blocks, monkeypatch):
-    monkeypatch.setattr(reading, "MOST_LINES", 5)
+    monkeypatch.setattr(text_reader, "MOST_LINES", 5)
     Path("q.dat").write_text("t x y\n" + "".join(f"0 {k / 8}\n {k % 7}\n" for k in range(60)))
     written = pl.read_csv(cli("predict m.cgrn q.dat").out.encode())
     assert written.select("x", "y").rows() == [(k / 8, k % 7) for k in range(60)]

@@ -224,6 +224,10 @@ FAULTS = {
     "a remark after a row": (SPACED.replace("3\n", "3 # ok\n"), "row 2.*--comment '#'"),
     "files joined": (f"# {SPACED}# angle speed drag\n{ONE}", "row 5.*another order"),
     "no such day": (prefixed(CLEAN, "t,", *["2023-02-29,"] * 3), "row 2.*is not a date"),
+    "Tecplot's names on three lines": (
+        'VARIABLES = "speed"\n"angle"\n"drag"\nZONE I=3\n' + BARE.replace("20", "x"),
+        "row 6, column 1",
+    ),
     "Tecplot's blocks": (TECPLOT + "ZONE I=3, F=BLOCK\n" + BARE, "row 3.*packed in blocks"),
     "Tecplot's elements": (TECPLOT + "ZONE N=3, E=1, F=FEPOINT\n" + BARE + "1 2 3\n", "elements"),
     "gzip cut short": (gzip.compress(CLEAN.encode())[:-9], "cut short"),
