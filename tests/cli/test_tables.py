@@ -23,6 +23,7 @@ HEADER, BODY = CLEAN.split("\n", 1)
 SPACED, GERMAN = CLEAN.replace(",", "   "), CLEAN.replace(",", ";").replace(".", ",")
 NAMES, BARE = HEADER.split(","), BODY.replace(",", " ")
 ONE, TWO, THREE = BARE.splitlines(True)
+WRAPPED = "".join(f" {a} {b}\n {c}\n" for a, b, c in NUMBERS)
 COLUMNS = dict(zip(NAMES, np.transpose(NUMBERS), strict=True))
 TECPLOT = 'TITLE = "drag"\nVARIABLES = "speed", "angle", "drag"\n'
 
@@ -104,6 +105,8 @@ DIALECTS = {
     "labels": prefixed(CLEAN, "run,", "A1,", "A2,", "B1,"),
     "empty column": prefixed(CLEAN, "note,", ",", ",", ","),
     "Fortran": CLEAN.replace("1234.5", "1.2345D+03").replace("0.125", "+.125d0"),
+    "Fortran's wrapped rows": " speed angle drag\n" + WRAPPED,
+    "Tecplot's wrapped rows": TECPLOT + "ZONE I=3\n" + BARE.replace(" ", "\n"),
     "minus sign": CLEAN.replace("-", "\N{MINUS SIGN}"),
     "units that read as missing": f"{HEADER}\nm/s,none,*\n{BODY}",
     "a remark as wide as the table": "# drag in N\n" + CLEAN.replace(",", "\t"),
@@ -175,6 +178,11 @@ FAULTS = {
     "unnamed row numbers": (prefixed(SPACED, "", "1 ", "2 ", "3 "), "row 2, column 4.*row numbers"),
     "named row numbers": (prefixed(CLEAN, "id,", "1,", "2,", "3,"), "column 1.*counts the rows"),
     "unnamed numbers": (CLEAN.replace("angle", ""), "row 2, column 2: the column has no name"),
+    "a gap in a category": (
+        "gas,drag\nair,1\nair,2\n,3\nneon,4\nneon,5\n",
+        "row 4, column 1.*the cell is empty",
+    ),
+    "a footer": (SPACED + "Loop time of 1.2 s\n", "row 5.*--last-line 4"),
     "totals": (prefixed(CLEAN, "run,", "a,", "b,", "Total,"), "row 4, column 1.*summary"),
     "thousands": (CLEAN.replace("1234.5", '"1,234.5"'), "row 2, column 1.*thousands"),
     "whole thousands": (CLEAN.replace("20", '"2,000"'), "row 3, column 1.*thousands"),
@@ -206,6 +214,8 @@ FAULTS = {
     "every run failed": ("x,drag\n1,\n2,NaN\n", "missing in every row"),
     "run together": (SPACED.replace("   -0.25", "-0.25"), "row 2.*run together"),
     "wrapped": (SPACED.replace("1.5   ", "1.5\n"), "row 3.*goes on in the next"),
+    "wrapped, or a name in two words": ("a b drag c\n" + "1 2\n" * 4, "row 2.*No row fits"),
+    "wrapped, with a line lost": ("a b drag\n" + WRAPPED * 9 + "1\n" + WRAPPED, "row 62"),
     "repeat counts": (SPACED.replace("1.5   0.125", "2*1.5"), "row 3.*counts of repeats"),
     "a row commented out": (CLEAN.replace("20", "#20"), "row 3.*--comment '#'"),
     "day or month": (prefixed(CLEAN, "t,", *["01/02/2024,"] * 3), "row 2.*day or the month"),
@@ -214,6 +224,10 @@ FAULTS = {
     "a remark after a row": (SPACED.replace("3\n", "3 # ok\n"), "row 2.*--comment '#'"),
     "files joined": (f"# {SPACED}# angle speed drag\n{ONE}", "row 5.*another order"),
     "no such day": (prefixed(CLEAN, "t,", *["2023-02-29,"] * 3), "row 2.*is not a date"),
+    "Tecplot's names on three lines": (
+        'VARIABLES = "speed"\n"angle"\n"drag"\nZONE I=3\n' + BARE.replace("20", "x"),
+        "row 6, column 1",
+    ),
     "Tecplot's blocks": (TECPLOT + "ZONE I=3, F=BLOCK\n" + BARE, "row 3.*packed in blocks"),
     "Tecplot's elements": (TECPLOT + "ZONE N=3, E=1, F=FEPOINT\n" + BARE + "1 2 3\n", "elements"),
     "gzip cut short": (gzip.compress(CLEAN.encode())[:-9], "cut short"),
@@ -242,12 +256,18 @@ def test_a_fault_is_named(read, text, message):
         (f"{HEADER}\n#1,2,3\n#x\n{BODY}".replace("-40", "-40 #ok"), "--comment #"),
         (f"@ speed angle drag\n{ONE}@@ 1 2\n{TWO}{THREE}", "--comment @"),
         ("x,y,drag\n1,2,3\n" + CLEAN, "--skip 2"),
+        (CLEAN + '\n[Faces]\n0,1,2\n"', "--last-line 5"),
+        (
+            f"{TECPLOT}ZONE N=3, E=1, F=FEPOINT\n{BARE}1 2 3\n",
+            "--columns speed angle drag --skip 3 --last-line 6",
+        ),
         (workbook([["Notes"]], [NAMES, *NUMBERS]), "--sheet Sheet2"),
         *(
             (text, "--columns speed angle drag")
             for text in [
                 BODY,
                 BARE,
+                WRAPPED,
                 BARE.replace(".", ","),
                 GERMAN.partition("\n")[2],
                 BODY.replace(",", ", "),
