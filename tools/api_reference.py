@@ -17,7 +17,8 @@ HEADER = """\
 
 # API reference
 
-The estimators also have scikit-learn's `get_params`, `set_params` and `score`.
+The estimators also have scikit-learn's `get_params`, `set_params` and `score`. "The memo" is
+A.I. Memo 1430 of Girosi, Jones and Poggio (1993): see [the theory](theory.md).
 """
 PUBLIC_MODULES = [cgrn, cgrn.plot]
 DOCTEST = re.compile(r"^>>> .*(\n.+)*", re.MULTILINE)
