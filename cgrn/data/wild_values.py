@@ -56,7 +56,7 @@ def _suspect_bands(values: Array) -> Iterator[tuple[Indices, float]]:
     if len(levels) < 3:
         return
     count = _levels_above_gap(levels, levels[-1 - int(tuned.TAIL * len(levels))])
-    # The long side of skewed values hides a gap on their short side. There a code has the other sign.
+    # Skewed values' long side hides a gap on their short side, where a code has the other sign.
     if (across := _levels_above_gap(levels, levels[len(levels) // 2])) > count:
         count = across if levels[across - 1] >= 0 >= levels[across] else count
     if count:

@@ -69,7 +69,8 @@ def test_a_kink_at_the_seam_is_rounded_within_the_tolerance():
 def test_few_samples_of_an_angle_go_to_its_cosine_and_sine():
     bounds = [(0, 360), (0, 0.3)]
     net = approximate(torsion, bounds, atol=0.01, inputs={0: Periodic(360)}, max_samples=120)
-    assert abs(net(x := fresh(bounds)) - torsion(x)).max() <= 0.01
+    x = fresh(bounds)
+    assert abs(net(x) - torsion(x)).max() <= 0.01
     assert_joins(net, x, 0, bounds[0])
 
 
@@ -165,7 +166,7 @@ def test_a_function_that_is_not_as_declared_is_named(bounds, options, message):
 def test_what_a_kind_forbids_is_refused():
     with pytest.raises(InputError, match="latitude"):
         approximate(torsion, [(0, 1), (0, 100)], atol=1, inputs="sphere")
-    with pytest.raises(InputError, match="periodic.*`atol`"):
+    with pytest.raises(InputError, match=r"periodic.*`atol`"):
         approximate(torsion, [(0, 1), (0, 1)], rtol=0.1, outputs=Periodic(360))
 
 
