@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     from cgrn.gridding import grid
     from cgrn.multipole.network import FastNetwork
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _migration.install()
 

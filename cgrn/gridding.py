@@ -195,7 +195,7 @@ def _plan(
         return lower, upper, int(count or default) if upper > lower else 1
     if count is not None:
         raise ValueError(f"Give a spacing or a shape for {name}, not both.")
-    if (step := axes.to_number(step, kind, f"The spacing of {name}")) <= 0:
+    if (step := axes.to_number(step, kind, f"The spacing of {name}", is_step=True)) <= 0:
         raise ValueError(f"The spacing of {name} must be positive; got {step}.")
     if step < 4 * np.spacing(max(-lower, upper)):
         raise ValueError(f"The spacing of {name}, {step}, is finer than float64 resolves there.")

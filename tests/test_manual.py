@@ -29,18 +29,15 @@ def blocks(name, language):
 @pytest.mark.parametrize(
     "name",
     [
-        "../README",
         "approximate",
-        "fitting",
-        "hyperbf",
-        "networks",
-        "scipy",
-        "additive-and-ridge",
-        "layers",
-        "linear",
-        "large-data",
         "choosing",
-        "dask",
+        "error-bars",
+        "fitting",
+        "gradients",
+        "kinds",
+        "large-data",
+        "models",
+        "networks",
     ],
 )
 def test_the_examples_of_a_page_run(name, tmp_path, monkeypatch):
@@ -48,27 +45,42 @@ def test_the_examples_of_a_page_run(name, tmp_path, monkeypatch):
     exec(blocks(name, "python"), {})
 
 
-def test_the_plots_page_draws_its_picture(tmp_path, run_python):
+def test_the_maps_page_draws_its_picture(tmp_path, run_python):
     run_python(
-        blocks("plots", "python"),
+        blocks("maps", "python"),
         MPLBACKEND="agg",
         PYTHONWARNINGS="error::UserWarning,ignore::DeprecationWarning",
     )
     assert imread(tmp_path / "plots.png").shape == imread(ROOT / "docs" / "plots.png").shape
 
 
-@pytest.mark.skipif(not shutil.which("sh"), reason="needs a POSIX shell")
-def test_the_command_line_page_runs_and_prints_what_it_shows(tmp_path):
+def run_commands(name, folder):
+    """Return what a page's commands print."""
+    if not shutil.which("sh"):
+        pytest.skip("needs a POSIX shell")
     commands = 'set -e\npython() { "$PYTHON" "$@"; }\ncgrn() { python -m cgrn "$@"; }\n'
     result = subprocess.run(
-        ["sh", "-c", commands + blocks("command-line", "sh")],
-        cwd=tmp_path,
+        ["sh", "-c", commands + blocks(name, "sh")],
+        cwd=folder,
         env=os.environ | {"PYTHON": sys.executable},
         capture_output=True,
         text=True,
     )
     assert result.returncode == 0, result.stderr
-    assert blocks("command-line", "text") in result.stdout
+    return result.stdout
+
+
+def test_the_command_line_page_runs_and_prints_what_it_shows(tmp_path):
+    assert blocks("command-line", "text") in run_commands("command-line", tmp_path)
+
+
+def test_the_three_tasks_of_the_readme(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for table in ROOT.glob("examples/*.csv"):
+        shutil.copy(table, tmp_path)
+    exec(blocks("../README", "python"), {})
+    assert "whole groups" in run_commands("../README", tmp_path)
+    assert {"friction.c", "drag.c", "survey.nc", "survey.png"} <= set(os.listdir())
 
 
 @pytest.mark.parametrize(
@@ -80,6 +92,10 @@ def test_the_examples_in_docstrings_hold(module):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\(([^)#:]+)[#)]", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    for name, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]

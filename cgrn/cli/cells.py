@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from cgrn.cli import numbers
+from cgrn.model.axes import CLOCK
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAYS = (
@@ -16,7 +17,6 @@ _DAYS = (
     rf"{_MONTH} \d\d?,? \d{{4}}",
 )
 DATE = rf"(?i)({'|'.join(_DAYS)})([T\s]|$)"
-CLOCK = r"^(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"
 TIME = pl.Datetime("us", "UTC")
 _LEVELS_SHOWN = 12
 _CLOCKS = "", " %H:%M", " %H:%M%#z", " %H:%M:%S%.f", " %H:%M:%S%.f%#z"

@@ -92,6 +92,7 @@ def run(arguments: Namespace) -> None:
     network.save(arguments.output)
     report.show_fit(estimator, samples, arguments.output)
     report.show_errors(estimator, samples, CommandWording(f"a part of {table.path}", _PARAMETERS))
+    estimator.network_ = network  # so that a grid follows --outside
     if queries:
         error_bars.write_with_bars(estimator, network, queries, arguments)
     if arguments.grid:

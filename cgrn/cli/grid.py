@@ -14,6 +14,7 @@ from cgrn.model.network import load
 
 _SUFFIXES = (".nc", ".grd", ".cdf")
 _LARGEST_VARIABLE = 2**31  # bytes, in the classic format
+_HEAD, _OWN_SOURCE = 2**20, rb"^CDF.*source.{10}cgrn: "
 _RESERVED = r"u?(byte|short|int|int64)|char|long|float|real|double|bool|string"
 
 
@@ -75,6 +76,10 @@ def check_grid(path: str, arguments: Namespace, *inputs: str | None) -> None:
     if not all(word.rpartition("=")[2].isdecimal() for word in arguments.shape):
         arguments.misuse("--shape takes whole numbers")
     options.check_output(path, *inputs)
+    if Path(path).is_file():
+        with open(path, "rb") as stream:  # the attribute `source` is near the start
+            if (head := stream.read(_HEAD)) and not re.search(_OWN_SOURCE, head, re.DOTALL):
+                raise options.not_replaced(path, "a grid from cgrn")
     with needs_extra("grid"):
         import xarray  # noqa: F401
 

@@ -10,7 +10,7 @@ import polars as pl
 from cgrn._native.types import Array, Indices
 from cgrn.cli import numbers
 from cgrn.cli.cells import is_missing, list_levels
-from cgrn.cli.layout import matches, unmarked, without_unit
+from cgrn.cli.layout import unmarked, without_unit
 from cgrn.cli.tables import Table
 from cgrn.cli.terminal import tell
 from cgrn.errors import DataWarning
@@ -45,12 +45,17 @@ def read_samples(table: Table, arguments: Namespace) -> Samples:
     _check_declared(table, declared, inputs, targets)
     kinds = {j: _kind(table, j, declared.get(j)) for j in inputs}
     columns = _read_columns(table, kinds | dict.fromkeys(targets, "number"))
+    for j in inputs:
+        if kinds[j] == "text" and declared.get(j) != "category":
+            _refuse_missing_levels(table, j)
+        elif kinds[j] == "number" and declared.get(j) == "category":
+            _refuse_merged_levels(table, j, columns[j])
     if not arguments.inputs and len(inputs) > 1:
         for j in inputs:
             if kinds[j] == "number" and j not in declared:
                 _refuse_row_numbers(table, j, columns[j].to_numpy())
 
-    names = _names(table, inputs + targets, arguments.target)
+    names = _names(table, inputs, arguments.target)
     X, Y = (pl.DataFrame({names[j]: columns[j] for j in side}) for side in (inputs, targets))
     options: dict[str, dict[Any, Kind]] = {}
     for given, kind in arguments.kinds:
@@ -86,14 +91,15 @@ def _check_declared(
             raise ValueError(f"--kinds: only a target can be bounded, and {name!r} is an input.")
 
 
-def _names(table: Table, columns: list[int], targets: list[str]) -> dict[int, str]:
-    """The names keep their units, unless a target was asked for without its own."""
+def _names(table: Table, inputs: list[int], targets: list[str]) -> dict[int, str]:
+    """Inputs keep their units, so that queries in others are refused. A target may drop its own."""
     names = unmarked(table.names)
-    bare = [without_unit(name) for name in names]
-    is_bare = any(without_unit(name) == name and matches(name, bare) for name in targets) and any(
-        bare[j] != names[j] for j in table.find(targets)
-    )
-    return {j: bare[j] if is_bare and bare.count(bare[j]) == 1 else names[j] for j in columns}
+    found = {j: names[j] for j in inputs}
+    for j, asked in zip(table.find(targets), targets, strict=True):
+        bare = without_unit(names[j])
+        is_bare = without_unit(asked) == asked and list(map(without_unit, names)).count(bare) == 1
+        found[j] = bare if is_bare else names[j]
+    return found
 
 
 def _kind(table: Table, column: int, declared: Kind | None) -> str:
@@ -134,6 +140,27 @@ def _refuse_missing(table: Table, column: int, is_absent: pl.Series) -> None:
         raise ValueError(
             f"{table.place(table.rows[row], column)}: {fault}, though the row has its target. "
             "Fill it, remove the row, or leave the column out."
+        )
+
+
+def _refuse_missing_levels(table: Table, column: int) -> None:
+    """R writes a missing level as NA, which may also be North America. "none" is a usual level."""
+    cells, name = table.column(column).cast(pl.String), table.names[column]
+    for row in (is_missing(cells) & (cells.str.to_lowercase() != "none")).arg_true():
+        raise ValueError(
+            f"{table.place(table.rows[row], column)}: {cells[row]!r} may be a missing value. Fill "
+            f"it or remove the row; or, if it is a level, give --kinds {name}=category."
+        )
+
+
+def _refuse_merged_levels(table: Table, column: int, values: pl.Series) -> None:
+    """Such as the versions 1.1 and 1.10."""
+    cells = table.column(column)
+    for row in (cells.is_first_distinct() & ~values.is_first_distinct()).arg_true():
+        raise ValueError(
+            f"{table.place(table.rows[row], column)}: {cells[row]!r} is the same number as "
+            f"{cells.filter(values == values[row])[0]!r}. Spell one level one way, or put a letter "
+            "before each."
         )
 
 
@@ -206,11 +233,13 @@ def _refuse_labels(table: Table, column: int) -> None:
     """Such as "12 kg" or "7075-T6": leaving the column out could lose an input."""
     cells = table.column(column)
     if cells.dtype == pl.String and not cells.str.contains(numbers.NUMBER).any():
-        first, name = (~is_missing(cells)).arg_max() or 0, table.names[column]
+        first = cells.str.contains(numbers.MEANT_AS_NUMBER).arg_max()
+        first = first or (~is_missing(cells)).arg_max() or 0
+        name = table.names[column]
         if not re.match(numbers.MAY_BE_GROUPED, cells[first]) and table.kind(column):
             raise ValueError(
                 f"{table.place(table.rows[first], column)}: {cells[first][:60]!r} is not a number, "
-                "nor is any cell below it. Write the column as plain numbers; or, if it is no "
+                "nor is any other cell. Write the column as plain numbers; or, if it is no "
                 f"target, leave it out with --ignore or give --kinds {name}=category."
             )
 

@@ -11,9 +11,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cgrn._native.types import Array, Indices
-from cgrn.cli.cells import CLOCK, DATE, BadCell, Notation, clock_seconds, is_missing
+from cgrn.cli.cells import DATE, BadCell, Notation, clock_seconds, is_missing
 from cgrn.cli.layout import matches
 from cgrn.cli.numbers import MEANT_AS_NUMBER, is_value
+from cgrn.model.axes import CLOCK
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,23 @@ def checked(
     return rows
 
 
+def refuse_grouped_levels(inputs: Kinds, names: Any, rows: Observations) -> None:
+    """Raise if holding out a group would mostly ask for a level that the others have not."""
+    if rows.groups is None or not np.ptp(rows.groups):
+        return
+    for j, kind in enumerate(inputs):
+        if isinstance(kind, Category):
+            level = np.unique(rows.points[:, j], return_inverse=True)[1]
+            n_groups = np.bincount(np.unique(np.c_[level, rows.groups], axis=0)[:, 0])
+            if np.mean(n_groups[level] == 1) > 0.5:
+                raise InputError(
+                    "Most levels of the category {columns} lie in only one of the {groups}, so a "
+                    "group that is held out cannot be predicted. For new groups, leave the column "
+                    "out; for new rows of these levels, give no groups.",
+                    columns=[j if names is None else str(names[j])],
+                )
+
+
 def transform(inputs: Kinds, outputs: Kinds, rows: Observations) -> Observations:
     """Return the rows as features and sums, with their gradients by the chain rule."""
     if is_plain(inputs) and is_plain(outputs):

@@ -19,6 +19,7 @@ from cgrn.data.clusters import find_groups
 from cgrn.data.grouping import Grouping, group_rows, join_copies
 from cgrn.data.observations import Observations
 from cgrn.data.span import Fit, Span, find_box, find_span, settle_rounding
+from cgrn.tuned.validation import FEW_REPLICATED_SITES
 
 
 class PureError(NamedTuple):
@@ -83,6 +84,35 @@ class Sites(Observations):
     def is_replicated(self) -> bool:
         """Whether the sites have several different readings each, on average."""
         return bool(self.pure_error and self.pure_error.dof.mean(axis=0).max() >= 1)
+
+    @cached_property
+    def has_only_flags(self) -> bool:
+        """Whether no input has values in between, so that new rows come at known levels."""
+        return bool(((self.points == 0) | (self.points == 1)).all())
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether a new row is one more reading at a known site. Then rows are held out singly."""
+        return self.groups is None and self.is_replicated and self.has_only_flags
+
+    @property
+    def knows_its_sites(self) -> bool:
+        """Whether a model must follow the sites' means, as holding out so few could not show.
+
+        That is so of a few replicated sites, and of a single category's levels.
+        """
+        is_one_category = self.has_only_flags and (self.points.sum(axis=1) == 1).all()
+        return bool(is_one_category or (len(self) <= FEW_REPLICATED_SITES and self.is_replicated))
+
+    def unmerged(self) -> "Sites":
+        """Return each row as a site of its own, in no group."""
+        site = self.grouping.site_of_row()
+        order = np.lexsort((self.rows.values[:, 0], site))
+        rows, grouping = self.rows.take(order), Grouping(order, None)
+        fields = self.points[site[order]], rows.values, rows.weights
+        single = Sites(*fields, rows=self.rows, grouping=grouping, span=self.span)
+        single.clusters = None
+        return single
 
     def row_fractions(self) -> tuple[Indices, Array]:
         """Return each row's site, (rows,), and its fraction of that site's weight, (rows, 1)."""

@@ -14,6 +14,7 @@ from cgrn.estimators.base import NetworkRegressor
 from cgrn.estimators.columns import Declared
 from cgrn.estimators.hyperbf import HyperBF
 from cgrn.estimators.regularization import RegularizationNetwork
+from cgrn.model import angles
 from cgrn.model.network import Network
 from cgrn.model.parts import Domain
 from cgrn.selection.fitted import Fitted
@@ -85,7 +86,8 @@ class AutoNetwork(NetworkRegressor):
 
     def _cost_of_transforms(self, given: Observations, rows: Observations) -> float:
         def cost(points: Any, **kinds: Any) -> float:
-            box = Domain.from_bounds(np.c_[points.min(axis=0), points.max(axis=0)], len(points.T))
+            corners = angles.enclose(kinds.get("inputs", ()), points)
+            box = Domain.from_bounds(np.transpose(corners), len(points.T))
             return float(
                 Network(constant(len(rows.points.T), rows.values[0]), [], box, **kinds).cost
             )
@@ -107,7 +109,7 @@ class AutoNetwork(NetworkRegressor):
 
     def _describe_fit(self) -> None:
         del self._limits, self._found
-        if self.chosen_ in CELLS:  # whose errors are already those between the levels
+        if any(one.name in CELLS for one in self.trials_):  # then all were judged between levels
             self._crossings = ()
 
     @property

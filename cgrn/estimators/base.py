@@ -1,7 +1,6 @@
 """The fit and the predictions that the estimators share."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -25,7 +24,7 @@ from cgrn.estimators.reading import TableReader
 from cgrn.estimators.scoring import r2_of_chunks
 from cgrn.estimators.summary import SummaryMixin
 from cgrn.estimators.tables import is_dask
-from cgrn.model import angles, transforms
+from cgrn.model import transforms
 from cgrn.model.frames import check_columns, column_names, refuse_times
 from cgrn.model.inputs import finite_array
 from cgrn.model.kinds import Kinds
@@ -33,7 +32,7 @@ from cgrn.model.limits import check_room
 from cgrn.model.network import Network
 from cgrn.multipole.network import predictor
 from cgrn.selection.fitted import Fitted
-from cgrn.selection.gradients.consistency import refuse_contradictions
+from cgrn.selection.gradients.consistency import check_gradients
 from cgrn.training import preparation
 from cgrn.training.links import deviations_of_outputs, fit_through_links
 from cgrn.training.preparation import Liberties
@@ -74,14 +73,12 @@ class Regressor(
         self.outliers_: Indices = np.empty(0, np.intp)
         if liberties.drops_wild_values:
             given, self.outliers_ = preparation.set_wild_rows_aside(given, *kinds)
+        self.inputs_, self.outputs_ = kinds = preparation.settle_kinds(given, *kinds, liberties)
         if given.gradients is not None:
             try:
-                slopes = given.gradients.copy()
-                slopes[:, list(angles.periods(self.outputs_))] = np.nan  # an angle's values wrap
-                refuse_contradictions(replace(given, gradients=slopes))
+                check_gradients(given, *kinds)
             except InputError as error:
                 raise error.with_columns(self._input_names) from None
-        self.inputs_, self.outputs_ = kinds = preparation.settle_kinds(given, *kinds, liberties)
         rows = given
         if not all(map(features.is_plain, kinds)):
             rows = features.transform_with_source(*kinds, given)

@@ -18,6 +18,7 @@ from cgrn.model import transforms
 from cgrn.model.kinds import Bounded, Kinds
 from cgrn.model.network import Network
 from cgrn.multipole.network import predictor
+from cgrn.selection.between_levels import wiggle_between_levels
 from cgrn.selection.fitted import Fitted
 from cgrn.selection.linear_fit import LinearFit
 from cgrn.selection.validation import HeldOut
@@ -38,6 +39,7 @@ class BarSources:
     model: LinearFit | Network
     held_out: HeldOut | None = None  # set in a pickle that could not work it out again
     made: ErrorBars | None = field(default=None, init=False)
+    wiggle: Array | None = field(default=None, init=False)  # that no held-out row of a design shows
     lock: Lock = field(default_factory=Lock, init=False)
 
 
@@ -91,7 +93,14 @@ class ErrorBarsMixin(ErrorEstimates):
 
     def _deviations(self, points: Array) -> Array:
         """Return the error bars, (points, outputs), in the coordinates of the fit."""
-        return self._error_bars.deviations(points)
+        deviations = self._error_bars.deviations(points)
+        if self._crossings and (sources := self._bar_sources) and not self._is_linear:
+            if sources.wiggle is None:
+                is_kernels = isinstance(sources.model, LinearFit)
+                crossings = [] if is_kernels else list(self._crossings)
+                sources.wiggle = wiggle_between_levels(self.network_._bare, crossings)
+            return np.hypot(deviations, sources.wiggle)
+        return deviations
 
     def _noise(self, points: Array) -> Array:
         """Return the noise in the user's units, (points, outputs), at points of the fit."""

@@ -82,7 +82,8 @@ class ErrorEstimates:
             return unknown, "There are too few distinct points to hold any out."
         note = f"Measured on {len(held.rows):,} held-out rows"
         if held.rows.groups is not None:
-            note += f", in {len(np.unique(held.rows.groups)):,} whole groups"
+            count = len(np.unique(held.rows.groups))
+            note += f", in {count:,} whole groups" if count > 1 else ", all of one group"
         if self._crossings and self._held_out and (network := vars(self).get("network_")):
             unseen = error_between_levels(network._bare, list(self._crossings))
             unseen, seen = (

@@ -9,10 +9,11 @@ from sklearn.utils.validation import check_array, validate_data
 
 from cgrn import tuned
 from cgrn._native.types import Array
-from cgrn.data.features import checked
+from cgrn.data.features import checked, refuse_grouped_levels
 from cgrn.data.observations import Observations
 from cgrn.data.outliers import refuse_extremes
 from cgrn.data.sampling import draw_sample
+from cgrn.errors import InputError
 from cgrn.estimators.columns import Declared, read_declared, settle_by_type
 from cgrn.estimators.tables import (
     is_dask,
@@ -47,9 +48,10 @@ class TableReader:
     ) -> Observations:
         """Return the training data in the user's units, less the rows of weight 0."""
         if gradients is not None and not self._TAKES_GRADIENTS:
-            raise ValueError(
-                f"{type(self).__name__} cannot use `gradients`. AutoNetwork, HyperBF, "
-                "LayeredNetwork and RegularizationNetwork can."
+            raise InputError(
+                "{model} cannot use {gradients}. {AutoNetwork}, {HyperBF}, {LayeredNetwork} and "
+                "{RegularizationNetwork} can.",
+                model=type(self).__name__,
             )
         if any(map(is_dask, tables := (X, y, sample_weight, gradients, groups))):
             return self._read_dask_rows(*tables)
@@ -70,11 +72,12 @@ class TableReader:
         if sample_weight is not None:
             rows.weights = weights = read_weights(sample_weight, len(X))
             if not weights.any():
-                raise ValueError(
-                    "`sample_weight` is zero in every row: at least one weight must not be."
+                raise InputError(
+                    "{sample_weight} is zero in every row: at least one weight must not be."
                 )
             rows = rows.take(np.flatnonzero(weights))
         refuse_extremes(rows)
+        refuse_grouped_levels(self.inputs_, self._input_names, rows)
         return checked(self.inputs_, self.outputs_, self._input_names, names, rows)
 
     def _validate(self, X: Any, y: Any) -> tuple[Array, Array]:

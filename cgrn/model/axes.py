@@ -15,6 +15,7 @@ from cgrn.model.inputs import names_or_default
 from cgrn.model.kinds import Category, Kind, Periodic, Sphere
 from cgrn.model.network import Network
 
+CLOCK = r"^(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"
 _DURATION = re.compile(r"(.+?)\s*(ms|s|min|h|d|w)", re.IGNORECASE)
 _MOST_DEGREES = {"longitude": 360, "latitude": 90}
 _SECONDS = {"ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -68,32 +69,42 @@ def geographic_name(network: Network, j: int) -> str | None:
     return next(known, None)
 
 
-def to_number(value: Any, kind: Kind, what: str) -> float:
+def to_number(value: Any, kind: Kind, what: str, is_step: bool = False) -> float:
     """Return what C takes for a number, a level, a time or a duration, any of which may be text."""
     if isinstance(kind, Category):
         for level, code in zip(kind.levels, kind.codes.tolist(), strict=True):
             if value == level or value == str(level):
                 return float(code)
+        with suppress(TypeError, ValueError):  # a number is its own code, however it is spelled
+            if not kind.is_text and float(value) in kind.codes:
+                return float(value)
         raise ValueError(f"{what} must be one of {list(kind.levels)!r:.300}; got {value!r}.")
     with suppress(TypeError, ValueError):
-        entry = _parse(value, kind) if isinstance(value, str) else value
+        entry = _parse(value, kind, is_step) if isinstance(value, str) else value
         own = "duration" if isinstance(entry, datetime.timedelta | np.timedelta64) else kind
         is_plain = not labels.takes_labels((kind,))
         number = labels.to_numbers([[entry]], ("linear" if is_plain else own,), "X").item()
         if np.isfinite(number):
             return float(number)
-    wanted = "a time, or a duration such as '6h'" if labels.takes_labels((kind,)) else "finite"
+    wanted = "a finite number"
+    if kind == "time" and not is_step:
+        wanted = "a date, such as 2024-01-31"
+    elif labels.takes_labels((kind,)):
+        wanted = "a time, or a duration such as '6h'"
     raise ValueError(f"{what} must be {wanted}; got {value!r}.")
 
 
-def _parse(text: str, kind: Kind) -> float | datetime.datetime:
-    if labels.takes_labels((kind,)):
+def _parse(text: str, kind: Kind, is_step: bool) -> float | datetime.datetime:
+    if not labels.takes_labels((kind,)):
+        return float(text)
+    if is_step or kind != "time":  # or the year 2024 would be a second in 1970
         if match := _DURATION.fullmatch(text):
             return float(match[1]) * _SECONDS[match[2].lower()]
+        if match := re.fullmatch(CLOCK, text):
+            return 3600 * float(match[1]) + 60 * float(match[2]) + float(match[3] or 0)
         with suppress(ValueError):
             return float(text)
-        return datetime.datetime.fromisoformat(text)
-    return float(text)
+    return datetime.datetime.fromisoformat(text)
 
 
 def read_held(network: Network, at: Mapping[Any, Any]) -> dict[int, float]:

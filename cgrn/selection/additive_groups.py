@@ -21,6 +21,7 @@ def sites_with_codes(rows: Observations, codes: list[int]) -> Sites:
         numbers = sites.points[:, codes].astype(np.intp)
         flags = numbers[:, :, None] >> np.arange(int(numbers.max()).bit_length()) & 1
         others = np.delete(sites.points, codes, axis=1)
+        sites.has_only_flags = bool(np.isin(others, (0, 1)).all())
         sites.clusters = find_groups(np.hstack([others, flags.reshape(len(sites), -1)]))
     return sites
 

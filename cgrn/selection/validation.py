@@ -121,13 +121,15 @@ def cross_validate(
     rows always get the same folds. A fold without which there is no fit is passed over.
     """
     sites = rows if isinstance(rows, Sites) else merge_sites(rows, False, is_noisy=True)
+    if is_closed := sites.is_closed:
+        sites = sites.unmerged()
     validation = Validation(sites.grouped(), np.random.default_rng(0))
     places, predictions = [np.empty(0, np.intp)], [sites.values[:0]]
     n_sites = n_groups = 0
     with progress("estimating the error", folds, show=len(sites) > enough) as report:
         for held_out, training in validation.folds(folds) if len(sites) > 1 else ():
             try:
-                predict = refit(training)
+                predict = refit(merge_sites(training, False) if is_closed else training)
             except ValueError:
                 continue
             places.append(np.asarray(held_out.numbers))

@@ -11,6 +11,7 @@ from cgrn.data.features import AUTO, transform
 from cgrn.data.observations import Observations
 from cgrn.data.sampling import draw_sample
 from cgrn.data.wild_values import find_wild_rows
+from cgrn.model import angles
 from cgrn.model.kinds import Kind, Kinds, Log, Periodic
 from cgrn.training.logarithms import choose_logarithms
 from cgrn.tuned import columns as limits
@@ -38,7 +39,10 @@ def set_wild_rows_aside(
         seen = transform(inputs, outputs, replace(rows, gradients=None))
         if len(unbounded) < len(outputs):
             seen = replace(seen, values=seen.values[:, unbounded])
-        if not len(wild := find_wild_rows(seen)):
+        wild = find_wild_rows(seen)
+        for k, period in angles.periods(outputs).items():
+            wild = np.union1d(wild, _wild_angles(seen.points, rows.values[:, k], period))
+        if not len(wild):
             return rows, numbers
         kept = rows.take(np.delete(np.arange(len(rows)), wild))
         if rows.source is None:
@@ -51,6 +55,12 @@ def set_wild_rows_aside(
         chunks, n_columns = rows.source.chunks, len(inputs) + len(outputs)
         numbers = np.union1d(numbers, chunks.reduce(partial(_beyond, *limits), np.append))
         rows = draw_sample(chunks.map(partial(_within, *limits)), n_columns)
+
+
+def _wild_angles(points: Array, values: Array, period: float) -> Indices:
+    """An angle may jump by a turn or two at a seam, so only one further off is suspect."""
+    wild = find_wild_rows(Observations(points, values[:, None]))
+    return wild[abs(values[wild] - np.median(values)) > 2 * period]
 
 
 def _is_within(low: Array, high: Array, rows: Observations) -> Any:

@@ -39,6 +39,10 @@ LARGEST_SHARE = 0.4  # of the sites in one group: without more, a fit is not the
 
 # ---- Designs ----
 
+# Errors held out at so few sites are uncertain by a sixth, and at the ends they are extrapolations.
+# A model that misses such rows by this many times the least misfit is not chosen.
+FEW_REPLICATED_SITES, LACK_OF_FIT = 20, 1.5
+SPLINE_DEGREES = (3, 5, 7)  # of which one follows any smooth course between levels
 LEVEL_SAMPLE, MOST_CROSSED_LEVELS = 256, 32  # rows that show levels; more levels leave no room
 CROSSED_SHARE = 0.8  # of a design's runs: some may have failed
 MOST_CROSSED = 12  # inputs: a full design in more has over half a million runs

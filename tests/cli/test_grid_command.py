@@ -37,6 +37,20 @@ def test_any_names_levels_and_times_are_written(cli):
     assert_allclose(grid.p.sel(at), 1.5, atol=1e-3)
     assert cli("grid m.cgrn -o g.nc --shape 3 --at gas=a=b double=2040-01-02").status == 0
     assert_allclose(read("g.nc").p, read("g.nc").u_m_s, atol=1e-3)
+    assert "must be a date" in cli("grid m.cgrn -o g.nc --bounds double=2040,2041").err
+
+
+def test_only_a_grid_of_ours_is_replaced(cli, drag):
+    xarray.Dataset({"z": ("x", [1.0])}).to_netcdf("measured.nc", engine="scipy")
+    assert "is not a grid from cgrn" in cli("grid m.cgrn -o measured.nc").err
+    assert list(read("measured.nc")) == ["z"]
+
+
+def test_the_grid_of_a_fit_follows_its_policy(cli, drag):
+    layout = " --shape 3 --bounds speed=0,60 --no-blank"
+    fit = "fit t.csv --target drag -o m.cgrn --model regularization --outside clamp --grid a.nc"
+    assert cli(fit + layout).status == cli("grid m.cgrn -o b.nc" + layout).status == 0
+    assert_allclose(read("a.nc").drag, read("b.nc").drag)
 
 
 @pytest.mark.parametrize(
@@ -44,17 +58,18 @@ def test_any_names_levels_and_times_are_written(cli):
     [
         ("-o g.csv", "must end in .nc"),
         ("-o g.nc --spacing 1e-8", "GiB"),
-        ("-o g.nc --spacing fine", "must be finite"),
+        ("-o g.nc --spacing fine", "must be a finite number"),
         ("-o g.nc --at height=1", "speed, angle"),
         ("-o g.nc --bounds speed=1", "INPUT=LOW,HIGH"),
     ],
 )
 def test_a_refusal_leaves_an_earlier_file(cli, drag, words, message):
-    Path("g.nc").write_text("earlier")
+    assert cli("grid m.cgrn -o g.nc --shape 3").status == 0
+    earlier = Path("g.nc").read_bytes()
     result = cli(f"grid m.cgrn {words}")
     assert result.status
     assert message in result.err
-    assert Path("g.nc").read_text() == "earlier"
+    assert Path("g.nc").read_bytes() == earlier
 
 
 def test_plot_takes_the_options_of_its_kind(cli, drag):

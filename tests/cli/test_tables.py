@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from xlsxwriter import Workbook
 
 from cgrn.cli import _parser, reading
+from cgrn.cli.layout import without_unit
 from cgrn.cli.samples import read_samples
 from cgrn.cli.writing import write_table
 
@@ -157,7 +158,8 @@ DIALECTS = {
 
 @pytest.mark.parametrize("text", DIALECTS.values(), ids=DIALECTS)
 def test_a_dialect_gives_the_clean_result(read, text):
-    assert read(text) == (["speed", "angle", "drag"], NUMBERS)
+    names, numbers = read(text)
+    assert (list(map(without_unit, names)), numbers) == (["speed", "angle", "drag"], NUMBERS)
 
 
 FAULTS = {
@@ -360,9 +362,17 @@ def test_a_sheet_s_small_numbers_keep_their_digits(read):
     assert read(workbook([["x", "drag"], *rows]))[1] == rows
 
 
-def test_names_keep_their_units_if_the_target_is_given_so(read):
+def test_levels_that_may_be_missing_or_the_same_are_refused(read):
+    text = "gas,drag\nair,1\nair,2\nnone,3\nnone,4\nNA,5\n"
+    with pytest.raises(ValueError, match=r"row 6.*'NA' may be a missing value"):
+        read(text)
+    with pytest.raises(ValueError, match=r"row 3.*'1\.10' is the same number as '1\.1'"):
+        read("k,drag\n1.1,1\n1.10,2\n1.2,3\n", "--kinds k=category")
+
+
+def test_inputs_keep_their_units(read):
     assert read("x [m],drag\n1,2\n")[0] == ["x [m]", "drag"]
-    assert read("x [m],x [ft],y (s),drag [N]\n1,2,3,4\n")[0] == ["x [m]", "x [ft]", "y", "drag"]
+    assert read("x [m],x [ft],y (s),drag [N]\n1,2,3,4\n")[0] == ["x [m]", "x [ft]", "y (s)", "drag"]
     with pytest.raises(ValueError, match=r"no column is named 'x\[km\]'"):
         read("x [m],drag\n1,2\n", "--inputs x[km]")
 

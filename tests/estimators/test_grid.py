@@ -86,7 +86,7 @@ def test_latitude_comes_before_longitude_whatever_the_inputs_order():
     ("options", "message"),
     [
         ({"spacing": 0}, "must be positive"),
-        ({"spacing": np.nan}, "must be finite"),
+        ({"spacing": np.nan}, "must be a finite number"),
         ({"spacing": 100}, "too wide"),
         ({"spacing": 1e-300}, "finer than float64"),
         ({"spacing": [1, 1, 1]}, "one for each"),

@@ -54,10 +54,18 @@ CASES = {
     ),
     "neighbors": lambda cgrn: cgrn.RBFInterpolator(REPEATED, np.cos(REPEATED), neighbors=9),
     "fast": lambda cgrn: cgrn.FastNetwork(cgrn.RBFInterpolator(X, f(X)).network_, tol=1e-6),
+    "layered": lambda cgrn: cgrn.LayeredNetwork((4,)).fit(X, f(X)),
+    "auto": lambda cgrn: _on_frames(cgrn.AutoNetwork()),
+    "kinds": lambda cgrn: cgrn.RegularizationNetwork(
+        inputs=["log", cgrn.Periodic(1)], outputs=["log", cgrn.Bounded(0)]
+    ).fit(X, np.exp(f(X, 2))),
+    "gradients": lambda cgrn: cgrn.HyperBF().fit(X, np.sin(X).sum(axis=1), gradients=np.cos(X)),
+    "grouped": lambda cgrn: cgrn.AdditiveNetwork().fit(X, f(X), groups=np.arange(40) // 4),
 }
 _ATTRIBUTES = """smoothing_ epsilon_ metric_ theta_ effective_dof_ noise_std_ signal_std_
     log_marginal_likelihood_ intercept_ error_estimate_ relevance_ kernel_ n_centers_ W_ outliers_
-    n_ridges_ directions_ n_features_in_ y d d_shape neighbors smoothing epsilon degree tol"""
+    n_ridges_ directions_ layers_ chosen_ error_note_
+    n_features_in_ y d d_shape neighbors smoothing epsilon degree tol"""
 
 
 def answers(model):

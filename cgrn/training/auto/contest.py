@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cgrn._native.types import Array, Indices
 from cgrn.algebra.arrays import spreads
+from cgrn.data.designs import Crossing
 from cgrn.data.observations import Observations
 from cgrn.data.outliers import find_fences, is_outside
 from cgrn.data.sampling import some_rows
@@ -17,12 +18,14 @@ from cgrn.data.sites import Sites
 from cgrn.errors import InputError
 from cgrn.model.network import Network
 from cgrn.multipole.network import predictor
+from cgrn.selection.between_levels import wiggle_between_levels
 from cgrn.selection.blending import Losses, blend_fits, choose_blend
 from cgrn.selection.fitted import Fitted
 from cgrn.selection.validation import HeldOut, Validation
 from cgrn.training.auto.trials import Trial, Trials
 from cgrn.tuned import UNPREDICTABLE_WIDTHS
 from cgrn.tuned import auto as tuned
+from cgrn.tuned.validation import LACK_OF_FIT
 
 Fitter = Callable[[Observations], Fitted]
 
@@ -95,6 +98,8 @@ class Contest:
     ) -> None:
         self.is_split = may_split and len(sites) > tuned.CROSS_VALIDATED_SITES
         self.entries: list[Entry] = []
+        self.crossings: list[Crossing] = []  # along which later models are judged between levels
+        self._must_follow_rows = sites.knows_its_sites
         self.rows, self.limits, self.seed = rows, limits, seed
         self.training, self.n_sites, self._failures = rows, len(sites), list[Exception]()
         self._search_ends = tuned.SEARCH_TIME * limits.deadline
@@ -176,6 +181,10 @@ class Contest:
             losses = Losses(self._weights[scored], self._units[scored])
             pairs = zip(errors[scored].T[:, :, None], others[scored].T[:, :, None], strict=True)
             errors[~scored] = np.sqrt([sum(losses.ratio(*two)) for two in pairs]) * others[~scored]
+        if self.crossings and fitted.linear is None:
+            # Units and splines learn a level from the rest of a grid, whatever they do in between.
+            wiggle = wiggle_between_levels(network_of(fitted), self.crossings) / self._spread
+            errors = np.copysign(np.hypot(errors, wiggle), errors)
         error, may_mix = self._losses.of(errors) ** 0.5, may_mix and fitted.parts[0].degree <= 1
         entry = Entry(name, fitted, cost_of(fitted), errors, scored, error, may_mix, fit)
         self.entries.append(entry)
@@ -207,9 +216,18 @@ class Contest:
                     fits[k], spare = whole, spare - more
         return fits
 
+    def _eligible(self) -> list[Entry]:
+        """Return the models that may win."""
+        if not self._must_follow_rows:
+            return self.entries
+        misfits = [(one, self.misfit(one)) for one in self.entries]
+        least = min((m for one, m in misfits if one.cost <= self.limits.for_terms), default=np.inf)
+        limit = LACK_OF_FIT * max(least, tuned.CLEAN_ERROR)
+        return [one for one, misfit in misfits if misfit <= limit]
+
     def winner(self) -> tuple[Fitted, Trials]:
         """Return the cheapest blend that is within chance of the best, and the record."""
-        entries, max_cost = self.entries, self.limits.for_terms
+        entries, max_cost = self._eligible(), self.limits.for_terms
         if not entries:
             raise self._failures[0]
         if (costs := np.array([one.cost for one in entries])).min() > max_cost:
@@ -231,8 +249,8 @@ class Contest:
         rows = replace(self._judged.take(scored), gradients=None)
         held_out = HeldOut(rows, rows.values + misses * np.nan_to_num(self._spread, posinf=0))
         fitted = blend_fits(fits, weights)._replace(held_out=lambda: held_out)
-        shares = dict(zip(blend.members, weights, strict=True))
+        shares = {id(one): weight for one, weight in zip(members, weights, strict=True)}
         return fitted, Trials(
-            Trial(one.name, one.error, one.cost + self.limits.overhead, shares.get(k, 0.0))
-            for k, one in enumerate(entries)
+            Trial(one.name, one.error, one.cost + self.limits.overhead, shares.get(id(one), 0.0))
+            for one in self.entries
         )

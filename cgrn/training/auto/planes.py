@@ -30,7 +30,8 @@ def fit_plane(rows: Observations, is_level: bool = False) -> Fitted:
     if len(W):
         deviations = spreads(apply_map(W, sites.points, span.shift))
         W = W[deviations > 0] / deviations[deviations > 0, None]
-    ridges = _choose_ridges(sites, W) if len(W) else np.zeros(n_outputs)
+    judged = sites.unmerged() if sites.is_closed else sites
+    ridges = _choose_ridges(judged, W) if len(W) else np.zeros(n_outputs)
 
     def solve(rows: Observations) -> Polynomial:
         first = rows.values[0]  # so that a constant output stays exactly that

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cgrn._native.progress import counter
+from cgrn.data.designs import find_levels
 from cgrn.data.observations import Observations
 from cgrn.data.sampling import set_far_rows_aside
 from cgrn.data.sites import merge_sites
@@ -61,10 +62,15 @@ def fit_auto(
     contest.enter("line", fit_plane, may_shrink)
     for name, fitted in cells.items():
         contest.record(name, fitted, may_mix=False)
-    if not is_settled and (len(sites) >= tuned.FEWEST_SITES or rows.gradients is not None):
+    has_evidence = rows.gradients is not None or sites.knows_its_sites
+    if not is_settled and (len(sites) >= tuned.FEWEST_SITES or has_evidence):
+        if cells:
+            contest.crossings = find_levels(rows.points, list(range(rows.points.shape[1])))[1]
         with counter("choosing", "models") as show:
             _Search(contest, estimators, show).run()
     fitted, trials = contest.winner()
+    if trials.chosen in CELLS and fitted.held_out:  # their errors are between nodes, not groups
+        fitted.held_out().rows.groups = None
     left_out = far if fitted.left_out is None else np.union1d(far, fitted.left_out)
     return fitted._replace(left_out=left_out), trials
 

@@ -42,9 +42,19 @@ def fit_layers_to_rows(
 ) -> LayeredFit:
     """Merge the rows into sites, with any gradients, and `fit_layers` to those."""
 
+    def fit(sites: Sites, share: float) -> LayeredFit:
+        return fit_layers(sites, widths, random(), time.monotonic() + share * seconds, effort)
+
     def fit_sites(sites: Sites) -> LayeredFit:
-        sites = sites if rows.gradients is None else with_gradients(sites, rows)
-        return fit_layers(sites, widths, random(), time.monotonic() + sites.share * seconds, effort)
+        if rows.gradients is not None:
+            return fit(with_gradients(sites, rows), sites.share)
+        if sites.is_closed:
+            return fit(sites.unmerged(), sites.share)
+        if sites.knows_its_sites and sites.is_replicated:
+            # Single rows choose the network, but only whole sites show the error at a new point.
+            held_out = fit(sites, sites.share / 2).held_out
+            return fit(sites.unmerged(), sites.share / 2)._replace(held_out=held_out)
+        return fit(sites, sites.share)
 
     return fit_on_sites(rows, fit_sites, lambda done: done.held_out.error(), same_units=False)
 
