@@ -10,6 +10,8 @@ X, Q = _random.random((40, 2)), _random.random((7, 2))
 MANY = np.linspace(0, 1, 210)[:, None] ** [1, 2] + 0.3 * _random.random((210, 2))
 REPEATED = np.vstack([X, X[:6]])
 WEIGHTS = np.arange(46) % 3
+SLOPES = np.column_stack([4 * np.cos(4 * X[:, 0]) * X[:, 1], np.sin(4 * X[:, 0])])
+SLOPES += 0.1 * np.random.default_rng(2).normal(size=X.shape)
 TILTED = np.column_stack([X, X @ [0.5, -1]])
 
 
@@ -59,7 +61,7 @@ CASES = {
     "kinds": lambda cgrn: cgrn.RegularizationNetwork(
         inputs=["log", cgrn.Periodic(1)], outputs=["log", cgrn.Bounded(0)]
     ).fit(X, np.exp(f(X, 2))),
-    "gradients": lambda cgrn: cgrn.HyperBF().fit(X, np.sin(X).sum(axis=1), gradients=np.cos(X)),
+    "gradients": lambda cgrn: cgrn.HyperBF().fit(X, f(X), gradients=SLOPES),
     "grouped": lambda cgrn: cgrn.AdditiveNetwork().fit(X, f(X), groups=np.arange(40) // 4),
 }
 _ATTRIBUTES = """smoothing_ epsilon_ metric_ theta_ effective_dof_ noise_std_ signal_std_
