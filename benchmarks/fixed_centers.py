@@ -88,7 +88,8 @@ def main(n=50_000, m=3000):
         X, Q = draw(random, n), draw(random, 5000)
         y, truth = problem.observe(X, random), problem.truth(Q)
         options = {"epsilon": epsilon, "centers": X[:m], "normalize": False}
-        start, ours = now(), cgrn.RegularizationNetwork("gaussian", **options).fit(X, y)
+        ours, start = cgrn.RegularizationNetwork("gaussian", **options), now()
+        ours.fit(X, y)
         report("cgrn, choosing the smoothing", now() - start, goal := rmse(ours.predict(Q), truth))
         # More smoothing hides the rounding of float32.
         for dtype, factor in (np.float32, 1), (np.float32, 30), (np.float64, 1):
