@@ -171,9 +171,9 @@ static void a_false_field_under_a_true_checksum_is_refused(void) {
         {"FEATURES", 0, 0, CGRN_ERROR_NEWER},
         {"FEATURES", 2, 0, CGRN_OK},
         {"FEATURES", 3, 1, CGRN_ERROR_INVALID},
-        {"FEATURES", 4, 2, CGRN_ERROR_NEWER},
+        {"FEATURES", 4, CGRN_SHIFTED_LOG + 1, CGRN_ERROR_NEWER},
         {"LINKS   ", 0, cgrn_word((const unsigned char *)"FEATURES", 0), CGRN_ERROR_INVALID},
-        {"LINKS   ", 2, 2, CGRN_ERROR_NEWER},
+        {"LINKS   ", 2, CGRN_SHIFTED_LOG + 1, CGRN_ERROR_NEWER},
         {"LINKS   ", 5, 1, CGRN_ERROR_INVALID},
     };
     for (size_t i = 0; i < COUNT(faults); i++) {

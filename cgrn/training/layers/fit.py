@@ -48,9 +48,9 @@ def fit_layers_to_rows(
     def fit_sites(sites: Sites) -> LayeredFit:
         if rows.gradients is not None:
             return fit(with_gradients(sites, rows), sites.share)
-        if sites.is_closed:
+        if len(sites) > 1 and sites.is_closed:
             return fit(sites.unmerged(), sites.share)
-        if sites.knows_its_sites and sites.is_replicated:
+        if len(sites) > 1 and sites.knows_its_sites and sites.is_replicated:
             # Single rows choose the network, but only whole sites show the error at a new point.
             held_out = fit(sites, sites.share / 2).held_out
             return fit(sites.unmerged(), sites.share / 2)._replace(held_out=held_out)
