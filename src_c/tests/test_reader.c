@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "../runtime/columns.h"
 #include "../runtime/cursor.h"
 #include "support/harness.h"
 #include "support/model.h"
