@@ -89,6 +89,8 @@ def from_version_1(old: State) -> State:
         state["inputs_"] = ("linear",) * old["n_features_in_"]
         state["outputs_"] = ("linear",) * int(np.prod(old["_output_shape"]))
         state.setdefault("outliers_", np.empty(0, np.intp))
+    if "theta_" in old:  # a fitted RegularizationNetwork, whose kernel was always given
+        state["kernel_"] = old["kernel"]
     if "_additive_fit" in old:
         state["_additive_fit"] = old["_additive_fit"] | {"details": []}
     return state

@@ -59,7 +59,8 @@ class RegularizationNetwork(LinearRegressor):
     kernel : str, TensorKernel, AdditiveKernel or SumKernel
         "linear", "thin_plate_spline", "cubic", "quintic", "multiquadric", "inverse_multiquadric",
         "inverse_quadratic", "gaussian", "exponential", "matern32", "matern52", or a name from
-        `duchon`.
+        `duchon`. "auto" is the thin-plate spline. With gradients it chooses among the Gaussian and
+        the Materns, unless `smoothing` or `epsilon` is a number.
     smoothing : {"auto", "gcv", "reml"}, float, or array_like of shape (outputs,)
         0 interpolates. A name chooses it for each output: by generalized cross-validation, by
         restricted likelihood, or ("auto") by the first, starting from the choice of the second.
@@ -107,10 +108,11 @@ class RegularizationNetwork(LinearRegressor):
     Attributes
     ----------
     network_ : Network
+    kernel_ : str, TensorKernel, AdditiveKernel or SumKernel
     smoothing_ : float, or ndarray of shape (outputs,) after a 2-D y
     epsilon_ : float
     metric_ : str or ndarray
-        These three are the values used. Passed back as options, they repeat an exact fit, unless it
+        These four are the values used. Passed back as options, they repeat an exact fit, unless it
         fell back on the mean. Scales that were learned are an array.
     theta_ : ndarray or None
         The weights of a sum of kernels.
@@ -129,7 +131,7 @@ class RegularizationNetwork(LinearRegressor):
 
     def __init__(
         self,
-        kernel: str | TensorKernel | AdditiveKernel | SumKernel = "thin_plate_spline",
+        kernel: str | TensorKernel | AdditiveKernel | SumKernel = "auto",
         smoothing: str | ArrayLike = "auto",
         epsilon: str | float = "auto",
         degree: int | None = None,
@@ -169,6 +171,7 @@ class RegularizationNetwork(LinearRegressor):
         given = options.given_metric
         self.metric_ = (name or W.copy()) if given is None else given.copy()
         kernel, sites = fit.basis.kernel, fit.sites
+        self.kernel_ = self.kernel if options.is_kernel_given else kernel.name
         self.theta_ = kernel.theta.copy() if isinstance(kernel, KernelSum) else None
         if isinstance(fit, GradientFit):
             self._keep_without_map(fit.smoothing, fit.solution.retries)
@@ -212,7 +215,9 @@ class RegularizationNetwork(LinearRegressor):
 
     def _read_options(self, rows: Observations) -> RegularizationOptions:
         metric, given = self._read_metric(rows.points.shape[1])
-        kernel = read_kernel(self.kernel, rows.points.shape[1] if given is None else len(given))
+        is_kernel_given = not (isinstance(self.kernel, str) and self.kernel == "auto")
+        n_axes = rows.points.shape[1] if given is None else len(given)
+        kernel = read_kernel(self.kernel if is_kernel_given else "thin_plate_spline", n_axes)
         if (
             given is not None
             and len(np.asarray(self.metric)) > len(given)
@@ -236,6 +241,7 @@ class RegularizationNetwork(LinearRegressor):
         is_seed = type(seed) is int and 0 <= seed < 2**32
         return RegularizationOptions(
             kernel=kernel,
+            is_kernel_given=is_kernel_given,
             smoothing=smoothing,
             epsilon=arguments.positive("epsilon", self.epsilon, "auto"),
             degree=max(kernel.min_degree, 0) if degree is None else degree,

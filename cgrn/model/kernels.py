@@ -164,3 +164,7 @@ def duchon(order: int, dimension: int) -> str:
             f"in dimension {dimension}."
         )
     return get_kernel(f"duchon_{2 * order - dimension}").name
+
+
+# What a search for the kernel tries: from analytic functions to those with kinks.
+USUAL_KERNELS = tuple(map(get_kernel, ("matern52", "gaussian", "matern32", "exponential")))

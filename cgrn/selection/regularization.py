@@ -45,6 +45,7 @@ class RegularizationOptions:
     """The checked options of `RegularizationNetwork`. None stands for "choose", or "no limit"."""
 
     kernel: AnyKernel
+    is_kernel_given: bool
     smoothing: Array | str
     epsilon: float | None
     degree: int

@@ -95,6 +95,15 @@ def test_options_of_the_linear_fit(options):
         assert_allclose(term.W, 0.5)
 
 
+def test_the_linear_fit_chooses_its_kernel_only_from_gradients():
+    chosen = RegularizationNetwork().fit(X, Y, gradients=G)
+    given = RegularizationNetwork("thin_plate_spline").fit(X, Y, gradients=G)
+    assert (chosen.kernel_, given.kernel_) == ("gaussian", "thin_plate_spline")
+    assert error(chosen) < error(given) / 10
+    assert RegularizationNetwork(smoothing=1e-6).fit(X, Y, gradients=G).kernel_ == given.kernel_
+    assert RegularizationNetwork().fit(X, Y).kernel_ == given.kernel_
+
+
 def test_no_smoothing_matches_values_and_slopes():
     net = RegularizationNetwork("cubic", smoothing=0).fit(X, Y, gradients=G).network_
     assert_allclose(net(X), Y, atol=1e-5)

@@ -64,7 +64,7 @@ CASES = {
     "gradients": lambda cgrn: cgrn.HyperBF().fit(X, f(X), gradients=SLOPES),
     "grouped": lambda cgrn: cgrn.AdditiveNetwork().fit(X, f(X), groups=np.arange(40) // 4),
 }
-_ATTRIBUTES = """smoothing_ epsilon_ metric_ theta_ effective_dof_ noise_std_ signal_std_
+_ATTRIBUTES = """kernel_ smoothing_ epsilon_ metric_ theta_ effective_dof_ noise_std_ signal_std_
     log_marginal_likelihood_ intercept_ error_estimate_ relevance_ kernel_ n_centers_ W_ outliers_
     n_ridges_ directions_ layers_ chosen_ error_note_
     n_features_in_ y d d_shape neighbors smoothing epsilon degree tol"""

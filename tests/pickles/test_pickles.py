@@ -38,6 +38,10 @@ def test_an_old_pickle_gives_its_old_answers(path, name):
     with zipfile.ZipFile(path) as archive:
         model = pickle.loads(archive.read(name))
         expected = dict(np.load(io.BytesIO(archive.read(name.split(".")[0] + ".npz"))))
+    if hasattr(model, "theta_") and model.kernel != "auto":
+        assert model.kernel_ == model.kernel
+        if model.kernel == "thin_plate_spline":  # the default of 0.2.0, which its repr left out
+            model.kernel = "auto"
     assert_same_answers(model, expected, 1e-7)
     assert_same_answers(pickle.loads(pickle.dumps(model)), expected, 1e-7)
 

@@ -7,6 +7,7 @@ import numpy as np
 from cgrn.data.metrics import radius
 from cgrn.data.observations import Observations
 from cgrn.errors import InputError
+from cgrn.model.kernels import USUAL_KERNELS
 from cgrn.selection.gradients.fit import GradientFit, GradientOptions, fit_gradients, gradient_sites
 from cgrn.selection.gradients.values_alone import better_without_gradients
 from cgrn.selection.metric import Metric
@@ -23,19 +24,22 @@ def fit_regularization_gradients(
 ) -> tuple[GradientFit, Metric] | RegularizationFit:
     """Return the fit and its metric. "auto" learns a scale for each input from the gradients."""
     _refuse_what_needs_values(options)
-    given, epsilon, kernel = options.given_metric, options.epsilon, options.kernel
+    given, epsilon = options.given_metric, options.epsilon
     same_units, is_learned = options.metric == "euclidean", options.metric == "auto"
     sites, centers = gradient_sites(rows, same_units, given), options.centers
     unit = 1.0
     if not options.normalize:
         unit = radius(sites.points, np.ones(sites.points.shape[1]) if given is None else given)
     is_placed = isinstance(centers, np.ndarray) or (options.n_centers or np.inf) <= len(sites)
+    # A number for the width or the smoothing has a meaning only for a known kernel.
+    is_kernel_free = not (options.is_kernel_given or epsilon) and isinstance(options.smoothing, str)
+    kernels = USUAL_KERNELS if is_kernel_free else (options.kernel,)
     settings = GradientOptions(
-        kernels=[(kernel, options.degree)],
+        kernels=[(kernel, options.degree) for kernel in kernels],
         random=options.random,
         metric="diagonal" if is_learned else "scalar",
         same_units=same_units,
-        radius=None if epsilon is None and kernel.has_width else unit * (epsilon or 1),
+        radius=None if epsilon is None and kernels[0].has_width else unit * (epsilon or 1),
         smoothing=options.smoothing,
         n_centers=options.n_centers,
         centers=centers if is_placed else None,

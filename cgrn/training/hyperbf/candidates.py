@@ -13,20 +13,19 @@ from cgrn._native.threads import Item
 from cgrn._native.types import Array
 from cgrn.algebra.arrays import apply_map
 from cgrn.data.observations import Observations
-from cgrn.model.kernels import Kernel, get_kernel
+from cgrn.model.kernels import USUAL_KERNELS, Kernel
 from cgrn.selection.validation import Validation, is_clear_gain
 from cgrn.training.hyperbf.levels import Levels
 from cgrn.tuned import hyperbf as prices
 
 _USUAL_TRIALS = 16  # for the progress bar
-_USUAL_KERNELS = tuple(map(get_kernel, ("matern52", "gaussian", "matern32", "exponential")))
 
 
 @dataclass(frozen=True)
 class HyperBFOptions:
     """What the search may choose among. None stands for "choose", or "no limit"."""
 
-    kernels: Sequence[Kernel] = _USUAL_KERNELS
+    kernels: Sequence[Kernel] = USUAL_KERNELS
     metric: str = "auto"  # or as in `MovingCenters`
     same_units: bool = False  # whether the inputs keep their proportions
     rank: int | None = None  # of a rectangular W
