@@ -61,7 +61,8 @@ test-newest: $(VENV)/has-group-wheels
 # pip builds the last commit, so this also finds a file that was never added.
 test-git:
 	$(PYTHON) -m venv --clear build/from-git
-	build/from-git/bin/pip install --quiet 'cgrn[cli,grid,plot] @ git+file://$(CURDIR)' pytest hypothesis
+	build/from-git/bin/pip install --quiet pytest hypothesis \
+	    'cgrn[cli,grid,plot] @ git+file://localhost$(CURDIR)'
 	cd tests && ../build/from-git/bin/pytest test_manual.py -k three_tasks
 
 demo: $(VENV)/has-cgrn

@@ -70,12 +70,28 @@ _ATTRIBUTES = """kernel_ smoothing_ epsilon_ metric_ theta_ effective_dof_ noise
     n_features_in_ y d d_shape neighbors smoothing epsilon degree tol"""
 
 
+def _queries(model):
+    queries = np.column_stack([Q, Q @ [0.5, -1]])[:, : getattr(model, "n_features_in_", 2)]
+    if hasattr(model, "feature_names_in_"):
+        return pd.DataFrame(queries, columns=model.feature_names_in_)
+    return queries
+
+
+def far_rounding(model):
+    """Return eps sum |c G| for a quintic, whose terms cancel to 1e-9 of that at the far queries.
+
+    Instruction sets add them in different orders, so no stored answer holds more closely.
+    """
+    if getattr(model, "kernel", None) != "quintic" or not hasattr(model, "network_"):
+        return 0
+    terms = [term._replace(coefficients=abs(term.coefficients)) for term in model.network_.terms]
+    sizes = model.network_.replace(terms=terms)(100 * _queries(model))
+    return np.finfo(float).eps * abs(sizes).max()
+
+
 def answers(model):
     """Return, as arrays, everything documented that the model offers."""
-    n_inputs = getattr(model, "n_features_in_", 2)
-    queries = np.column_stack([Q, Q @ [0.5, -1]])[:, :n_inputs]
-    if hasattr(model, "feature_names_in_"):
-        queries = pd.DataFrame(queries, columns=model.feature_names_in_)
+    queries = _queries(model)
     questions = {name: lambda name=name: getattr(model, name) for name in _ATTRIBUTES.split()} | {
         "values": lambda: getattr(model, "predict", model)(queries),
         "far": lambda: getattr(model, "predict", model)(100 * queries),

@@ -9,7 +9,7 @@ import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from pickled_cases import CASES, answers
+from pickled_cases import CASES, answers, far_rounding
 
 import cgrn
 
@@ -22,13 +22,14 @@ STORED = [
 ]
 
 
-def assert_same_answers(model, expected, rtol):
+def assert_same_answers(model, expected, rtol, rounding=0):
     found = answers(model)
     assert set(expected) <= set(found)
     for question, answer in expected.items():
         if answer.dtype.kind in "fc":
             scale = np.nan_to_num(abs(answer)).max(initial=0)
-            assert_allclose(found[question], answer, 0, rtol * scale, err_msg=question)
+            atol = rtol * scale + (rounding if question == "far" else 0)
+            assert_allclose(found[question], answer, 0, atol, err_msg=question)
         else:
             assert_array_equal(found[question], answer, err_msg=question)
 
@@ -42,8 +43,8 @@ def test_an_old_pickle_gives_its_old_answers(path, name):
         assert model.kernel_ == model.kernel
         if model.kernel == "thin_plate_spline":  # the default of 0.2.0, which its repr left out
             model.kernel = "auto"
-    assert_same_answers(model, expected, 1e-7)
-    assert_same_answers(pickle.loads(pickle.dumps(model)), expected, 1e-7)
+    for copy in model, pickle.loads(pickle.dumps(model)):
+        assert_same_answers(copy, expected, 1e-7, far_rounding(model))
 
 
 @pytest.fixture(scope="module", params=CASES)
