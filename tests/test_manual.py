@@ -56,13 +56,14 @@ def test_the_maps_page_draws_its_picture(tmp_path, run_python):
 
 def run_commands(name, folder):
     """Return what a page's commands print."""
-    if not shutil.which("sh"):
+    # Wheels are tested with nothing of the system's on the PATH.
+    if not (shell := shutil.which("sh", path=os.defpath)):
         pytest.skip("needs a POSIX shell")
     commands = 'set -e\npython() { "$PYTHON" "$@"; }\ncgrn() { python -m cgrn "$@"; }\n'
     result = subprocess.run(
-        ["sh", "-c", commands + blocks(name, "sh")],
+        [shell, "-c", commands + blocks(name, "sh")],
         cwd=folder,
-        env=os.environ | {"PYTHON": sys.executable},
+        env=os.environ | {"PYTHON": sys.executable, "PATH": os.defpath},
         capture_output=True,
         text=True,
     )
