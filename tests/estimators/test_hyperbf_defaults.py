@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from cgrn import HyperBF, tuned
 from cgrn.data.observations import Observations
-from cgrn.training.hyperbf.candidates import HyperBFOptions
+from cgrn.training.hyperbf.candidates import Comparison, HyperBFOptions, SiteCenters, better
 from cgrn.training.hyperbf.fit import fit_hyperbf
 
 
@@ -68,6 +68,21 @@ def test_with_nothing_to_learn_it_does_as_well_as_the_mean(is_rare, seed):
     y = 1.0 * (rng.random(2150) < 0.06) if is_rare else rng.lognormal(size=2150)
     errors = HyperBF().fit(X[:150], y[:150]).predict(X[150:]) - y[150:]
     assert rms(errors) < 1.02 * rms(y[:150].mean() - y[150:])
+
+
+def test_one_large_gain_does_not_hide_a_challenger_s_many_small_ones():
+    random = np.random.default_rng(0)
+    rows = Observations(random.random((250, 2)), random.random((250, 1)))
+    comparison = Comparison(rows, HyperBFOptions(random=np.random.RandomState(0)), lambda _: None)
+    model = SiteCenters(HyperBFOptions.kernels[0], "scalar", np.eye(2))
+    errors = random.normal(size=(len(comparison.held_out), 1))
+    errors[0] = 15
+    usual, halved, level = (
+        comparison.record("tuning", model, 250, one)
+        for one in (errors, errors / 2, np.minimum(errors, 5))
+    )
+    assert better(comparison, usual, halved) is halved
+    assert better(comparison, usual, level) is usual  # one lucky row is no evidence
 
 
 def test_a_noisy_plane_is_not_given_up_for_the_mean():

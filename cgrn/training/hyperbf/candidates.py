@@ -206,10 +206,15 @@ def better(
     """Return the preferred one, unless a paired test on the held-out rows favours the other."""
     n, groups = len(comparison.held_out), comparison.held_out.groups
     flattery = akaike_factor(prices.CHALLENGER_CHOICES, n)
-    gains = price_of_size(preferred, other) * preferred.losses - flattery * other.losses
+    before, after = price_of_size(preferred, other) * preferred.losses, flattery * other.losses
     # A few rows have heavy tails, so they must show two standard errors; many need show less.
     count = n if groups is None or not np.ptp(groups) else len(np.unique(groups))
     n_errors = min(tuned.MOST_STANDARD_ERRORS, tuned.MARGIN_ROOT_ROWS / np.sqrt(count))
     is_overwhelming = other.loss < prices.OVERWHELMING * preferred.loss
-    is_clear = is_overwhelming or is_clear_gain(gains, groups, n_errors)
+    # One large gain in squares swells their standard error as much as their mean, and would hide a
+    # gain at most other rows. The errors' sizes still show it.
+    is_clear = is_overwhelming or (
+        after.mean() < before.mean()
+        and any(is_clear_gain(before**p - after**p, groups, n_errors) for p in (1, 0.5))
+    )
     return other if n >= tuned.LEAST_HELD_OUT and is_clear else preferred
