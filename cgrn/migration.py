@@ -3,7 +3,7 @@
 Up to 0.2.0 a pickle had no version, and held the inner classes of `cgrn.fitting` and
 `cgrn.summation`. `pickle` imports those modules by name, before cgrn sees anything. So a finder
 answers for them with classes that only record their fields, and `from_unversioned` turns the
-records into the plain state that `estimators/pickling.py` describes.
+records into the plain state that `estimators/pickled_fits.py` describes.
 """
 
 import sys

@@ -19,6 +19,7 @@ from cgrn.errors import DataWarning, InputError, warn
 from cgrn.estimators.error_bars import ErrorBarsMixin
 from cgrn.estimators.estimates import ErrorEstimates
 from cgrn.estimators.extrapolation import warn_if_far
+from cgrn.estimators.pickled_fits import CODECS
 from cgrn.estimators.pickling import PlainPickling
 from cgrn.estimators.reading import TableReader
 from cgrn.estimators.scoring import r2_of_chunks
@@ -54,6 +55,7 @@ class Regressor(
 ):
     """Prepares the rows for a fit, and scores it."""
 
+    _CODECS = CODECS
     _FITTED = "network_"  # the function that predicts, which only a successful fit leaves
 
     def _liberties(self) -> Liberties:
@@ -118,8 +120,9 @@ class Regressor(
 
     def _evaluate(self, function: Callable[[Array], Array], X: ArrayLike) -> Any:
         """Return a function's outputs at the user's queries: lazily, for Dask's."""
-        check_is_fitted(self)
-        queries = X if self._needs_no_checks(X) else self._read_queries(X)
+        if not self._needs_no_checks(queries := X):
+            check_is_fitted(self)
+            queries = self._read_queries(X)
         checked = partial(_if_allowed, self.inputs_, self._input_names, function)
         if not is_dask(queries):
             return checked(finite_array(queries, "X")).reshape(-1, *self._output_shape)
@@ -241,9 +244,13 @@ class NetworkRegressor(ErrorBarsMixin, Regressor):
         `return_std` adds the standard deviations of their errors, which are of the function itself.
         For a new reading, add `noise_std_` in quadrature.
         """
-        if not return_std and self._needs_no_checks(X) and not self.network_.has_transforms:
-            warn_if_far(self.network_, X)
-            return (self.network_ if len(X) < _FEW else self._predictor())(X)
+        if not return_std and self._needs_no_checks(X):
+            network = self.network_
+            # No value that its kind forbids lies within the data.
+            if (is_inside := network._contains_all(X)) or not network.has_transforms:
+                if not is_inside:
+                    warn_if_far(network, X)
+                return (network if len(X) < _FEW else self._predictor())(X)
         check_is_fitted(self)
         values = self._evaluate(partial(_with_warning, self.network_, self._predictor()), X)
         return (

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import combinations_with_replacement
 from math import comb, isfinite
 from types import GenericAlias
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from cgrn import tuned
 from cgrn._native.types import Array
 from cgrn.data.observations import Observations
-from cgrn.estimators.pickling import PlainPickling, State
+from cgrn.estimators.pickling import Codecs, PlainPickling, State, load_kernel, store_kernel
 from cgrn.model.frames import check_columns, column_names, refuse_times
 from cgrn.model.inputs import check_n_inputs, finite_array, refuse_masked
 from cgrn.model.kernels import Kernel, get_kernel
@@ -22,6 +22,7 @@ from cgrn.multipole.network import predictor
 from cgrn.selection.diagnostics import warn_of_conflicts, warn_of_overshoot
 from cgrn.selection.interpolation import Interpolation
 from cgrn.solvers.choice import METHODS
+from cgrn.solvers.local import LocalProblem, LocalSolver
 
 
 class _Fixed:
@@ -86,6 +87,15 @@ class RBFInterpolator(PlainPickling):
     """
 
     __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
+    _CODECS: ClassVar[Codecs] = {
+        "network_": (Network.to_bytes, Network.from_bytes),
+        "_local": (
+            lambda local: local.problem._asdict() | {"kernel": store_kernel(local.problem.kernel)},
+            lambda state: LocalSolver(
+                LocalProblem(**state | {"kernel": load_kernel(state["kernel"])})
+            ),
+        ),
+    }
     y: Any = _Fixed()
     d: Any = _Fixed()
     neighbors: Any = _Fixed()

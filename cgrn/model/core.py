@@ -93,7 +93,7 @@ class NetworkCore(Evaluator):
         """The kind of each output."""
         return self._parts.outputs
 
-    @property
+    @cached_property
     def has_transforms(self) -> bool:
         """False if the network is just the sum of its polynomial and terms, at x as given."""
         return {*self.inputs, *self.outputs} != {"linear"}

@@ -118,6 +118,14 @@ def test_bad_queries_raise(x):
         RBFInterpolator(*problem()[:2])(x)
 
 
+def test_it_does_not_wait_for_scikit_learn_to_load(run_python):
+    run_python("""
+        import pickle, sys, cgrn
+        pickle.loads(pickle.dumps(cgrn.RBFInterpolator([[0], [1], [3]], [1, 2, 0])))([[2]])
+        assert not {"sklearn", "scipy.stats", "scipy.interpolate"} & set(sys.modules)
+    """)
+
+
 def test_attributes_and_pickling():
     y, values, x = problem()
     ours, theirs = RBFInterpolator(y, values, smoothing=2), Reference(y, values, smoothing=2)

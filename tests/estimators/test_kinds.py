@@ -172,6 +172,18 @@ def test_forbidden_queries_are_named(random):
         model.predict(X[X.columns[::-1]])
 
 
+@pytest.mark.parametrize(("column", "value"), [(0, 0), (0, -1), (1, 0.5), (1, 3), (3, 90.001)])
+def test_a_forbidden_value_beside_the_data_is_named_in_a_plain_array(column, value, random):
+    X = random.random((200, 4)) * [1, 0, 360, 20] + [1e-9, 0, 0, 70]
+    X[:, 1], X[0, 3] = random.integers(3, size=200), 90
+    kinds = {0: "log", 1: "category", (2, 3): "sphere"}
+    model = cgrn.RegularizationNetwork(inputs=kinds).fit(X, X[:, 1] + X[:, 3] / 20)
+    assert_allclose(model.predict(X[:3]), model.predict(X[:3].tolist()), rtol=1e-12)
+    X[0, column] = value
+    with pytest.raises(InputError, match=f"Column {column} of `X` must be"):
+        model.predict(X[:1])
+
+
 def test_text_that_is_no_category_is_not_taken_for_one(random):
     x = random.random(40)
     X = pd.DataFrame({"x": x.astype(str)})
